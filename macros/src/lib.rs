@@ -1,0 +1,1 @@
+//! The derives of trimtab. Use them through that crate.

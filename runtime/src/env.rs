@@ -1,0 +1,82 @@
+//! The one seam for time, randomness and spawning.
+//!
+//! A test or a simulation runs on one thread and installs a [`Virtual`] environment there, so that a seed replays it.
+//! Timers need no seam: they are tokio's, whose clock can be paused.
+
+use std::cell::RefCell;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use tokio::task::JoinHandle;
+use tokio::time::Instant;
+
+struct State {
+    started: Instant,
+    rng: fastrand::Rng,
+}
+
+thread_local! {
+    static VIRTUAL: RefCell<Option<State>> = const { RefCell::new(None) };
+}
+
+/// 2030-01-01, where virtual time starts.
+const VIRTUAL_EPOCH_MICROS: i64 = 1_893_456_000_000_000;
+
+/// While it lives, this thread's wall clock follows tokio's clock and its randomness follows a seed.
+pub(crate) struct Virtual(Option<State>);
+
+impl Virtual {
+    pub(crate) fn install(seed: u64) -> Self {
+        Self(VIRTUAL.replace(Some(State { started: Instant::now(), rng: fastrand::Rng::with_seed(seed) })))
+    }
+}
+
+impl Drop for Virtual {
+    fn drop(&mut self) {
+        VIRTUAL.set(self.0.take());
+    }
+}
+
+pub(crate) fn unix_micros() -> i64 {
+    let micros = |elapsed: std::time::Duration| i64::try_from(elapsed.as_micros()).unwrap_or(i64::MAX);
+    VIRTUAL.with_borrow(|state| match state {
+        Some(state) => VIRTUAL_EPOCH_MICROS.saturating_add(micros(state.started.elapsed())),
+        None => micros(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()),
+    })
+}
+
+/// A random number that follows the seed in tests and simulations. It is not fit for secrets.
+pub fn random() -> u64 {
+    VIRTUAL.with_borrow_mut(|state| match state {
+        Some(state) => state.rng.u64(..),
+        None => fastrand::u64(..),
+    })
+}
+
+/// A version 4 UUID.
+pub(crate) fn new_uid() -> String {
+    let (high, low) = (random(), random());
+    let (version, variant) = (high & 0x0fff | 0x4000, (low >> 48) & 0x3fff | 0x8000);
+    let node = low & 0xffff_ffff_ffff;
+    format!("{:08x}-{:04x}-{version:04x}-{variant:04x}-{node:012x}", high >> 32, (high >> 16) & 0xffff)
+}
+
+/// A spawned task that ends when this is dropped, so that dropping a part is like a crash of it.
+#[must_use = "dropping a task ends it"]
+pub(crate) struct Task<T = ()>(JoinHandle<T>);
+
+impl<T> Task<T> {
+    /// Its result, or `None` if it panicked.
+    pub(crate) async fn join(mut self) -> Option<T> {
+        (&mut self.0).await.ok()
+    }
+}
+
+impl<T> Drop for Task<T> {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+pub(crate) fn spawn<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> Task<T> {
+    Task(tokio::spawn(future))
+}

@@ -1,0 +1,30 @@
+//! An operator framework that runs on an embedded store, on etcd or on Kubernetes.
+
+// The derives name this crate, and its own kinds use them.
+extern crate self as trimtab;
+
+mod env;
+
+pub mod resource;
+
+mod backend;
+
+mod error;
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
+pub use backend::{ApiError, ApiReason, DeleteOptions, Propagation};
+pub use env::random;
+pub use error::{Error, Result};
+pub use resource::{HasStatus, Key, Kind, Meta, Object, ObjectMeta, Resource, Time};
+
+/// What nearly every operator uses.
+pub mod prelude {
+    pub use schemars::JsonSchema;
+    pub use serde::{Deserialize, Serialize};
+    pub use serde_json::json;
+
+    pub use crate::{Error, Key, Meta, Object, ObjectMeta, Resource, Result, Time};
+}

@@ -1,0 +1,87 @@
+//! How a kind takes part in its writes.
+
+use serde_json::Value;
+
+use super::{Key, Kind, Violations};
+use crate::ApiError;
+
+/// Defaults, validation and behaviour of a kind, on the JSON of its hub version.
+///
+/// Hooks are synchronous and may run more than once for a write, so they act only through their arguments.
+/// `old` is `None` on create. For typed defaults and validation, the `Resource` attributes are shorter.
+#[expect(unused_variables, reason = "the names document the arguments")]
+pub trait Hooks: Send + Sync + 'static {
+    /// A name that a store records, so that a process without these hooks does not write the kind.
+    fn name(&self) -> &str;
+
+    /// Whether a new object keeps the status that it was sent with.
+    fn keeps_status_on_create(&self) -> bool {
+        false
+    }
+
+    /// Fills in defaults.
+    fn prepare(&self, object: &mut Value, old: Option<&Value>) {}
+
+    /// Reports what is wrong.
+    fn validate(&self, object: &Value, old: Option<&Value>, violations: &mut Violations) {}
+
+    /// The seconds that a deleted object may linger, given those that the request asked for.
+    fn grace_period(&self, object: &Value, requested: Option<i64>) -> i64 {
+        0
+    }
+
+    /// Whether something other than `metadata.finalizers` keeps a deleted object.
+    fn holds_deletion(&self, object: &Value) -> bool {
+        false
+    }
+
+    /// The subresources, other than status and scale, that [`Hooks::subresource`] handles.
+    fn subresources(&self) -> &[&'static str] {
+        &[]
+    }
+
+    /// Changes an object as a request to one of its subresources asks. `validate` does not run afterwards.
+    fn subresource(&self, name: &str, request: &Value, object: &mut Value) -> Result<(), ApiError> {
+        Ok(())
+    }
+
+    /// Adds to the transaction of a valid write, and may fill in what it allocates. `object` is `None` on removal.
+    fn commit(
+        &self,
+        object: Option<&mut Value>,
+        old: Option<&Value>,
+        transaction: &mut dyn Transaction,
+    ) -> Result<(), ApiError> {
+        Ok(())
+    }
+}
+
+/// What is written together with an object: all of it, or none.
+pub trait Transaction {
+    /// The subresource that is being written.
+    fn subresource(&self) -> Option<&str>;
+
+    /// Takes an exclusive claim, such as `ports/node-1/TCP/80`, for this object. It is false if another holds it.
+    ///
+    /// Each claim read here is compared at commit, and the write starts over if it changed.
+    fn claim(&mut self, claim: &str) -> bool;
+
+    /// Gives up a claim, if this object holds it.
+    fn release(&mut self, claim: &str);
+
+    /// The claims that start with `prefix` and that other objects hold. They are not compared at commit; to
+    /// exclude a race, write [`Transaction::guard`] with the same prefix.
+    fn claims(&self, prefix: &str) -> Vec<String>;
+
+    /// Makes the transactions that name this guard go one at a time, each seeing what the last one wrote.
+    fn guard(&mut self, name: &str);
+
+    /// The stored objects of a kind in a namespace, in name order. They are not compared at commit.
+    fn list(&self, kind: &Kind, namespace: &str) -> Vec<std::sync::Arc<Value>>;
+
+    /// The companion of a read-only kind that is stored in `folder`, such as `nodes/node-1/boundpods`.
+    fn companion(&self, kind: &Kind, folder: &str, key: &Key) -> Option<Value>;
+
+    /// Stores a companion, or with `None` removes it.
+    fn set_companion(&mut self, kind: &Kind, folder: &str, key: &Key, object: Option<Value>);
+}

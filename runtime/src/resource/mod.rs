@@ -1,0 +1,21 @@
+//! What objects are made of: metadata, kinds, selectors and the rules for writing them.
+
+mod hooks;
+mod key;
+pub(crate) mod kind;
+mod meta;
+#[doc(hidden)]
+pub mod names;
+mod object;
+mod selector;
+mod time;
+mod violation;
+
+pub use hooks::{Hooks, Transaction};
+pub use key::Key;
+pub use kind::Kind;
+pub use meta::{Meta, ObjectMeta, OwnerReference};
+pub use object::{HasStatus, Object, Resource};
+pub use selector::{FieldSelector, LabelSelector, Requirement, Selector, SelectorError};
+pub use time::{Time, TimeError};
+pub use violation::{Violation, ViolationKind, Violations};

@@ -1,0 +1,23 @@
+//! Label and field selectors. One that exists is valid, so a mistake can never match everything.
+
+mod fields;
+mod labels;
+mod structured;
+
+pub use fields::FieldSelector;
+pub use labels::Selector;
+pub use structured::{LabelSelector, Requirement};
+
+/// A selector that cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("invalid selector {text:?}: {problem}")]
+pub struct SelectorError {
+    text: String,
+    problem: String,
+}
+
+impl SelectorError {
+    fn new(text: &str, problem: impl Into<String>) -> Self {
+        Self { text: text.to_owned(), problem: problem.into() }
+    }
+}

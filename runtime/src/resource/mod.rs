@@ -8,6 +8,7 @@ mod meta;
 pub mod names;
 mod object;
 mod selector;
+pub(crate) mod serving;
 mod time;
 mod violation;
 
@@ -17,5 +18,6 @@ pub use kind::Kind;
 pub use meta::{Meta, ObjectMeta, OwnerReference};
 pub use object::{HasStatus, Object, Resource};
 pub use selector::{FieldSelector, LabelSelector, Requirement, Selector, SelectorError};
+pub use serving::{ByteStream, NodeRule, Serving, StreamRequest};
 pub use time::{Time, TimeError};
 pub use violation::{Violation, ViolationKind, Violations};

@@ -1,0 +1,127 @@
+//! What the API server does for one kind beyond the routes that every kind has.
+
+use std::future::Future;
+use std::pin::Pin;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde_json::Value;
+use tokio::io::AsyncRead;
+
+use super::{Key, Kind};
+use crate::ApiError;
+
+/// The bytes of a request or an answer, as they come.
+pub type ByteStream = Pin<Box<dyn AsyncRead + Send>>;
+
+type StreamFuture = Pin<Box<dyn Future<Output = Result<ByteStream, ApiError>> + Send>>;
+pub(crate) type StreamFn = Arc<dyn Fn(StreamRequest) -> StreamFuture + Send + Sync>;
+pub(crate) type ValueFn = fn(&str) -> Option<String>;
+pub(crate) type UsesFn = fn(&Value, &str) -> bool;
+
+/// A kind's own routes and access rules. Several for one kind add up.
+#[derive(Clone)]
+#[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only the server reads it"))]
+pub struct Serving {
+    pub(crate) kind: Kind,
+    pub(crate) streams: Vec<(&'static str, StreamFn)>,
+    pub(crate) requests: Vec<(&'static str, Kind)>,
+    pub(crate) flat_fields: Vec<(&'static str, &'static str, ValueFn)>,
+    pub(crate) node_rules: Vec<NodeRule>,
+}
+
+impl Serving {
+    /// Nothing special yet.
+    pub fn of(kind: Kind) -> Self {
+        Self { kind, streams: Vec::new(), requests: Vec::new(), flat_fields: Vec::new(), node_rules: Vec::new() }
+    }
+
+    /// Answers GET and POST on a subresource of an existing object, such as `log`, with a stream of text.
+    #[must_use]
+    pub fn stream<F>(mut self, name: &'static str, open: impl Fn(StreamRequest) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<ByteStream, ApiError>> + Send + 'static,
+    {
+        self.streams.push((name, Arc::new(move |request| Box::pin(open(request)))));
+        self
+    }
+
+    /// Says which kind is posted to one of the hooks' subresources, as a Binding is to `binding`.
+    ///
+    /// The body may then be in any version of that kind, and may also be posted to that kind's own collection.
+    #[must_use]
+    pub fn request(mut self, subresource: &'static str, body: Kind) -> Self {
+        self.requests.push((subresource, body));
+        self
+    }
+
+    /// Lets the kind's flat version select by `name`, which is the hub's `path`. `value` converts what is compared.
+    #[must_use]
+    pub fn flat_field(mut self, name: &'static str, path: &'static str, value: fn(&str) -> Option<String>) -> Self {
+        self.flat_fields.push((name, path, value));
+        self
+    }
+
+    /// Allows something to a node's credential, which may do nothing else.
+    #[must_use]
+    pub fn nodes_may(mut self, rule: NodeRule) -> Self {
+        self.node_rules.push(rule);
+        self
+    }
+}
+
+/// A request to a subresource that streams.
+#[non_exhaustive]
+pub struct StreamRequest {
+    /// The object's name.
+    pub key: Key,
+    /// The object's JSON, in the hub's version.
+    pub object: Bytes,
+    /// The decoded query parameters.
+    pub query: Vec<(String, String)>,
+    /// What is being sent, if the request is a POST. It has no limit of size or time.
+    pub upload: Option<ByteStream>,
+}
+
+/// Verbs that a node may use on the objects that meet all of the rule's conditions.
+#[derive(Clone)]
+#[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only the server reads it"))]
+pub struct NodeRule {
+    pub(crate) verbs: &'static [&'static str],
+    pub(crate) namespace: Option<&'static str>,
+    pub(crate) node_field: Option<&'static str>,
+    pub(crate) check: Option<fn(&Value) -> bool>,
+    pub(crate) user: Option<(Kind, &'static str, UsesFn)>,
+}
+
+impl NodeRule {
+    /// Verbs as RBAC names them, with any subresource after a slash: `get`, `patch/status`.
+    pub fn new(verbs: &'static [&'static str]) -> Self {
+        Self { verbs, namespace: None, node_field: None, check: None, user: None }
+    }
+
+    /// Only in this namespace.
+    #[must_use]
+    pub fn in_namespace(self, namespace: &'static str) -> Self {
+        Self { namespace: Some(namespace), ..self }
+    }
+
+    /// Only objects that have the node's name at this dotted path. A list or watch must select by it.
+    #[must_use]
+    pub fn whose(self, path: &'static str) -> Self {
+        Self { node_field: Some(path), ..self }
+    }
+
+    /// Only objects that pass a check: the stored one, and the one that is sent whole. No list meets this.
+    #[must_use]
+    pub fn only(self, check: fn(&Value) -> bool) -> Self {
+        Self { check: Some(check), ..self }
+    }
+
+    /// Only objects whose name is used by an object of `kind` in the same namespace, which has the node's name in the
+    /// selectable field `path`.
+    #[must_use]
+    pub fn used_by(self, kind: Kind, path: &'static str, uses: fn(&Value, &str) -> bool) -> Self {
+        Self { user: Some((kind, path, uses)), ..self }
+    }
+}

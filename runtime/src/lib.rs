@@ -7,6 +7,8 @@ mod env;
 
 pub mod resource;
 
+pub mod manifest;
+
 mod backend;
 
 mod error;

@@ -1,0 +1,88 @@
+//! What keeps a file from taking all memory or time.
+
+use super::Fault;
+
+const MIB: usize = 1 << 20;
+pub(super) const MAX_FILE_BYTES: u64 = 64 * MIB as u64;
+/// Stored objects are read back by a decoder that stops at 128, and field ownership adds levels.
+const MAX_DEPTH: usize = 100;
+const MAX_OBJECT_BYTES: usize = 3 * MIB;
+const MAX_OBJECT_VALUES: usize = 200_000;
+/// Aliases may copy this many values, and [`COPIES_PER_VALUE`] more for each that the file spells out.
+const FREE_COPIES: usize = 100_000;
+const COPIES_PER_VALUE: usize = 10;
+/// Copying this much text counts as copying one value.
+const BYTES_PER_COPY: usize = 128;
+
+pub(super) fn check_file_size(bytes: u64) -> Result<(), Fault> {
+    if bytes > MAX_FILE_BYTES {
+        return Err(Fault::of_whole(format!("larger than the limit of {} MiB; split it", MAX_FILE_BYTES >> 20)));
+    }
+    Ok(())
+}
+
+pub(super) fn too_deep() -> String {
+    format!("nested deeper than the limit of {MAX_DEPTH} levels")
+}
+
+/// The extent of a value, with all that it holds.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Size {
+    values: usize,
+    bytes: usize,
+    depth: usize,
+}
+
+impl Size {
+    pub(super) fn of_one(bytes: usize) -> Self {
+        Self { values: 1, bytes, depth: 1 }
+    }
+
+    pub(super) fn hold(&mut self, child: Self) {
+        self.values += child.values;
+        self.bytes += child.bytes;
+        self.depth = self.depth.max(child.depth + 1);
+    }
+}
+
+/// What a file, and the object that is being read, have used.
+#[derive(Default)]
+pub(super) struct Budget {
+    object: Size,
+    spelled: usize,
+    copied: usize,
+}
+
+impl Budget {
+    pub(super) fn start_object(&mut self) {
+        self.object = Size::default();
+    }
+
+    /// Counts a value that the file spells out, under `parents` collections.
+    pub(super) fn spell(&mut self, size: Size, parents: usize) -> Result<(), String> {
+        self.spelled += 1;
+        self.place(size, parents)
+    }
+
+    /// Counts a copy for an anchor or an alias, before it is made.
+    pub(super) fn copy(&mut self, size: Size) -> Result<(), String> {
+        self.copied += size.values + size.bytes / BYTES_PER_COPY;
+        if self.copied > FREE_COPIES + COPIES_PER_VALUE * self.spelled {
+            return Err(format!("aliases make the file over {COPIES_PER_VALUE} times as large; use fewer"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn place(&mut self, size: Size, parents: usize) -> Result<(), String> {
+        self.object.hold(size);
+        if parents + size.depth > MAX_DEPTH {
+            Err(too_deep())
+        } else if self.object.bytes > MAX_OBJECT_BYTES {
+            Err(format!("the object is larger than the limit of {} MiB", MAX_OBJECT_BYTES / MIB))
+        } else if self.object.values > MAX_OBJECT_VALUES {
+            Err(format!("the object has more keys and values than the limit of {MAX_OBJECT_VALUES}"))
+        } else {
+            Ok(())
+        }
+    }
+}

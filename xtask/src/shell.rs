@@ -1,0 +1,36 @@
+//! Runs other programs.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use crate::Result;
+
+/// The top folder of the checkout.
+pub(crate) fn root() -> PathBuf {
+    // `cargo run` sets the variable too, and that value is right even if the checkout has moved since the build.
+    let mut folder = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into()));
+    folder.pop();
+    folder
+}
+
+/// A program that runs in the top folder.
+pub(crate) fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(root());
+    command
+}
+
+pub(crate) fn cargo() -> Command {
+    command(std::env::var_os("CARGO").unwrap_or("cargo".into()))
+}
+
+/// Runs a command to its end, and fails if it does.
+pub(crate) fn run(command: &mut Command) -> Result {
+    let status = command.status().map_err(|error| format!("cannot run `{}`: {error}", shown(command)))?;
+    if status.success() { Ok(()) } else { Err(format!("`{}` ended with {status}", shown(command)).into()) }
+}
+
+fn shown(command: &Command) -> String {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
+}

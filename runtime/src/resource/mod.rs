@@ -1,22 +1,28 @@
 //! What objects are made of: metadata, kinds, selectors and the rules for writing them.
 
 mod hooks;
+mod int_or_string;
 mod key;
 pub(crate) mod kind;
 mod meta;
 #[doc(hidden)]
 pub mod names;
 mod object;
+mod quantity;
+mod rest;
 mod selector;
 pub(crate) mod serving;
 mod time;
 mod violation;
 
 pub use hooks::{Hooks, Transaction};
+pub use int_or_string::IntOrString;
 pub use key::Key;
 pub use kind::Kind;
 pub use meta::{Meta, ObjectMeta, OwnerReference};
 pub use object::{HasStatus, Object, Resource};
+pub use quantity::{Quantity, QuantityError};
+pub use rest::Rest;
 pub use selector::{FieldSelector, LabelSelector, Requirement, Selector, SelectorError};
 pub use serving::{ByteStream, NodeRule, Serving, StreamRequest};
 pub use time::{Time, TimeError};

@@ -1,7 +1,14 @@
 //! The development tasks: `cargo xtask --help` lists them.
 
+mod build;
+mod compat;
+mod programs;
+mod scaffold;
 mod shell;
+mod test;
 
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -12,19 +19,44 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Writes the generated files from the derives.
-    Generate {
-        /// Passed on, such as `--check`.
-        #[arg(allow_hyphen_values = true)]
-        options: Vec<String>,
+    /// Runs all tests, with every feature. Arguments go to `cargo test`.
+    Test(Passed),
+    /// Writes docs/generated from the derives. Takes `--check` and `--against GIT_REF`.
+    Generate(Passed),
+    /// Scaffolds an operator in a new folder. Takes the arguments of `trimtab new`.
+    New(Passed),
+    /// Scaffolds an operator outside the checkout, and builds, tests and runs it.
+    TryNew {
+        /// Where to put it meanwhile.
+        #[arg(default_value_os_t = std::env::temp_dir())]
+        parent: PathBuf,
     },
+    /// Fails if the public API, the schemas or the examples of an earlier commit no longer hold.
+    Compat {
+        /// The commit, such as the tag of the last release.
+        git_ref: String,
+    },
+}
+
+#[derive(clap::Args)]
+struct Passed {
+    /// Passed on as they are.
+    #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+    arguments: Vec<OsString>,
+}
+
+fn generate(arguments: &[OsString]) -> Result {
+    shell::run(build::trimtab()?.arg("generate").args(arguments))
 }
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
-        Task::Generate { options } => {
-            shell::run(shell::cargo().args(["run", "--quiet", "--", "generate"]).args(options))
-        }
+        // Not as parsed, which drops a leading `--`.
+        Task::Test(_) => test::run(&std::env::args_os().skip(2).collect::<Vec<_>>()),
+        Task::Generate(passed) => generate(&passed.arguments),
+        Task::New(passed) => scaffold::new(&passed.arguments),
+        Task::TryNew { parent } => scaffold::try_new(&parent),
+        Task::Compat { git_ref } => compat::run(&git_ref),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,7 +1,7 @@
 //! Runs other programs.
 
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use crate::Result;
 
@@ -26,8 +26,17 @@ pub(crate) fn cargo() -> Command {
 
 /// Runs a command to its end, and fails if it does.
 pub(crate) fn run(command: &mut Command) -> Result {
-    let status = command.status().map_err(|error| format!("cannot run `{}`: {error}", shown(command)))?;
-    if status.success() { Ok(()) } else { Err(format!("`{}` ended with {status}", shown(command)).into()) }
+    output(command.stdin(Stdio::inherit()).stdout(Stdio::inherit())).map(drop)
+}
+
+/// Runs a command to its end, and gives its standard output.
+pub(crate) fn output(command: &mut Command) -> Result<String> {
+    let output = command.stderr(Stdio::inherit()).output();
+    let output = output.map_err(|error| format!("cannot run `{}`: {error}", shown(command)))?;
+    if !output.status.success() {
+        return Err(format!("`{}` ended with {}", shown(command), output.status).into());
+    }
+    Ok(String::from_utf8(output.stdout)?)
 }
 
 fn shown(command: &Command) -> String {

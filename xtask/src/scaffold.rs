@@ -1,0 +1,45 @@
+//! `cargo xtask new` and `cargo xtask try-new`.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::Path;
+
+use crate::{Result, build, shell};
+
+pub(crate) fn new(arguments: &[OsString]) -> Result {
+    shell::run(build::trimtab()?.arg("new").args(arguments).current_dir(std::env::current_dir()?))
+}
+
+/// Scaffolds an operator outside the checkout and takes the first steps of its README.
+pub(crate) fn try_new(parent: &Path) -> Result {
+    let scratch = parent.join(format!("trimtab-new-{}", std::process::id()));
+    fs::create_dir(&scratch)?;
+    let result = first_steps(&scratch.join("bulletin"));
+    fs::remove_dir_all(scratch)?;
+    result
+}
+
+fn first_steps(folder: &Path) -> Result {
+    new(&[folder.into()])?;
+    // With the checkout's versions and target directory, most dependencies are built already.
+    fs::copy(shell::root().join("Cargo.lock"), folder.join("Cargo.lock"))?;
+    let target = build::target_dir()?;
+    let cargo = |arguments: &str| {
+        let mut cargo = shell::cargo();
+        cargo.args(arguments.split(' ')).current_dir(folder).env("CARGO_TARGET_DIR", &target);
+        shell::output(cargo.env("CARGO_PROFILE_DEV_DEBUG", "false"))
+    };
+    let expect = |arguments: &str, wanted: &str| -> Result {
+        let printed = cargo(arguments)?;
+        print!("{printed}");
+        if printed.contains(wanted) {
+            Ok(())
+        } else {
+            Err(format!("`cargo {arguments}` did not print {wanted:?}").into())
+        }
+    };
+    expect("test", "1 passed")?;
+    expect("run -- run --until-settled -f example.yaml", "ConfigMap")?;
+    cargo("xtask generate")?;
+    cargo("xtask generate --check").map(drop)
+}

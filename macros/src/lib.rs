@@ -1,1 +1,42 @@
-//! The derives of trimtab. Use them through that crate.
+//! The macros of trimtab. Use them through that crate, whose manual has a reference of all attributes.
+//!
+//! Each derive has the same stages: `attributes` parses, `model` gathers, `check` finds mistakes, `expand` writes
+//! thin calls into the runtime, and `fallback` stands in when the input has no usable shape.
+
+mod data;
+mod field_path;
+mod field_selector;
+mod input;
+mod names;
+mod resource;
+
+use proc_macro::TokenStream;
+use syn::parse_macro_input;
+
+/// Makes a struct with a `metadata` field a kind of object.
+///
+/// It implements `Object`, `Resource`, `Serialize`, `Deserialize`, `JsonSchema` and, given a `status` field,
+/// `HasStatus`. `#[resource(group = "example.com", version = "v1")]` is the least that it needs.
+#[proc_macro_derive(Resource, attributes(resource, field, serde, schemars))]
+pub fn derive_resource(input: TokenStream) -> TokenStream {
+    resource::derive(&parse_macro_input!(input)).into()
+}
+
+/// Makes a struct or an enum fit to be part of a resource.
+///
+/// It derives `Clone`, `Debug`, `PartialEq`, `Default`, `Serialize`, `Deserialize` and `JsonSchema`, and spells
+/// fields in camelCase. Options, collections and booleans may be absent. With `#[data(default)]`, any field may.
+/// `#[field(..)]` gives a field a default, limits, rules or merge keys.
+#[proc_macro_attribute]
+pub fn data(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    data::rewrite(arguments.into(), parse_macro_input!(item)).into()
+}
+
+/// Builds a `FieldSelector` whose fields and values the compiler checks.
+///
+/// In `field_selector!(Pod, spec.node_name == name, status.phase != Phase::Failed)`, each field is one that the
+/// kind names as `selectable`, `metadata.name` or `metadata.namespace`.
+#[proc_macro]
+pub fn field_selector(input: TokenStream) -> TokenStream {
+    field_selector::expand(&parse_macro_input!(input)).into()
+}

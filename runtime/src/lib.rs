@@ -21,12 +21,16 @@ pub use backend::{ApiError, ApiReason, DeleteOptions, Propagation};
 pub use env::random;
 pub use error::{Error, Result};
 pub use resource::{HasStatus, Key, Kind, Meta, Object, ObjectMeta, Resource, Time};
+pub use trimtab_macros::{Resource, data, field_selector};
 
 /// What nearly every operator uses.
 pub mod prelude {
     pub use schemars::JsonSchema;
     pub use serde::{Deserialize, Serialize};
     pub use serde_json::json;
+    pub use trimtab_macros::{data, field_selector};
+
+    pub use crate::resource::{Condition, Conditions, Violations};
 
     pub use crate::{Error, Key, Meta, Object, ObjectMeta, Resource, Result, Time};
 }

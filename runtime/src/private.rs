@@ -3,3 +3,7 @@
 pub use {schemars, serde, serde_json};
 
 pub use crate::resource::kind::{Column, KindSpec, ScaleSpec, VersionSpec};
+
+pub use crate::resource::declaration::{Cell, Declaration, Path, call, cell, compute, getter};
+pub use crate::resource::selector::typed::{Selectable, field_selector, selectable_place, term};
+pub use crate::resource::typed::expect_text;

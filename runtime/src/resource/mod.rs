@@ -1,5 +1,8 @@
 //! What objects are made of: metadata, kinds, selectors and the rules for writing them.
 
+mod condition;
+#[doc(hidden)]
+pub(crate) mod declaration;
 mod hooks;
 mod int_or_string;
 mod key;
@@ -10,11 +13,14 @@ pub mod names;
 mod object;
 mod quantity;
 mod rest;
-mod selector;
+pub(crate) mod schema;
+pub(crate) mod selector;
 pub(crate) mod serving;
 mod time;
+pub(crate) mod typed;
 mod violation;
 
+pub use condition::{Condition, ConditionStatus, Conditions};
 pub use hooks::{Hooks, Transaction};
 pub use int_or_string::IntOrString;
 pub use key::Key;

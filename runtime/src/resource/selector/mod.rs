@@ -3,6 +3,8 @@
 mod fields;
 mod labels;
 mod structured;
+#[doc(hidden)]
+pub(crate) mod typed;
 
 pub use fields::FieldSelector;
 pub use labels::Selector;

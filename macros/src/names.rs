@@ -1,0 +1,42 @@
+//! The spelling of names.
+
+/// The plural of a kind by the plain rules of English, in lower case.
+pub(crate) fn plural(kind: &str) -> String {
+    let word = kind.to_lowercase();
+    match word.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'i', 'o', 'u']) => format!("{stem}ies"),
+        _ if ["s", "x", "z", "ch", "sh"].iter().any(|end| word.ends_with(end)) => format!("{word}es"),
+        _ => format!("{word}s"),
+    }
+}
+
+fn is_dns_part(text: &str) -> bool {
+    let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    text.starts_with(plain) && text.ends_with(plain) && text.chars().all(|c| plain(c) || c == '-')
+}
+
+/// Whether it can be a version, a plural or a short name.
+pub(crate) fn is_word(text: &str) -> bool {
+    text.len() <= 63 && text.starts_with(|c: char| c.is_ascii_lowercase()) && is_dns_part(text)
+}
+
+/// Whether it can be a group.
+pub(crate) fn is_domain(text: &str) -> bool {
+    text.len() <= 253 && text.split('.').all(is_dns_part)
+}
+
+/// Whether it can be a kind.
+pub(crate) fn is_kind(text: &str) -> bool {
+    text.len() <= 63
+        && text.starts_with(|c: char| c.is_ascii_uppercase())
+        && text.chars().all(|c| c.is_ascii_alphanumeric())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn plurals_follow_english() {
+        let plurals = ["Pod", "Policy", "Gateway", "Ingress", "Mesh", "Box"].map(super::plural);
+        assert_eq!(plurals, ["pods", "policies", "gateways", "ingresses", "meshes", "boxes"]);
+    }
+}

@@ -1,0 +1,24 @@
+//! `derive(Resource)`.
+
+mod attributes;
+mod check;
+mod expand;
+mod fallback;
+mod model;
+mod wire;
+
+use proc_macro2::TokenStream;
+use syn::DeriveInput;
+
+use crate::input::Mistakes;
+
+pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
+    let mut mistakes = Mistakes::default();
+    let model = model::Resource::read(input, &mut mistakes);
+    check::all(&model, &mut mistakes);
+    let expansion = match model.field("metadata") {
+        Some(metadata) if input.generics.params.is_empty() => expand::all(&model, &metadata.ty),
+        _ => fallback::stubs(&model),
+    };
+    mistakes.before(expansion)
+}

@@ -1,0 +1,73 @@
+//! What the input says of a kind.
+
+use proc_macro2::TokenStream;
+use syn::ext::IdentExt;
+use syn::{DeriveInput, Field, LitStr, parse_quote};
+
+use super::attributes::ResourceOptions;
+use crate::data::{Conventions, Serde};
+use crate::field_path::AnyPath;
+use crate::input::{Mistakes, Options, named_fields};
+use crate::names;
+
+pub(super) struct Resource<'a> {
+    pub(super) input: &'a DeriveInput,
+    pub(super) options: Options<ResourceOptions>,
+    /// With the attributes of their wire form; `None` if the input is no struct with named fields.
+    pub(super) fields: Option<Vec<Field>>,
+    /// Attributes for the wire form's schema.
+    pub(super) markers: TokenStream,
+    /// The functions that give the fields' defaults.
+    pub(super) functions: TokenStream,
+}
+
+impl<'a> Resource<'a> {
+    pub(super) fn read(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Self {
+        let options = mistakes.read("resource", &input.attrs);
+        let mut conventions = Conventions::new(&input.ident);
+        let fields = named_fields(input, "Resource", mistakes).map(|fields| {
+            let wire_field = |(name, field): (&syn::Ident, &Field)| {
+                let mut field = field.clone();
+                conventions.apply(&mut field, mistakes);
+                if (name == "metadata" || name == "status") && !Serde::of(&field.attrs).has("default") {
+                    field.attrs.push(parse_quote!(#[serde(default)]));
+                }
+                field
+            };
+            fields.into_iter().map(wire_field).collect()
+        });
+        let (markers, functions) = conventions.finish();
+        Self { input, options, fields, markers, functions }
+    }
+
+    pub(super) fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.iter().flatten().find(|field| field.ident.as_ref().is_some_and(|ident| ident == name))
+    }
+
+    pub(super) fn group(&self) -> String {
+        self.options.group.as_ref().map(LitStr::value).unwrap_or_default()
+    }
+
+    pub(super) fn version(&self) -> String {
+        self.options.version.as_ref().map(LitStr::value).unwrap_or_default()
+    }
+
+    pub(super) fn api_version(&self) -> String {
+        match self.group().as_str() {
+            "" => self.version(),
+            group => format!("{group}/{}", self.version()),
+        }
+    }
+
+    pub(super) fn kind(&self) -> String {
+        self.options.kind.as_ref().map_or_else(|| self.input.ident.unraw().to_string(), LitStr::value)
+    }
+
+    pub(super) fn plural(&self) -> String {
+        self.options.plural.as_ref().map_or_else(|| names::plural(&self.kind()), LitStr::value)
+    }
+
+    pub(super) fn selectable(&self) -> impl Iterator<Item = &AnyPath> {
+        self.options.selectable.iter().flat_map(|list| &list.0)
+    }
+}

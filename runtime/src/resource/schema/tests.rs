@@ -1,0 +1,1 @@
+//! Each form that serde has, and the schema that it gets.

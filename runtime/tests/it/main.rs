@@ -1,0 +1,3 @@
+//! The integration tests of the runtime.
+
+mod derive_resource;

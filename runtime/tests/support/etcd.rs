@@ -1,0 +1,68 @@
+//! An etcd cluster.
+
+use tempfile::TempDir;
+
+use super::{Process, free_port, have, http_get};
+
+pub struct Etcd {
+    pub members: Vec<Process>,
+    /// Each member's client port.
+    pub ports: Vec<u16>,
+    scheme: &'static str,
+    // After the processes, so that it is removed once they are dead.
+    _dir: TempDir,
+}
+
+impl Etcd {
+    /// One member.
+    pub fn start() -> Option<Self> {
+        Self::cluster(1, &[])
+    }
+
+    /// With `--cert-file` among the flags it serves TLS.
+    pub fn cluster(size: usize, flags: &[&str]) -> Option<Self> {
+        have(&["etcd"]).then_some(())?;
+        let dir = TempDir::new().unwrap();
+        let scheme = if flags.iter().any(|flag| flag.starts_with("--cert-file")) { "https" } else { "http" };
+        let [ports, peers, probes] = [(); 3].map(|()| (0..size).map(|_| free_port()).collect::<Vec<_>>());
+        let peer = |member: usize| format!("http://127.0.0.1:{}", peers[member]);
+        let all = (0..size).map(|member| format!("m{member}={}", peer(member))).collect::<Vec<_>>().join(",");
+        let start = |member: usize| {
+            let (home, client) =
+                (dir.path().join(format!("m{member}")), format!("{scheme}://127.0.0.1:{}", ports[member]));
+            let mut arguments = vec![
+                format!("--name=m{member}"),
+                format!("--data-dir={}", home.display()),
+                format!("--listen-client-urls={client}"),
+                format!("--advertise-client-urls={client}"),
+                format!("--listen-peer-urls={}", peer(member)),
+                format!("--initial-advertise-peer-urls={}", peer(member)),
+                format!("--initial-cluster={all}"),
+                format!("--listen-metrics-urls=http://127.0.0.1:{}", probes[member]),
+            ];
+            arguments.extend(flags.iter().map(|flag| (*flag).to_owned()));
+            Process::start("etcd", &arguments, &home.with_extension("log"))
+        };
+        let mut members: Vec<_> = (0..size).map(start).collect();
+        for (member, probe) in members.iter_mut().zip(probes) {
+            let has_leader = |metrics: &String| metrics.contains("\netcd_server_has_leader 1");
+            member.wait_until("etcd has a leader", || http_get(probe, "/metrics").filter(has_leader));
+        }
+        Some(Self { members, ports, scheme, _dir: dir })
+    }
+
+    pub fn urls(&self) -> Vec<String> {
+        self.ports.iter().map(|port| format!("{}://127.0.0.1:{port}", self.scheme)).collect()
+    }
+
+    /// All members' URLs, with commas between.
+    pub fn url(&self) -> String {
+        self.urls().join(",")
+    }
+
+    /// The member that leads, if one that answers does. It needs plain HTTP.
+    pub fn leader(&self) -> Option<usize> {
+        let leads = |port: &u16| http_get(*port, "/metrics").is_some_and(|it| it.contains("\netcd_server_is_leader 1"));
+        self.ports.iter().position(leads)
+    }
+}

@@ -1,0 +1,14 @@
+//! Real etcd and Kubernetes on loopback, for tests. Whatever is started here is killed when it is dropped.
+//!
+//! The programs come from `PATH`. If one is missing, a constructor says so and gives `None`, and the test returns;
+//! with `CI=true` it panics. Every call blocks.
+
+#![allow(dead_code, unused_imports, reason = "each crate that includes this uses a part of it")]
+
+mod etcd;
+mod kubernetes;
+mod process;
+
+pub use etcd::Etcd;
+pub use kubernetes::{Kubernetes, kubectl};
+pub use process::{Process, free_port, have, http_get, wait_until};

@@ -11,6 +11,10 @@ pub mod manifest;
 
 mod backend;
 
+mod store;
+
+mod registry;
+
 mod error;
 
 #[doc(hidden)]

@@ -5,6 +5,8 @@
 mod document;
 mod error;
 mod request;
+pub(crate) mod stored;
+pub(crate) mod versions;
 
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;

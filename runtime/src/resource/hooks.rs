@@ -19,7 +19,12 @@ pub trait Hooks: Send + Sync + 'static {
         false
     }
 
-    /// Fills in defaults.
+    /// Whether objects have a `metadata.generation`. Some of Kubernetes' own kinds do not.
+    fn counts_generations(&self) -> bool {
+        true
+    }
+
+    /// Fills in defaults. It also runs when a delete marks the object.
     fn prepare(&self, object: &mut Value, old: Option<&Value>) {}
 
     /// Reports what is wrong.
@@ -40,7 +45,9 @@ pub trait Hooks: Send + Sync + 'static {
         &[]
     }
 
-    /// Changes an object as a request to one of its subresources asks. `validate` does not run afterwards.
+    /// Changes an object as a request to one of its subresources asks.
+    ///
+    /// Neither `prepare` nor `validate` runs afterwards, and the generation stays unless this raises it.
     fn subresource(&self, name: &str, request: &Value, object: &mut Value) -> Result<(), ApiError> {
         Ok(())
     }

@@ -3,8 +3,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde_json::Value;
-
 use super::SelectorError;
 use crate::resource::Kind;
 
@@ -61,15 +59,6 @@ impl FieldSelector {
             let omitted = found.as_ref().is_empty() && matches!(term.value.as_str(), "false" | "0");
             (omitted || found.as_ref() == term.value) == term.equal
         })
-    }
-
-    /// The text by which a selector sees the field at a dotted path.
-    pub(crate) fn text_at(object: &Value, path: &str) -> String {
-        match path.split('.').fold(object, |value, step| &value[step]) {
-            Value::String(text) => text.clone(),
-            Value::Null => String::new(),
-            other => other.to_string(),
-        }
     }
 }
 

@@ -1,0 +1,217 @@
+//! This process's copy of the store, which answers every read.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use parking_lot::{RwLock, RwLockReadGuard};
+
+use super::history::{Event, History};
+use super::layout;
+use super::served::Served;
+use crate::backend::{ApiError, ApiReason, ApiResult, Document, Revision};
+use crate::resource::{Key, Kind};
+use crate::store::{ABSENT, Commit, Follower, Path, Snapshot};
+
+#[derive(Default)]
+pub(super) struct Mirror(RwLock<State>);
+
+#[derive(Default)]
+pub(super) struct State {
+    pub(super) revision: Revision,
+    /// By the kind's id.
+    tables: BTreeMap<String, Table>,
+    /// The kind of each top-level folder.
+    folders: BTreeMap<String, Kind>,
+    companions: Vec<Kind>,
+    /// All that is not a readable object of a served kind: claims, records, and objects of other kinds.
+    plain: BTreeMap<Path, (Revision, Bytes)>,
+}
+
+pub(super) struct Table {
+    pub(super) served: Arc<Served>,
+    pub(super) objects: BTreeMap<Key, Document>,
+    pub(super) history: History,
+}
+
+impl Table {
+    /// The objects after a key, in one namespace or in all.
+    pub(super) fn range<'a>(
+        &'a self,
+        namespace: Option<&'a str>,
+        after: Option<&Key>,
+    ) -> impl Iterator<Item = (&'a Key, &'a Document)> + use<'a> {
+        let first = namespace.map(|namespace| Key::new(namespace, ""));
+        let start = after.max(first.as_ref()).map_or(Bound::Unbounded, Bound::Excluded);
+        let objects = self.objects.range((start, Bound::Unbounded));
+        objects.take_while(move |(key, _)| namespace.is_none_or(|namespace| key.namespace() == namespace))
+    }
+}
+
+impl State {
+    pub(super) fn find_table(&self, id: &str) -> Option<&Table> {
+        self.tables.get(id)
+    }
+
+    pub(super) fn table(&self, kind: &Kind) -> ApiResult<&Table> {
+        self.find_table(kind.id()).ok_or_else(|| {
+            ApiError::new(ApiReason::NotFound, format!("the kind {kind} is not served here; add it to the app"))
+        })
+    }
+
+    pub(super) fn served(&self) -> impl Iterator<Item = &Arc<Served>> {
+        self.tables.values().map(|table| &table.served)
+    }
+
+    pub(super) fn object(&self, kind: &Kind, key: &Key) -> Option<&Document> {
+        self.find_table(kind.id())?.objects.get(key)
+    }
+
+    pub(super) fn plain(&self, path: &str) -> Option<&Bytes> {
+        self.plain.get(path).map(|entry| &entry.1)
+    }
+
+    pub(super) fn plain_revision(&self, path: &str) -> Revision {
+        self.plain.get(path).map_or(ABSENT, |entry| entry.0)
+    }
+
+    pub(super) fn plain_under<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a Path, &'a Bytes)> {
+        let from = self.plain.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+        from.take_while(move |(path, _)| path.starts_with(prefix)).map(|(path, entry)| (path, &entry.1))
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.plain.is_empty() && self.tables.values().all(|table| table.objects.is_empty())
+    }
+
+    fn locate(&mut self, path: &str) -> Option<(&mut Table, Key)> {
+        let (folder, _) = path.split_once('/')?;
+        let (kind, key) = match self.folders.get(folder) {
+            Some(kind) => (kind, layout::key_in(kind, path)?),
+            None => self.companions.iter().find_map(|kind| Some((kind, layout::key_in(kind, path)?)))?,
+        };
+        Some((self.tables.get_mut(kind.id())?, key))
+    }
+
+    /// Takes in one change, and gives the kind that it is of. A snapshot's entries are not `historic`.
+    fn change(
+        &mut self,
+        path: &Path,
+        revision: Revision,
+        value: Option<&Bytes>,
+        historic: bool,
+    ) -> Option<&Arc<Served>> {
+        let Some((table, key)) = self.locate(path) else {
+            self.set_plain(path, revision, value);
+            return None;
+        };
+        let kind = table.served.kind.clone();
+        let after = value.and_then(|value| {
+            let read = Document::from_stored(&kind, key.clone(), revision, value);
+            read.inspect_err(|error| tracing::error!(?path, %error, "a stored object is unreadable")).ok()
+        });
+        let unreadable = value.filter(|_| after.is_none());
+        let before = match &after {
+            Some(after) => table.objects.insert(key.clone(), after.clone()),
+            None => table.objects.remove(&key),
+        };
+        let was_unlisted = before.is_none();
+        if historic {
+            table.history.push(Event::new(revision, key, before, after), table.objects.len());
+        }
+        if unreadable.is_some() || (was_unlisted && historic) {
+            self.set_plain(path, revision, unreadable);
+        }
+        self.tables.get(kind.id()).map(|table| &table.served)
+    }
+
+    fn set_plain(&mut self, path: &Path, revision: Revision, value: Option<&Bytes>) {
+        match value {
+            // A copy, since the writer's buffer is mostly larger than its contents.
+            Some(value) => self.plain.insert(path.clone(), (revision, Bytes::copy_from_slice(value))),
+            None => self.plain.remove(path),
+        };
+    }
+
+    /// Stops serving a kind. What is left of its objects is kept, in case it comes back.
+    fn remove(&mut self, kind: &Kind) -> Option<History> {
+        let table = self.tables.remove(kind.id())?;
+        self.folders.retain(|_, known| known != kind);
+        self.companions.retain(|known| known != kind);
+        for (key, document) in table.objects {
+            let path = layout::object(layout::folder(&table.served.kind), &key);
+            self.plain.insert(path, (document.revision(), document.json()));
+        }
+        table.served.changed.notify_waiters();
+        Some(table.history)
+    }
+}
+
+impl Mirror {
+    pub(super) fn read(&self) -> RwLockReadGuard<'_, State> {
+        self.0.read()
+    }
+
+    /// Serves a kind, in place of an earlier form of it.
+    pub(super) fn serve(&self, kind: &Kind) -> ApiResult<Arc<Served>> {
+        let (mut state, folder) = (self.0.write(), layout::folder(kind));
+        let reserved =
+            folder.starts_with('_') || folder.contains('/') || layout::CLAIMS.strip_suffix('/') == Some(folder);
+        if reserved || state.folders.get(folder).is_some_and(|holder| holder != kind) {
+            let message = format!("{kind} cannot be stored: the folder {folder:?} is taken; give the kind a group");
+            return Err(ApiError::new(ApiReason::Invalid, message));
+        }
+        let floor = state.remove(kind).map_or(state.revision, |history| history.last_change());
+        let served = Arc::new(Served::new(kind.clone()));
+        let table = Table { served: served.clone(), objects: BTreeMap::new(), history: History::starting_at(floor) };
+        state.tables.insert(kind.id().to_owned(), table);
+        state.folders.insert(folder.to_owned(), kind.clone());
+        if kind.spec().read_only {
+            state.companions.push(kind.clone());
+        }
+        let prefix = if kind.spec().read_only { "" } else { folder };
+        let waiting = state.plain_under(prefix).filter(|(path, _)| layout::key_in(kind, path).is_some());
+        for path in waiting.map(|(path, _)| path.clone()).collect::<Vec<_>>() {
+            if let Some((revision, value)) = state.plain.remove(&path) {
+                state.change(&path, revision, Some(&value), false);
+            }
+        }
+        Ok(served)
+    }
+
+    pub(super) fn stop_serving(&self, kind: &Kind) {
+        self.0.write().remove(kind);
+    }
+}
+
+impl Follower for Mirror {
+    fn reset(&self, snapshot: Snapshot) {
+        let mut state = self.0.write();
+        state.revision = snapshot.revision;
+        state.plain.clear();
+        for table in state.tables.values_mut() {
+            (table.objects, table.history) = (BTreeMap::new(), History::starting_at(snapshot.revision));
+        }
+        for entry in snapshot.entries {
+            state.change(&entry.path, entry.revision, Some(&entry.value), false);
+        }
+        state.served().for_each(|served| served.changed.notify_waiters());
+    }
+
+    fn apply(&self, commits: &[Commit]) {
+        let mut touched: Vec<Arc<Served>> = Vec::new();
+        let mut state = self.0.write();
+        for commit in commits {
+            state.revision = commit.revision;
+            for (path, value) in &commit.changes {
+                let served = state.change(path, commit.revision, value.as_ref(), true);
+                if let Some(served) = served.filter(|served| !touched.iter().any(|known| Arc::ptr_eq(known, served))) {
+                    touched.push(served.clone());
+                }
+            }
+        }
+        drop(state);
+        touched.iter().for_each(|served| served.changed.notify_waiters());
+    }
+}

@@ -1,0 +1,140 @@
+//! Opening a store, and the entries that are not objects: its format, the records of kinds, and shared secrets.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures::future::try_join_all;
+use serde_json::json;
+
+use super::layout::{self, FORMAT, FORMAT_VERSION};
+use super::mirror::{Mirror, State};
+use super::served::Served;
+use super::{Registry, Shared, WriteOptions, namespaces};
+use crate::backend::{Action, ApiError, ApiReason, ApiResult, Write};
+use crate::resource::{Key, Kind};
+use crate::store::{Follower, Path, Proposal, Store, Verdict};
+
+impl Registry {
+    /// Serves these kinds from a store, and sets up one that is empty.
+    pub(crate) async fn open(store: Arc<dyn Store>, kinds: Vec<Kind>) -> ApiResult<Self> {
+        let registry = Self::attach(store, &kinds).await?;
+        registry.settle(FORMAT.into(), |state, stored| check_format(stored, state.is_empty()).map(Some)).await?;
+        if registry.shared.mirror.read().plain(layout::IMPORT).is_some() {
+            return Err(refusal("an import into this store did not finish; run the same `import` again"));
+        }
+        let served: Vec<_> = registry.shared.mirror.read().served().cloned().collect();
+        try_join_all(served.iter().map(|served| registry.record(served))).await?;
+        if let Some(kind) = registry.kind(namespaces::ID) {
+            try_join_all(namespaces::DEFAULTS.map(|(name, _)| registry.ensure_namespace(&kind, name))).await?;
+        }
+        Ok(registry)
+    }
+
+    /// Follows a store without writing to it.
+    pub(super) async fn attach(store: Arc<dyn Store>, kinds: &[Kind]) -> ApiResult<Self> {
+        let mirror = Arc::new(Mirror::default());
+        kinds.iter().try_for_each(|kind| mirror.serve(kind).map(drop))?;
+        store.follow(Arc::downgrade(&mirror) as std::sync::Weak<dyn Follower>).await?;
+        let shared = Shared { store, mirror, kinds: Default::default(), turns: Default::default() };
+        let registry = Self { shared: Arc::new(shared) };
+        registry.announce_kinds();
+        Ok(registry)
+    }
+
+    /// Serves a kind that was defined at run time, or a new form of it. Its definition overrides the store's record.
+    pub(crate) async fn add_kind(&self, kind: Kind) -> ApiResult<()> {
+        self.shared.mirror.serve(&kind)?;
+        self.announce_kinds();
+        self.adopt_record(&kind).await
+    }
+
+    /// Stops serving a kind and ends its watches. Objects that are left stay in the store.
+    pub(crate) async fn remove_kind(&self, kind: &Kind) -> ApiResult<()> {
+        self.shared.mirror.stop_serving(kind);
+        self.announce_kinds();
+        self.settle(layout::record(kind), |_, _| Ok(None)).await.map(drop)
+    }
+
+    /// Records this process's storage version and hooks for a kind, after which others that differ cannot write it.
+    ///
+    /// From then on, a write that changes nothing stores an object again if it is in another version.
+    pub(crate) async fn adopt_record(&self, kind: &Kind) -> ApiResult<()> {
+        let served = self.shared.mirror.read().table(kind)?.served.clone();
+        self.settle(served.record_path.clone(), |_, _| Ok(Some(served.record.clone()))).await.map(drop)
+    }
+
+    /// A secret that all processes on the store share. The first to ask sets it.
+    pub(crate) async fn shared_secret(&self, name: &str, fresh: Bytes) -> ApiResult<Bytes> {
+        let stored = self.settle(layout::secret(name), |_, stored| Ok(Some(stored.unwrap_or(&fresh).clone()))).await?;
+        Ok(stored.unwrap_or(fresh))
+    }
+
+    fn announce_kinds(&self) {
+        self.shared.kinds.send_modify(|kinds| *kinds = self.served());
+    }
+
+    async fn record(&self, served: &Served) -> ApiResult<()> {
+        let decide = |_: &State, stored: Option<&Bytes>| match stored.and_then(|stored| served.disagreement(stored)) {
+            None => Ok(Some(served.record.clone())),
+            Some(refusal) => {
+                tracing::warn!("{refusal}");
+                Ok(stored.cloned())
+            }
+        };
+        self.settle(served.record_path.clone(), decide).await.map(drop)
+    }
+
+    async fn ensure_namespace(&self, kind: &Kind, name: &str) -> ApiResult<()> {
+        let key = Key::cluster(name);
+        if self.shared.mirror.read().object(kind, &key).is_some() {
+            return Ok(());
+        }
+        match self.carry_out(&Write::new(kind, key, Action::Create(json!({}))), &WriteOptions::default(), false).await {
+            Err(error) if !error.is(ApiReason::AlreadyExists) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Brings an entry to the value that `decide` wants, given the one that it has.
+    pub(super) async fn settle(
+        &self,
+        path: Path,
+        decide: impl Fn(&State, Option<&Bytes>) -> ApiResult<Option<Bytes>>,
+    ) -> ApiResult<Option<Bytes>> {
+        loop {
+            let mut proposal = Proposal::default();
+            let wanted = {
+                let state = self.shared.mirror.read();
+                let wanted = decide(&state, state.plain(&path))?;
+                if wanted.as_ref() == state.plain(&path) {
+                    return Ok(wanted);
+                }
+                proposal.swap(path.clone(), state.plain_revision(&path), wanted.clone());
+                wanted
+            };
+            if let Verdict::Committed(_) = self.shared.store.commit(proposal).await? {
+                return Ok(wanted);
+            }
+        }
+    }
+}
+
+pub(super) fn refusal(message: impl std::fmt::Display) -> ApiError {
+    ApiError::new(ApiReason::Unavailable, message)
+}
+
+/// The value of the format key, if a store that has `stored` there is one that this program may use.
+pub(super) fn check_format(stored: Option<&Bytes>, is_empty: bool) -> ApiResult<Bytes> {
+    let ours = Bytes::from(FORMAT_VERSION.to_string());
+    match stored {
+        None if !is_empty => Err(refusal(
+            "the store has keys but no format key, so they are another program's, such as Kubernetes'; \
+             use an empty store, or on etcd another --etcd-prefix",
+        )),
+        Some(stored) if *stored != ours => Err(refusal(format!(
+            "the store has format {:?}, and this program knows only {FORMAT_VERSION}; use the newer release that wrote it",
+            String::from_utf8_lossy(stored)
+        ))),
+        _ => Ok(ours),
+    }
+}

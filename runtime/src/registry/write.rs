@@ -1,0 +1,76 @@
+//! Carries out a write: plans it, proposes it, and starts over if the store has moved on.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use super::body::Request;
+use super::plan::{Plan, plan};
+use super::served::Served;
+use super::{Registry, WriteOptions, layout};
+use crate::backend::{ApiError, ApiReason, ApiResult, Write, Written};
+use crate::store::Verdict;
+
+const ATTEMPTS: usize = 64;
+
+/// Queues for writes that lost a race. Without them, n writers of one path would make n² attempts.
+pub(super) struct Turns(Box<[tokio::sync::Mutex<()>]>);
+
+impl Default for Turns {
+    fn default() -> Self {
+        Self((0..256).map(|_| tokio::sync::Mutex::new(())).collect())
+    }
+}
+
+impl Turns {
+    fn queue(&self, path: &str) -> &tokio::sync::Mutex<()> {
+        &self.0[layout::stable_hash(path) as usize % self.0.len()]
+    }
+}
+
+impl Registry {
+    pub(super) async fn carry_out(
+        &self,
+        write: &Write,
+        options: &WriteOptions,
+        is_external: bool,
+    ) -> ApiResult<Written> {
+        let (shared, mut turn) = (&*self.shared, None);
+        let mut may_lag = shared.store.is_shared();
+        for _ in 0..ATTEMPTS {
+            let (proposal, pending, served) = match self.plan(write, options, is_external) {
+                Ok((Plan::Commit(proposal, pending), served)) => (proposal, pending, served),
+                // The store checks a proposal, but nothing checks an answer that comes from the mirror alone.
+                _ if std::mem::take(&mut may_lag) => {
+                    shared.store.catch_up().await?;
+                    continue;
+                }
+                Ok((Plan::Answer(written), _)) => return Ok(written),
+                Err(error) => return Err(error),
+            };
+            match shared.store.commit(proposal).await? {
+                Verdict::Committed(revision) => return pending.answer(&shared.mirror, &served.kind, revision),
+                Verdict::Stale(path) if turn.is_none() => turn = Some(shared.turns.queue(&path).lock().await),
+                Verdict::Stale(_) => {}
+            }
+        }
+        Err(ApiError::conflict(&write.kind, &write.key, format!("it lost {ATTEMPTS} races in a row; try again")))
+    }
+
+    fn plan(&self, write: &Write, options: &WriteOptions, is_external: bool) -> ApiResult<(Plan, Arc<Served>)> {
+        let mirror = &self.shared.mirror;
+        let served = {
+            let state = mirror.read();
+            let served = &state.table(&write.kind)?.served;
+            if let Some(refusal) = state.plain(&served.record_path).and_then(|record| served.disagreement(record)) {
+                return Err(refusal);
+            }
+            served.clone()
+        };
+        let request = Request { served: &served, write, options, is_external, warnings: Vec::new() };
+        let planned = catch_unwind(AssertUnwindSafe(|| plan(mirror, request))).map_err(|_| {
+            let message = format!("a hook of {} panicked on {:?}; nothing was stored", write.kind, write.key);
+            ApiError::new(ApiReason::Internal, message)
+        })?;
+        Ok((planned?, served))
+    }
+}

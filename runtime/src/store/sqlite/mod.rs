@@ -1,0 +1,85 @@
+//! The embedded store: one SQLite file, written by one thread that syncs many transactions at a time.
+
+mod database;
+mod lock;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+use std::sync::{Weak, mpsc};
+use std::thread::JoinHandle;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use tokio::sync::oneshot;
+
+use self::database::Database;
+use self::writer::{Answer, Request, Writer};
+use super::{Follower, Proposal, Snapshot, Store, Verdict};
+use crate::backend::{ApiError, ApiReason, ApiResult};
+
+const FILE_NAME: &str = "store.db";
+
+pub(crate) struct SqliteStore {
+    requests: mpsc::Sender<Request>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl SqliteStore {
+    /// Opens or creates the store of a data directory, and keeps other processes out of it.
+    pub(crate) fn open(data_dir: &std::path::Path) -> ApiResult<Self> {
+        let lock = lock::acquire(data_dir)?;
+        Self::start(Writer::new(Database::open(&data_dir.join(FILE_NAME))?, lock))
+    }
+
+    /// Reads a data directory without taking its lock, so another process may be running on it.
+    pub(crate) fn read(data_dir: &std::path::Path) -> ApiResult<Snapshot> {
+        Database::open_read_only(&data_dir.join(FILE_NAME))?.read(|_, _| {})
+    }
+
+    fn start(writer: Writer) -> ApiResult<Self> {
+        let (requests, queue) = mpsc::channel();
+        let thread = std::thread::Builder::new().name("store".to_owned()).spawn(move || writer.run(&queue));
+        let thread = thread.map_err(|error| unavailable(format!("cannot start the store's thread: {error}")))?;
+        Ok(Self { requests, thread: Some(thread) })
+    }
+
+    async fn ask<T>(&self, request: impl FnOnce(Answer<T>) -> Request) -> ApiResult<T> {
+        let (answer, answered) = oneshot::channel();
+        // If the writer is gone the answer's sender is dropped, which the wait reports.
+        let _ = self.requests.send(request(answer));
+        answered.await.unwrap_or_else(|_| Err(unavailable("the store is closed")))
+    }
+}
+
+fn unavailable(message: impl std::fmt::Display) -> ApiError {
+    ApiError::new(ApiReason::Unavailable, message)
+}
+
+impl Store for SqliteStore {
+    fn follow(&self, follower: Weak<dyn Follower>) -> BoxFuture<'_, ApiResult<()>> {
+        self.ask(|answer| Request::Follow(follower, answer)).boxed()
+    }
+
+    fn commit(&self, proposal: Proposal) -> BoxFuture<'_, ApiResult<Verdict>> {
+        self.ask(|answer| Request::Commit(proposal, answer)).boxed()
+    }
+
+    fn snapshot(&self) -> BoxFuture<'_, ApiResult<Snapshot>> {
+        self.ask(Request::Snapshot).boxed()
+    }
+
+    fn close(&self) -> BoxFuture<'_, ()> {
+        self.ask(Request::Close).map(drop).boxed()
+    }
+}
+
+/// Waits for the writer, so that the directory can be opened again at once.
+impl Drop for SqliteStore {
+    fn drop(&mut self) {
+        let _ = self.requests.send(Request::Close(oneshot::channel().0));
+        if let Some(thread) = self.thread.take() {
+            let _ = thread.join();
+        }
+    }
+}

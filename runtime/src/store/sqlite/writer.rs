@@ -1,0 +1,167 @@
+//! The thread that owns the file. Proposals that arrive during one sync share the next, each with its own revision.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::sync::Weak;
+use std::sync::mpsc::Receiver;
+
+use tokio::sync::oneshot;
+
+use super::database::{Database, RowId, Rows};
+use super::unavailable;
+use crate::backend::{ApiError, ApiReason, ApiResult, Revision};
+use crate::store::{ABSENT, Commit, Follower, Followers, Path, Proposal, Snapshot, Verdict};
+
+/// Bounds how long a group keeps its first proposal waiting, and readers out of the followers.
+const GROUP_LIMIT: usize = 1024;
+
+pub(super) type Answer<T> = oneshot::Sender<ApiResult<T>>;
+
+pub(super) enum Request {
+    Follow(Weak<dyn Follower>, Answer<()>),
+    Commit(Proposal, Answer<Verdict>),
+    Snapshot(Answer<Snapshot>),
+    Close(Answer<()>),
+}
+
+#[derive(Clone, Copy)]
+struct Row {
+    id: RowId,
+    revision: Revision,
+}
+
+/// Where each path's row is. Nothing iterates over it, so its order shows nowhere.
+#[derive(Default)]
+struct Index {
+    rows: HashMap<Path, Row>,
+    revision: Revision,
+}
+
+/// What a group has done so far.
+#[derive(Default)]
+struct Progress {
+    verdicts: Vec<Verdict>,
+    commits: Vec<Commit>,
+    replaced: Vec<(Path, Option<Row>)>,
+}
+
+pub(super) struct Writer {
+    database: Database,
+    /// Read from the file on first use.
+    index: Option<Index>,
+    followers: Followers,
+    /// Set once the file may differ from what the followers were told.
+    broken: Option<ApiError>,
+    _lock: File,
+}
+
+impl Writer {
+    pub(super) fn new(database: Database, lock: File) -> Self {
+        Self { database, index: None, followers: Followers::default(), broken: None, _lock: lock }
+    }
+
+    pub(super) fn run(mut self, queue: &Receiver<Request>) {
+        let mut next = None;
+        while let Some(request) = next.take().or_else(|| queue.recv().ok()) {
+            match request {
+                Request::Follow(follower, answer) => {
+                    let _ = answer.send(self.load().map(|snapshot| self.followers.add(follower, snapshot)));
+                }
+                Request::Snapshot(answer) => drop(answer.send(self.load())),
+                Request::Commit(proposal, answer) => {
+                    let mut group = (vec![proposal], vec![answer]);
+                    for request in queue.try_iter().take(GROUP_LIMIT) {
+                        match request {
+                            Request::Commit(proposal, answer) => group.extend([(proposal, answer)]),
+                            other => {
+                                next = Some(other);
+                                break;
+                            }
+                        }
+                    }
+                    self.answer_group(group.0, group.1);
+                }
+                Request::Close(answer) => {
+                    drop(self);
+                    let _ = answer.send(Ok(()));
+                    return;
+                }
+            }
+        }
+    }
+
+    fn load(&mut self) -> ApiResult<Snapshot> {
+        if self.index.is_some() {
+            return self.database.read(|_, _| {});
+        }
+        let mut rows = HashMap::new();
+        let snapshot = self.database.read(|id, entry| {
+            rows.insert(entry.path.clone(), Row { id, revision: entry.revision });
+        })?;
+        self.index = Some(Index { rows, revision: snapshot.revision });
+        Ok(snapshot)
+    }
+
+    fn answer_group(&mut self, proposals: Vec<Proposal>, answers: Vec<Answer<Verdict>>) {
+        match self.commit_group(proposals) {
+            Ok(verdicts) => answers.into_iter().zip(verdicts).for_each(|(to, verdict)| drop(to.send(Ok(verdict)))),
+            Err(error) => answers.into_iter().for_each(|to| drop(to.send(Err(error.clone())))),
+        }
+    }
+
+    fn commit_group(&mut self, proposals: Vec<Proposal>) -> ApiResult<Vec<Verdict>> {
+        if let Some(cause) = &self.broken {
+            return Err(unavailable(cause));
+        }
+        if self.index.is_none() {
+            self.load()?;
+        }
+        let index = self.index.get_or_insert_default();
+        let (before, mut progress) = (index.revision, Progress::default());
+        let written = self.database.write(|rows| {
+            proposals.into_iter().try_for_each(|proposal| index.stage(proposal, rows, &mut progress))?;
+            Ok((index.revision, index.rows.len()))
+        });
+        if let Err(error) = written {
+            index.undo(before, progress);
+            self.broken = error.is(ApiReason::OutcomeUnknown).then(|| error.clone());
+            return Err(error);
+        }
+        self.followers.apply(&progress.commits);
+        Ok(progress.verdicts)
+    }
+}
+
+impl Index {
+    fn stage(&mut self, proposal: Proposal, rows: &mut Rows, progress: &mut Progress) -> rusqlite::Result<()> {
+        if let Some(refusal) = proposal.refusal(|path| self.rows.get(path).map_or(ABSENT, |row| row.revision)) {
+            progress.verdicts.push(refusal);
+            return Ok(());
+        }
+        self.revision += 1;
+        let revision = self.revision;
+        for (path, value) in &proposal.changes {
+            let replaced = match value {
+                Some(value) => {
+                    self.rows.insert(path.clone(), Row { id: rows.insert(path, revision, value)?, revision })
+                }
+                None => self.rows.remove(path),
+            };
+            progress.replaced.push((path.clone(), replaced));
+            replaced.map_or(Ok(()), |row| rows.delete(row.id))?;
+        }
+        progress.verdicts.push(Verdict::Committed(revision));
+        progress.commits.push(Commit { revision, changes: proposal.changes });
+        Ok(())
+    }
+
+    fn undo(&mut self, revision: Revision, progress: Progress) {
+        self.revision = revision;
+        for (path, row) in progress.replaced.into_iter().rev() {
+            match row {
+                Some(row) => self.rows.insert(path, row),
+                None => self.rows.remove(&path),
+            };
+        }
+    }
+}

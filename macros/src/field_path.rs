@@ -4,14 +4,14 @@ use darling::FromMeta;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::parse::{Parse, ParseStream};
+use syn::parse::{Parse, ParseStream, Parser};
 use syn::{Expr, Ident, LitStr, Token};
 
-use crate::input::{mistake, runtime};
+use crate::input::runtime;
 
 const EXPECTED: &str = "expected a path of fields, such as `spec.replicas`, with `?` after each `Option` on the way";
 
-/// A path of Rust fields. It has at least one step.
+/// A path of Rust fields. Without steps, it leads to the value itself.
 #[derive(Clone)]
 pub(crate) struct FieldPath {
     pub(crate) steps: Vec<Step>,
@@ -32,6 +32,14 @@ impl FieldPath {
         self.names().join(".")
     }
 
+    pub(crate) fn starts_with(&self, other: &Self) -> bool {
+        self.names().starts_with(&other.names())
+    }
+
+    pub(crate) fn prefix(&self, length: usize) -> Self {
+        Self { steps: self.steps.iter().take(length).cloned().collect() }
+    }
+
     /// A closure from `&root` to an `Option` of a reference to the field.
     pub(crate) fn getter(&self, root: impl ToTokens) -> TokenStream {
         let steps = self.steps.iter().map(|Step { name, optional }| match optional {
@@ -39,7 +47,7 @@ impl FieldPath {
             None => quote!(.#name),
         });
         let runtime = runtime();
-        quote!(#runtime::getter::<#root, _>(|object| ::core::option::Option::Some(&object #(#steps)*)))
+        quote!(#runtime::getter::<#root, _>(|object| ::core::option::Option::Some(&(*object) #(#steps)*)))
     }
 }
 
@@ -48,9 +56,11 @@ impl Parse for FieldPath {
         let mut steps = Vec::new();
         loop {
             let name = input.parse().map_err(|error| syn::Error::new(error.span(), EXPECTED))?;
-            steps.push(Step { name, optional: input.parse()? });
+            let optional: Option<Token![?]> = input.parse()?;
+            steps.push(Step { name, optional });
             if input.parse::<Option<Token![.]>>()?.is_none() {
-                return Ok(Self { steps });
+                let Some(mark) = optional else { return Ok(Self { steps }) };
+                return Err(syn::Error::new(mark.span, "`?` leads into an `Option`: remove it from the last field"));
             }
         }
     }
@@ -58,7 +68,7 @@ impl Parse for FieldPath {
 
 impl FromMeta for FieldPath {
     fn from_expr(expr: &Expr) -> darling::Result<Self> {
-        syn::parse2(expr.to_token_stream()).map_err(|_| mistake(expr, EXPECTED))
+        parse_whole(expr)
     }
 }
 
@@ -108,7 +118,7 @@ impl Parse for AnyPath {
 
 impl FromMeta for AnyPath {
     fn from_expr(expr: &Expr) -> darling::Result<Self> {
-        syn::parse2(expr.to_token_stream()).map_err(|_| mistake(expr, EXPECTED))
+        parse_whole(expr)
     }
 }
 
@@ -119,4 +129,12 @@ impl ToTokens for AnyPath {
             Self::Json(text) => text.to_tokens(tokens),
         }
     }
+}
+
+fn parse_whole<T: Parse>(expr: &Expr) -> darling::Result<T> {
+    let whole = |input: ParseStream| {
+        let parsed = input.parse()?;
+        if input.is_empty() { Ok(parsed) } else { Err(input.error(EXPECTED)) }
+    };
+    Ok(whole.parse2(expr.to_token_stream())?)
 }

@@ -4,7 +4,6 @@ use std::fmt::Display;
 
 use darling::FromMeta;
 use darling::ast::NestedMeta;
-use darling::error::Accumulator;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::parse::Parse;
@@ -13,17 +12,25 @@ use syn::{Attribute, Data, DeriveInput, Expr, ExprLit, Field, Fields, Ident, Lit
 
 /// Gathers the mistakes of one run.
 #[derive(Default)]
-pub(crate) struct Mistakes(Accumulator);
+pub(crate) struct Mistakes(Vec<darling::Error>);
 
 impl Mistakes {
     pub(crate) fn at(&mut self, tokens: impl ToTokens, message: impl Display) {
         self.0.push(mistake(tokens, message));
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    fn handle<T>(&mut self, result: darling::Result<T>) -> Option<T> {
+        result.map_err(|error| self.0.push(error)).ok()
+    }
+
     /// Puts them before the expansion, which is there even then so that its users do not fail too.
     pub(crate) fn before(self, expansion: TokenStream) -> TokenStream {
-        let errors = self.0.finish().err().map(darling::Error::write_errors);
-        quote!(#errors #expansion)
+        let errors = self.0.into_iter().map(darling::Error::write_errors);
+        quote!(#(#errors)* #expansion)
     }
 
     /// Reads all attributes of one name.
@@ -40,19 +47,20 @@ impl Mistakes {
 
     /// Takes options one at a time, so that the sound ones still reach the later checks.
     pub(crate) fn read_lists<T: FromMeta + Default>(&mut self, lists: Vec<TokenStream>) -> Options<T> {
-        let mut options = Options { value: T::default(), names: Vec::new(), unreadable: false };
+        let mut options = Options { value: T::default(), names: Vec::new(), malformed: Vec::new(), unreadable: false };
         let mut sound = Vec::new();
         for list in lists {
-            let items = self.0.handle(NestedMeta::parse_meta_list(list).map_err(Into::into));
+            let items = self.handle(NestedMeta::parse_meta_list(list).map_err(Into::into));
             options.unreadable |= items.is_none();
             for item in items.unwrap_or_default() {
-                if let NestedMeta::Meta(meta) = &item {
-                    options.names.extend(meta.path().get_ident().cloned());
-                }
+                let name = if let NestedMeta::Meta(meta) = &item { meta.path().get_ident().cloned() } else { None };
+                options.names.extend(name.clone());
                 sound.push(item.clone());
-                match self.0.handle(T::from_list(&sound).map_err(|error| error.with_span(&item))) {
-                    Some(value) => options.value = value,
-                    None => drop(sound.pop()),
+                if let Some(value) = self.handle(T::from_list(&sound).map_err(|error| error.with_span(&item))) {
+                    options.value = value;
+                } else {
+                    sound.pop();
+                    options.malformed.extend(name);
                 }
             }
         }
@@ -64,6 +72,7 @@ impl Mistakes {
 pub(crate) struct Options<T> {
     value: T,
     names: Vec<Ident>,
+    malformed: Vec<Ident>,
     unreadable: bool,
 }
 
@@ -71,6 +80,10 @@ impl<T> Options<T> {
     /// The name of an option as it was written, to point at.
     pub(crate) fn written(&self, name: &str) -> Option<&Ident> {
         self.names.iter().find(|written| *written == name)
+    }
+
+    pub(crate) fn is_malformed(&self, name: &str) -> bool {
+        self.unreadable || self.malformed.iter().any(|malformed| malformed == name)
     }
 
     /// Whether an option is surely missing, and not just malformed.
@@ -164,4 +177,9 @@ pub(crate) fn inside_option(ty: &syn::Type) -> Option<&syn::Type> {
 /// The module that expansions call.
 pub(crate) fn runtime() -> TokenStream {
     quote!(::trimtab::__private)
+}
+
+/// The code of an `Option`.
+pub(crate) fn option(value: Option<impl ToTokens>) -> TokenStream {
+    value.map_or(quote!(::core::option::Option::None), |value| quote!(::core::option::Option::Some(#value)))
 }

@@ -3,6 +3,7 @@
 //! Each derive has the same stages: `attributes` parses, `model` gathers, `check` finds mistakes, `expand` writes
 //! thin calls into the runtime, and `fallback` stands in when the input has no usable shape.
 
+mod convert;
 mod data;
 mod field_path;
 mod field_selector;
@@ -20,6 +21,15 @@ use syn::parse_macro_input;
 #[proc_macro_derive(Resource, attributes(resource, field, serde, schemars))]
 pub fn derive_resource(input: TokenStream) -> TokenStream {
     resource::derive(&parse_macro_input!(input)).into()
+}
+
+/// Converts a struct or an enum to and from its counterpart in a kind's hub, named by `#[convert(hub = ..)]`.
+///
+/// Fields match by name unless `path` says otherwise. One that is neither matched nor named as lacking is a compile
+/// error. With `version = ".."`, the type is the root of a version and implements `Version`.
+#[proc_macro_derive(Convert, attributes(convert))]
+pub fn derive_convert(input: TokenStream) -> TokenStream {
+    convert::derive(&parse_macro_input!(input)).into()
 }
 
 /// Makes a struct or an enum fit to be part of a resource.

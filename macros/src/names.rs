@@ -1,5 +1,18 @@
 //! The spelling of names.
 
+pub(crate) const WORD_RULE: &str = "use up to 63 of a-z, 0-9 and '-', with a letter first and no '-' last";
+pub(crate) const KIND_RULE: &str = "a kind is a capital letter and up to 62 more letters and digits";
+
+/// A field's name as serde's `rename_all = "camelCase"` spells it.
+pub(crate) fn camel_case(name: &str) -> String {
+    let mut words = name.split('_').filter(|word| !word.is_empty());
+    let mut spelled = words.next().unwrap_or_default().to_owned();
+    for mut letters in words.map(str::chars) {
+        spelled.extend(letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters));
+    }
+    spelled
+}
+
 /// The plural of a kind by the plain rules of English, in lower case.
 pub(crate) fn plural(kind: &str) -> String {
     let word = kind.to_lowercase();

@@ -7,6 +7,8 @@ mod env;
 
 pub mod resource;
 
+pub mod convert;
+
 pub mod manifest;
 
 mod backend;
@@ -34,6 +36,7 @@ pub mod prelude {
     pub use serde_json::json;
     pub use trimtab_macros::{data, field_selector};
 
+    pub use crate::convert::{self, Convert};
     pub use crate::resource::{Condition, Conditions, Violations};
 
     pub use crate::{Error, Key, Meta, Object, ObjectMeta, Resource, Result, Time};

@@ -4,6 +4,11 @@ pub use {schemars, serde, serde_json};
 
 pub use crate::resource::kind::{Column, KindSpec, ScaleSpec, VersionSpec};
 
+pub use crate::convert::expansion::{
+    ByConversion, ByFieldDefault, NoOwnFields, OwnFields, Probe, amended, any_value, at, defaults, no_counterpart,
+    pair, same_type,
+};
+pub use crate::convert::version::{VersionFacts, add_version};
 pub use crate::resource::declaration::{Cell, Declaration, Path, call, cell, compute, getter};
 pub use crate::resource::selector::typed::{Selectable, field_selector, selectable_place, term};
 pub use crate::resource::typed::expect_text;

@@ -25,8 +25,28 @@ impl Conventions {
         Self { owner: owner.unraw(), functions: Vec::new(), flattened: Vec::new() }
     }
 
-    /// Rewrites a field, and gives the default that it declares.
-    pub(crate) fn apply(&mut self, field: &mut Field, mistakes: &mut Mistakes) -> Option<TokenStream> {
+    /// Rewrites fields, and gives the default that each declares. Metadata may be absent, and so may a status beside it.
+    pub(crate) fn apply_all<'a>(
+        &mut self,
+        fields: impl IntoIterator<Item = &'a mut Field>,
+        mistakes: &mut Mistakes,
+    ) -> Vec<Option<TokenStream>> {
+        let is = |field: &Field, name: &str| field.ident.as_ref().is_some_and(|ident| ident == name);
+        let mut fields: Vec<_> = fields.into_iter().collect();
+        let defaults = fields.iter_mut().map(|field| self.apply(field, mistakes)).collect();
+        let is_metadata =
+            |field: &Field| is(field, "metadata") && type_name(&field.ty).is_some_and(|ty| ty == "ObjectMeta");
+        if fields.iter().any(|field| is_metadata(field)) {
+            for field in fields.into_iter().filter(|field| is(field, "metadata") || is(field, "status")) {
+                if !Serde::of(&field.attrs).has("default") {
+                    field.attrs.push(syn::parse_quote!(#[serde(default)]));
+                }
+            }
+        }
+        defaults
+    }
+
+    fn apply(&mut self, field: &mut Field, mistakes: &mut Mistakes) -> Option<TokenStream> {
         let options = mistakes.read::<FieldOptions>("field", &field.attrs);
         field.attrs.retain(|attribute| !attribute.path().is_ident("field"));
         let serde = Serde::of(&field.attrs);

@@ -31,7 +31,7 @@ pub(crate) fn rewrite(arguments: TokenStream, mut item: DeriveInput) -> TokenStr
     let mut defaults = None;
     match &mut item.data {
         Data::Struct(data) => {
-            let values: Vec<_> = data.fields.iter_mut().map(|field| conventions.apply(field, &mut mistakes)).collect();
+            let values = conventions.apply_all(&mut data.fields, &mut mistakes);
             defaults = Some((data.fields.clone(), values));
             added.extend((!serde.has("rename_all")).then(|| quote!(#[serde(rename_all = "camelCase")])));
             added.extend((options.default.is_present() && !serde.has("default")).then(|| quote!(#[serde(default)])));
@@ -74,9 +74,7 @@ pub(crate) fn crate_attributes() -> TokenStream {
 fn rewrite_variants(data: &mut DataEnum, serde: &Serde, conventions: &mut Conventions, mistakes: &mut Mistakes) {
     let names_are_keys = !["tag", "untagged", "rename_all"].iter().any(|name| serde.has(name));
     for variant in &mut data.variants {
-        for field in &mut variant.fields {
-            conventions.apply(field, mistakes);
-        }
+        conventions.apply_all(&mut variant.fields, mistakes);
         if names_are_keys && !variant.fields.is_empty() && !Serde::of(&variant.attrs).has("rename") {
             let mut name = variant.ident.unraw().to_string();
             name.get_mut(..1).map(str::make_ascii_lowercase);

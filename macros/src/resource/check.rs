@@ -66,12 +66,12 @@ fn words(resource: &Resource, mistakes: &mut Mistakes) {
     }
     let single = [&options.version, &options.plural, &options.storage].into_iter().flatten();
     for word in single.chain(&options.short).chain(&options.category).filter(|word| !names::is_word(&word.value())) {
-        mistakes.at(word, "use up to 63 of a-z, 0-9 and '-', with a letter first and no '-' last");
+        mistakes.at(word, names::WORD_RULE);
     }
 }
 
 fn kind(resource: &Resource, mistakes: &mut Mistakes) {
-    const RULE: &str = "a kind is a capital letter and up to 62 more letters and digits";
+    const RULE: &str = names::KIND_RULE;
     match &resource.options.kind {
         _ if names::is_kind(&resource.kind()) => {}
         Some(kind) => mistakes.at(kind, RULE),

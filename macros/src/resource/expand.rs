@@ -8,7 +8,7 @@ use syn::{Ident, Type};
 use super::attributes::{Column, Scale};
 use super::model::Resource;
 use super::wire;
-use crate::input::{inside_option, runtime};
+use crate::input::{inside_option, option, runtime};
 
 pub(super) fn all(resource: &Resource, metadata: &Type) -> TokenStream {
     let (name, runtime) = (&resource.input.ident, runtime());
@@ -47,10 +47,9 @@ pub(super) fn all(resource: &Resource, metadata: &Type) -> TokenStream {
 fn status(resource: &Resource) -> Option<TokenStream> {
     let (name, ty) = (&resource.input.ident, &resource.field("status")?.ty);
     let (ty, access) = match inside_option(ty) {
-        Some(inner) => (inner, quote_spanned!(inner.span()=> get_or_insert_default)),
-        None => (ty, TokenStream::new()),
+        Some(inner) => (inner, quote!(self.status.get_or_insert_default())),
+        None => (ty, quote!(&mut self.status)),
     };
-    let access = if access.is_empty() { quote!(&mut self.status) } else { quote!(self.status.#access()) };
     Some(quote! {
         #[automatically_derived]
         impl ::trimtab::HasStatus for #name {
@@ -130,8 +129,4 @@ fn scale(scale: &Scale, root: &Ident) -> TokenStream {
     let (spec, status) = (scale.spec.checked(root), scale.status.checked(root));
     let selector = option(scale.selector.as_ref().map(|path| path.checked(root)));
     quote!(.scale(#spec, #status, #selector))
-}
-
-fn option(value: Option<impl quote::ToTokens>) -> TokenStream {
-    value.map_or(quote!(::core::option::Option::None), |value| quote!(::core::option::Option::Some(#value)))
 }

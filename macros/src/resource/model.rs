@@ -2,10 +2,10 @@
 
 use proc_macro2::TokenStream;
 use syn::ext::IdentExt;
-use syn::{DeriveInput, Field, LitStr, parse_quote};
+use syn::{DeriveInput, Field, LitStr};
 
 use super::attributes::ResourceOptions;
-use crate::data::{Conventions, Serde};
+use crate::data::Conventions;
 use crate::field_path::AnyPath;
 use crate::input::{Mistakes, Options, named_fields};
 use crate::names;
@@ -26,15 +26,9 @@ impl<'a> Resource<'a> {
         let options = mistakes.read("resource", &input.attrs);
         let mut conventions = Conventions::new(&input.ident);
         let fields = named_fields(input, "Resource", mistakes).map(|fields| {
-            let wire_field = |(name, field): (&syn::Ident, &Field)| {
-                let mut field = field.clone();
-                conventions.apply(&mut field, mistakes);
-                if (name == "metadata" || name == "status") && !Serde::of(&field.attrs).has("default") {
-                    field.attrs.push(parse_quote!(#[serde(default)]));
-                }
-                field
-            };
-            fields.into_iter().map(wire_field).collect()
+            let mut fields: Vec<_> = fields.into_iter().map(|(_, field)| field.clone()).collect();
+            conventions.apply_all(&mut fields, mistakes);
+            fields
         });
         let (markers, functions) = conventions.finish();
         Self { input, options, fields, markers, functions }

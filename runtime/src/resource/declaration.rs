@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::kind::{Column, KindSpec, ScaleSpec};
 use super::typed::{Defaults, Validation, decode};
 use super::{Hooks, Kind, Resource, Violations, schema};
+use crate::convert::version::{Version, add_version};
 
 /// Where a value is.
 pub enum Path {
@@ -39,6 +40,11 @@ pub struct Declaration<K> {
 impl<K: Resource + JsonSchema> Declaration<K> {
     pub fn new(spec: KindSpec) -> Self {
         Self { spec, schema: OnceCell::new(), problems: Vec::new(), kind: PhantomData }
+    }
+
+    pub fn also<V: Version<Hub = K>>(mut self) -> Self {
+        add_version::<V>(&mut self.spec);
+        self
     }
 
     pub fn column(mut self, name: &str, cell: Cell, data_type: Option<&str>, wide: bool) -> Self {
@@ -83,7 +89,8 @@ impl<K: Resource + JsonSchema> Declaration<K> {
         self
     }
 
-    pub fn finish(self) -> Kind {
+    pub fn finish(mut self) -> Kind {
+        self.check_versions();
         let Self { mut spec, problems, .. } = self;
         let name = spec.name.clone();
         spec.check = Some(|object| decode::<K>(object).map(drop));
@@ -94,6 +101,22 @@ impl<K: Resource + JsonSchema> Declaration<K> {
             schema.map_err(|problem| format!("{name}: {problem}"))
         }));
         Kind::from_spec(spec)
+    }
+
+    fn check_versions(&mut self) {
+        let qualified = |version: &str| format!("{}/{version}", self.spec.group).trim_start_matches('/').to_owned();
+        let mut taken = vec![qualified(&self.spec.version)];
+        for version in &self.spec.versions {
+            if taken.contains(&version.api_version) {
+                self.problems.push(format!("two types have the version {}: rename one", version.api_version));
+            }
+            taken.push(version.api_version.clone());
+        }
+        if let Some(storage) = self.spec.storage_version.as_deref().map(qualified)
+            && !self.spec.versions.iter().any(|version| version.api_version == storage && !version.flat)
+        {
+            self.problems.push(format!("the storage version {storage} must be in `also(..)`, and not be flat"));
+        }
     }
 
     fn resolve_as(&mut self, path: &Path, role: &str, types: &[&str]) -> String {

@@ -1,3 +1,4 @@
 //! The integration tests of the runtime.
 
+mod derive_convert;
 mod derive_resource;

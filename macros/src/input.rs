@@ -127,6 +127,12 @@ impl<T: Parse> FromMeta for List<T> {
 #[derive(Clone)]
 pub(crate) struct Verbatim(pub(crate) Expr);
 
+impl Verbatim {
+    pub(crate) fn text(&self) -> Option<&syn::LitStr> {
+        if let Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) = &self.0 { Some(text) } else { None }
+    }
+}
+
 impl FromMeta for Verbatim {
     fn from_expr(expr: &Expr) -> darling::Result<Self> {
         Ok(Self(expr.clone()))
@@ -136,10 +142,8 @@ impl FromMeta for Verbatim {
 impl ToTokens for Verbatim {
     /// A string literal becomes whichever text type is wanted.
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        tokens.extend(match &self.0 {
-            Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => quote!(::core::convert::From::from(#text)),
-            other => quote!(#other),
-        });
+        let value = &self.0;
+        tokens.extend(if self.text().is_some() { quote!(::core::convert::From::from(#value)) } else { quote!(#value) });
     }
 }
 
@@ -182,4 +186,11 @@ pub(crate) fn runtime() -> TokenStream {
 /// The code of an `Option`.
 pub(crate) fn option(value: Option<impl ToTokens>) -> TokenStream {
     value.map_or(quote!(::core::option::Option::None), |value| quote!(::core::option::Option::Some(#value)))
+}
+
+/// The first paragraph of a doc comment.
+pub(crate) fn description(attributes: &[Attribute]) -> String {
+    let docs = attributes.iter().filter(|attribute| attribute.path().is_ident("doc"));
+    let lines: Vec<_> = docs.filter_map(|doc| String::from_meta(&doc.meta).ok()).collect();
+    lines.iter().map(|line| line.trim()).take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
 }

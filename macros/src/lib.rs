@@ -3,6 +3,7 @@
 //! Each derive has the same stages: `attributes` parses, `model` gathers, `check` finds mistakes, `expand` writes
 //! thin calls into the runtime, and `fallback` stands in when the input has no usable shape.
 
+mod controller;
 mod convert;
 mod data;
 mod field_path;
@@ -30,6 +31,14 @@ pub fn derive_resource(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Convert, attributes(convert))]
 pub fn derive_convert(input: TokenStream) -> TokenStream {
     convert::derive(&parse_macro_input!(input)).into()
+}
+
+/// Makes a struct a controller of the kind named by `#[controller(resource = ..)]`. Implement `Handle` for it too.
+///
+/// The type of each field says what the controller may read and write, and so gives its watches and RBAC rules.
+#[proc_macro_derive(Controller, attributes(controller))]
+pub fn derive_controller(input: TokenStream) -> TokenStream {
+    controller::derive(&parse_macro_input!(input)).into()
 }
 
 /// Makes a struct or an enum fit to be part of a resource.

@@ -13,6 +13,19 @@ pub(crate) fn camel_case(name: &str) -> String {
     spelled
 }
 
+/// `DeploymentConfigs` as `deployment-configs`, and `DNSRecords` as `dns-records`.
+pub(crate) fn kebab_case(name: &str) -> String {
+    let letters: Vec<char> = name.chars().collect();
+    let mut spelled = String::new();
+    for (place, letter) in letters.iter().enumerate() {
+        let after_lower = place > 0 && !letters[place - 1].is_uppercase();
+        let before_lower = place > 0 && letters.get(place + 1).is_some_and(|next| next.is_lowercase());
+        spelled.extend((letter.is_uppercase() && (after_lower || before_lower)).then_some('-'));
+        spelled.extend(letter.to_lowercase());
+    }
+    spelled
+}
+
 /// The plural of a kind by the plain rules of English, in lower case.
 pub(crate) fn plural(kind: &str) -> String {
     let word = kind.to_lowercase();
@@ -38,6 +51,13 @@ pub(crate) fn is_domain(text: &str) -> bool {
     text.len() <= 253 && text.split('.').all(is_dns_part)
 }
 
+/// Whether it is a domain, a slash and a name.
+pub(crate) fn is_qualified(text: &str) -> bool {
+    text.split_once('/').is_some_and(|(domain, name)| {
+        is_domain(domain) && name.len() <= 63 && is_dns_part(&name.to_ascii_lowercase().replace(['_', '.'], "-"))
+    })
+}
+
 /// Whether it can be a kind.
 pub(crate) fn is_kind(text: &str) -> bool {
     text.len() <= 63
@@ -47,6 +67,13 @@ pub(crate) fn is_kind(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn words_are_split_at_capitals() {
+        let names = ["Scheduler", "DeploymentConfigs", "DNSRecords", "V2Sites"].map(super::kebab_case);
+        assert_eq!(names, ["scheduler", "deployment-configs", "dns-records", "v2-sites"]);
+        assert_eq!(["pod_ip", "type_", "a"].map(super::camel_case), ["podIp", "type", "a"]);
+    }
+
     #[test]
     fn plurals_follow_english() {
         let plurals = ["Pod", "Policy", "Gateway", "Ingress", "Mesh", "Box"].map(super::plural);

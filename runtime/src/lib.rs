@@ -27,7 +27,7 @@ pub use backend::{ApiError, ApiReason, DeleteOptions, Propagation};
 pub use env::random;
 pub use error::{Error, Result};
 pub use resource::{HasStatus, Key, Kind, Meta, Object, ObjectMeta, Resource, Time};
-pub use trimtab_macros::{Resource, data, field_selector};
+pub use trimtab_macros::{Controller, Resource, data, field_selector};
 
 /// What nearly every operator uses.
 pub mod prelude {

@@ -8,7 +8,7 @@ use syn::{Ident, Type};
 use super::attributes::{Column, Scale};
 use super::model::Resource;
 use super::wire;
-use crate::input::{inside_option, option, runtime};
+use crate::input::{description, inside_option, option, runtime};
 
 pub(super) fn all(resource: &Resource, metadata: &Type) -> TokenStream {
     let (name, runtime) = (&resource.input.ident, runtime());
@@ -86,7 +86,7 @@ fn plain_facts(resource: &Resource) -> TokenStream {
     let (builtin, read_only) = (options.builtin.is_present(), options.read_only.is_present());
     let storage = options.storage.iter().filter(|storage| storage.value() != version);
     let folder = options.storage_folder.iter();
-    let description = wire::description(&resource.input.attrs);
+    let description = description(&resource.input.attrs);
     quote! {
         #runtime::KindSpec {
             group: #group.into(),

@@ -1,6 +1,5 @@
 //! Serde and the schema of a resource, through private twins of its struct that also have `apiVersion` and `kind`.
 
-use darling::FromMeta;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Attribute, Field};
@@ -12,13 +11,6 @@ use crate::input::runtime;
 pub(super) fn impls(resource: &Resource) -> TokenStream {
     let (writing, reading, functions) = (writing(resource), reading(resource), &resource.functions);
     quote!(#functions #writing #reading)
-}
-
-/// The first paragraph of a doc comment.
-pub(super) fn description(attributes: &[Attribute]) -> String {
-    let docs = attributes.iter().filter(|attribute| attribute.path().is_ident("doc"));
-    let lines: Vec<_> = docs.filter_map(|doc| String::from_meta(&doc.meta).ok()).collect();
-    lines.iter().map(|line| line.trim()).take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 fn only<'a>(attributes: &'a [Attribute], names: &'a [&str]) -> impl Iterator<Item = &'a Attribute> {

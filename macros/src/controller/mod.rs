@@ -1,0 +1,24 @@
+//! `derive(Controller)`.
+
+mod attributes;
+mod check;
+mod expand;
+mod fallback;
+mod model;
+
+use proc_macro2::TokenStream;
+use syn::DeriveInput;
+
+use crate::input::Mistakes;
+
+pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
+    let mut mistakes = Mistakes::default();
+    let model = model::Controller::read(input, &mut mistakes);
+    check::all(&model, &mut mistakes);
+    let expansion = match (&model.options.resource, &model.fields) {
+        (Some(resource), Some(fields)) => expand::all(&model, resource, fields),
+        (Some(resource), None) => fallback::stub(input, resource),
+        (None, _) => TokenStream::new(),
+    };
+    mistakes.before(expansion)
+}

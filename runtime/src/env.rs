@@ -65,6 +65,10 @@ pub(crate) fn new_uid() -> String {
 pub(crate) struct Task<T = ()>(JoinHandle<T>);
 
 impl<T> Task<T> {
+    pub(crate) fn is_finished(&self) -> bool {
+        self.0.is_finished()
+    }
+
     /// Its result, or `None` if it panicked.
     pub(crate) async fn join(mut self) -> Option<T> {
         (&mut self.0).await.ok()

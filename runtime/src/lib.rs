@@ -17,13 +17,32 @@ mod store;
 
 mod registry;
 
+mod client;
+
+mod cache;
+
+mod controller;
+
+mod housekeeping;
+
+mod stand_in;
+use stand_in::{fields, kinds};
+
+mod app;
+
+pub mod testing;
+
 mod error;
 
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
 
+pub use app::{App, Bundle};
 pub use backend::{ApiError, ApiReason, DeleteOptions, Propagation};
+pub use cache::{Cache, Change};
+pub use client::{Client, Cluster, Connect, Desired, List, Metadata, Query, WatchEvent};
+pub use controller::{Attempts, Controller, Handle, Outcome, Owned, Polled, Recorder, StatusWriter, Trigger};
 pub use env::random;
 pub use error::{Error, Result};
 pub use resource::{HasStatus, Key, Kind, Meta, Object, ObjectMeta, Resource, Time};
@@ -38,6 +57,9 @@ pub mod prelude {
 
     pub use crate::convert::{self, Convert};
     pub use crate::resource::{Condition, Conditions, Violations};
+
+    pub use crate::{App, Cache, Client, Connect, Controller, Desired, Handle, Outcome, Owned, Query};
+    pub use crate::{Recorder, StatusWriter, Trigger};
 
     pub use crate::{Error, Key, Meta, Object, ObjectMeta, Resource, Result, Time};
 }

@@ -12,3 +12,5 @@ pub use crate::convert::version::{VersionFacts, add_version};
 pub use crate::resource::declaration::{Cell, Declaration, Path, call, cell, compute, getter};
 pub use crate::resource::selector::typed::{Selectable, field_selector, selectable_place, term};
 pub use crate::resource::typed::expect_text;
+
+pub use crate::controller::{Access, Capability, ControllerSpec, FieldOptions, Pacing, RetryPolicy, Role, Wiring};

@@ -17,7 +17,7 @@ mod scale;
 mod served;
 mod setup;
 mod staging;
-mod stand_in;
+pub(crate) mod stand_in;
 #[cfg(test)]
 mod tests;
 mod watch;

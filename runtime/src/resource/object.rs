@@ -10,6 +10,9 @@ pub trait Object: Serialize + DeserializeOwned + Clone + Send + Sync + 'static {
     /// The type of its metadata.
     type Meta: Meta;
 
+    #[doc(hidden)]
+    const METADATA_ONLY: bool = false;
+
     /// Its metadata.
     fn meta(&self) -> &Self::Meta;
 

@@ -1,0 +1,118 @@
+//! What an operator is made of.
+
+use std::sync::Arc;
+
+use crate::client::Cluster;
+use crate::controller::{ControllerSpec, Givens, Handle, Manager, Registration};
+use crate::kinds::{Event, Lease, Namespace};
+use crate::resource::{Kind, Resource, Serving};
+use crate::{Result, housekeeping};
+
+/// Kinds and controllers that belong together, for adding to an [`App`] in one call.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Bundle {
+    pub(crate) kinds: Vec<Kind>,
+    pub(crate) controllers: Vec<Registration>,
+    pub(crate) givens: Givens,
+    pub(crate) servings: Vec<Arc<Serving>>,
+}
+
+impl Bundle {
+    /// An empty bundle.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a controller, and the kinds that it names.
+    pub fn controller<C: Handle>(mut self) -> Self {
+        self.controllers.push(Registration::of::<C>());
+        self
+    }
+
+    /// Adds a kind that no controller names.
+    pub fn resource<K: Resource>(self) -> Self {
+        self.kinds([K::kind()])
+    }
+
+    /// Adds kinds. Each replaces an earlier one of its group and plural, and any that a controller names.
+    pub fn kinds(mut self, kinds: impl IntoIterator<Item = Kind>) -> Self {
+        self.kinds.extend(kinds);
+        self
+    }
+
+    /// Gives a value to each `#[controller(given)]` field of its type.
+    pub fn given<T: Clone + Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.givens.insert(value);
+        self
+    }
+
+    /// Adds to how the API server serves a kind.
+    pub fn serving(mut self, serving: Serving) -> Self {
+        self.servings.push(Arc::new(serving));
+        self
+    }
+
+    /// Adds all of another bundle.
+    pub fn with(mut self, other: Self) -> Self {
+        self.kinds.extend(other.kinds);
+        self.controllers.extend(other.controllers);
+        self.givens.extend(other.givens);
+        self.servings.extend(other.servings);
+        self
+    }
+
+    pub(crate) fn specs(&self) -> impl Iterator<Item = ControllerSpec> {
+        self.controllers.iter().filter_map(|controller| controller.spec).map(|spec| spec())
+    }
+
+    /// Every kind once: the runtime's own, those that controllers name, and those added.
+    pub(crate) fn all_kinds(&self) -> Vec<Kind> {
+        let own = [Namespace::kind(), Event::kind(), Lease::kind()];
+        let named = self.specs().flat_map(|spec| spec.access()).map(|access| access.kind);
+        let ranked = named.chain(own).chain(self.kinds.iter().cloned());
+        let by_id: std::collections::BTreeMap<_, _> = ranked.map(|kind| (kind.id().to_owned(), kind)).collect();
+        by_id.into_values().collect()
+    }
+
+    /// A manager of these controllers and of housekeeping, not yet started.
+    pub(crate) fn manager(&self, cluster: Cluster) -> Result<Manager> {
+        let registrations = self.controllers.iter().copied().chain([housekeeping::registration()]).collect();
+        Manager::new(cluster, registrations, self.givens.clone())
+    }
+}
+
+/// An operator. The same value runs on every backend, in tests and in the simulator.
+#[derive(Clone)]
+#[must_use]
+pub struct App {
+    pub(crate) name: String,
+    pub(crate) bundle: Bundle,
+}
+
+impl App {
+    /// The name is that of its program, its lease and its objects on a cluster.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), bundle: Bundle::new() }
+    }
+
+    /// Adds a controller, and the kinds that it names.
+    pub fn controller<C: Handle>(self) -> Self {
+        self.with(Bundle::new().controller::<C>())
+    }
+
+    /// Adds a kind that no controller names.
+    pub fn resource<K: Resource>(self) -> Self {
+        self.with(Bundle::new().resource::<K>())
+    }
+
+    /// Gives a value to each `#[controller(given)]` field of its type.
+    pub fn given<T: Clone + Send + Sync + 'static>(self, value: T) -> Self {
+        self.with(Bundle::new().given(value))
+    }
+
+    /// Adds a bundle.
+    pub fn with(self, bundle: Bundle) -> Self {
+        Self { bundle: self.bundle.with(bundle), ..self }
+    }
+}

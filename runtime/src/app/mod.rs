@@ -1,0 +1,5 @@
+//! An operator as a program.
+
+mod builder;
+
+pub use builder::{App, Bundle};

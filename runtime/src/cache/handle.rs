@@ -1,0 +1,149 @@
+//! A cache, as a controller holds it.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::{Dependents, Informer, Subscription};
+use crate::resource::{Key, Meta, Object, Selector};
+
+/// Reads a kind from memory. It shows every write that this process has made.
+///
+/// As a controller's field it asks for get, list and watch. `#[controller(labels = "..", fields = "..")]` narrows it.
+pub struct Cache<K> {
+    pub(crate) informer: Arc<Informer<K>>,
+    dependents: Arc<Dependents>,
+    observers: Arc<Mutex<Vec<Subscription>>>,
+}
+
+impl<K> Clone for Cache<K> {
+    fn clone(&self) -> Self {
+        Self { informer: self.informer.clone(), dependents: self.dependents.clone(), observers: self.observers.clone() }
+    }
+}
+
+/// A change of a cache.
+#[derive(Debug)]
+pub enum Change<'a, K> {
+    /// The object is new to the cache.
+    Added(&'a Arc<K>),
+    /// The object changed, and kept its uid.
+    Updated {
+        /// Its state before.
+        old: &'a Arc<K>,
+        /// Its state now.
+        new: &'a Arc<K>,
+    },
+    /// The object left the cache.
+    Deleted {
+        /// The last state that the cache held.
+        last: &'a Arc<K>,
+        /// The deletion itself was missed, so the object may have changed after `last`.
+        final_state_unknown: bool,
+    },
+}
+
+impl<K> Clone for Change<'_, K> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<K> Copy for Change<'_, K> {}
+
+impl<'a, K> Change<'a, K> {
+    /// What the cache held before.
+    pub fn before(self) -> Option<&'a Arc<K>> {
+        match self {
+            Self::Added(_) => None,
+            Self::Updated { old, .. } | Self::Deleted { last: old, .. } => Some(old),
+        }
+    }
+
+    /// What the cache holds now.
+    pub fn after(self) -> Option<&'a Arc<K>> {
+        match self {
+            Self::Added(new) | Self::Updated { new, .. } => Some(new),
+            Self::Deleted { .. } => None,
+        }
+    }
+
+    pub(crate) fn states(self) -> impl Iterator<Item = &'a Arc<K>> {
+        self.before().into_iter().chain(self.after())
+    }
+}
+
+impl<K: Object> Cache<K> {
+    pub(crate) fn new(
+        informer: Arc<Informer<K>>,
+        dependents: Arc<Dependents>,
+        observers: Arc<Mutex<Vec<Subscription>>>,
+    ) -> Self {
+        Self { informer, dependents, observers }
+    }
+
+    /// An object. The key whose pass calls this is woken when that object appears, changes or goes.
+    pub fn get(&self, key: impl Into<Key>) -> Option<Arc<K>> {
+        let key = self.scoped(key.into());
+        self.dependents.note_read(&key);
+        self.informer.get(&key)
+    }
+
+    /// Like [`Cache::get`], without being woken later.
+    pub fn peek(&self, key: impl Into<Key>) -> Option<Arc<K>> {
+        self.informer.get(&self.scoped(key.into()))
+    }
+
+    /// Every object, in key order.
+    pub fn list(&self) -> Vec<Arc<K>> {
+        self.informer.list(None)
+    }
+
+    /// The objects of a namespace, in name order.
+    pub fn in_namespace(&self, namespace: &str) -> Vec<Arc<K>> {
+        self.informer.list(Some(namespace))
+    }
+
+    /// The objects of a namespace that a selector matches, in name order.
+    pub fn select(&self, namespace: &str, selector: &Selector) -> Vec<Arc<K>> {
+        let labels = |object: &K| -> Vec<String> {
+            object.meta().labels().iter().map(|(key, value)| format!("{} {key}={value}", object.namespace())).collect()
+        };
+        let mut candidates = match selector.required_labels().next() {
+            Some((key, value)) => self.informer.by(labels, &format!("{namespace} {key}={value}")),
+            None => self.informer.list(Some(namespace).filter(|_| self.informer.kind.is_namespaced())),
+        };
+        candidates.retain(|object| selector.matches(object.meta().labels()));
+        candidates
+    }
+
+    /// The objects for which `index` gives this value, in key order.
+    ///
+    /// `index` is a pure function, or a closure that captures nothing. The index is built at its first use and kept
+    /// current from then on.
+    pub fn by<F, I>(&self, index: F, value: &str) -> Vec<Arc<K>>
+    where
+        F: Fn(&K) -> I + Send + Sync + 'static,
+        I: IntoIterator<Item: Into<String>>,
+    {
+        self.informer.by(index, value)
+    }
+
+    /// Calls `observer` for all that is there, then for each change, in order, until the controller stops.
+    ///
+    /// It runs after the cache has changed and before any key is woken. It must be quick, and may read caches.
+    pub fn observe(&self, observer: impl Fn(Change<'_, K>) + Send + Sync + 'static) {
+        let subscription = self.informer.subscribe(move |notice| notice.change.into_iter().for_each(&observer));
+        self.observers.lock().push(subscription);
+    }
+
+    fn scoped(&self, key: Key) -> Key {
+        crate::client::scoped(&self.informer.kind, &key)
+    }
+}
+
+impl<K> AsRef<Cache<K>> for Cache<K> {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}

@@ -1,0 +1,14 @@
+//! Objects in memory, kept current by list and watch and by this process's own writes.
+
+mod dependents;
+mod handle;
+mod index;
+mod informer;
+mod reflector;
+mod shared;
+mod state;
+
+pub(crate) use dependents::Dependents;
+pub use handle::{Cache, Change};
+pub(crate) use informer::{Informer, Item, Notice, Subscription, Synced};
+pub(crate) use shared::Caches;

@@ -1,0 +1,56 @@
+//! One informer for each type and filter, shared by all controllers of a process.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::informer::{Informer, Item, Synced};
+use crate::backend::Filter;
+use crate::client::Cluster;
+use crate::env::Task;
+use crate::resource::Kind;
+
+pub(crate) struct Caches {
+    cluster: Cluster,
+    running: Mutex<Vec<Running>>,
+}
+
+struct Running {
+    typed: Arc<dyn Any + Send + Sync>,
+    synced: Arc<dyn Synced>,
+    _reflector: Task,
+}
+
+impl Caches {
+    pub(crate) fn new(cluster: Cluster) -> Self {
+        Self { cluster, running: Mutex::default() }
+    }
+
+    pub(crate) fn cluster(&self) -> &Cluster {
+        &self.cluster
+    }
+
+    pub(crate) fn informer<T: Item>(&self, kind: &Kind, mut filter: Filter) -> Arc<Informer<T>> {
+        if kind.is_namespaced() && filter.namespace.is_none() {
+            filter.namespace = self.cluster.namespace().map(str::to_owned);
+        }
+        let mut running = self.running.lock();
+        let mut of_type = running.iter().filter_map(|each| each.typed.clone().downcast::<Informer<T>>().ok());
+        if let Some(informer) = of_type.find(|informer| informer.kind == *kind && informer.filter == filter) {
+            return informer;
+        }
+        let (informer, reflector) = Informer::start(&self.cluster, kind.clone(), filter);
+        running.push(Running { typed: informer.clone(), synced: informer.clone(), _reflector: reflector });
+        informer
+    }
+
+    /// Stops the informers of a kind that is no longer served.
+    pub(crate) fn forget(&self, kind: &Kind) {
+        self.running.lock().retain(|each| each.synced.kind() != kind);
+    }
+
+    pub(crate) fn all(&self) -> Vec<Arc<dyn Synced>> {
+        self.running.lock().iter().map(|each| each.synced.clone()).collect()
+    }
+}

@@ -1,0 +1,163 @@
+//! The handle that all clients and caches of a process share.
+
+use std::any::{Any, TypeId};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+
+use parking_lot::RwLock;
+
+use super::{Client, pass};
+use crate::backend::{Action, ApiReason, ApiResult, Backend, Document, Effect, Revision, Write, Written};
+use crate::resource::{Key, Kind, Object, Resource};
+
+/// A place where objects live: a store or a Kubernetes cluster. It is cheap to clone.
+#[derive(Clone)]
+pub struct Cluster(Arc<Inner>);
+
+struct Inner {
+    backend: Arc<dyn Backend>,
+    namespace: Option<String>,
+    listeners: RwLock<BTreeMap<String, Arc<[Weak<dyn WriteListener>]>>>,
+}
+
+/// What this process learned about an object without the watch.
+pub(crate) enum Outcome<'a> {
+    Exists(&'a Document),
+    Removed {
+        key: &'a Key,
+        uid: Option<&'a str>,
+        last: Option<&'a Document>,
+    },
+    /// A write may or may not have happened.
+    Unknown,
+}
+
+/// An object as a cache holds it.
+pub(crate) struct Cached<T: ?Sized> {
+    pub(crate) object: Arc<T>,
+    pub(crate) revision: Revision,
+    /// The stored JSON has no status, whatever default the decoded object shows.
+    pub(crate) lacks_status: bool,
+}
+
+/// A cache, as writers see it. Telling it of each write is what lets a pass read its own writes.
+pub(crate) trait WriteListener: Send + Sync {
+    fn learn(&self, outcome: &Outcome<'_>);
+
+    fn cached(&self, key: &Key, wanted: TypeId) -> Option<Cached<dyn Any + Send + Sync>>;
+}
+
+impl Cluster {
+    /// With a namespace, the caches of namespaced kinds hold only that one.
+    pub(crate) fn new(backend: Arc<dyn Backend>, namespace: Option<String>) -> Self {
+        Self(Arc::new(Inner { backend, namespace, listeners: RwLock::default() }))
+    }
+
+    /// A client for a kind.
+    pub fn client<K: Resource>(&self) -> Client<K> {
+        Client::new(self.clone(), K::kind())
+    }
+
+    pub(crate) fn backend(&self) -> &Arc<dyn Backend> {
+        &self.0.backend
+    }
+
+    pub(crate) fn namespace(&self) -> Option<&str> {
+        self.0.namespace.as_deref()
+    }
+
+    pub(crate) fn listen(&self, kind: &Kind, listener: Weak<dyn WriteListener>) {
+        let mut all = self.0.listeners.write();
+        let listeners = all.entry(kind.id().to_owned()).or_default();
+        *listeners = listeners.iter().filter(|old| old.strong_count() > 0).cloned().chain([listener]).collect();
+    }
+
+    fn listeners(&self, kind: &Kind) -> impl Iterator<Item = Arc<dyn WriteListener>> + use<> {
+        let listeners = self.0.listeners.read().get(kind.id()).cloned().unwrap_or_default();
+        (0..listeners.len()).filter_map(move |index| listeners[index].upgrade())
+    }
+
+    fn tell(&self, kind: &Kind, outcome: &Outcome<'_>) {
+        self.listeners(kind).for_each(|listener| listener.learn(outcome));
+    }
+
+    /// The newest state of an object in any cache of its type.
+    pub(crate) fn cached<K: Object>(&self, kind: &Kind, key: &Key) -> Option<Cached<K>> {
+        let all = self.listeners(kind).filter_map(|listener| listener.cached(key, TypeId::of::<K>()));
+        let Cached { object, revision, lacks_status } = all.max_by_key(|cached| cached.revision)?;
+        Some(Cached { object: object.downcast().ok()?, revision, lacks_status })
+    }
+
+    /// Decodes a document, unless a cache has done so already.
+    pub(crate) fn decode<K: Object>(&self, document: &Document) -> ApiResult<Arc<K>> {
+        match self.cached(document.kind(), document.key()) {
+            Some(cached) if cached.revision == document.revision() => Ok(cached.object),
+            _ => document.decode().map(Arc::new),
+        }
+    }
+
+    /// Reads past the caches, and brings them up to date for this object.
+    pub(crate) async fn fetch(&self, kind: &Kind, key: &Key) -> ApiResult<Document> {
+        let document = self.0.backend.get(kind, key).await?;
+        self.tell(kind, &Outcome::Exists(&document));
+        Ok(document)
+    }
+
+    /// Makes a write. When it returns, the caches show it.
+    pub(crate) async fn write(&self, write: Write) -> ApiResult<Written> {
+        if write.dry_run {
+            return self.0.backend.write(write).await;
+        }
+        let (kind, key) = (write.kind.clone(), write.key.clone());
+        let is_status = write.subresource.as_deref() == Some("status");
+        let deleted_uid = match &write.action {
+            Action::Delete(options) => options.uid.clone(),
+            _ => None,
+        };
+        let mut in_flight = InFlight { cluster: self, kind: &kind, answered: false };
+        let result = self.0.backend.write(write).await;
+        in_flight.answered = !result.as_ref().is_err_and(|error| error.is(ApiReason::OutcomeUnknown));
+        match &result {
+            Ok(Written { effect: Effect::Removed, document, .. }) => {
+                let uid = document.as_ref().map(Document::uid).or(deleted_uid.as_deref());
+                self.tell(&kind, &Outcome::Removed { key: &key, uid, last: document.as_ref() });
+            }
+            Ok(Written { document: Some(document), .. }) => self.tell(&kind, &Outcome::Exists(document)),
+            Err(error) if error.is(ApiReason::NotFound) && deleted_uid.is_some() => {
+                self.tell(&kind, &Outcome::Removed { key: &key, uid: deleted_uid.as_deref(), last: None });
+            }
+            _ => {}
+        }
+        if let Ok(Written { document: Some(document), effect, .. }) = &result
+            && *effect != Effect::Unchanged
+        {
+            pass::note_write(document.revision(), is_status);
+        }
+        result
+    }
+}
+
+/// A write that is dropped before its answer, as when a pass times out, has an unknown outcome too.
+struct InFlight<'a> {
+    cluster: &'a Cluster,
+    kind: &'a Kind,
+    answered: bool,
+}
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        if !self.answered {
+            self.cluster.tell(self.kind, &Outcome::Unknown);
+        }
+    }
+}
+
+/// Gives every resource its typed client: `Website::client(&cluster)`.
+pub trait Connect: Resource {
+    /// A client for this kind.
+    fn client(cluster: &Cluster) -> Client<Self> {
+        cluster.client()
+    }
+}
+
+impl<K: Resource> Connect for K {}

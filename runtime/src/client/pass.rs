@@ -1,0 +1,46 @@
+//! What clients and caches note about the pass that calls them.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::backend::Revision;
+use crate::resource::Key;
+
+/// The revisions that a pass wrote, by which its own changes are told from those of others.
+#[derive(Debug, Default)]
+pub(crate) struct OwnWrites {
+    pub(crate) status: Vec<Revision>,
+    pub(crate) other: Vec<Revision>,
+}
+
+pub(crate) struct Pass {
+    pub(crate) controller: Arc<str>,
+    pub(crate) key: Key,
+    pub(crate) writes: Mutex<OwnWrites>,
+}
+
+tokio::task_local! {
+    static CURRENT: Arc<Pass>;
+}
+
+impl Pass {
+    pub(crate) fn new(controller: Arc<str>, key: Key) -> Arc<Self> {
+        Arc::new(Self { controller, key, writes: Mutex::default() })
+    }
+
+    pub(crate) fn scope<F: Future>(self: &Arc<Self>, work: F) -> impl Future<Output = F::Output> + use<F> {
+        CURRENT.scope(self.clone(), work)
+    }
+}
+
+pub(crate) fn with_current<T>(read: impl FnOnce(&Pass) -> T) -> Option<T> {
+    CURRENT.try_with(|pass| read(pass)).ok()
+}
+
+pub(super) fn note_write(revision: Revision, is_status: bool) {
+    with_current(|pass| {
+        let mut writes = pass.writes.lock();
+        if is_status { &mut writes.status } else { &mut writes.other }.push(revision);
+    });
+}

@@ -1,0 +1,54 @@
+//! Recording events.
+
+use std::sync::Arc;
+
+use super::{Capability, FieldOptions};
+use crate::Result;
+use crate::controller::events::{EventSink, Occurrence};
+use crate::controller::{Access, Wiring};
+use crate::resource::Resource;
+
+/// Longer messages are cut, as Kubernetes does.
+const MESSAGE_BYTES: usize = 1024;
+
+/// Records events. That never blocks or fails, and a repeat only raises the count of the earlier event.
+#[derive(Clone)]
+pub struct Recorder {
+    sink: Arc<EventSink>,
+    component: &'static str,
+}
+
+impl Recorder {
+    pub(in crate::controller) fn new(sink: Arc<EventSink>, component: &'static str) -> Self {
+        Self { sink, component }
+    }
+
+    /// Records something expected. The reason is one word in upper camel case, such as `Scheduled`.
+    pub fn normal(&self, object: &impl Resource, reason: &str, message: impl Into<String>) {
+        self.record(object, "Normal", reason, message.into());
+    }
+
+    /// Records something that went wrong.
+    pub fn warning(&self, object: &impl Resource, reason: &str, message: impl Into<String>) {
+        self.record(object, "Warning", reason, message.into());
+    }
+
+    fn record<K: Resource>(&self, object: &K, severity: &'static str, reason: &str, mut message: String) {
+        message.truncate(message.floor_char_boundary(MESSAGE_BYTES));
+        let (uid, key, component) = (object.uid().to_owned(), object.key(), self.component);
+        tracing::debug!(%key, reason, "event: {message}");
+        self.sink.record(K::kind(), Occurrence { uid, key, component, severity, reason: reason.to_owned(), message });
+    }
+}
+
+impl<R: Resource> Capability<R> for Recorder {
+    /// Every controller has the rule for events.
+    fn access(_: &FieldOptions) -> Vec<Access> {
+        Vec::new()
+    }
+
+    fn wire(wiring: &mut Wiring<'_, R>, options: &FieldOptions) -> Result<Self> {
+        let own = wiring.parts.recorder.clone();
+        Ok(if options.component.is_empty() { own } else { Self { component: options.component, ..own } })
+    }
+}

@@ -1,0 +1,215 @@
+//! Hosts the controllers of a process, and tells when they have settled.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::events::EventSink;
+use super::retry_controller::RetryController;
+use super::workers::until_listed;
+use super::{ControllerSpec, Givens, Handle, Metrics};
+use crate::Result;
+use crate::backend::Revision;
+use crate::cache::Caches;
+use crate::client::Cluster;
+use crate::env::{self, Task};
+use crate::resource::{Key, Kind};
+
+const SETTLE_POLL: Duration = Duration::from_millis(2);
+/// How long all must stay quiet where the backend cannot tell whether a change is on its way.
+const BLIND_QUIET: Duration = Duration::from_millis(500);
+/// How long a stop waits for running passes, and then for their events.
+const STOP_GRACE: [Duration; 2] = [Duration::from_secs(20), Duration::from_secs(5)];
+
+/// A controller type that can be built.
+#[derive(Clone, Copy)]
+pub(crate) struct Registration {
+    /// `None` for housekeeping, which has no one kind and never runs on Kubernetes.
+    pub(crate) spec: Option<fn() -> ControllerSpec>,
+    pub(crate) build: fn(&Host) -> Result<Arc<dyn Running>>,
+}
+
+impl Registration {
+    pub(crate) fn of<C: Handle>() -> Self {
+        Self { spec: Some(C::spec), build: RetryController::<C>::build }
+    }
+}
+
+/// A built controller.
+pub(crate) trait Running: Send + Sync {
+    /// Ends, after its running passes, once `stop` is told.
+    fn run(self: Arc<Self>, stop: Arc<Notify>) -> BoxFuture<'static, ()>;
+
+    /// How many keys are unsettled, and a count that grows whenever one is woken.
+    fn activity(&self) -> (usize, u64);
+
+    fn pending(&self) -> Vec<Pending>;
+
+    fn measure(&self);
+}
+
+/// What controllers share.
+pub(crate) struct Host {
+    pub(crate) caches: Arc<Caches>,
+    pub(crate) metrics: Metrics,
+    pub(super) givens: Givens,
+    pub(super) events: Arc<EventSink>,
+}
+
+/// A key that is not as desired.
+#[derive(Clone, Debug)]
+pub(crate) struct Pending {
+    pub(crate) controller: &'static str,
+    pub(crate) kind: Kind,
+    pub(crate) key: Key,
+    pub(crate) state: PendingState,
+    /// The reason or error of its last pass; may be empty while it runs.
+    pub(crate) reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PendingState {
+    /// Or queued.
+    Running,
+    Busy,
+    BackingOff,
+    Waiting,
+    GaveUp,
+}
+
+impl PendingState {
+    pub(crate) fn is_settled(self) -> bool {
+        matches!(self, Self::Waiting | Self::GaveUp)
+    }
+}
+
+impl std::fmt::Display for Pending {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let state = match self.state {
+            PendingState::Running => "is still at work",
+            PendingState::Busy => "is busy",
+            PendingState::BackingOff => "is retrying",
+            PendingState::Waiting => "is waiting",
+            PendingState::GaveUp => "gave up",
+        };
+        let colon = if self.reason.is_empty() { "" } else { ": " };
+        write!(f, "{} {}: {} {state}{colon}{}", self.kind.name(), self.key, self.controller, self.reason)
+    }
+}
+
+/// Dropping it ends everything at once, as a crash would.
+pub(crate) struct Manager {
+    host: Host,
+    registrations: Vec<Registration>,
+    running: Mutex<Vec<Started>>,
+}
+
+struct Started {
+    controller: Arc<dyn Running>,
+    stop: Arc<Notify>,
+    task: Option<Task>,
+}
+
+impl Manager {
+    /// Fills the caches and keeps them warm, and starts no controller. A missing `given` fails here.
+    pub(crate) fn new(cluster: Cluster, registrations: Vec<Registration>, givens: Givens) -> Result<Self> {
+        let (events, caches) = (EventSink::new(cluster.clone()), Arc::new(Caches::new(cluster)));
+        let host = Host { caches, metrics: Metrics::default(), givens, events };
+        for registration in &registrations {
+            (registration.build)(&host)?;
+        }
+        Ok(Self { host, registrations, running: Mutex::default() })
+    }
+
+    /// Starts the controllers, each with fresh state.
+    pub(crate) fn start(&self) -> Result<()> {
+        let built: Result<Vec<_>> = self.registrations.iter().map(|each| (each.build)(&self.host)).collect();
+        let started = built?.into_iter().chain([self.host.events.clone() as Arc<dyn Running>]).map(|controller| {
+            let stop = Arc::new(Notify::new());
+            Started { task: Some(env::spawn(controller.clone().run(stop.clone()))), controller, stop }
+        });
+        *self.running.lock() = started.collect();
+        Ok(())
+    }
+
+    /// Starts the controllers once the caches show all that an earlier leader wrote.
+    pub(crate) fn take_over(&self) -> Result<()> {
+        self.host.caches.all().iter().for_each(|cache| cache.doubt());
+        self.start()
+    }
+
+    /// Ends the controllers in the middle of their passes. The caches stay warm.
+    pub(crate) fn abort(&self) {
+        drop(std::mem::take(&mut *self.running.lock()));
+    }
+
+    /// Lets the running passes end and stores their events. The caches stay warm.
+    pub(crate) async fn stop(&self) {
+        let mut controllers = std::mem::take(&mut *self.running.lock());
+        let events = controllers.split_off(controllers.len().saturating_sub(1));
+        for (mut group, grace) in [controllers, events].into_iter().zip(STOP_GRACE) {
+            group.iter().for_each(|started| started.stop.notify_one());
+            let ended = futures::future::join_all(group.iter_mut().filter_map(|each| each.task.take()).map(Task::join));
+            if tokio::time::timeout(grace, ended).await.is_err() {
+                tracing::warn!("dropped the work that was still running after {grace:?}");
+            }
+        }
+    }
+
+    pub(crate) async fn until_cached(&self) {
+        until_listed(&self.host.caches.all()).await;
+    }
+
+    pub(crate) fn is_cached(&self) -> bool {
+        self.host.caches.all().iter().all(|cache| cache.is_listed())
+    }
+
+    /// Why caches are not current.
+    pub(crate) fn troubles(&self) -> Vec<String> {
+        self.host.caches.all().iter().filter_map(|cache| cache.trouble()).collect()
+    }
+
+    /// In the OpenMetrics text format.
+    pub(crate) fn metrics(&self) -> String {
+        self.running.lock().iter().for_each(|started| started.controller.measure());
+        self.host.metrics.encode()
+    }
+
+    /// How many keys are running, queued, busy or backing off.
+    pub(crate) fn unsettled(&self) -> usize {
+        self.running.lock().iter().map(|started| started.controller.activity().0).sum()
+    }
+
+    /// Every key that is not as desired.
+    pub(crate) fn pending(&self) -> Vec<Pending> {
+        self.running.lock().iter().flat_map(|started| started.controller.pending()).collect()
+    }
+
+    /// Waits until the caches are current and no key is unsettled, and gives the keys that wait or were given up.
+    pub(crate) async fn settle(&self) -> Vec<Pending> {
+        let mut last = None;
+        loop {
+            let quiet = self.quiet_moment();
+            if quiet.is_some() && quiet == last {
+                return self.pending();
+            }
+            let blind = quiet.as_ref().is_some_and(|(changes, _)| changes.contains(&None));
+            last = quiet;
+            tokio::time::sleep(if blind { BLIND_QUIET } else { SETTLE_POLL }).await;
+        }
+    }
+
+    /// If nothing is going on, what would differ had anything happened since.
+    fn quiet_moment(&self) -> Option<(Vec<Option<Revision>>, u64)> {
+        let (caches, backend) = (self.host.caches.all(), self.host.caches.cluster().backend());
+        let changes: Vec<_> = caches.iter().map(|cache| backend.last_change(cache.kind())).collect();
+        let mut wanted = caches.iter().zip(&changes);
+        wanted.all(|(cache, last)| cache.is_listed() && cache.delivered() >= last.unwrap_or(0)).then_some(())?;
+        let activities: Vec<_> = self.running.lock().iter().map(|started| started.controller.activity()).collect();
+        let wakes = activities.iter().map(|(_, wakes)| wakes).sum();
+        activities.iter().all(|(unsettled, _)| *unsettled == 0).then_some((changes, wakes))
+    }
+}

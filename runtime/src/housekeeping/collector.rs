@@ -1,0 +1,99 @@
+//! Garbage collection. The graph says where to look; the backend is asked before anything is deleted.
+
+use serde_json::{Value, json};
+
+use super::graph::Graph;
+use super::write;
+use crate::backend::{Action, ApiReason, ApiResult, DeleteOptions, Document, Patch, Propagation};
+use crate::client::Cluster;
+use crate::controller::Outcome;
+use crate::resource::OwnerReference;
+
+pub(super) const FOREGROUND: &str = "foregroundDeletion";
+pub(super) const ORPHAN: &str = "orphan";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Owner {
+    Alive,
+    /// It is being deleted in the foreground.
+    Waiting,
+    Gone,
+}
+
+pub(super) async fn tend(cluster: &Cluster, graph: &Graph, object: &Document) -> ApiResult<Outcome> {
+    if !object.is_deleting() {
+        collect(cluster, graph, object).await?;
+    } else if object.has_finalizer(ORPHAN) {
+        graph.catch_up().await;
+        for dependent in graph.dependents(object) {
+            drop_owners(cluster, &dependent, |owner| owner.uid == object.uid()).await?;
+        }
+        drop_finalizer(cluster, object, ORPHAN).await?;
+    } else if object.has_finalizer(FOREGROUND) {
+        graph.catch_up().await;
+        let blocks = |owner: &OwnerReference| owner.uid == object.uid() && owner.block_owner_deletion;
+        let dependents = graph.dependents(object);
+        if dependents.iter().any(|dependent| !dependent.is_deleting()) {
+            graph.wake_dependents(object);
+        }
+        if let Some(blocker) = dependents.iter().find(|dependent| dependent.owners().iter().any(blocks)) {
+            return Ok(Outcome::waiting(format!("it goes after {} {}", blocker.kind().name(), blocker.key())));
+        }
+        drop_finalizer(cluster, object, FOREGROUND).await?;
+    }
+    Ok(Outcome::done())
+}
+
+/// Deletes an object whose owners are all gone or going, and otherwise drops its references to those.
+async fn collect(cluster: &Cluster, graph: &Graph, object: &Document) -> ApiResult<()> {
+    let mut owners = Vec::new();
+    for reference in object.owners() {
+        owners.push((reference, look_up(cluster, graph, reference, object).await?));
+    }
+    let any = |state| owners.iter().any(|(_, owner)| *owner == state);
+    if !any(Owner::Gone) && !any(Owner::Waiting) {
+        return Ok(());
+    }
+    if any(Owner::Alive) {
+        let is_dead = |reference: &OwnerReference| !owners.contains(&(reference, Owner::Alive));
+        return drop_owners(cluster, object, is_dead).await;
+    }
+    let dependents = if any(Owner::Waiting) { graph.dependents(object) } else { Vec::new() };
+    // A dependent that already waits for its own would close a circle of waiting.
+    let waits = !dependents.is_empty() && !dependents.iter().any(|dependent| dependent.has_finalizer(FOREGROUND));
+    let options = DeleteOptions {
+        propagation: waits.then_some(Propagation::Foreground),
+        uid: Some(object.uid().to_owned()),
+        // It may have been adopted or released since the cache showed it.
+        resource_version: Some(object.revision().to_string()),
+        ..DeleteOptions::default()
+    };
+    write(cluster, object, Action::Delete(options)).await
+}
+
+async fn look_up(cluster: &Cluster, graph: &Graph, owner: &OwnerReference, dependent: &Document) -> ApiResult<Owner> {
+    let Some((kind, node)) = graph.locate(owner, dependent.key()) else { return Ok(Owner::Alive) };
+    match cluster.backend().get(&kind, &node.key).await {
+        Ok(found) if found.uid() != owner.uid => Ok(Owner::Gone),
+        Ok(found) if found.is_deleting() && found.has_finalizer(FOREGROUND) => Ok(Owner::Waiting),
+        Ok(_) => Ok(Owner::Alive),
+        Err(error) if error.is(ApiReason::NotFound) => Ok(Owner::Gone),
+        Err(error) => Err(error),
+    }
+}
+
+async fn drop_owners(cluster: &Cluster, object: &Document, goes: impl Fn(&OwnerReference) -> bool) -> ApiResult<()> {
+    let kept: Vec<_> = object.owners().iter().filter(|owner| !goes(owner)).collect();
+    set_metadata(cluster, object, "ownerReferences", json!(kept)).await
+}
+
+async fn drop_finalizer(cluster: &Cluster, object: &Document, finalizer: &str) -> ApiResult<()> {
+    let value = object.value()?;
+    let all = value["metadata"]["finalizers"].as_array().into_iter().flatten();
+    set_metadata(cluster, object, "finalizers", all.filter(|name| *name != finalizer).cloned().collect()).await
+}
+
+async fn set_metadata(cluster: &Cluster, object: &Document, field: &str, value: Value) -> ApiResult<()> {
+    let patch = json!({ "metadata": { "resourceVersion": object.revision().to_string(), field: value } });
+    write(cluster, object, Action::Patch(Patch::Merge(patch))).await
+}

@@ -1,0 +1,163 @@
+//! A whole control plane inside a test.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::runtime::{Handle, RuntimeFlavor};
+
+use super::record::{Recording, Written};
+use crate::backend::{Action, Backend, Patch, Write};
+use crate::client::{Cluster, scoped};
+use crate::controller::Manager;
+use crate::env::Virtual;
+use crate::fields::Validation;
+use crate::kinds::Event;
+use crate::registry::{Registry, WriteOptions};
+use crate::resource::{Key, Resource};
+use crate::{App, Error, Result};
+
+/// How long settling may take on a paused clock, and on a running one.
+const PATIENCE: [Duration; 2] = [Duration::from_secs(3600), Duration::from_secs(120)];
+/// More writes than this while settling are taken for a loop.
+const MOST_WRITES: usize = 50_000;
+
+/// An [`App`]'s controllers on the real registry and the memory store. It is also a [`Cluster`], for clients.
+///
+/// Under `#[tokio::test(start_paused = true)]` back-offs and timers take no real time.
+pub struct TestCluster {
+    app: App,
+    registry: Registry,
+    user: Cluster,
+    manager: Manager,
+    writes: Arc<Mutex<Vec<Written>>>,
+    clock: Option<Virtual>,
+}
+
+impl std::ops::Deref for TestCluster {
+    type Target = Cluster;
+
+    fn deref(&self) -> &Cluster {
+        &self.user
+    }
+}
+
+impl TestCluster {
+    /// Starts the controllers on an empty store.
+    pub async fn start(app: App) -> Result<Self> {
+        let clock = (Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread).then(|| Virtual::install(0));
+        let (registry, writes) = (Registry::in_memory(app.bundle.all_kinds())?, Arc::default());
+        let manager = start_manager(&app, &registry, &writes)?;
+        manager.until_cached().await;
+        let user = Cluster::new(Arc::new(registry.clone()), None);
+        Ok(Self { app, registry, user, manager, writes, clock })
+    }
+
+    /// Ends the controllers in the middle of whatever they do, and starts them again with empty caches.
+    pub fn restart(&mut self) -> Result<()> {
+        self.manager.abort();
+        self.manager = start_manager(&self.app, &self.registry, &self.writes)?;
+        Ok(())
+    }
+
+    /// Applies manifests, given as YAML or JSON in any served version.
+    pub async fn apply(&self, manifests: impl ToString) -> Result<()> {
+        apply(&self.registry, &manifests.to_string()).await
+    }
+
+    /// An object that must be there.
+    pub async fn get<K: Resource>(&self, key: impl Into<Key>) -> Result<Arc<K>> {
+        let key = key.into();
+        self.client().get(&key).await?.ok_or_else(|| Error::new(format!("there is no {} {key}", K::kind().name())))
+    }
+
+    /// Waits until the controllers have nothing left to do. It is an error, which names each key and its reason,
+    /// unless all is as desired then.
+    pub async fn settle(&self) -> Result<()> {
+        let unfinished = self.until_quiet().await?;
+        if unfinished.is_empty() { Ok(()) } else { Err(Error::new(unfinished.join("\n"))) }
+    }
+
+    /// Like [`TestCluster::settle`], but gives a line for each key that waits or was given up.
+    pub async fn until_quiet(&self) -> Result<Vec<String>> {
+        let (patience, written) = (PATIENCE[usize::from(!is_paused())], self.writes.lock().len());
+        let hot = async {
+            while self.writes.lock().len().saturating_sub(written) < MOST_WRITES {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        };
+        let problem = tokio::select! {
+            biased;
+            pending = self.manager.settle() => return Ok(pending.iter().map(ToString::to_string).collect()),
+            () = tokio::time::sleep(patience) => format!("did not settle within {patience:?}"),
+            () = hot => format!("did not settle within {MOST_WRITES} writes"),
+        };
+        let pending = self.manager.pending().into_iter().map(|pending| pending.to_string());
+        Err(Error::new(
+            [problem].into_iter().chain(pending).chain(self.manager.troubles()).collect::<Vec<_>>().join("\n"),
+        ))
+    }
+
+    /// Lets time pass, running all that comes due, without waiting for real.
+    /// It needs a runtime on one thread, which is the default of `#[tokio::test]`; on others it really waits.
+    pub async fn advance(&self, time: Duration) {
+        let pauses = self.clock.is_some() && !is_paused();
+        if pauses {
+            tokio::time::pause();
+        }
+        tokio::time::sleep(time).await;
+        if pauses {
+            tokio::time::resume();
+        }
+    }
+
+    /// The writes that the controllers have sent since the last call, events left out.
+    pub fn take_writes(&self) -> Vec<Written> {
+        let mut writes = std::mem::take(&mut *self.writes.lock());
+        writes.retain(|write| write.kind != Event::kind());
+        writes
+    }
+
+    /// The controllers' metrics, as `/metrics` serves them.
+    pub fn metrics(&self) -> String {
+        self.manager.metrics()
+    }
+}
+
+fn start_manager(app: &App, registry: &Registry, writes: &Arc<Mutex<Vec<Written>>>) -> Result<Manager> {
+    let backend = Recording { inner: Arc::new(registry.clone()), writes: writes.clone() };
+    let manager = app.bundle.manager(Cluster::new(Arc::new(backend), None))?;
+    manager.start()?;
+    Ok(manager)
+}
+
+/// Tokio does not say, but a paused clock is one that stays behind the real one.
+fn is_paused() -> bool {
+    let (before, real) = (tokio::time::Instant::now(), std::time::Instant::now());
+    while real.elapsed().is_zero() {
+        std::hint::spin_loop();
+    }
+    before.elapsed().is_zero()
+}
+
+pub(super) async fn apply(registry: &Registry, manifests: &str) -> Result<()> {
+    for manifest in crate::manifest::parse("the manifest", manifests.as_bytes())? {
+        let object = manifest.into_value();
+        let text = |field: &str| object[field].as_str().unwrap_or_default().to_owned();
+        let (api_version, name) = (text("apiVersion"), text("kind"));
+        let kind = registry.served().into_iter().find(|kind| {
+            let mut versions = kind.spec().versions.iter();
+            (kind.api_version() == api_version && kind.name() == name)
+                || versions.any(|version| version.api_version == api_version && version.kind_names.contains(&name))
+        });
+        let kind = kind.ok_or_else(|| Error::new(format!("the App has no kind {name:?} in {api_version:?}")))?;
+        let hub = crate::backend::versions::to_hub(&kind, &api_version, object.clone())?;
+        let named = |field: &str| hub["metadata"][field].as_str().unwrap_or_default();
+        let key = scoped(&kind, &Key::new(named("namespace"), named("name")));
+        let mut write = Write::new(&kind, key, Action::Patch(Patch::Apply { desired: object, force: true }));
+        write.manager = Some("test".to_owned());
+        let options = WriteOptions { version: Some(api_version), validation: Validation::Strict };
+        registry.write_with(write, &options).await?;
+    }
+    Ok(())
+}

@@ -1,1 +1,26 @@
 //! The built-in kinds of trimtab.
+//!
+//! Each type models what controllers act on, and carries the rest of the v1 object along in its `rest` fields.
+
+mod columns;
+mod model;
+
+pub use model::*;
+pub use trimtab::kinds::{Event, Lease, Namespace};
+pub use trimtab::resource::{IntOrString, LabelSelector, Quantity};
+use trimtab::{Kind, Resource};
+
+/// The kinds of this crate that are stored, to register with an app.
+pub fn kinds() -> Vec<Kind> {
+    vec![
+        Node::kind(),
+        Pod::kind(),
+        BoundPod::kind(),
+        ReplicationController::kind(),
+        ReplicaSet::kind(),
+        Deployment::kind(),
+        Service::kind(),
+        ConfigMap::kind(),
+        Secret::kind(),
+    ]
+}

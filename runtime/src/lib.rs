@@ -9,6 +9,8 @@ pub mod resource;
 
 pub mod convert;
 
+pub mod kinds;
+
 pub mod manifest;
 
 mod backend;

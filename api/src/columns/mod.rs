@@ -1,0 +1,23 @@
+//! The computed cells of the tables that `kubectl get` shows.
+
+pub(crate) mod node;
+pub(crate) mod pod;
+pub(crate) mod service;
+pub(crate) mod workload;
+
+use std::collections::BTreeMap;
+
+/// Joins items with commas, or says that there are none.
+fn listed(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let items: Vec<_> = items.into_iter().filter(|item| !item.as_ref().is_empty()).collect();
+    let items: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
+    if items.is_empty() { "<none>".to_owned() } else { items.join(",") }
+}
+
+pub(crate) fn or_none(text: &str) -> String {
+    listed([text])
+}
+
+pub(crate) fn labels(labels: &BTreeMap<String, String>) -> String {
+    listed(labels.iter().map(|(key, value)| format!("{key}={value}")))
+}

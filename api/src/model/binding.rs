@@ -1,0 +1,35 @@
+//! The request to put a pod on a node, and its result.
+
+use trimtab::{ObjectMeta, Resource};
+
+use super::{ObjectReference, Pod, PodSpec};
+
+/// Asks that a pod be put on a node. It is sent to the pod's `binding` subresource and is not stored.
+#[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
+#[resource(group = "", version = "v1", builtin, read_only)]
+pub struct Binding {
+    /// The pod's name and namespace. A uid must be the pod's, and annotations are added to the pod.
+    pub metadata: ObjectMeta,
+    /// The node.
+    pub target: ObjectReference,
+}
+
+impl Binding {
+    /// Binds this very pod, and no later one of its name.
+    pub fn new(pod: &Pod, node: impl Into<String>) -> Self {
+        let mut metadata = ObjectMeta::named(&pod.metadata.name).in_namespace(&pod.metadata.namespace);
+        metadata.uid.clone_from(&pod.metadata.uid);
+        Self { metadata, target: ObjectReference::new("Node", node) }
+    }
+}
+
+/// What a node must run for one pod. It is written together with its pod, and cannot be written alone.
+#[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
+#[resource(group = "", version = "v1", read_only, selectable("spec.nodeName"))]
+#[resource(column(name = "Node", path = ".spec.nodeName"))]
+pub struct BoundPod {
+    /// The pod's name, namespace, uid and creation time.
+    pub metadata: ObjectMeta,
+    /// The pod's spec, with the variables of the services that existed when it was bound.
+    pub spec: PodSpec,
+}

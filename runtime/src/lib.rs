@@ -28,7 +28,7 @@ mod controller;
 mod housekeeping;
 
 mod stand_in;
-use stand_in::{fields, kinds};
+use stand_in::fields;
 
 mod app;
 

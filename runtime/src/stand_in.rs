@@ -1,5 +1,6 @@
 //! Bare shapes, until the module `fields` exists.
 
+pub(crate) mod fields {
     pub(crate) use crate::registry::stand_in::{Shape, Validation};
 
     impl Shape {

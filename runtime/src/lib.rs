@@ -33,6 +33,13 @@ use stand_in::fields;
 mod app;
 
 pub mod testing;
+#[cfg(feature = "http")]
+mod http;
+
+#[cfg(feature = "kubernetes")]
+mod webhook;
+
+mod migrate;
 
 mod error;
 

@@ -3,8 +3,11 @@
 mod condition;
 #[doc(hidden)]
 pub(crate) mod declaration;
+#[cfg(feature = "kubernetes")]
+pub(crate) mod foreign;
 mod hooks;
 mod int_or_string;
+mod json_path;
 mod key;
 pub(crate) mod kind;
 mod meta;
@@ -16,6 +19,7 @@ mod rest;
 pub(crate) mod schema;
 pub(crate) mod selector;
 pub(crate) mod serving;
+pub(crate) mod table;
 mod time;
 pub(crate) mod typed;
 mod violation;

@@ -27,13 +27,38 @@ pub struct Serving {
     pub(crate) streams: Vec<(&'static str, StreamFn)>,
     pub(crate) requests: Vec<(&'static str, Kind)>,
     pub(crate) flat_fields: Vec<(&'static str, &'static str, ValueFn)>,
+    pub(crate) flat_items: Option<&'static str>,
+    pub(crate) returns_deleted: bool,
     pub(crate) node_rules: Vec<NodeRule>,
 }
 
 impl Serving {
     /// Nothing special yet.
     pub fn of(kind: Kind) -> Self {
-        Self { kind, streams: Vec::new(), requests: Vec::new(), flat_fields: Vec::new(), node_rules: Vec::new() }
+        Self {
+            kind,
+            streams: Vec::new(),
+            requests: Vec::new(),
+            flat_fields: Vec::new(),
+            flat_items: None,
+            returns_deleted: false,
+            node_rules: Vec::new(),
+        }
+    }
+
+    /// All that is said of one kind.
+    #[cfg(feature = "server")]
+    pub(crate) fn merged(kind: &Kind, all: &[Self]) -> Self {
+        let mut merged = Self::of(kind.clone());
+        for part in all.iter().filter(|part| part.kind == *kind).cloned() {
+            merged.streams.extend(part.streams);
+            merged.requests.extend(part.requests);
+            merged.flat_fields.extend(part.flat_fields);
+            merged.flat_items = merged.flat_items.or(part.flat_items);
+            merged.returns_deleted |= part.returns_deleted;
+            merged.node_rules.extend(part.node_rules);
+        }
+        merged
     }
 
     /// Answers GET and POST on a subresource of an existing object, such as `log`, with a stream of text.
@@ -60,6 +85,18 @@ impl Serving {
     pub fn flat_field(mut self, name: &'static str, path: &'static str, value: fn(&str) -> Option<String>) -> Self {
         self.flat_fields.push((name, path, value));
         self
+    }
+
+    /// Makes a list in the kind's flat version repeat its `items` under another name.
+    #[must_use]
+    pub fn flat_items(self, name: &'static str) -> Self {
+        Self { flat_items: Some(name), ..self }
+    }
+
+    /// Answers a delete with the object's last state instead of a `Status`, as Kubernetes does for pods.
+    #[must_use]
+    pub fn returns_deleted(self) -> Self {
+        Self { returns_deleted: true, ..self }
     }
 
     /// Allows something to a node's credential, which may do nothing else.

@@ -41,6 +41,12 @@ mod webhook;
 
 mod migrate;
 
+mod leadership;
+
+#[cfg(all(test, feature = "etcd"))]
+#[path = "../tests/support/mod.rs"]
+mod test_support;
+
 mod error;
 
 #[doc(hidden)]

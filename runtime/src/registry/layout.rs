@@ -34,6 +34,14 @@ pub(super) fn record(kind: &Kind) -> Path {
     format!("_kinds/{kind}").into()
 }
 
+pub(super) fn epoch(lease: &Key) -> Path {
+    format!("_epochs/{lease}").into()
+}
+
+pub(super) fn is_object(path: &str) -> bool {
+    !path.starts_with('_') && !path.starts_with(CLAIMS)
+}
+
 pub(super) fn secret(name: &str) -> Path {
     format!("_secrets/{name}").into()
 }

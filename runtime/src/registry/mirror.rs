@@ -10,9 +10,10 @@ use parking_lot::{RwLock, RwLockReadGuard};
 use super::history::{Event, History};
 use super::layout;
 use super::served::Served;
+use super::setup::check_format;
 use crate::backend::{ApiError, ApiReason, ApiResult, Document, Revision};
 use crate::resource::{Key, Kind};
-use crate::store::{ABSENT, Commit, Follower, Path, Snapshot};
+use crate::store::{ABSENT, Commit, Entry, Follower, Path, Snapshot};
 
 #[derive(Default)]
 pub(super) struct Mirror(RwLock<State>);
@@ -193,8 +194,14 @@ impl Follower for Mirror {
         for table in state.tables.values_mut() {
             (table.objects, table.history) = (BTreeMap::new(), History::starting_at(snapshot.revision));
         }
-        for entry in snapshot.entries {
-            state.change(&entry.path, entry.revision, Some(&entry.value), false);
+        // A store of another format is about to be refused, and reading its entries would only fill the log.
+        let format = snapshot.entries.iter().find(|entry| &*entry.path == layout::FORMAT);
+        let is_ours = check_format(format.map(|entry| &entry.value), false).is_ok();
+        for Entry { path, revision, value } in snapshot.entries {
+            match is_ours {
+                true => drop(state.change(&path, revision, Some(&value), false)),
+                false => state.set_plain(&path, revision, Some(&value)),
+            }
         }
         state.served().for_each(|served| served.changed.notify_waiters());
     }

@@ -6,6 +6,7 @@
 mod admission;
 mod body;
 mod deletion;
+mod fence;
 mod history;
 mod layout;
 mod list;
@@ -20,6 +21,7 @@ mod staging;
 pub(crate) mod stand_in;
 #[cfg(test)]
 mod tests;
+mod transfer;
 mod watch;
 mod write;
 
@@ -31,6 +33,7 @@ use futures::{FutureExt, StreamExt, TryFutureExt};
 use serde_json::Value;
 
 pub(crate) use scale::scale_of;
+pub(crate) use transfer::{Import, export};
 
 use self::body::Request;
 use self::mirror::Mirror;
@@ -48,6 +51,7 @@ use crate::store::{MemoryStore, Store};
 #[derive(Clone)]
 pub(crate) struct Registry {
     shared: Arc<Shared>,
+    fence: Option<Arc<fence::Fence>>,
 }
 
 struct Shared {
@@ -91,6 +95,11 @@ impl Registry {
     /// The kind with an id such as `deployments.apps`.
     pub(crate) fn kind(&self, id: &str) -> Option<Kind> {
         self.shared.mirror.read().find_table(id).map(|table| table.served.kind.clone())
+    }
+
+    /// Why the store cannot be reached just now.
+    pub(crate) fn trouble(&self) -> Option<ApiError> {
+        self.shared.store.trouble()
     }
 
     /// Finishes the writes under way and lets go of the store.

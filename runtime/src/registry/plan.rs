@@ -194,10 +194,16 @@ pub(super) fn encode(kind: &Kind, object: &Value) -> ApiResult<Bytes> {
         hub if hub == kind.api_version() => stored::encode(object),
         other => stored::encode(&versions::from_hub(kind, other, object.clone())?),
     };
-    if state.len() > SIZE_LIMIT {
-        let (name, size) = (metadata::text(object, "name"), state.len());
-        let message = format!("{kind} {name:?} would take {size} bytes, and the limit is {SIZE_LIMIT}");
-        return Err(ApiError::new(ApiReason::TooLarge, message).about(kind, name));
-    }
+    let name = metadata::text(object, "name");
+    let too_large =
+        |problem| ApiError::new(ApiReason::TooLarge, format!("{kind} {name:?} {problem}")).about(kind, name);
+    check_size(&state).map_err(too_large)?;
     Ok(state)
+}
+
+pub(super) fn check_size(state: &[u8]) -> Result<(), String> {
+    match state.len() {
+        ..=SIZE_LIMIT => Ok(()),
+        size => Err(format!("would take {size} bytes, and the limit is {SIZE_LIMIT}")),
+    }
 }

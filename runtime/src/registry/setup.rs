@@ -20,7 +20,7 @@ impl Registry {
         let registry = Self::attach(store, &kinds).await?;
         registry.settle(FORMAT.into(), |state, stored| check_format(stored, state.is_empty()).map(Some)).await?;
         if registry.shared.mirror.read().plain(layout::IMPORT).is_some() {
-            return Err(refusal("an import into this store did not finish; run the same `import` again"));
+            return Err(unfinished_import());
         }
         let served: Vec<_> = registry.shared.mirror.read().served().cloned().collect();
         try_join_all(served.iter().map(|served| registry.record(served))).await?;
@@ -36,7 +36,7 @@ impl Registry {
         kinds.iter().try_for_each(|kind| mirror.serve(kind).map(drop))?;
         store.follow(Arc::downgrade(&mirror) as std::sync::Weak<dyn Follower>).await?;
         let shared = Shared { store, mirror, kinds: Default::default(), turns: Default::default() };
-        let registry = Self { shared: Arc::new(shared) };
+        let registry = Self { shared: Arc::new(shared), fence: None };
         registry.announce_kinds();
         Ok(registry)
     }
@@ -121,6 +121,10 @@ impl Registry {
 
 pub(super) fn refusal(message: impl std::fmt::Display) -> ApiError {
     ApiError::new(ApiReason::Unavailable, message)
+}
+
+pub(super) fn unfinished_import() -> ApiError {
+    refusal("an import into this store did not finish; run the same `import` again")
 }
 
 /// The value of the format key, if a store that has `stored` there is one that this program may use.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::body::Request;
 use super::plan::{Plan, plan};
 use super::served::Served;
-use super::{Registry, WriteOptions, layout};
+use super::{Registry, WriteOptions, fence, layout};
 use crate::backend::{ApiError, ApiReason, ApiResult, Write, Written};
 use crate::store::Verdict;
 
@@ -36,8 +36,9 @@ impl Registry {
     ) -> ApiResult<Written> {
         let (shared, mut turn) = (&*self.shared, None);
         let mut may_lag = shared.store.is_shared();
+        let epoch = self.fence.as_ref().map(|fence| fence.epoch()).transpose()?;
         for _ in 0..ATTEMPTS {
-            let (proposal, pending, served) = match self.plan(write, options, is_external) {
+            let (mut proposal, pending, served) = match self.plan(write, options, is_external) {
                 Ok((Plan::Commit(proposal, pending), served)) => (proposal, pending, served),
                 // The store checks a proposal, but nothing checks an answer that comes from the mirror alone.
                 _ if std::mem::take(&mut may_lag) => {
@@ -47,8 +48,12 @@ impl Registry {
                 Ok((Plan::Answer(written), _)) => return Ok(written),
                 Err(error) => return Err(error),
             };
+            proposal.expected.extend(epoch.clone());
             match shared.store.commit(proposal).await? {
                 Verdict::Committed(revision) => return pending.answer(&shared.mirror, &served.kind, revision),
+                Verdict::Stale(path) if epoch.as_ref().is_some_and(|epoch| epoch.0 == path) => {
+                    return Err(fence::not_leading());
+                }
                 Verdict::Stale(path) if turn.is_none() => turn = Some(shared.turns.queue(&path).lock().await),
                 Verdict::Stale(_) => {}
             }

@@ -3,6 +3,8 @@
 //! A store has no point reads. It gives each [`Follower`] a snapshot and then every commit, and the follower
 //! answers reads.
 
+#[cfg(feature = "etcd")]
+mod etcd;
 mod memory;
 #[cfg(feature = "sqlite")]
 mod sqlite;
@@ -15,11 +17,13 @@ use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::{BoxFuture, ready};
 
+#[cfg(feature = "etcd")]
+pub(crate) use etcd::{EtcdOptions, EtcdStore};
 pub(crate) use memory::MemoryStore;
 #[cfg(feature = "sqlite")]
 pub(crate) use sqlite::SqliteStore;
 
-use crate::backend::{ApiResult, Revision};
+use crate::backend::{ApiError, ApiResult, Revision};
 
 /// A key below `/registry/`, such as `pods/default/web`.
 pub(crate) type Path = Arc<str>;
@@ -102,6 +106,11 @@ pub(crate) trait Store: Send + Sync + 'static {
     /// Waits until the followers have seen every commit that any process was told of before the call.
     fn catch_up(&self) -> BoxFuture<'_, ApiResult<()>> {
         ready(Ok(())).boxed()
+    }
+
+    /// Why the store cannot be reached just now.
+    fn trouble(&self) -> Option<ApiError> {
+        None
     }
 
     /// Finishes the commits under way and lets go of what the store holds.

@@ -8,7 +8,9 @@
 mod etcd;
 mod kubernetes;
 mod process;
+mod proxy;
 
 pub use etcd::Etcd;
 pub use kubernetes::{Kubernetes, kubectl};
 pub use process::{Process, free_port, have, http_get, wait_until};
+pub use proxy::Proxy;

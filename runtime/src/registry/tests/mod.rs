@@ -4,6 +4,7 @@ mod hooks;
 mod kinds;
 mod lifecycle;
 mod reads;
+mod transfer;
 mod writes;
 
 use std::sync::{Arc, Weak};

@@ -1,0 +1,166 @@
+//! The task that keeps a session with some member, and feeds the follower from one watch.
+
+use std::convert::Infallible;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use bytes::Bytes;
+use etcd_client::{Event, EventType, KeyValue};
+use tokio::time::{Instant, sleep};
+
+use super::fault::Fault;
+use super::session::{Session, found_revision, within};
+use super::tickets::Stamp;
+use super::{BARRIER, HEAD, Link};
+use crate::backend::Revision;
+use crate::store::{Commit, Follower};
+
+pub(super) const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
+
+pub(super) struct Feed {
+    link: Arc<Link>,
+    follower: Weak<dyn Follower>,
+    /// The revision of etcd that the follower has reached, or `None` if it needs a snapshot.
+    position: Option<Revision>,
+}
+
+impl Feed {
+    pub(super) fn new(link: Arc<Link>, follower: Weak<dyn Follower>) -> Self {
+        Self { link, follower, position: None }
+    }
+
+    pub(super) async fn run(mut self) {
+        let link = self.link.clone();
+        for url in link.options.urls.iter().cycle() {
+            let Err(fault) = self.serve(url).await;
+            if let Fault::Compacted = fault {
+                self.position = None;
+            }
+            link.progress.send_modify(|progress| {
+                if progress.session.take().is_some() {
+                    tracing::warn!(member = url, cause = %fault, "lost etcd; trying its members in turn");
+                }
+                progress.fault = Some((url.clone(), fault));
+            });
+            sleep(RECONNECT_PAUSE).await;
+        }
+    }
+
+    /// Uses one member for as long as it is of use.
+    async fn serve(&mut self, url: &str) -> Result<Infallible, Fault> {
+        let link = self.link.clone();
+        let (session, revision) = Session::open(url, &link.options).await?;
+        if revision < link.progress.borrow().revision {
+            let cause = "its revision has gone back, as after a restore; restart this program";
+            return Err(Fault::Refused(cause.to_owned()));
+        }
+        let position = match self.position {
+            Some(position) => position,
+            None => self.reset(&session).await?,
+        };
+        let session = Arc::new(session);
+        link.progress.send_modify(|progress| {
+            if progress.fault.take().is_some() {
+                tracing::info!(member = url, "connected to etcd");
+            }
+            progress.session = Some(session.clone());
+        });
+        let Err(fault) = tokio::select! {
+            biased;
+            fault = session.ending() => Err(fault),
+            failed = self.relay(&session, position) => failed,
+            failed = check_pulse(&link, &session) => failed,
+        };
+        session.end(fault.clone());
+        Err(fault)
+    }
+
+    async fn reset(&mut self, session: &Session) -> Result<Revision, Fault> {
+        let listing = session.list().await?;
+        let revision = listing.snapshot.revision;
+        if let Some(follower) = self.follower.upgrade() {
+            // A large store takes seconds to read in.
+            let _ = tokio::task::spawn_blocking(move || follower.reset(listing.snapshot)).await;
+        }
+        self.link.progress.send_modify(|progress| {
+            (progress.revision, progress.barrier) = (revision, listing.barrier);
+            progress.resets += 1;
+        });
+        Ok(*self.position.insert(listing.position))
+    }
+
+    async fn relay(&mut self, session: &Session, after: Revision) -> Result<Infallible, Fault> {
+        let mut watch = session.watch(after).await?;
+        while let Some(response) = watch.message().await? {
+            if response.compact_revision() != 0 {
+                return Err(Fault::Compacted);
+            }
+            if response.canceled() {
+                return Err(Fault::Lost(format!("the watch was cancelled: {}", response.cancel_reason())));
+            }
+            self.deliver(session, response.events())?;
+        }
+        Err(Fault::Lost("the watch ended".to_owned()))
+    }
+
+    fn deliver(&mut self, session: &Session, events: &[Event]) -> Result<(), Fault> {
+        let revision_of = |event: &Event| event.kv().map_or(0, KeyValue::mod_revision).cast_unsigned();
+        let (mut commits, mut barrier) = (Vec::new(), None);
+        for events in events.chunk_by(|one, next| revision_of(one) == revision_of(next)) {
+            let mut commit = Commit { revision: revision_of(&events[0]), changes: Vec::new() };
+            for (event, entry) in events.iter().filter_map(|event| Some((event, event.kv()?))) {
+                let (path, is_put) = (session.path(entry.key()), event.event_type() == EventType::Put);
+                match &*path {
+                    HEAD => match Stamp::decode(entry.value()) {
+                        // On etcd 3.4.16, a watch loses the deletes of the very revision that is compacted.
+                        Some(stamp) if stamp.changes != events.len() - 1 => return Err(Fault::Compacted),
+                        Some(stamp) => self.link.tickets.land(stamp, commit.revision),
+                        None => {}
+                    },
+                    BARRIER => barrier = Some(if is_put { commit.revision } else { crate::store::ABSENT }),
+                    _ => commit.changes.push((path, is_put.then(|| Bytes::copy_from_slice(entry.value())))),
+                }
+            }
+            commits.push(commit);
+        }
+        let Some(revision) = commits.last().map(|last| last.revision) else { return Ok(()) };
+        if let Some(follower) = self.follower.upgrade() {
+            follower.apply(&commits);
+        }
+        self.position = Some(revision);
+        self.link.progress.send_modify(|progress| {
+            (progress.revision, progress.barrier) = (revision, barrier.unwrap_or(progress.barrier));
+        });
+        Ok(())
+    }
+}
+
+/// Fails once the member stops answering, or its watch stops short of what it has. It also compacts.
+///
+/// An open connection proves nothing: a frozen member keeps it open.
+async fn check_pulse(link: &Link, session: &Session) -> Result<Infallible, Fault> {
+    let (options, delivered) = (&link.options, || link.progress.borrow().revision);
+    let mut moved = (Instant::now(), delivered());
+    loop {
+        sleep(options.silence / 4).await;
+        let (asked, before) = (Instant::now(), delivered());
+        let head = match within(options.silence, session.read_head()).await {
+            Ok(head) => found_revision(&head),
+            // A member that delivers commits is slow, not gone.
+            Err(_) if delivered() > before => continue,
+            Err(fault) => return Err(fault),
+        };
+        if delivered() >= head || delivered() > moved.1 {
+            moved = (Instant::now(), delivered());
+        } else if asked.saturating_duration_since(moved.0) > options.silence * 2 {
+            return Err(Fault::Lost("the watch has stalled".to_owned()));
+        }
+        if let Some(revision) = link.due_for_compaction(head) {
+            // Another replica may have been first, and a user may lack the right.
+            let compact = session.call(|mut kv| async move { kv.compact(revision.cast_signed(), None).await });
+            if let Err(fault @ Fault::Refused(_)) = within(options.silence, compact).await {
+                tracing::warn!(cause = %fault, "cannot compact etcd; unless someone else does, its quota will fill");
+            }
+        }
+    }
+}

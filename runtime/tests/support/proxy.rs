@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
 pub struct Proxy {
@@ -15,6 +15,7 @@ pub struct Proxy {
 struct State {
     /// For requests and for answers: whether they are held back.
     held: [AtomicBool; 2],
+    held_back: Mutex<Vec<u8>>,
     closed: AtomicBool,
     open: Mutex<Vec<TcpStream>>,
 }
@@ -43,8 +44,14 @@ impl Proxy {
 
     /// Holds back traffic and leaves the connections open. What was held back arrives once it is let go.
     pub fn hold(&self, requests: bool, answers: bool) {
+        self.state.held_back.lock().unwrap().clear();
         self.state.held[0].store(requests, Ordering::SeqCst);
         self.state.held[1].store(answers, Ordering::SeqCst);
+    }
+
+    /// Whether a text is among what is being held back.
+    pub fn holds(&self, text: &str) -> bool {
+        String::from_utf8_lossy(&self.state.held_back.lock().unwrap()).contains(text)
     }
 
     /// Closes the clients' side of the open connections.
@@ -55,17 +62,28 @@ impl Proxy {
 
 impl State {
     fn pump(&self, direction: usize, mut from: TcpStream, mut to: TcpStream) {
+        let (queue, queued) = mpsc::channel::<Vec<u8>>();
+        let is_held = || self.held[direction].load(Ordering::SeqCst);
         let _ = to.set_nodelay(true);
-        let mut buffer = vec![0; 64 << 10];
-        while let Ok(length @ 1..) = from.read(&mut buffer) {
-            while self.held[direction].load(Ordering::SeqCst) {
-                thread::sleep(std::time::Duration::from_millis(10));
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                let _ = queued.iter().try_for_each(|chunk| {
+                    while is_held() {
+                        thread::sleep(std::time::Duration::from_millis(10));
+                    }
+                    to.write_all(&chunk)
+                });
+                let _ = to.shutdown(Shutdown::Write);
+            });
+            let mut buffer = vec![0; 64 << 10];
+            while let Ok(length @ 1..) = from.read(&mut buffer) {
+                if is_held() {
+                    self.held_back.lock().unwrap().extend(&buffer[..length]);
+                }
+                let _ = queue.send(buffer[..length].to_vec());
             }
-            if to.write_all(&buffer[..length]).is_err() {
-                break;
-            }
-        }
-        let _ = to.shutdown(Shutdown::Write);
+            drop(queue);
+        });
     }
 }
 

@@ -1,1 +1,33 @@
 //! The built-in controllers of trimtab.
+//!
+//! Each is a `derive(Controller)` around a pure planner, and uses only trimtab's public API.
+
+mod counts;
+mod deployment;
+mod orphans;
+mod replication;
+mod rollout;
+mod scheduler;
+mod simulated;
+
+pub use scheduler::Scheduling;
+use trimtab::Bundle;
+
+/// The built-in kinds, with the controllers `scheduler`, `replication`, `deployment` and `simulated-nodes`.
+///
+/// It brings no node. Add [`simulated_nodes`] for some.
+pub fn builtins() -> Bundle {
+    Bundle::new()
+        .kinds(trimtab_api::kinds())
+        .with(scheduler::bundle())
+        .with(replication::bundle())
+        .with(deployment::bundle())
+        .with(simulated::bundle())
+}
+
+/// Makes [`builtins`], which it must follow, keep this many nodes that start no process and report their pods as ready.
+///
+/// They are `simulated-1` and so on, each with 4 cores, 16 GiB and room for 110 pods.
+pub fn simulated_nodes(count: u32) -> Bundle {
+    Bundle::new().given(simulated::NodeCount(Some(count)))
+}

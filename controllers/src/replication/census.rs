@@ -1,0 +1,126 @@
+//! The active pods of each controller, counted and ordered as they change, so that no pass has to look at them all.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use trimtab::{Key, Kind, Object, Time};
+use trimtab_api::{ConditionStatus, Pod, PodPhase};
+
+use crate::counts::Counts;
+
+const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
+
+pub(super) type Labels = BTreeMap<String, String>;
+
+/// A pod's place in the order of deletion: the lowest goes first.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Standing {
+    assigned: bool,
+    /// Pending, Unknown, Running.
+    progress: u8,
+    ready: bool,
+    deletion_cost: i32,
+    ready_since: Reverse<Time>,
+    created: Reverse<Time>,
+    pub(super) key: Key,
+}
+
+impl Standing {
+    fn of(pod: &Pod) -> Self {
+        let ready = pod.status.condition("Ready").filter(|ready| ready.status == ConditionStatus::True);
+        let created = pod.metadata.creation_timestamp.unwrap_or_default();
+        Self {
+            assigned: !pod.spec.node_name.is_empty(),
+            progress: match pod.status.phase {
+                PodPhase::Running => 2,
+                PodPhase::Unknown => 1,
+                _ => 0,
+            },
+            ready: ready.is_some(),
+            deletion_cost: pod.annotation(DELETION_COST).and_then(|cost| cost.parse().ok()).unwrap_or(0),
+            ready_since: Reverse(ready.and_then(|ready| ready.last_transition_time).unwrap_or(created)),
+            created: Reverse(created),
+            key: pod.key(),
+        }
+    }
+}
+
+/// The pods of one controller that have the same labels, and so match the same selectors.
+#[derive(Default)]
+pub(super) struct Group {
+    pub(super) pods: BTreeSet<Standing>,
+    pub(super) ready: u32,
+    pub(super) ready_since: Counts<Time>,
+}
+
+impl Group {
+    fn count_ready(&mut self, standing: &Standing, by: i32) {
+        if standing.ready {
+            self.ready = self.ready.saturating_add_signed(by);
+            self.ready_since.change(&standing.ready_since.0, by);
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Census {
+    /// By namespace and the controller's uid, which is empty for pods that have none.
+    groups: HashMap<Key, BTreeMap<Labels, Group>>,
+}
+
+impl Census {
+    /// Pods that another kind than `kind` controls are left out.
+    pub(super) fn update(&mut self, kind: &Kind, old: Option<&Pod>, new: Option<&Pod>) {
+        let removed = old.and_then(|pod| Some((holder(kind, pod)?, pod)));
+        if let Some((holder, pod)) = &removed
+            && let Some(group) = self.groups.get_mut(holder).and_then(|groups| groups.get_mut(&pod.metadata.labels))
+            && let Some(standing) = group.pods.take(&Standing::of(pod))
+        {
+            group.count_ready(&standing, -1);
+        }
+        if let Some((holder, pod)) = new.and_then(|pod| Some((holder(kind, pod)?, pod))) {
+            self.add(holder, pod);
+        }
+        if let Some((holder, pod)) = removed {
+            self.tidy(&holder, &pod.metadata.labels);
+        }
+    }
+
+    fn add(&mut self, holder: Key, pod: &Pod) {
+        let groups = self.groups.entry(holder).or_default();
+        let group = match groups.get_mut(&pod.metadata.labels) {
+            Some(group) => group,
+            None => groups.entry(pod.metadata.labels.clone()).or_default(),
+        };
+        let standing = Standing::of(pod);
+        group.count_ready(&standing, 1);
+        group.pods.insert(standing);
+    }
+
+    fn tidy(&mut self, holder: &Key, labels: &Labels) {
+        let Some(groups) = self.groups.get_mut(holder) else { return };
+        if groups.get(labels).is_some_and(|group| group.pods.is_empty()) {
+            groups.remove(labels);
+        }
+        if groups.is_empty() {
+            self.groups.remove(holder);
+        }
+    }
+
+    pub(super) fn controlled_by(&self, namespace: &str, uid: &str) -> impl Iterator<Item = (&Labels, &Group)> {
+        self.groups.get(&Key::new(namespace, uid)).into_iter().flatten()
+    }
+
+    pub(super) fn orphans(&self, namespace: &str) -> impl Iterator<Item = (&Labels, &Group)> {
+        self.controlled_by(namespace, "")
+    }
+}
+
+fn holder(kind: &Kind, pod: &Pod) -> Option<Key> {
+    let uid = match pod.metadata.owner_references.iter().find(|owner| owner.controller) {
+        Some(owner) if owner.kind == kind.name() => &owner.uid,
+        Some(_) => return None,
+        None => "",
+    };
+    pod.is_active().then(|| Key::new(pod.namespace(), uid))
+}

@@ -1,0 +1,144 @@
+//! Carries out one step of replication, and reports.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use parking_lot::Mutex;
+use trimtab::prelude::*;
+use trimtab::{ApiError, ApiReason, Kind};
+use trimtab_api::{ConditionStatus, Pod, ReplicaCondition, ReplicaStatus};
+
+use super::census::Census;
+use super::plan::{Headcount, Step, Wanted};
+use super::workload::Workload;
+
+const REPLICA_FAILURE: &str = "ReplicaFailure";
+/// The most pods that one event names.
+const NAMED: usize = 3;
+
+#[derive(Default)]
+pub(super) struct SharedCensus(Arc<Mutex<Census>>);
+
+impl SharedCensus {
+    pub(super) fn follow(&self, pods: &Cache<Pod>, kind: Kind) {
+        let census = self.0.clone();
+        pods.observe(move |change| {
+            census.lock().update(&kind, change.before().map(Arc::as_ref), change.after().map(Arc::as_ref));
+        });
+    }
+}
+
+/// One pass over one owner.
+pub(super) struct Keeper<'a, W> {
+    pub(super) owner: &'a W,
+    pub(super) wanted: Wanted<'a>,
+    pub(super) pods: &'a Owned<Pod>,
+    pub(super) status: &'a StatusWriter<W>,
+    pub(super) events: &'a Recorder,
+    pub(super) census: &'a SharedCensus,
+}
+
+struct Failure {
+    reason: &'static str,
+    error: ApiError,
+}
+
+impl<W: Workload> Keeper<'_, W> {
+    /// Each write of a pod causes another pass, which takes the next step.
+    pub(super) async fn keep(&self) -> Result<Outcome> {
+        let step = self.wanted.next_step(&self.census.0.lock());
+        let failure = match step {
+            Step::Rest => None,
+            Step::Claim { adopt, release } => return self.claim(&adopt, &release).await,
+            Step::Create(count) => self.create(count).await,
+            Step::Delete(keys) => self.delete(&keys).await,
+        };
+        let count = self.wanted.headcount(&self.census.0.lock(), Time::now());
+        let generation = self.wanted.metadata.generation;
+        self.status.update(self.owner, |status| report(status, generation, &count, failure.as_ref())).await?;
+        if let Some(Failure { reason, error }) = failure {
+            self.events.warning(self.owner, reason, error.to_string());
+            return Err(error.into());
+        }
+        Ok(count.next_available.map_or(Outcome::done(), |delay| Outcome::busy("minReadySeconds is running", delay)))
+    }
+
+    fn cached(&self, keys: &[Key]) -> Vec<Arc<Pod>> {
+        keys.iter().filter_map(|key| self.pods.peek(key)).collect()
+    }
+
+    fn controls(&self, pod: &Pod) -> bool {
+        pod.metadata.controller().is_some_and(|controller| controller.uid == self.owner.uid())
+    }
+
+    async fn claim(&self, adopt: &[Key], release: &[Key]) -> Result<Outcome> {
+        // The cache may have moved on since the plan. From here on, a change of the pod is a conflict.
+        let matches = |pod: &Pod| self.wanted.selector.matches(&pod.metadata.labels);
+        let (mut adopt, mut release) = (self.cached(adopt), self.cached(release));
+        adopt.retain(|pod| pod.metadata.controller().is_none() && matches(pod));
+        release.retain(|pod| self.controls(pod) && !matches(pod));
+        let adopted = join_all(adopt.iter().map(|pod| self.pods.adopt(self.owner, pod))).await;
+        let released = join_all(release.iter().map(|pod| self.pods.release(self.owner, pod))).await;
+        adopted.into_iter().chain(released).try_for_each(|result| result.map(drop))?;
+        Ok(Outcome::again_after(std::time::Duration::from_secs(1)))
+    }
+
+    /// One pod goes first, so that a template that is refused costs one request.
+    async fn create(&self, count: usize) -> Option<Failure> {
+        let pod = self.wanted.new_pod();
+        let mut results = vec![self.pods.create(self.owner, &pod).await];
+        if results.iter().all(Result::is_ok) {
+            results.extend(join_all((1..count).map(|_| self.pods.create(self.owner, &pod))).await);
+        }
+        self.sum_up(results, "SuccessfulCreate", "Created").map(|error| Failure { reason: "FailedCreate", error })
+    }
+
+    async fn delete(&self, keys: &[Key]) -> Option<Failure> {
+        let pods = self.cached(keys).into_iter().filter(|pod| self.controls(pod));
+        let results = join_all(pods.map(|pod| async move { self.pods.delete(&pod).await.map(|()| pod) })).await;
+        self.sum_up(results, "SuccessfulDelete", "Deleted").map(|error| Failure { reason: "FailedDelete", error })
+    }
+
+    /// Records one event for all that succeeded, and gives the first error.
+    fn sum_up(&self, results: Vec<Result<Arc<Pod>, ApiError>>, reason: &str, verb: &str) -> Option<ApiError> {
+        let names: Vec<_> = results.iter().flatten().map(|pod| pod.name()).collect();
+        let (named, more) = names.split_at(names.len().min(NAMED));
+        match (named, more.len()) {
+            ([], _) => {}
+            ([name], _) => self.events.normal(self.owner, reason, format!("{verb} pod: {name}")),
+            (_, 0) => self.events.normal(self.owner, reason, format!("{verb} pods: {}", named.join(", "))),
+            (_, more) => {
+                self.events.normal(self.owner, reason, format!("{verb} pods: {} and {more} more", named.join(", ")))
+            }
+        }
+        results.into_iter().find_map(Result::err)
+    }
+}
+
+fn report(status: &mut ReplicaStatus, generation: i64, count: &Headcount, failure: Option<&Failure>) {
+    let number = |count: usize| i32::try_from(count).unwrap_or(i32::MAX);
+    status.observed_generation = generation;
+    status.replicas = number(count.replicas);
+    status.fully_labeled_replicas = number(count.fully_labeled);
+    status.ready_replicas = number(count.ready);
+    status.available_replicas = number(count.available);
+    let is_refusal = |failure: &&Failure| {
+        matches!(
+            failure.error.reason(),
+            ApiReason::Forbidden | ApiReason::Invalid | ApiReason::BadRequest | ApiReason::TooLarge
+        )
+    };
+    match failure.filter(is_refusal) {
+        None => status.conditions.retain(|condition| condition.type_ != REPLICA_FAILURE),
+        // The first message stays: each later one names another pod, and would cost a write.
+        Some(_) if status.conditions.iter().any(|condition| condition.type_ == REPLICA_FAILURE) => {}
+        Some(Failure { reason, error }) => status.conditions.push(ReplicaCondition {
+            type_: REPLICA_FAILURE.to_owned(),
+            status: ConditionStatus::True,
+            last_transition_time: Some(Time::now().whole_seconds()),
+            reason: (*reason).to_owned(),
+            message: error.to_string(),
+            ..ReplicaCondition::default()
+        }),
+    }
+}

@@ -1,0 +1,62 @@
+//! Keeps the pods of ReplicationControllers and ReplicaSets at their number.
+
+mod census;
+mod keeper;
+mod plan;
+#[cfg(test)]
+mod tests;
+mod workload;
+
+use trimtab::Bundle;
+use trimtab::prelude::*;
+use trimtab_api::{Pod, ReplicaSet, ReplicationController};
+
+use self::keeper::{Keeper, SharedCensus};
+use self::workload::{Workload, adopters};
+
+pub(crate) fn bundle() -> Bundle {
+    Bundle::new().controller::<ReplicationControllers>().controller::<ReplicaSets>()
+}
+
+/// The derive takes no type parameter, and these two differ in nothing but their kind.
+macro_rules! replication_of {
+    ($(#[$doc:meta])* $controller:ident, $kind:ident) => {
+        $(#[$doc])*
+        #[derive(Controller)]
+        #[controller(resource = $kind, name = "replication", backoff(max = "60s"))]
+        struct $controller {
+            #[controller(verbs(create, update, delete), wakes = adopters)]
+            pods: Owned<Pod>,
+            status: StatusWriter<$kind>,
+            events: Recorder,
+            #[controller(default)]
+            census: SharedCensus,
+        }
+
+        impl Handle for $controller {
+            async fn start(&self) -> Result<()> {
+                self.census.follow(&self.pods, $kind::kind());
+                Ok(())
+            }
+
+            async fn handle(&self, owner: &$kind) -> Result<Outcome> {
+                let Self { pods, status, events, census } = self;
+                Keeper { owner, wanted: owner.wanted()?, pods, status, events, census }.keep().await
+            }
+
+            async fn finalize(&self, owner: &$kind) -> Result<Outcome> {
+                self.handle(owner).await
+            }
+        }
+    };
+}
+
+replication_of! {
+    /// Keeps the pods of each ReplicationController at their number.
+    ReplicationControllers, ReplicationController
+}
+
+replication_of! {
+    /// Keeps the pods of each ReplicaSet at their number.
+    ReplicaSets, ReplicaSet
+}

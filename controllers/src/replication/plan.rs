@@ -1,0 +1,109 @@
+//! What a ReplicationController or a ReplicaSet does next, and what it reports.
+
+use std::time::Duration;
+
+use trimtab::resource::Selector;
+use trimtab::{Key, ObjectMeta, Time};
+use trimtab_api::{Pod, PodTemplateSpec};
+
+use super::census::{Census, Group, Labels};
+
+/// The most pods that one pass writes, so that a huge controller takes turns with the others.
+pub(super) const BURST: usize = 500;
+
+/// What the two kinds have in common.
+pub(super) struct Wanted<'a> {
+    pub(super) metadata: &'a ObjectMeta,
+    pub(super) replicas: usize,
+    pub(super) min_ready: Duration,
+    pub(super) selector: Selector,
+    pub(super) template: &'a PodTemplateSpec,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Step {
+    /// Ownership comes first: until it is settled, the count is not known.
+    Claim {
+        adopt: Vec<Key>,
+        release: Vec<Key>,
+    },
+    Create(usize),
+    Delete(Vec<Key>),
+    Rest,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Headcount {
+    pub(super) replicas: usize,
+    pub(super) fully_labeled: usize,
+    pub(super) ready: usize,
+    pub(super) available: usize,
+    /// How long until one more ready pod becomes available.
+    pub(super) next_available: Option<Duration>,
+}
+
+impl Wanted<'_> {
+    fn members<'a>(&self, census: &'a Census) -> impl Iterator<Item = (&'a Labels, &'a Group)> {
+        let controlled = census.controlled_by(&self.metadata.namespace, &self.metadata.uid);
+        controlled.filter(|(labels, _)| self.selector.matches(labels))
+    }
+
+    pub(super) fn next_step(&self, census: &Census) -> Step {
+        if self.metadata.deletion_timestamp.is_some() {
+            return Step::Rest;
+        }
+        let namespace = &self.metadata.namespace;
+        let adopt = self.keys(census.orphans(namespace), true);
+        let release = self.keys(census.controlled_by(namespace, &self.metadata.uid), false);
+        if !adopt.is_empty() || !release.is_empty() {
+            return Step::Claim { adopt, release };
+        }
+        let count: usize = self.members(census).map(|(_, group)| group.pods.len()).sum();
+        let difference = count.abs_diff(self.replicas).min(BURST);
+        match count.cmp(&self.replicas) {
+            std::cmp::Ordering::Less => Step::Create(difference),
+            std::cmp::Ordering::Equal => Step::Rest,
+            std::cmp::Ordering::Greater => Step::Delete(self.most_dispensable(census, difference)),
+        }
+    }
+
+    fn keys<'a>(&self, groups: impl Iterator<Item = (&'a Labels, &'a Group)>, matching: bool) -> Vec<Key> {
+        let groups = groups.filter(|(labels, _)| self.selector.matches(labels) == matching);
+        groups.flat_map(|(_, group)| &group.pods).take(BURST).map(|pod| pod.key.clone()).collect()
+    }
+
+    fn most_dispensable(&self, census: &Census, count: usize) -> Vec<Key> {
+        let mut pods: Vec<_> = self.members(census).flat_map(|(_, group)| group.pods.iter().take(count)).collect();
+        pods.sort();
+        pods.into_iter().take(count).map(|pod| pod.key.clone()).collect()
+    }
+
+    pub(super) fn headcount(&self, census: &Census, now: Time) -> Headcount {
+        let mut count = Headcount::default();
+        for (labels, group) in self.members(census) {
+            count.replicas += group.pods.len();
+            if self.template.metadata.labels.iter().all(|(key, value)| labels.get(key) == Some(value)) {
+                count.fully_labeled += group.pods.len();
+            }
+            count.ready += group.ready as usize;
+            count.available += group.ready as usize;
+            // Without a minimum, a node whose clock runs ahead must not hold a pod back.
+            let too_young = |(since, _): &(&Time, u32)| !self.min_ready.is_zero() && now < **since + self.min_ready;
+            for (since, pods) in group.ready_since.iter().rev().take_while(too_young) {
+                let wait = (*since + self.min_ready).since(now);
+                count.available -= pods as usize;
+                count.next_available = Some(count.next_available.map_or(wait, |other| other.min(wait)));
+            }
+        }
+        count
+    }
+
+    pub(super) fn new_pod(&self) -> Pod {
+        let mut metadata = ObjectMeta::default().in_namespace(&self.metadata.namespace);
+        metadata.generate_name = format!("{}-", self.metadata.name);
+        metadata.labels.clone_from(&self.template.metadata.labels);
+        metadata.annotations.clone_from(&self.template.metadata.annotations);
+        metadata.finalizers.clone_from(&self.template.metadata.finalizers);
+        Pod { metadata, spec: self.template.spec.clone(), ..Pod::default() }
+    }
+}

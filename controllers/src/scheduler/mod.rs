@@ -1,0 +1,201 @@
+//! The scheduler: it binds each pod that has no node to one of the best nodes that fit.
+//!
+//! The planner follows every change of the caches and holds all state. A pass asks it for a decision under a short
+//! lock and then sends one write, so many binds are in flight at once.
+
+mod bucket;
+mod cluster;
+mod demand;
+mod load;
+mod memo;
+mod misfit;
+mod nodes;
+mod peers;
+mod planner;
+mod ranking;
+mod read;
+mod rules;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod waiting;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use trimtab::prelude::*;
+use trimtab::{ApiError, ApiReason, Bundle, Change};
+use trimtab_api::{Binding, Namespace, Node, Pod, Service};
+
+use self::bucket::TokenBucket;
+use self::planner::{ASSUMPTION_LIFE, Decision, Planner};
+use self::read::{Obstacle, Reader, needs_node, priority};
+
+const POD_SCHEDULED: &str = "PodScheduled";
+
+/// The settings of the scheduler. Give them to the app after [`builtins`](crate::builtins) to change them.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Scheduling {
+    name: String,
+    bind_rate: Option<(f64, u32)>,
+}
+
+impl Default for Scheduling {
+    fn default() -> Self {
+        Self::named("default-scheduler")
+    }
+}
+
+impl Scheduling {
+    /// A scheduler for the pods that have this `spec.schedulerName`.
+    pub fn named(name: impl Into<String>) -> Self {
+        Self { name: name.into(), bind_rate: None }
+    }
+
+    /// Limits binds to this many a second, after a first burst. By default there is no limit.
+    pub fn bind_rate(self, per_second: f64, burst: u32) -> Self {
+        Self { bind_rate: Some((per_second, burst)), ..self }
+    }
+}
+
+pub(crate) fn bundle() -> Bundle {
+    Bundle::new().given(Scheduling::default()).controller::<Scheduler>()
+}
+
+/// Binds pods to nodes.
+#[derive(Controller)]
+#[controller(resource = Pod, name = "scheduler", only = needs_node, priority = priority, workers = 1024)]
+#[controller(backoff(min = "1s", max = "60s"), rate(per_second = 1000, burst = 1000))]
+struct Scheduler {
+    pods: Cache<Pod>,
+    nodes: Cache<Node>,
+    services: Cache<Service>,
+    namespaces: Cache<Namespace>,
+    #[controller(verbs(get), subresources(binding, status))]
+    client: Client<Pod>,
+    trigger: Trigger<Pod>,
+    events: Recorder,
+    #[controller(given)]
+    settings: Scheduling,
+    #[controller(default)]
+    planner: Arc<Mutex<Planner>>,
+}
+
+/// Runs `change` under the lock, and then wakes the pods for which it made room.
+fn consult<T>(planner: &Mutex<Planner>, trigger: &Trigger<Pod>, change: impl FnOnce(&mut Planner) -> T) -> T {
+    let mut planner = planner.lock();
+    let (answer, woken) = (change(&mut planner), planner.take_woken());
+    drop(planner);
+    woken.into_iter().for_each(|key| trigger.wake(key));
+    answer
+}
+
+impl Handle for Scheduler {
+    async fn start(&self) -> Result<()> {
+        let bind_limit = self.settings.bind_rate.map(|(per_second, burst)| TokenBucket::new(per_second, burst));
+        *self.planner.lock() = Planner::new(bind_limit);
+        self.follow(&self.nodes, |planner, key, node| planner.see_node(key.name(), node.map(read::traits)));
+        self.follow(&self.services, |planner, key, service| {
+            planner.see_service(key, service.map(|service| &service.spec.selector));
+        });
+        self.follow(&self.namespaces, |planner, key, namespace| {
+            planner.see_namespace(key.name(), namespace.map(|namespace| &namespace.metadata.labels));
+        });
+        let reader = Mutex::new(Reader::new(&self.settings.name));
+        self.follow(&self.pods, move |planner, key, pod| {
+            planner.see_pod(key, pod.and_then(|pod| reader.lock().sight(pod)));
+        });
+        Ok(())
+    }
+
+    async fn handle(&self, pod: &Pod) -> Result<Outcome> {
+        if pod.spec.scheduler_name != self.settings.name {
+            return Ok(Outcome::done());
+        }
+        match self.consult(|planner| planner.decide(&pod.key(), pod.uid(), Time::now(), &mut trimtab::random)) {
+            Decision::Bind(node) => self.bind(pod, &node).await,
+            Decision::Throttled(delay) => Ok(Outcome::busy("the bind rate is limited", delay)),
+            Decision::Assumed(delay) => Ok(Outcome::again_after(delay)),
+            Decision::NoFit { why, retry } => {
+                self.report(pod, "Unschedulable", &why).await?;
+                Ok(Outcome::waiting_for(&*why, retry))
+            }
+            Decision::Nothing => {
+                let Some(Err(obstacle)) = Reader::new(&self.settings.name).demand(pod) else {
+                    return Ok(Outcome::done());
+                };
+                let reason = if matches!(obstacle, Obstacle::Gated(_)) { "SchedulingGated" } else { "Unschedulable" };
+                self.report(pod, reason, &obstacle.to_string()).await?;
+                Ok(Outcome::waiting(obstacle.to_string()))
+            }
+        }
+    }
+}
+
+impl Scheduler {
+    fn consult<T>(&self, change: impl FnOnce(&mut Planner) -> T) -> T {
+        consult(&self.planner, &self.trigger, change)
+    }
+
+    fn follow<K: Object>(
+        &self,
+        cache: &Cache<K>,
+        see: impl Fn(&mut Planner, &Key, Option<&K>) + Send + Sync + 'static,
+    ) {
+        let (planner, trigger) = (self.planner.clone(), self.trigger.clone());
+        cache.observe(move |change| {
+            let (Change::Added(object) | Change::Updated { new: object, .. } | Change::Deleted { last: object, .. }) =
+                change;
+            consult(&planner, &trigger, |planner| see(planner, &object.key(), change.after().map(Arc::as_ref)));
+        });
+    }
+
+    async fn bind(&self, pod: &Pod, node: &str) -> Result<Outcome> {
+        if let Err(error) = self.client.post(pod.key(), "binding", &Binding::new(pod, node)).await {
+            return self.after_failed_bind(pod, node, error).await;
+        }
+        self.events.normal(pod, "Scheduled", format!("Successfully assigned {} to {node}", pod.key()));
+        Ok(self.assume(pod, node))
+    }
+
+    fn assume(&self, pod: &Pod, node: &str) -> Outcome {
+        let unseen = self.consult(|planner| planner.assume(&pod.key(), pod.uid(), node, Time::now()));
+        if unseen { Outcome::again_after(ASSUMPTION_LIFE) } else { Outcome::done() }
+    }
+
+    /// Only the server can say whether the room is still needed: the cache may lag behind an earlier bind.
+    async fn after_failed_bind(&self, pod: &Pod, node: &str, error: ApiError) -> Result<Outcome> {
+        let current = self.client.get(pod.key()).await?;
+        let Some(current) = current.filter(|current| current.uid() == pod.uid() && !current.status.phase.has_ended())
+        else {
+            self.consult(|planner| planner.abandon(&pod.key(), pod.uid()));
+            return Ok(Outcome::done());
+        };
+        if !current.spec.node_name.is_empty() {
+            return Ok(self.assume(pod, &current.spec.node_name));
+        }
+        // A bind that got no answer may yet land.
+        if !error.is(ApiReason::OutcomeUnknown) {
+            self.consult(|planner| planner.release(&pod.key(), pod.uid()));
+        }
+        self.events.warning(pod, "FailedScheduling", format!("The bind to {node} failed: {error}"));
+        Err(Error::from(error).context(format!("cannot bind to {node}")))
+    }
+
+    /// Says why a pod has no node, unless it says that already.
+    async fn report(&self, pod: &Pod, reason: &str, message: &str) -> Result<()> {
+        if pod.status.condition(POD_SCHEDULED).is_some_and(|said| said.reason == reason && said.message == message) {
+            return Ok(());
+        }
+        self.events.warning(pod, "FailedScheduling", message);
+        let report = self.client.update_status(pod, |status| {
+            // The edit is made again after a conflict, which may have been another's bind.
+            if status.condition(POD_SCHEDULED).is_none_or(|said| said.status != trimtab_api::ConditionStatus::True) {
+                status.set_condition(POD_SCHEDULED, false, reason, message);
+            }
+        });
+        report.await?;
+        Ok(())
+    }
+}

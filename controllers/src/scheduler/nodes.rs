@@ -1,0 +1,90 @@
+//! The nodes, in a table with small ids.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::{Index, IndexMut};
+
+use super::load::{Capacity, Usage};
+use super::rules::Taint;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct NodeId(u32);
+
+impl NodeId {
+    pub(super) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// All that scheduling reads from a Node. A heartbeat changes none of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Traits {
+    pub(super) name: String,
+    pub(super) labels: BTreeMap<String, String>,
+    pub(super) taints: Vec<Taint>,
+    pub(super) ready: bool,
+    pub(super) cordoned: bool,
+    pub(super) capacity: Capacity,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Slot {
+    pub(super) name: String,
+    /// `None` while pods name a node that is not there: not yet seen, or deleted.
+    pub(super) traits: Option<Traits>,
+    pub(super) usage: Usage,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Nodes {
+    slots: Vec<Slot>,
+    ids: HashMap<String, NodeId>,
+    free: Vec<NodeId>,
+}
+
+impl Nodes {
+    /// The id of a node, which gets one if it has none.
+    pub(super) fn id(&mut self, name: &str) -> NodeId {
+        if let Some(id) = self.ids.get(name) {
+            return *id;
+        }
+        let id = self.free.pop().unwrap_or_else(|| {
+            self.slots.push(Slot::default());
+            NodeId(self.slots.len() as u32 - 1)
+        });
+        self[id].name = name.to_owned();
+        self.ids.insert(name.to_owned(), id);
+        id
+    }
+
+    /// Frees the id of a node that is gone, once no pod is counted on it.
+    pub(super) fn tidy(&mut self, id: NodeId) {
+        if self[id].traits.is_none() && self[id].usage.is_empty() {
+            let slot = std::mem::take(&mut self[id]);
+            self.free.extend(self.ids.remove(&slot.name));
+        }
+    }
+
+    /// One more than the highest index of an id.
+    pub(super) fn span(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// The nodes that exist.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (NodeId, &Traits)> {
+        (0..).zip(&self.slots).filter_map(|(id, slot)| Some((NodeId(id), slot.traits.as_ref()?)))
+    }
+}
+
+impl Index<NodeId> for Nodes {
+    type Output = Slot;
+
+    fn index(&self, id: NodeId) -> &Slot {
+        &self.slots[id.index()]
+    }
+}
+
+impl IndexMut<NodeId> for Nodes {
+    fn index_mut(&mut self, id: NodeId) -> &mut Slot {
+        &mut self.slots[id.index()]
+    }
+}

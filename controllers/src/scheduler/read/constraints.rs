@@ -1,0 +1,136 @@
+//! The rules of a pod about nodes and about other pods.
+
+use trimtab::resource::{LabelSelector, Requirement, Selector, SelectorError};
+use trimtab_api::{NodeSelectorTerm, Pod, PodAffinityTerm, PodSpec, TolerationOperator, TopologySpreadConstraint};
+
+use super::Obstacle;
+use crate::scheduler::peers::{Among, PeerRule, PodSet, PodTerm, Scope, Subject, Test};
+use crate::scheduler::rules::{NodeRules, NodeTerm, Selection, Toleration, Tolerations};
+
+/// A requirement that is not implemented must stop the pod, since a node that breaks it would be chosen silently.
+pub(super) fn check_supported(spec: &PodSpec) -> Result<(), Obstacle> {
+    if !spec.scheduling_gates.is_empty() {
+        let gates: Vec<_> = spec.scheduling_gates.iter().map(|gate| gate.name.as_str()).collect();
+        return Err(Obstacle::Gated(gates.join(", ")));
+    }
+    if !spec.resource_claims.is_empty() {
+        return Err(Obstacle::Unsupported("spec.resourceClaims".to_owned()));
+    }
+    for volume in &spec.volumes {
+        let claims = [("persistentVolumeClaim", &volume.persistent_volume_claim), ("ephemeral", &volume.ephemeral)];
+        if let Some((field, _)) = claims.iter().find(|(_, claim)| claim.is_some()) {
+            return Err(Obstacle::Unsupported(format!("the {field} of the volume {:?}", volume.name)));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn node_rules(spec: &PodSpec) -> Result<NodeRules, Obstacle> {
+    let affinity = spec.affinity.as_ref().and_then(|affinity| affinity.node_affinity.as_ref());
+    let required = affinity.and_then(|affinity| affinity.required.as_ref());
+    let any_of = required.map(|required| required.node_selector_terms.iter().map(node_term).collect()).transpose()?;
+    let mut preferred = Vec::new();
+    for term in affinity.iter().flat_map(|affinity| &affinity.preferred) {
+        preferred.push((weight(term.weight), node_term(&term.preference)?));
+    }
+    let tolerations = spec.tolerations.iter().map(|each| Toleration {
+        key: each.key.clone(),
+        value: (each.operator != Some(TolerationOperator::Exists)).then(|| each.value.clone()),
+        effect: each.effect,
+    });
+    let selection = Selection { labels: spec.node_selector.clone(), any_of };
+    Ok(NodeRules { selection, tolerations: Tolerations(tolerations.collect()), preferred })
+}
+
+fn weight(weight: i32) -> u16 {
+    weight.clamp(0, 100) as u16
+}
+
+fn node_term(term: &NodeSelectorTerm) -> Result<NodeTerm, Obstacle> {
+    let names = term.match_fields.iter().map(|field| match (field.key.as_str(), field.operator.as_str()) {
+        ("metadata.name", operator @ ("In" | "NotIn")) => Ok((operator == "In", field.values.clone())),
+        (key, operator) => Err(Obstacle::Unsupported(format!("node affinity with matchFields {key:?} {operator:?}"))),
+    });
+    let labels = LabelSelector::from(term.match_expressions.clone()).compile()?;
+    Ok(NodeTerm { labels, names: names.collect::<Result<_, _>>()? })
+}
+
+/// A pod that is already bound may hold an invalid term, which repels nobody.
+pub(super) fn repelled_by(pod: &Pod) -> Vec<PodTerm> {
+    let anti = pod.spec.affinity.iter().flat_map(|affinity| &affinity.pod_anti_affinity);
+    anti.flat_map(|anti| &anti.required).filter_map(|term| pod_term(pod, term).ok()).collect()
+}
+
+pub(super) fn peer_rules(pod: &Pod, node_rules: &NodeRules) -> Result<Vec<PeerRule>, Obstacle> {
+    let mut terms = Vec::new();
+    if let Some(affinity) = &pod.spec.affinity {
+        if let Some(near) = &affinity.pod_affinity {
+            terms.extend(near.required.iter().map(|term| (Test::Near, term)));
+            let test = |of| Test::PreferNear { weight: weight(of).into() };
+            terms.extend(near.preferred.iter().map(|each| (test(each.weight), &each.pod_affinity_term)));
+        }
+        if let Some(apart) = &affinity.pod_anti_affinity {
+            terms.extend(apart.required.iter().map(|term| (Test::Apart, term)));
+            let test = |of| Test::PreferApart { weight: weight(of).into() };
+            terms.extend(apart.preferred.iter().map(|each| (test(each.weight), &each.pod_affinity_term)));
+        }
+    }
+    let affinities = terms.into_iter().map(|(test, term)| Ok(PeerRule { test, scope: pod_term(pod, term)?.into() }));
+    let spreads = pod.spec.topology_spread_constraints.iter().map(|spread| spread_rule(pod, spread, node_rules));
+    affinities.chain(spreads).collect()
+}
+
+fn pod_term(pod: &Pod, term: &PodAffinityTerm) -> Result<PodTerm, SelectorError> {
+    let selector = narrowed(pod, term.label_selector.as_ref(), &term.match_label_keys, &term.mismatch_label_keys)?;
+    let pods = if term.namespaces.is_empty() && term.namespace_selector.is_none() {
+        PodSet::within(&pod.metadata.namespace, selector)
+    } else {
+        let namespace_selector = term.namespace_selector.as_ref().map(LabelSelector::compile).transpose()?;
+        PodSet { selector, namespaces: term.namespaces.clone(), namespace_selector }
+    };
+    Ok(PodTerm { pods, topology_key: term.topology_key.clone() })
+}
+
+/// The selector, which also asks that some labels are the same as the pod's own and that others differ.
+fn narrowed(
+    pod: &Pod,
+    selector: Option<&LabelSelector>,
+    same: &[String],
+    different: &[String],
+) -> Result<Option<Selector>, SelectorError> {
+    let Some(mut selector) = selector.cloned() else { return Ok(None) };
+    for (operator, keys) in [("In", same), ("NotIn", different)] {
+        for (key, value) in keys.iter().filter_map(|key| pod.metadata.labels.get_key_value(key)) {
+            let mut requirement = Requirement::default();
+            (requirement.key, requirement.operator) = (key.clone(), operator.to_owned());
+            requirement.values.push(value.clone());
+            selector.match_expressions.push(requirement);
+        }
+    }
+    selector.compile().map(Some)
+}
+
+fn spread_rule(pod: &Pod, spread: &TopologySpreadConstraint, node_rules: &NodeRules) -> Result<PeerRule, Obstacle> {
+    let count = |number: i32| number.max(1).unsigned_abs();
+    let test = match spread.when_unsatisfiable.as_str() {
+        "DoNotSchedule" => {
+            Test::Even { max_skew: count(spread.max_skew), min_domains: spread.min_domains.map_or(1, count) }
+        }
+        "ScheduleAnyway" => Test::PreferEven,
+        other => return Err(Obstacle::Unsupported(format!("topology spread with whenUnsatisfiable {other:?}"))),
+    };
+    let spreads = pod.spec.topology_spread_constraints.iter();
+    let alike = spreads.filter(|other| other.when_unsatisfiable == spread.when_unsatisfiable);
+    let among = Among {
+        selection: if spread.node_affinity_policy == "Ignore" {
+            Selection::default()
+        } else {
+            node_rules.selection.clone()
+        },
+        tolerations: (spread.node_taints_policy == "Honor").then(|| node_rules.tolerations.clone()),
+        with_labels: alike.map(|other| other.topology_key.clone()).collect(),
+    };
+    let selector = narrowed(pod, spread.label_selector.as_ref(), &spread.match_label_keys, &[])?;
+    let subject = Subject::Staying(PodSet::within(&pod.metadata.namespace, selector));
+    Ok(PeerRule { test, scope: Scope { subject, topology_key: Some(spread.topology_key.clone()), among } })
+}

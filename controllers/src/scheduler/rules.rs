@@ -1,0 +1,112 @@
+//! What a pod asks of a node itself, whatever runs there.
+
+use std::collections::BTreeMap;
+
+use trimtab::resource::Selector;
+use trimtab_api::TaintEffect;
+
+use super::misfit::Misfit;
+use super::nodes::Traits;
+
+const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct NodeRules {
+    pub(super) selection: Selection,
+    pub(super) tolerations: Tolerations,
+    /// Preferred node affinity, with weights.
+    pub(super) preferred: Vec<(u16, NodeTerm)>,
+}
+
+impl NodeRules {
+    pub(super) fn check<'a>(&self, node: &'a Traits) -> Result<(), Misfit<'a>> {
+        if !node.ready {
+            return Err(Misfit::NotReady);
+        }
+        if node.cordoned && !self.tolerations.cover(CORDON_TAINT, "", TaintEffect::NoSchedule) {
+            return Err(Misfit::Cordoned);
+        }
+        if let Some(taint) = self.tolerations.barred_by(node) {
+            return Err(Misfit::Taint(taint));
+        }
+        if self.selection.matches(node) { Ok(()) } else { Err(Misfit::Selection) }
+    }
+
+    pub(super) fn discouraging_taints(&self, node: &Traits) -> u8 {
+        let count =
+            self.tolerations.uncovered(node).filter(|taint| taint.effect == TaintEffect::PreferNoSchedule).count();
+        u8::try_from(count).unwrap_or(u8::MAX)
+    }
+
+    pub(super) fn missed_affinity(&self, node: &Traits) -> u16 {
+        let missed = self.preferred.iter().filter(|(_, term)| !term.matches(node));
+        missed.fold(0, |sum, (weight, _)| sum.saturating_add(*weight))
+    }
+}
+
+/// The node selector and the required node affinity.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Selection {
+    pub(super) labels: BTreeMap<String, String>,
+    pub(super) any_of: Option<Vec<NodeTerm>>,
+}
+
+impl Selection {
+    pub(super) fn matches(&self, node: &Traits) -> bool {
+        self.labels.iter().all(|(key, value)| node.labels.get(key) == Some(value))
+            && self.any_of.as_ref().is_none_or(|terms| terms.iter().any(|term| term.matches(node)))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct NodeTerm {
+    pub(super) labels: Selector,
+    /// Lists of names, each with whether the node must be among them or must not. A name may be too long for a label.
+    pub(super) names: Vec<(bool, Vec<String>)>,
+}
+
+impl NodeTerm {
+    /// An empty term matches no node.
+    fn matches(&self, node: &Traits) -> bool {
+        !(self.labels.is_empty() && self.names.is_empty())
+            && self.labels.matches(&node.labels)
+            && self.names.iter().all(|(among, names)| names.contains(&node.name) == *among)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Taint {
+    pub(super) key: String,
+    pub(super) value: String,
+    pub(super) effect: TaintEffect,
+}
+
+/// What is empty or absent stands for any.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Toleration {
+    pub(super) key: String,
+    pub(super) value: Option<String>,
+    pub(super) effect: Option<TaintEffect>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Tolerations(pub(super) Vec<Toleration>);
+
+impl Tolerations {
+    /// The first taint that keeps the pod off the node.
+    pub(super) fn barred_by<'a>(&self, node: &'a Traits) -> Option<&'a Taint> {
+        self.uncovered(node).find(|taint| taint.effect != TaintEffect::PreferNoSchedule)
+    }
+
+    fn uncovered<'a>(&self, node: &'a Traits) -> impl Iterator<Item = &'a Taint> {
+        node.taints.iter().filter(|taint| !self.cover(&taint.key, &taint.value, taint.effect))
+    }
+
+    fn cover(&self, key: &str, value: &str, effect: TaintEffect) -> bool {
+        self.0.iter().any(|toleration| {
+            (toleration.key.is_empty() || toleration.key == key)
+                && toleration.effect.is_none_or(|tolerated| tolerated == effect)
+                && toleration.value.as_ref().is_none_or(|tolerated| tolerated == value)
+        })
+    }
+}

@@ -1,0 +1,176 @@
+use super::*;
+
+fn refusal(why: &str) -> Result<String, String> {
+    Err(format!("0/1 nodes are available: 1 {why}"))
+}
+
+#[test]
+fn requests_add_up_to_exactly_what_the_node_has() {
+    let mut bench = Bench::new();
+    bench.node("a", offering(json!({"cpu": "1", "memory": "1Gi", "pods": "3"})));
+    bench.place(&asking(json!({"cpu": "600m", "memory": "512Mi"}))).unwrap();
+    assert_eq!(bench.probe(&asking(json!({"cpu": "401m"}))), refusal("Insufficient cpu"));
+    assert_eq!(bench.probe(&asking(json!({"memory": "513Mi"}))), refusal("Insufficient memory"));
+    bench.place(&asking(json!({"cpu": "0.4", "memory": "0.5Gi"}))).unwrap();
+    bench.place(&json!({})).expect("a pod that asks for nothing needs only the count");
+    assert_eq!(bench.probe(&json!({})), refusal("Too many pods"));
+}
+
+#[test]
+fn ended_pods_take_no_room_and_terminating_ones_do() {
+    let (mut bench, all) = (Bench::with_nodes(&["a"]), asking(json!({"cpu": "4"})));
+    bench.see_on("a", "old", merged(all.clone(), json!({"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}})));
+    assert_eq!(bench.choices(&all), "");
+    for phase in ["Succeeded", "Failed"] {
+        bench.see_on("a", "old", merged(all.clone(), json!({"status": {"phase": phase}})));
+        assert_eq!(bench.choices(&all), "a");
+    }
+}
+
+#[test]
+fn init_containers_sidecars_overhead_and_pod_level_requests_count() {
+    let container = |cpu: &str| json!({"name": "c", "resources": {"requests": {"cpu": cpu}}});
+    let sidecar = |cpu: &str| merged(container(cpu), json!({"restartPolicy": "Always"}));
+    let table = [
+        (json!({"containers": [container("1"), container("2")]}), 3),
+        (json!({"containers": [container("1")], "initContainers": [container("3"), container("2")]}), 3),
+        (json!({"containers": [container("2")], "initContainers": [sidecar("1")]}), 3),
+        (json!({"containers": [container("1")], "initContainers": [sidecar("1"), container("3")]}), 4),
+        (json!({"containers": [container("1")], "initContainers": [container("3"), sidecar("1")]}), 3),
+        (json!({"containers": [container("1")], "overhead": {"cpu": "1"}}), 2),
+        (json!({"containers": [container("1")], "resources": {"requests": {"cpu": "3"}}}), 3),
+    ];
+    for (spec, cores) in table {
+        let mut bench = Bench::new();
+        bench.node("enough", offering(json!({"cpu": cores.to_string()})));
+        bench.node("short", offering(json!({"cpu": format!("{}m", cores * 1000 - 1)})));
+        assert_eq!(bench.choices(&json!({"spec": spec})), "enough", "{spec}");
+    }
+}
+
+#[test]
+fn an_extended_resource_must_be_offered() {
+    let (mut bench, gpu) = (Bench::with_nodes(&["plain"]), asking(json!({"example.com/gpu": "1"})));
+    bench.node("gpu", offering(json!({"example.com/gpu": "1"})));
+    assert_eq!(bench.place(&gpu).unwrap(), "gpu");
+    assert_eq!(bench.place(&gpu).unwrap_err(), "0/2 nodes are available: 2 Insufficient example.com/gpu");
+}
+
+#[test]
+fn an_amount_past_64_bits_fits_no_node_and_leaves_no_trace() {
+    let mut bench = Bench::new();
+    bench.node("a", offering(json!({"cpu": "1e30", "memory": "1e30"})));
+    for huge in ["9223372036854775807", "9223372036854775808", "18446744073709551616", "8Ei", "1e30"] {
+        assert_eq!(bench.probe(&asking(json!({"cpu": huge}))), refusal("Insufficient cpu"), "{huge}");
+        assert_eq!(bench.probe(&asking(json!({"memory": huge}))), refusal("Insufficient memory"), "{huge}");
+    }
+    bench.node("a", json!({}));
+    bench.place(&asking(json!({"cpu": "3"}))).unwrap();
+    ["x", "y", "z"].iter().for_each(|name| bench.see_on("a", name, asking(json!({"cpu": "1e30"}))));
+    assert_eq!(bench.choices(&asking(json!({"cpu": "1m"}))), "");
+    ["x", "y", "z"].iter().for_each(|name| bench.delete(name));
+    assert_eq!(bench.choices(&asking(json!({"cpu": "1"}))), "a");
+    assert_eq!(bench.choices(&asking(json!({"cpu": "1001m"}))), "");
+}
+
+#[test]
+fn a_node_that_states_no_capacity_has_no_limit_and_one_that_states_zero_has_no_room() {
+    let mut bench = Bench::new();
+    bench.node("silent", json!({"status": {"allocatable": null}}));
+    bench.node("zero", offering(json!({"cpu": "0"})));
+    assert_eq!(bench.choices(&asking(json!({"cpu": "64"}))), "silent");
+}
+
+#[test]
+fn host_ports_clash_by_port_protocol_and_address() {
+    let with = |port: Value| {
+        let port = merged(json!({"containerPort": 80, "hostPort": 80, "protocol": "TCP"}), port);
+        json!({"spec": {"containers": [{"name": "main", "ports": [port]}]}})
+    };
+    let mut bench = Bench::with_nodes(&["a"]);
+    bench.place(&with(json!({"hostIP": "10.0.0.1"}))).unwrap();
+    bench.place(&with(json!({"hostPort": 0}))).unwrap();
+    for free in
+        [json!({"hostPort": 81}), json!({"hostPort": 0}), json!({"protocol": "UDP"}), json!({"hostIP": "10.0.0.2"})]
+    {
+        assert_eq!(bench.choices(&with(free)), "a");
+    }
+    for taken in [json!({}), json!({"hostIP": "0.0.0.0"}), json!({"hostIP": "10.0.0.1"})] {
+        assert_eq!(bench.probe(&with(taken)), refusal("with a wanted host port in use"));
+    }
+}
+
+#[test]
+fn only_read_only_gce_disks_are_shared() {
+    let with = |volume: Value| json!({"spec": {"volumes": [merged(json!({"name": "v"}), volume)]}});
+    let gce = |name: &str, read_only: bool| with(json!({"gcePersistentDisk": {"pdName": name, "readOnly": read_only}}));
+    let aws = |name: &str| with(json!({"awsElasticBlockStore": {"volumeID": name, "readOnly": true}}));
+    let mut bench = Bench::with_nodes(&["a"]);
+    for first in [gce("read", true), gce("write", false), aws("x")] {
+        bench.place(&first).unwrap();
+    }
+    for free in [gce("read", true), gce("x", false), aws("y")] {
+        assert_eq!(bench.choices(&free), "a");
+    }
+    for taken in [gce("read", false), gce("write", true), aws("x")] {
+        assert_eq!(bench.probe(&taken), refusal("with a wanted disk in use"));
+    }
+}
+
+#[test]
+fn the_node_selector_and_one_affinity_term_must_both_match() {
+    let mut bench = Bench::new();
+    bench.node("a", labelled(json!({"disk": "ssd", "age": "1"})));
+    bench.node("b", labelled(json!({"disk": "ssd", "age": "5"})));
+    bench.node("c", labelled(json!({"age": "5"})));
+    let terms = |terms: Value| {
+        let affinity = json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}});
+        json!({"spec": {"affinity": {"nodeAffinity": affinity}}})
+    };
+    let old = json!({"matchExpressions": [{"key": "age", "operator": "Gt", "values": ["3"]}]});
+    let named =
+        |operator: &str| json!({"matchFields": [{"key": "metadata.name", "operator": operator, "values": ["a"]}]});
+    let ssd = json!({"spec": {"nodeSelector": {"disk": "ssd"}}});
+    assert_eq!(bench.choices(&ssd), "a b");
+    assert_eq!(bench.choices(&terms(json!([old]))), "b c");
+    assert_eq!(bench.choices(&merged(ssd, terms(json!([old])))), "b");
+    assert_eq!(bench.choices(&terms(json!([old, named("In")]))), "a b c");
+    assert_eq!(bench.choices(&terms(json!([named("NotIn")]))), "b c");
+    assert_eq!(bench.choices(&terms(json!([{}]))), "");
+}
+
+#[test]
+fn taints_and_cordons_keep_out_the_pods_that_do_not_tolerate_them() {
+    let taint = |effect: &str| json!({"spec": {"taints": [{"key": "for", "value": "db", "effect": effect}]}});
+    let mut bench = Bench::new();
+    bench.node("execute", taint("NoExecute"));
+    bench.node("schedule", taint("NoSchedule"));
+    bench.node("cordoned", json!({"spec": {"unschedulable": true}}));
+    bench.node("down", json!({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}));
+    let table = [
+        (json!({"key": "for", "value": "db"}), "execute schedule"),
+        (json!({"key": "for", "value": "web"}), ""),
+        (json!({"key": "for", "operator": "Exists", "effect": "NoSchedule"}), "schedule"),
+        (json!({"operator": "Exists"}), "cordoned execute schedule"),
+    ];
+    for (toleration, nodes) in table {
+        assert_eq!(bench.choices(&json!({"spec": {"tolerations": [toleration]}})), nodes);
+    }
+    assert_eq!(
+        bench.probe(&json!({})).unwrap_err(),
+        "0/4 nodes are available: 2 with the untolerated taint for=db, 1 not ready, 1 marked unschedulable"
+    );
+}
+
+#[test]
+fn pods_count_on_a_node_that_is_seen_after_them() {
+    let (mut bench, all) = (Bench::new(), asking(json!({"cpu": "4"})));
+    bench.see_on("a", "early", all.clone());
+    assert_eq!(bench.probe(&all).unwrap_err(), "0/0 nodes are available: the cluster has no nodes");
+    bench.node("a", json!({}));
+    assert_eq!(bench.probe(&all), refusal("Insufficient cpu"));
+    bench.planner.see_node("a", None);
+    bench.delete("early");
+    bench.node("b", json!({}));
+    assert_eq!(bench.choices(&all), "b");
+}

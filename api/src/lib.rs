@@ -4,6 +4,7 @@
 
 mod columns;
 mod model;
+pub mod v1beta1;
 
 pub use model::*;
 pub use trimtab::kinds::{Event, Lease, Namespace};
@@ -13,6 +14,7 @@ use trimtab::{Kind, Resource};
 /// The kinds of this crate that are stored, to register with an app.
 pub fn kinds() -> Vec<Kind> {
     vec![
+        Namespace::kind().with_version::<v1beta1::Namespace>(),
         Node::kind(),
         Pod::kind(),
         BoundPod::kind(),

@@ -7,6 +7,7 @@ use super::{ObjectReference, Pod, PodSpec};
 /// Asks that a pod be put on a node. It is sent to the pod's `binding` subresource and is not stored.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
 #[resource(group = "", version = "v1", builtin, read_only)]
+#[resource(also(crate::v1beta1::Binding))]
 pub struct Binding {
     /// The pod's name and namespace. A uid must be the pod's, and annotations are added to the pod.
     pub metadata: ObjectMeta,
@@ -27,6 +28,7 @@ impl Binding {
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
 #[resource(group = "", version = "v1", read_only, selectable("spec.nodeName"))]
 #[resource(column(name = "Node", path = ".spec.nodeName"))]
+#[resource(also(crate::v1beta1::BoundPod))]
 pub struct BoundPod {
     /// The pod's name, namespace, uid and creation time.
     pub metadata: ObjectMeta,

@@ -18,6 +18,7 @@ use crate::columns::node as cell;
 #[resource(column(name = "OS-Image", with = |it| &it.status.node_info.os_image, wide))]
 #[resource(column(name = "Kernel-Version", with = |it| &it.status.node_info.kernel_version, wide))]
 #[resource(column(name = "Container-Runtime", with = |it| &it.status.node_info.container_runtime_version, wide))]
+#[resource(also(crate::v1beta1::Minion))]
 pub struct Node {
     /// Its name and labels.
     pub metadata: ObjectMeta,

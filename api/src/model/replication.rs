@@ -19,6 +19,7 @@ use crate::columns::{labels, workload as cell};
 #[resource(column(name = "Containers", with = |it| cell::containers(&it.spec.template), wide))]
 #[resource(column(name = "Images", with = |it| cell::images(&it.spec.template), wide))]
 #[resource(column(name = "Selector", with = |it| labels(&it.spec.selector), wide))]
+#[resource(also(crate::v1beta1::ReplicationController))]
 pub struct ReplicationController {
     /// Its name, labels and owners.
     pub metadata: ObjectMeta,

@@ -18,6 +18,7 @@ use crate::columns::{labels, or_none, service as cell};
 #[resource(column(name = "External-IP", with = cell::external_addresses))]
 #[resource(column(name = "Port(s)", with = cell::ports))]
 #[resource(column(name = "Selector", with = |it| labels(&it.spec.selector), wide))]
+#[resource(also(crate::v1beta1::Service))]
 pub struct Service {
     /// Its name, labels and owners.
     pub metadata: ObjectMeta,

@@ -16,13 +16,15 @@ const MAPS: [&str; 2] = ["BTreeMap", "HashMap"];
 /// Rewrites the fields of one type.
 pub(crate) struct Conventions {
     owner: Ident,
+    /// Any field that has its type's default is left out.
+    sparse: bool,
     functions: Vec<TokenStream>,
     flattened: Vec<String>,
 }
 
 impl Conventions {
-    pub(crate) fn new(owner: &Ident) -> Self {
-        Self { owner: owner.unraw(), functions: Vec::new(), flattened: Vec::new() }
+    pub(crate) fn new(owner: &Ident, sparse: bool) -> Self {
+        Self { owner: owner.unraw(), sparse, functions: Vec::new(), flattened: Vec::new() }
     }
 
     /// Rewrites fields, and gives the default that each declares. Metadata may be absent, and so may a status beside it.
@@ -72,7 +74,7 @@ impl Conventions {
                 // Lets the runtime find the JSON name of a Rust path.
                 added.extend(serde.has("rename").then(|| quote!(#[schemars(extend("x-trimtab-field" = #name))])));
                 if default.is_none() && !options.required.is_present() {
-                    added.extend(optional_by_type(field, &serde, options.default.is_some()));
+                    added.extend(optional_by_type(field, &serde, options.default.is_some(), self.sparse));
                 }
             }
         }
@@ -95,13 +97,14 @@ impl Conventions {
 }
 
 /// What has an empty value may be absent, and is then not written.
-fn optional_by_type(field: &Field, serde: &Serde, has_default: bool) -> TokenStream {
+fn optional_by_type(field: &Field, serde: &Serde, has_default: bool, sparse: bool) -> TokenStream {
     let ty = field.ty.to_token_stream();
     let is_empty = match type_name(&field.ty).map(Ident::to_string).as_deref() {
         Some("Option") => Some("::core::option::Option::is_none".to_owned()),
         Some(name) if LISTS.contains(&name) || MAPS.contains(&name) || name == "Conditions" => {
             Some(format!("<{ty}>::is_empty"))
         }
+        _ if sparse => Some("::trimtab::__private::is_default".to_owned()),
         Some("bool") => None,
         _ => return TokenStream::new(),
     };

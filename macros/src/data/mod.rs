@@ -17,6 +17,7 @@ use crate::input::{Mistakes, runtime};
 #[derive(Default, darling::FromMeta)]
 struct Container {
     default: Flag,
+    sparse: Flag,
     #[darling(multiple)]
     rule: Vec<Rule>,
 }
@@ -25,19 +26,20 @@ pub(crate) fn rewrite(arguments: TokenStream, mut item: DeriveInput) -> TokenStr
     let mut mistakes = Mistakes::default();
     let options = mistakes.read_lists::<Container>(vec![arguments]);
     let serde = Serde::of(&item.attrs);
-    let mut conventions = Conventions::new(&item.ident);
+    let mut conventions = Conventions::new(&item.ident, options.sparse.is_present());
     let mut derives = vec![quote!(Clone), quote!(Debug), quote!(PartialEq)];
     let mut added = rules_attribute(&options.rule);
+    let all_optional = options.default.is_present() || options.sparse.is_present();
     let mut defaults = None;
     match &mut item.data {
         Data::Struct(data) => {
             let values = conventions.apply_all(&mut data.fields, &mut mistakes);
             defaults = Some((data.fields.clone(), values));
             added.extend((!serde.has("rename_all")).then(|| quote!(#[serde(rename_all = "camelCase")])));
-            added.extend((options.default.is_present() && !serde.has("default")).then(|| quote!(#[serde(default)])));
+            added.extend((all_optional && !serde.has("default")).then(|| quote!(#[serde(default)])));
         }
         Data::Enum(data) => {
-            if let Some(default) = options.written("default") {
+            for default in ["default", "sparse"].iter().filter_map(|name| options.written(name)) {
                 mistakes.at(default, "an enum has no fields to default: mark a variant with `#[default]`");
             }
             let marks_default = |attribute: &Attribute| attribute.path().is_ident("default");

@@ -93,7 +93,7 @@ fn storage(resource: &Resource, mistakes: &mut Mistakes) {
 }
 
 fn columns(resource: &Resource, mistakes: &mut Mistakes) {
-    let mut taken = vec!["name".to_owned(), "age".to_owned()];
+    let mut taken = Vec::new();
     for column in &resource.options.column {
         let sources = [column.path.is_some(), column.condition.is_some(), column.with.is_some()];
         if sources.iter().filter(|given| **given).count() != 1 {
@@ -101,7 +101,7 @@ fn columns(resource: &Resource, mistakes: &mut Mistakes) {
         }
         let name = column.name.value().to_lowercase();
         if name.is_empty() || taken.contains(&name) {
-            mistakes.at(&column.name, "give each column a name of its own; every table has Name and Age");
+            mistakes.at(&column.name, "give each column a name of its own");
         }
         taken.push(name);
         if let Some(unknown) = column.data_type.as_ref().filter(|name| !COLUMN_TYPES.contains(&&*name.value())) {

@@ -24,7 +24,7 @@ pub(super) struct Resource<'a> {
 impl<'a> Resource<'a> {
     pub(super) fn read(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Self {
         let options = mistakes.read("resource", &input.attrs);
-        let mut conventions = Conventions::new(&input.ident);
+        let mut conventions = Conventions::new(&input.ident, false);
         let fields = named_fields(input, "Resource", mistakes).map(|fields| {
             let mut fields: Vec<_> = fields.into_iter().map(|(_, field)| field.clone()).collect();
             conventions.apply_all(&mut fields, mistakes);

@@ -13,7 +13,7 @@ use super::expansion::violation;
 use super::kept::Loss;
 use crate::resource::kind::{KindSpec, VersionSpec};
 use crate::resource::typed::decode;
-use crate::resource::{Hooks, Resource, Violation, ViolationKind, Violations, schema};
+use crate::resource::{Hooks, Kind, Resource, Violation, ViolationKind, Violations, schema};
 
 /// Holds, by API version, what an object lost on its way from that version.
 pub(crate) const KEPT: &str = "trimtab.dev/kept";
@@ -59,8 +59,21 @@ impl VersionFacts {
     }
 }
 
-/// Adds a version to a kind.
-pub fn add_version<V: Version>(kind: &mut KindSpec) {
+impl Kind {
+    /// This kind with one more version, for a hub of another crate. Register it in place of the kind itself.
+    ///
+    /// # Panics
+    /// If `V` is a version of another kind.
+    #[must_use]
+    pub fn with_version<V: Version>(&self) -> Self {
+        assert_eq!(*self, V::Hub::kind(), "a version can be added only to the kind of its hub");
+        let mut spec = self.spec().clone();
+        add_version::<V>(&mut spec);
+        Self::from_spec(spec)
+    }
+}
+
+pub(crate) fn add_version<V: Version>(kind: &mut KindSpec) {
     let VersionFacts { kinds, flat, lenient, .. } = V::FACTS;
     let api_version = V::FACTS.api_version(kind);
     let name = format!("{} {api_version}", kind.name);
@@ -124,6 +137,9 @@ pub(super) fn to_hub<V: Version>(mut source: Value) -> Result<Value, Violation> 
     let kind = V::Hub::kind();
     let mut kept = Kept::take(&mut source, V::FACTS.flat);
     source.as_object_mut().into_iter().for_each(|root| root.retain(|name, _| name != "apiVersion" && name != "kind"));
+    if V::FACTS.lenient {
+        drop_nulls(&mut source);
+    }
     let mut typed = up::<V>(decode(&source)?, None)?;
     if let Some(loss) = kept.remove(kind.api_version()) {
         // Kept data that no longer fits, as after a change of an enum's variant, is left behind.
@@ -167,6 +183,17 @@ fn carry_envelope(mut source: Value, target: &mut Value) {
 pub(super) fn drop_generation(hub: &mut Value) {
     if let Some(metadata) = metadata(hub, false) {
         metadata.remove("generation");
+    }
+}
+
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
     }
 }
 

@@ -20,6 +20,11 @@ pub(crate) fn decode<T: DeserializeOwned>(json: &Value) -> Result<T, Violation> 
     })
 }
 
+/// What `#[data(sparse)]` leaves out.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 /// Reads an `apiVersion` or a `kind` without allocating, and refuses another type's.
 pub fn expect_text<'de, D: Deserializer<'de>>(deserializer: D, expected: &'static str) -> Result<(), D::Error> {
     struct Expect(&'static str);

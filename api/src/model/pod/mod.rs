@@ -30,6 +30,7 @@ use crate::columns::{or_none, pod as cell};
 #[resource(column(name = "Node", with = |it| or_none(&it.spec.node_name), wide))]
 #[resource(column(name = "Nominated Node", with = |it| or_none(&it.status.nominated_node_name), wide))]
 #[resource(column(name = "Readiness Gates", with = cell::readiness_gates, wide))]
+#[resource(also(crate::v1beta1::Pod))]
 pub struct Pod {
     /// Its name, labels and owners.
     pub metadata: ObjectMeta,

@@ -27,8 +27,7 @@ mod controller;
 
 mod housekeeping;
 
-mod stand_in;
-use stand_in::fields;
+mod fields;
 
 mod app;
 

@@ -5,6 +5,7 @@ mod compat;
 mod programs;
 mod scaffold;
 mod shell;
+mod table;
 mod test;
 
 use std::ffi::OsString;
@@ -31,6 +32,8 @@ enum Task {
         #[arg(default_value_os_t = std::env::temp_dir())]
         parent: PathBuf,
     },
+    /// Writes the table of v1 fields from a running kube-apiserver.
+    Table(table::Table),
     /// Fails if the public API, the schemas or the examples of an earlier commit no longer hold.
     Compat {
         /// The commit, such as the tag of the last release.
@@ -56,6 +59,7 @@ fn main() -> ExitCode {
         Task::Generate(passed) => generate(&passed.arguments),
         Task::New(passed) => scaffold::new(&passed.arguments),
         Task::TryNew { parent } => scaffold::try_new(&parent),
+        Task::Table(table) => table.run(),
         Task::Compat { git_ref } => compat::run(&git_ref),
     };
     match result {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::served::Served;
 use super::{WriteOptions, metadata};
 use crate::backend::{ApiError, ApiReason, ApiResult, Patch, Write, versions};
-use crate::registry::stand_in::{Validation, Writer};
+use crate::fields::{Validation, Writer};
 use crate::resource::Key;
 
 /// One attempt at a write.
@@ -65,7 +65,7 @@ impl<'a> Request<'a> {
                 let writer = self.writer(version).ok_or_else(|| bad_request("an apply needs a fieldManager"))?;
                 let mut desired = desired.clone();
                 self.settle_type(&mut desired)?;
-                shape.apply(live.as_ref(), desired, &writer, *force, self.options.validation, &mut self.warnings)?
+                shape.apply(live.as_ref(), desired, &writer, *force, self.options.validation)?
             }
             (_, Some(live)) => shape.patch(live, patch)?,
             (_, None) => return Err(ApiError::not_found(kind, &self.write.key)),

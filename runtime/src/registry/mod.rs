@@ -18,7 +18,6 @@ mod scale;
 mod served;
 mod setup;
 mod staging;
-pub(crate) mod stand_in;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -43,7 +42,7 @@ use crate::backend::{
     Action, ApiError, ApiReason, ApiResult, Backend, Batch, Change, Document, Filter, ListOptions, Page, Revision,
     Write, Written,
 };
-use crate::registry::stand_in::Validation;
+use crate::fields::Validation;
 use crate::resource::{Key, Kind};
 use crate::store::{MemoryStore, Store};
 

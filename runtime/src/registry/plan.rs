@@ -152,7 +152,7 @@ fn update(mirror: &Mirror, request: Request, current: &Document, old: &Value, ne
     match next {
         Some(mut object) if !deletion::is_due(served, &object) => {
             served.hooks().try_for_each(|hooks| hooks.commit(Some(&mut object), Some(old), &mut staging))?;
-            crate::registry::stand_in::keep_times_if_unchanged(&mut object, old);
+            crate::fields::keep_times_if_unchanged(&mut object, old);
             if object == *old && !staging.has_changes() && !current.needs_migration() {
                 let (document, warnings) = (Some(current.clone()), request.warnings);
                 return Ok(Plan::Answer(Written { document, effect: Effect::Unchanged, warnings }));

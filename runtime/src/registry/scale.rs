@@ -55,7 +55,7 @@ pub(super) fn scaled(request: &Request, old: &Value) -> ApiResult<Value> {
         // A Scale has no lists, so these patches all mean the same.
         Action::Patch(Patch::Merge(patch) | Patch::Strategic(patch) | Patch::Apply { desired: patch, .. }) => {
             let mut scale = view(paths, old);
-            crate::registry::stand_in::merge_patch(&mut scale, patch);
+            crate::fields::merge_patch(&mut scale, patch);
             scale
         }
         Action::Patch(patch) => request.served.hub_shape()?.patch(view(paths, old), patch)?,
@@ -73,7 +73,7 @@ pub(super) fn scaled(request: &Request, old: &Value) -> ApiResult<Value> {
     }
     let mut object = old.clone();
     let change = steps(&paths.spec_replicas).rfold(json!(replicas), |inner, step| json!({step: inner}));
-    crate::registry::stand_in::merge_patch(&mut object, &change);
+    crate::fields::merge_patch(&mut object, &change);
     for field in ["uid", "resourceVersion"] {
         metadata::set(&mut object, field, scale["metadata"].get(field).cloned());
     }

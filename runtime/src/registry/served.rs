@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 
 use super::layout;
 use crate::backend::{ApiError, ApiReason, ApiResult, versions};
-use crate::registry::stand_in::Shape;
+use crate::fields::Shape;
 use crate::resource::{Hooks, Kind};
 use crate::store::Path;
 

@@ -1,0 +1,21 @@
+//! Where a walk is in an object. It lives on the stack and costs nothing until it is printed.
+
+use std::fmt;
+
+#[derive(Clone, Copy)]
+pub(super) enum Path<'a> {
+    Root,
+    Key(&'a Path<'a>, &'a str),
+    Index(&'a Path<'a>, usize),
+}
+
+impl fmt::Display for Path<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Root => Ok(()),
+            Self::Key(Self::Root, key) => write!(f, "{}", key.escape_debug()),
+            Self::Key(parent, key) => write!(f, "{parent}.{}", key.escape_debug()),
+            Self::Index(parent, index) => write!(f, "{parent}[{index}]"),
+        }
+    }
+}

@@ -8,6 +8,7 @@ mod orphans;
 mod replication;
 mod rollout;
 mod scheduler;
+mod serving;
 mod simulated;
 
 pub use scheduler::Scheduling;
@@ -19,6 +20,7 @@ use trimtab::Bundle;
 pub fn builtins() -> Bundle {
     Bundle::new()
         .kinds(trimtab_api::kinds())
+        .with(serving::bundle())
         .with(scheduler::bundle())
         .with(replication::bundle())
         .with(deployment::bundle())

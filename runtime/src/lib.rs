@@ -35,6 +35,9 @@ pub mod testing;
 #[cfg(feature = "http")]
 mod http;
 
+#[cfg(feature = "server")]
+mod server;
+
 #[cfg(feature = "kubernetes")]
 mod webhook;
 
@@ -60,6 +63,8 @@ pub use controller::{Attempts, Controller, Handle, Outcome, Owned, Polled, Recor
 pub use env::random;
 pub use error::{Error, Result};
 pub use resource::{HasStatus, Key, Kind, Meta, Object, ObjectMeta, Resource, Time};
+#[cfg(feature = "server")]
+pub use server::{Credentials, Scope};
 pub use trimtab_macros::{Controller, Resource, data, field_selector};
 
 /// What nearly every operator uses.

@@ -34,15 +34,14 @@ use crate::model as hub;
 /// What the server must know to serve v1beta1: the names of its selectable fields, and the lists' earlier form.
 pub fn servings() -> Vec<Serving> {
     let same = |text: &str| Some(text.to_owned());
-    let named = |kind| Serving::of(kind).flat_field("name", "metadata.name", same);
     vec![
-        named(hub::Pod::kind()).flat_field("DesiredState.Host", "spec.nodeName", same).flat_field(
+        Serving::of(hub::Pod::kind()).flat_field("DesiredState.Host", "spec.nodeName", same).flat_field(
             "DesiredState.Status",
             "status.phase",
             phase,
         ),
-        named(hub::Node::kind()).flat_field("unschedulable", "spec.unschedulable", same).flat_items("minions"),
-        named(hub::ReplicationController::kind()).flat_field("currentState.replicas", "status.replicas", same),
+        Serving::of(hub::Node::kind()).flat_field("unschedulable", "spec.unschedulable", same).flat_items("minions"),
+        Serving::of(hub::ReplicationController::kind()).flat_field("currentState.replicas", "status.replicas", same),
     ]
 }
 

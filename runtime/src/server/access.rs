@@ -1,0 +1,146 @@
+//! What a credential's scope allows.
+
+use serde_json::Value;
+
+use super::route::Target;
+use super::{Api, Scope};
+use crate::backend::{ApiError, ApiReason, ApiResult, Backend, Document, Filter, ListOptions};
+use crate::resource::{FieldSelector, NodeRule};
+
+/// What a request reveals of its objects, beyond its path.
+#[derive(Clone, Copy)]
+pub(super) enum Evidence<'a> {
+    None,
+    Selected(&'a Filter),
+    /// The object that a create, a replace or an apply sends.
+    Sent(&'a Value),
+}
+
+/// Fails unless the scope allows the request. If that depended on the stored object, it is returned, and the request
+/// must touch no other of that name.
+pub(super) async fn authorize(
+    api: &Api,
+    scope: &Scope,
+    target: &Target,
+    evidence: Evidence<'_>,
+) -> ApiResult<Option<Document>> {
+    match scope {
+        Scope::Admin => Ok(None),
+        Scope::Namespace(own) if in_namespace(own, target) => Ok(None),
+        Scope::Namespace(_) => Err(forbidden(scope, target)),
+        Scope::Node(node) => {
+            let attempt = Attempt::load(api, node, target, evidence).await?;
+            for rule in rules_for(target) {
+                if attempt.meets(rule).await? {
+                    return Ok(attempt.stored);
+                }
+            }
+            // An agent has to be able to tell that its object is gone.
+            let gone = attempt.stored.is_none() && target.name.is_some() && matches!(evidence, Evidence::None);
+            match gone && rules_for(target).any(|rule| rule.node_field.is_some_and(|path| path != "metadata.name")) {
+                true => Err(ApiError::not_found(&target.served.kind, &target.key())),
+                false => Err(forbidden(scope, target)),
+            }
+        }
+    }
+}
+
+/// Refuses what no body could make allowed, so that the body need not be read.
+pub(super) fn screen(scope: &Scope, target: &Target) -> ApiResult<()> {
+    let possible = match scope {
+        Scope::Admin => true,
+        Scope::Namespace(own) => in_namespace(own, target),
+        Scope::Node(_) => rules_for(target).next().is_some(),
+    };
+    if possible { Ok(()) } else { Err(forbidden(scope, target)) }
+}
+
+fn in_namespace(own: &str, target: &Target) -> bool {
+    let reads_itself = target.served.kind.id() == "namespaces" && target.verb == "get";
+    (if reads_itself { &target.name } else { &target.namespace }).as_deref() == Some(own)
+}
+
+fn rules_for(target: &Target) -> impl Iterator<Item = &NodeRule> {
+    let is_verb = |allowed: &&str| match allowed.split_once('/') {
+        Some((verb, subresource)) => verb == target.verb && Some(subresource) == target.subresource,
+        None => *allowed == target.verb && target.subresource.is_none(),
+    };
+    target.served.serving.node_rules.iter().filter(move |rule| {
+        rule.verbs.iter().any(is_verb) && rule.namespace.is_none_or(|only| Some(only) == target.namespace.as_deref())
+    })
+}
+
+fn forbidden(scope: &Scope, target: &Target) -> ApiError {
+    let Target { served, verb, namespace, name, subresource } = target;
+    let what = subresource.map_or(served.kind.to_string(), |subresource| format!("{}/{subresource}", served.kind));
+    let which = name.as_ref().map(|name| format!(" {name:?}")).unwrap_or_default();
+    let place = namespace.as_ref().map_or("across the cluster".to_owned(), |name| format!("in the namespace {name:?}"));
+    let message =
+        format!("{} is forbidden: the credential of {scope} cannot {verb} {what}{which} {place}", served.kind);
+    ApiError::new(ApiReason::Forbidden, message).about(&served.kind, name.as_deref().unwrap_or_default())
+}
+
+/// A node's request, with the objects that its rules look at.
+struct Attempt<'a> {
+    api: &'a Api,
+    node: &'a str,
+    target: &'a Target,
+    evidence: Evidence<'a>,
+    stored: Option<Document>,
+    stored_value: Option<Value>,
+}
+
+impl<'a> Attempt<'a> {
+    async fn load(api: &'a Api, node: &'a str, target: &'a Target, evidence: Evidence<'a>) -> ApiResult<Self> {
+        let creates = target.verb == "create" && target.subresource.is_none();
+        let stored = match target.name.is_some() && !creates {
+            false => None,
+            true => match api.registry.get(&target.served.kind, &target.key()).await {
+                Err(error) if error.is(ApiReason::NotFound) => None,
+                found => Some(found?),
+            },
+        };
+        let stored_value = stored.as_ref().map(Document::value).transpose()?;
+        Ok(Self { api, node, target, evidence, stored, stored_value })
+    }
+
+    async fn meets(&self, rule: &NodeRule) -> ApiResult<bool> {
+        Ok(rule.node_field.is_none_or(|path| self.names_the_node(path))
+            && rule.check.is_none_or(|check| self.passes(check))
+            && self.is_used(rule).await?)
+    }
+
+    fn names_the_node(&self, path: &str) -> bool {
+        let is_node = |object: &Value| at(object, path) == self.node;
+        match (self.evidence, &self.stored_value) {
+            (Evidence::Selected(filter), _) => {
+                filter.fields.0.iter().any(|term| term.equal && term.path == path && term.value == self.node)
+            }
+            _ if path == "metadata.name" => self.target.name.as_deref() == Some(self.node),
+            (Evidence::Sent(sent), None) => is_node(sent),
+            (Evidence::Sent(sent), Some(stored)) => is_node(stored) && (is_node(sent) || at(sent, path).is_null()),
+            (Evidence::None, stored) => stored.as_ref().is_some_and(is_node),
+        }
+    }
+
+    fn passes(&self, check: fn(&Value) -> bool) -> bool {
+        match self.evidence {
+            Evidence::Selected(_) => false,
+            Evidence::Sent(sent) => check(sent) && self.stored_value.as_ref().is_none_or(check),
+            Evidence::None => self.stored_value.as_ref().is_some_and(check),
+        }
+    }
+
+    async fn is_used(&self, rule: &NodeRule) -> ApiResult<bool> {
+        let Some((kind, path, uses)) = &rule.user else { return Ok(true) };
+        let Some(name) = &self.target.name else { return Ok(false) };
+        let fields = FieldSelector::default().equals(path, self.node);
+        let filter = Filter { namespace: self.target.namespace.clone(), fields, ..Filter::default() };
+        let users = self.api.registry.list(kind, ListOptions { filter, ..ListOptions::default() }).await?;
+        Ok(users.items.iter().any(|user| user.value().is_ok_and(|user| uses(&user, name))))
+    }
+}
+
+fn at<'a>(object: &'a Value, dotted_path: &str) -> &'a Value {
+    dotted_path.split('.').fold(object, |value, step| &value[step])
+}

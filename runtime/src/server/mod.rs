@@ -1,0 +1,73 @@
+//! The Kubernetes HTTP API over the registry.
+
+mod access;
+mod catalog;
+mod credentials;
+mod decode;
+mod discovery;
+mod dispatch;
+mod openapi;
+mod query;
+mod read;
+mod reviews;
+mod route;
+mod start;
+mod status;
+mod streams;
+mod view;
+mod watch;
+mod write;
+
+use std::sync::Arc;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+pub use credentials::{Credentials, Scope};
+pub(crate) use start::{Server, ServerOptions};
+
+use crate::backend::{ApiError, ApiReason, ApiResult};
+use crate::http::Probes;
+use crate::registry::Registry;
+
+/// The most watches and streams that are open at once.
+const MAX_OPEN_STREAMS: usize = 10_000;
+
+/// What all requests share.
+struct Api {
+    registry: Registry,
+    catalogs: catalog::Catalogs,
+    tokens: credentials::Tokens,
+    probes: Probes,
+    renderings: view::Renderings,
+    open_streams: Arc<Semaphore>,
+    stopping: tokio::sync::watch::Receiver<bool>,
+}
+
+/// One request for objects, understood but not yet allowed.
+struct Call {
+    scope: Scope,
+    target: route::Target,
+    query: query::Query,
+    view: view::View,
+    headers: http::HeaderMap,
+}
+
+impl Api {
+    /// Room for one more watch or stream, until the permit is dropped.
+    fn admit_stream(&self) -> ApiResult<OwnedSemaphorePermit> {
+        self.open_streams.clone().try_acquire_owned().map_err(|_| {
+            let message = format!("{MAX_OPEN_STREAMS} watches and streams are open, which is the limit; close some");
+            ApiError::new(ApiReason::TooManyRequests, message)
+        })
+    }
+
+    /// Ends when the server is told to stop.
+    fn stopped(&self) -> impl Future<Output = ()> + Send + 'static {
+        let mut stopping = self.stopping.clone();
+        async move { drop(stopping.wait_for(|stopping| *stopping).await) }
+    }
+}
+
+fn bad_request(message: impl std::fmt::Display) -> ApiError {
+    ApiError::new(ApiReason::BadRequest, message)
+}

@@ -29,6 +29,8 @@ mod housekeeping;
 
 mod fields;
 
+mod generate;
+
 mod app;
 
 pub mod testing;
@@ -55,7 +57,7 @@ mod error;
 #[path = "private.rs"]
 pub mod __private;
 
-pub use app::{App, Bundle};
+pub use app::{App, Bundle, cli};
 pub use backend::{ApiError, ApiReason, DeleteOptions, Propagation};
 pub use cache::{Cache, Change};
 pub use client::{Client, Cluster, Connect, Desired, List, Metadata, Query, WatchEvent};

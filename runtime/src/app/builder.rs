@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::cli::Extensions;
 use crate::client::Cluster;
 use crate::controller::{ControllerSpec, Givens, Handle, Manager, Registration};
 use crate::kinds::{Event, Lease, Namespace};
@@ -16,6 +17,7 @@ pub struct Bundle {
     pub(crate) controllers: Vec<Registration>,
     pub(crate) givens: Givens,
     pub(crate) servings: Vec<Arc<Serving>>,
+    pub(crate) extensions: Extensions,
 }
 
 impl Bundle {
@@ -59,6 +61,7 @@ impl Bundle {
         self.controllers.extend(other.controllers);
         self.givens.extend(other.givens);
         self.servings.extend(other.servings);
+        self.extensions.extend(other.extensions);
         self
     }
 
@@ -87,13 +90,19 @@ impl Bundle {
 #[must_use]
 pub struct App {
     pub(crate) name: String,
+    pub(crate) version: Option<String>,
     pub(crate) bundle: Bundle,
 }
 
 impl App {
     /// The name is that of its program, its lease and its objects on a cluster.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), bundle: Bundle::new() }
+        Self { name: name.into(), version: None, bundle: Bundle::new() }
+    }
+
+    /// Sets what `--version` prints.
+    pub fn version(self, version: impl Into<String>) -> Self {
+        Self { version: Some(version.into()), ..self }
     }
 
     /// Adds a controller, and the kinds that it names.

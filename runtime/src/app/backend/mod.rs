@@ -1,0 +1,69 @@
+//! Where the objects live, as flags choose it.
+
+mod embedded;
+mod etcd;
+pub(super) mod kubernetes;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::failure::Done;
+use crate::backend::Backend;
+use crate::registry::Registry;
+use crate::resource::Kind;
+use crate::store::{MemoryStore, Store};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Where objects live (by default in the embedded store)")]
+#[command(group = clap::ArgGroup::new("backend").args(["in_memory", "etcd", "kubeconfig", "in_cluster"]))]
+pub(crate) struct BackendFlags {
+    /// Holds the embedded store, certificates, logs of pods and the kubeconfig
+    #[arg(long, env = "TRIMTAB_DATA_DIR", value_name = "DIR", default_value = ".trimtab")]
+    pub(crate) data_dir: PathBuf,
+    /// In memory, until the process ends
+    #[arg(long)]
+    in_memory: bool,
+    #[command(flatten)]
+    etcd: etcd::EtcdFlags,
+    #[command(flatten)]
+    kubernetes: kubernetes::KubernetesFlags,
+}
+
+/// A backend that is ready for requests.
+pub(crate) struct Opened {
+    pub(crate) backend: Arc<dyn Backend>,
+    /// The same backend, unless it is Kubernetes.
+    pub(crate) registry: Option<Registry>,
+}
+
+impl BackendFlags {
+    pub(crate) fn is_kubernetes(&self) -> bool {
+        self.kubernetes.is_chosen()
+    }
+
+    pub(crate) async fn open(&self, app_name: &str, kinds: Vec<Kind>) -> Done<Opened> {
+        if self.is_kubernetes() {
+            return Ok(Opened { backend: self.kubernetes.open(app_name).await?, registry: None });
+        }
+        let registry = Registry::open(self.store().await?, kinds).await?;
+        Ok(Opened { backend: Arc::new(registry.clone()), registry: Some(registry) })
+    }
+
+    async fn store(&self) -> Done<Arc<dyn Store>> {
+        if self.in_memory {
+            Ok(Arc::new(MemoryStore::default()))
+        } else if self.etcd.is_chosen() {
+            self.etcd.open().await
+        } else {
+            embedded::open(&self.data_dir)
+        }
+    }
+}
+
+impl Opened {
+    pub(crate) async fn close(self) {
+        if let Some(registry) = self.registry {
+            registry.close().await;
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! The objects that `-f` names, each matched to a kind and checked against its version.
+
+mod findings;
+mod resolve;
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+pub(crate) use findings::{Findings, Subject};
+pub(crate) use resolve::may_be_defined_elsewhere;
+
+use super::failure::{Done, Failure};
+use crate::backend::versions;
+use crate::fields::Shape;
+use crate::manifest::{self, Manifest};
+use crate::resource::Kind;
+
+/// Reads every path, and names each file that cannot be read.
+pub(crate) fn read(paths: &[PathBuf]) -> Done<Vec<Manifest>> {
+    let (mut manifests, mut errors) = (Vec::new(), Vec::new());
+    for path in paths {
+        let before = (manifests.len(), errors.len());
+        let files = if path.as_os_str() == "-" { vec![path.clone()] } else { manifest::files(path)? };
+        for file in files {
+            match manifest::read(file) {
+                Ok(read) => manifests.extend(read),
+                Err(error) => errors.push(error.to_string()),
+            }
+        }
+        if before == (manifests.len(), errors.len()) {
+            super::terminal::warning(&format!("{} holds no objects", path.display()));
+        }
+    }
+    if errors.is_empty() { Ok(manifests) } else { Err(Failure::bad_input(errors)) }
+}
+
+/// An object whose fields fit the version that it is written in.
+pub(crate) struct Item {
+    pub(crate) kind: Kind,
+    /// In the hub's version, without defaults.
+    pub(crate) object: Value,
+    pub(crate) subject: Subject,
+}
+
+pub(crate) struct Reader {
+    kinds: Vec<Kind>,
+    shapes: BTreeMap<(String, String), Shape>,
+}
+
+impl Reader {
+    pub(crate) fn new(kinds: Vec<Kind>) -> Self {
+        Self { kinds, shapes: BTreeMap::new() }
+    }
+
+    /// `None` if something is wrong with the object, which `findings` then holds.
+    pub(crate) fn item(&mut self, manifest: Manifest, findings: &mut Findings) -> Option<Item> {
+        let (mut object, origin) = manifest.into_parts();
+        let subject = Subject::new(&object, origin);
+        let kind =
+            resolve::kind_of(&object, &self.kinds).map_err(|(field, why)| findings.error(&subject, field, why)).ok()?;
+        let api_version = object.get("apiVersion")?.as_str()?.to_owned();
+        let version = kind.spec().versions.iter().find(|version| version.api_version == api_version);
+        let shape = self.shape(&kind, api_version).map_err(|error| findings.refusal(&subject, &error)).ok()?;
+
+        // Normalising fills in defaults, which must not look like the user's own choices.
+        let found = shape.normalize(&mut object.clone());
+        let is_lenient = version.is_some_and(|version| version.lenient);
+        for unknown in &found.unknown {
+            match is_lenient {
+                true => findings.warning(&subject, &unknown.field, &unknown.message),
+                false => findings.error(&subject, &unknown.field, &unknown.message),
+            }
+        }
+        found.wrong.iter().for_each(|wrong| findings.violation(&subject, wrong));
+        if !(found.wrong.is_empty() && (is_lenient || found.unknown.is_empty())) {
+            return None;
+        }
+        if let Some(version) = version {
+            object = versions::to_hub(&kind, &version.api_version, object)
+                .map_err(|error| findings.refusal(&subject, &error))
+                .ok()?;
+        }
+        Some(Item { kind, object, subject })
+    }
+
+    fn shape(&mut self, kind: &Kind, api_version: String) -> Result<&Shape, crate::ApiError> {
+        Ok(match self.shapes.entry((kind.id().to_owned(), api_version)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let shape = Shape::of_version(kind, &new.key().1)?;
+                new.insert(shape)
+            }
+        })
+    }
+}

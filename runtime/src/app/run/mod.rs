@@ -1,0 +1,127 @@
+//! `run`: checks the input, opens the backend, writes the input and runs the controllers.
+
+mod apply;
+mod lead;
+mod report;
+mod serve;
+mod settle;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::ArgMatches;
+
+use self::apply::Plan;
+use self::lead::Leader;
+use self::settle::SettleFlags;
+use super::backend::{BackendFlags, Opened};
+use super::cli::Launch;
+use super::commands::namespace_name;
+use super::failure::{Done, Failure};
+use super::signals::Stop;
+use super::{App, Bundle, input, terminal};
+use crate::client::Cluster;
+use crate::controller::Manager;
+
+#[derive(clap::Args)]
+pub(crate) struct Run {
+    /// Applies a YAML or JSON file, a directory of them, or `-` for standard input; may be repeated
+    #[arg(short = 'f', long = "filename", value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Runs only these controllers, or `none`
+    #[arg(long, env = "TRIMTAB_CONTROLLERS", value_name = "NAME[,NAME]", value_delimiter = ',')]
+    controllers: Vec<String>,
+    /// Watches only this namespace, and puts the objects of -f there
+    #[arg(short, long, env = "TRIMTAB_NAMESPACE", value_name = "NAME", value_parser = namespace_name)]
+    namespace: Option<String>,
+    #[command(flatten)]
+    settle: SettleFlags,
+    #[command(flatten)]
+    serve: serve::ServeFlags,
+    #[command(flatten)]
+    backend: BackendFlags,
+}
+
+/// The parts of a running app.
+struct Process<'a> {
+    /// With the controllers that were chosen.
+    app: &'a App,
+    flags: &'a Run,
+    opened: &'a Opened,
+    cluster: Cluster,
+    manager: Arc<Manager>,
+}
+
+impl Run {
+    pub(crate) fn is_one_off(&self) -> bool {
+        self.settle.until_settled
+    }
+
+    pub(crate) async fn run(self, app: App, matches: &ArgMatches) -> Done {
+        let (bundle, launch) = self.launch(&app.bundle, matches)?;
+        let app = App { bundle, ..app };
+        let kinds = app.bundle.all_kinds();
+        crate::generate::check_schemas(&kinds)?;
+        let plan = Plan::new(input::read(&self.files)?, &kinds, self.namespace.clone())?;
+
+        let stop = Stop::on_signals()?;
+        let Some(opened) = stop.or(self.backend.open(&app.name, kinds)).await.transpose()? else { return Ok(()) };
+        let result = self.operate(&app, &opened, plan, launch, &stop).await;
+        opened.close().await;
+        result
+    }
+
+    /// Lets the bundle's own flags have their say, and chooses the controllers.
+    fn launch(&self, bundle: &Bundle, matches: &ArgMatches) -> Done<(Bundle, Launch)> {
+        let (on_kubernetes, data_dir) = (self.backend.is_kubernetes(), self.backend.data_dir.clone());
+        let mut launch = Launch::new(on_kubernetes, data_dir, self.controllers.clone());
+        for flags in &bundle.extensions.flags {
+            (flags.apply)(matches, &mut launch).map_err(Failure::usage)?;
+        }
+        let selected = bundle.select(&self.controllers, &launch.enabled)?;
+        Ok((selected.with(std::mem::take(&mut launch.added)), launch))
+    }
+
+    async fn operate(&self, app: &App, opened: &Opened, plan: Plan, mut launch: Launch, stop: &Stop) -> Done {
+        let cluster = Cluster::new(opened.backend.clone(), self.namespace.clone());
+        let manager = Arc::new(app.bundle.manager(cluster.clone())?);
+        let process = Process { app, flags: self, opened, cluster, manager };
+        let Some(servers) = stop.or(serve::start(&process)).await.transpose()? else { return Ok(()) };
+        let mut leader = Leader::new(&process);
+
+        let ended = stop.or(process.work(plan, &mut launch, &servers, &mut leader)).await;
+        if ended.is_none() && self.is_one_off() {
+            terminal::warning("stopped by a signal before everything had settled");
+        }
+        leader.resign().await;
+        for task in launch.on_stop {
+            task().await;
+        }
+        servers.stop().await;
+        ended.unwrap_or(Ok(()))
+    }
+}
+
+impl Process<'_> {
+    /// Ends only with `--until-settled`, or if something fails.
+    async fn work(&self, mut plan: Plan, launch: &mut Launch, servers: &serve::Servers, leader: &mut Leader) -> Done {
+        plan.rehearse(&self.cluster, &self.app.bundle.all_kinds()).await?;
+        for task in std::mem::take(&mut launch.on_start) {
+            task(self.cluster.clone()).await?;
+        }
+        plan.write(&self.cluster).await?;
+        if self.opened.registry.is_some() {
+            self.manager.until_cached().await;
+        }
+        servers.announce()?;
+        if !self.flags.is_one_off() {
+            return Err(leader.lead().await);
+        }
+        let is_leading = leader.is_leading();
+        tokio::select! {
+            biased;
+            failure = leader.lead() => Err(failure),
+            settled = settle::wait_and_report(self, is_leading) => settled,
+        }
+    }
+}

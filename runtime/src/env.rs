@@ -44,6 +44,13 @@ pub(crate) fn unix_micros() -> i64 {
     })
 }
 
+/// Takes a millisecond in a virtual environment, so that work that never waits cannot keep a paused clock still.
+pub(crate) async fn take_virtual_time() {
+    if VIRTUAL.with_borrow(Option::is_some) {
+        tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+    }
+}
+
 /// A random number that follows the seed in tests and simulations. It is not fit for secrets.
 pub fn random() -> u64 {
     VIRTUAL.with_borrow_mut(|state| match state {

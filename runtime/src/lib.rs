@@ -33,9 +33,9 @@ mod generate;
 
 mod app;
 
-pub mod testing;
 #[cfg(feature = "http")]
 mod http;
+pub mod testing;
 
 #[cfg(feature = "server")]
 mod server;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::cli::Extensions;
+use super::varying::Varying;
 use crate::client::Cluster;
 use crate::controller::{ControllerSpec, Givens, Handle, Manager, Registration};
 use crate::kinds::{Event, Lease, Namespace};
@@ -16,6 +17,7 @@ pub struct Bundle {
     pub(crate) kinds: Vec<Kind>,
     pub(crate) controllers: Vec<Registration>,
     pub(crate) givens: Givens,
+    pub(crate) varying: Varying,
     pub(crate) servings: Vec<Arc<Serving>>,
     pub(crate) extensions: Extensions,
 }
@@ -55,11 +57,25 @@ impl Bundle {
         self
     }
 
+    /// Names fields that may rightly differ between two runs, such as allocated values, so that a simulation does not
+    /// compare them. A path is dotted JSON without list indexes, and covers all below it.
+    pub fn varying<K: Resource>(mut self, paths: &[&str]) -> Self {
+        self.varying.add_paths(K::kind(), paths);
+        self
+    }
+
+    /// Names objects that a run may or may not leave, such as a history, so that a simulation passes over them.
+    pub fn varying_objects<K: Resource>(mut self, which: fn(&K) -> bool) -> Self {
+        self.varying.add_objects(which);
+        self
+    }
+
     /// Adds all of another bundle.
     pub fn with(mut self, other: Self) -> Self {
         self.kinds.extend(other.kinds);
         self.controllers.extend(other.controllers);
         self.givens.extend(other.givens);
+        self.varying.extend(other.varying);
         self.servings.extend(other.servings);
         self.extensions.extend(other.extensions);
         self

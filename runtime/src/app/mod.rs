@@ -10,5 +10,6 @@ mod run;
 mod selection;
 mod signals;
 mod terminal;
+mod varying;
 
 pub use builder::{App, Bundle};

@@ -18,7 +18,8 @@ use crate::client::Cluster;
 use crate::env::{self, Task};
 use crate::resource::{Key, Kind};
 
-const SETTLE_POLL: Duration = Duration::from_millis(2);
+/// The shortest and the longest time between two looks at whether all has settled.
+const SETTLE_POLL: [Duration; 2] = [Duration::from_millis(2), Duration::from_millis(50)];
 /// How long all must stay quiet where the backend cannot tell whether a change is on its way.
 const BLIND_QUIET: Duration = Duration::from_millis(500);
 /// How long a stop waits for running passes, and then for their events.
@@ -183,6 +184,11 @@ impl Manager {
         self.running.lock().iter().map(|started| started.controller.activity().0).sum()
     }
 
+    /// How often the running controllers' keys have been woken.
+    pub(crate) fn wakes(&self) -> u64 {
+        self.running.lock().iter().map(|started| started.controller.activity().1).sum()
+    }
+
     /// Every key that is not as desired.
     pub(crate) fn pending(&self) -> Vec<Pending> {
         self.running.lock().iter().flat_map(|started| started.controller.pending()).collect()
@@ -190,15 +196,19 @@ impl Manager {
 
     /// Waits until the caches are current and no key is unsettled, and gives the keys that wait or were given up.
     pub(crate) async fn settle(&self) -> Vec<Pending> {
-        let mut last = None;
+        let (mut last, started) = (None, tokio::time::Instant::now());
         loop {
             let quiet = self.quiet_moment();
             if quiet.is_some() && quiet == last {
                 return self.pending();
             }
-            let blind = quiet.as_ref().is_some_and(|(changes, _)| changes.contains(&None));
+            let pause = match &quiet {
+                Some((changes, _)) if changes.contains(&None) => BLIND_QUIET,
+                Some(_) => SETTLE_POLL[0],
+                None => (started.elapsed() / 8).clamp(SETTLE_POLL[0], SETTLE_POLL[1]),
+            };
             last = quiet;
-            tokio::time::sleep(if blind { BLIND_QUIET } else { SETTLE_POLL }).await;
+            tokio::time::sleep(pause).await;
         }
     }
 

@@ -1,6 +1,5 @@
 //! The loop around an author's controller: its finalizer, its guards, and its retry policy.
 
-use std::any::Any;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,7 +18,7 @@ use crate::backend::{Action, ApiReason, Patch, Write};
 use crate::cache::{Change, Notice};
 use crate::client::Cluster;
 use crate::client::pass::{OwnWrites, Pass};
-use crate::error::Severity;
+use crate::error::{Severity, panic_text};
 use crate::resource::{Key, Meta, Object};
 use crate::{Error, Result};
 
@@ -198,10 +197,6 @@ impl<C: Handle> RetryController<C> {
 
 fn holds(finalizer: Option<&str>, object: &impl Object) -> bool {
     finalizer.is_some_and(|ours| object.meta().finalizers().iter().any(|name| name == ours))
-}
-
-fn panic_text(panic: &(dyn Any + Send)) -> &str {
-    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
 }
 
 impl<C: Handle> Running for RetryController<C> {

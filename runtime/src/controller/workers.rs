@@ -41,6 +41,7 @@ impl<K: Ord + Clone + Send + Sync + 'static> Workers<K> {
                 let Some(key) = queue.take(now) else { break };
                 let (queue, work, caches) = (queue.clone(), pass(key.clone()), self.caches_in_doubt());
                 running.spawn(async move {
+                    crate::env::take_virtual_time().await;
                     until_listed(&caches).await;
                     queue.meters.active.inc();
                     let (verdict, own) = work.await;

@@ -6,14 +6,13 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::runtime::{Handle, RuntimeFlavor};
 
+use super::manifests;
 use super::record::{Recording, Written};
-use crate::backend::{Action, Backend, Patch, Write};
-use crate::client::{Cluster, scoped};
+use crate::client::Cluster;
 use crate::controller::Manager;
 use crate::env::Virtual;
-use crate::fields::Validation;
 use crate::kinds::Event;
-use crate::registry::{Registry, WriteOptions};
+use crate::registry::Registry;
 use crate::resource::{Key, Resource};
 use crate::{App, Error, Result};
 
@@ -62,7 +61,10 @@ impl TestCluster {
 
     /// Applies manifests, given as YAML or JSON in any served version.
     pub async fn apply(&self, manifests: impl ToString) -> Result<()> {
-        apply(&self.registry, &manifests.to_string()).await
+        for request in manifests::parse(&self.registry.served(), &manifests.to_string())? {
+            manifests::send(&self.registry, request).await?;
+        }
+        Ok(())
     }
 
     /// An object that must be there.
@@ -138,26 +140,4 @@ fn is_paused() -> bool {
         std::hint::spin_loop();
     }
     before.elapsed().is_zero()
-}
-
-pub(super) async fn apply(registry: &Registry, manifests: &str) -> Result<()> {
-    for manifest in crate::manifest::parse("the manifest", manifests.as_bytes())? {
-        let object = manifest.into_value();
-        let text = |field: &str| object[field].as_str().unwrap_or_default().to_owned();
-        let (api_version, name) = (text("apiVersion"), text("kind"));
-        let kind = registry.served().into_iter().find(|kind| {
-            let mut versions = kind.spec().versions.iter();
-            (kind.api_version() == api_version && kind.name() == name)
-                || versions.any(|version| version.api_version == api_version && version.kind_names.contains(&name))
-        });
-        let kind = kind.ok_or_else(|| Error::new(format!("the App has no kind {name:?} in {api_version:?}")))?;
-        let hub = crate::backend::versions::to_hub(&kind, &api_version, object.clone())?;
-        let named = |field: &str| hub["metadata"][field].as_str().unwrap_or_default();
-        let key = scoped(&kind, &Key::new(named("namespace"), named("name")));
-        let mut write = Write::new(&kind, key, Action::Patch(Patch::Apply { desired: object, force: true }));
-        write.manager = Some("test".to_owned());
-        let options = WriteOptions { version: Some(api_version), validation: Validation::Strict };
-        registry.write_with(write, &options).await?;
-    }
-    Ok(())
 }

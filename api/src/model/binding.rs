@@ -26,8 +26,8 @@ impl Binding {
 
 /// What a node must run for one pod. It is written together with its pod, and cannot be written alone.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
-#[resource(group = "", version = "v1", read_only, selectable("spec.nodeName"))]
-#[resource(column(name = "Node", path = ".spec.nodeName"))]
+#[resource(group = "", version = "v1", read_only, selectable(spec.node_name))]
+#[resource(column(name = "Node", path = spec.node_name))]
 #[resource(also(crate::v1beta1::BoundPod))]
 pub struct BoundPod {
     /// The pod's name, namespace, uid and creation time.

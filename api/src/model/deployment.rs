@@ -10,7 +10,7 @@ use crate::columns::workload as cell;
 /// Keeps a number of like pods, and replaces them when its template changes.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
 #[resource(group = "apps", version = "v1", builtin, short = "deploy", category = "all")]
-#[resource(scale(spec = "spec.replicas", status = "status.replicas", selector = "spec.selector"))]
+#[resource(scale(spec = spec.replicas, status = status.replicas, selector = spec.selector))]
 #[resource(column(name = "Ready", with = |it| format!("{}/{}", it.status.ready_replicas, it.spec.replicas)))]
 #[resource(column(name = "Up-to-date", with = |it| it.status.updated_replicas, type = "integer"))]
 #[resource(column(name = "Available", with = |it| it.status.available_replicas, type = "integer"))]

@@ -9,7 +9,7 @@ use crate::columns::node as cell;
 /// A machine that runs pods.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
 #[resource(group = "", version = "v1", builtin, cluster, short = "no", storage_folder = "minions")]
-#[resource(selectable("spec.unschedulable"))]
+#[resource(selectable(spec.unschedulable))]
 #[resource(column(name = "Status", with = cell::status))]
 #[resource(column(name = "Roles", with = cell::roles))]
 #[resource(column(name = "Version", with = |it| &it.status.node_info.kubelet_version))]

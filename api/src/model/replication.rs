@@ -11,8 +11,8 @@ use crate::columns::{labels, workload as cell};
 
 /// Keeps a number of like pods, chosen by a map of labels.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
-#[resource(group = "", version = "v1", builtin, short = "rc", category = "all", selectable("status.replicas"))]
-#[resource(scale(spec = "spec.replicas", status = "status.replicas", selector = "spec.selector"))]
+#[resource(group = "", version = "v1", builtin, short = "rc", category = "all", selectable(status.replicas))]
+#[resource(scale(spec = spec.replicas, status = status.replicas, selector = spec.selector))]
 #[resource(column(name = "Desired", with = |it| it.spec.replicas, type = "integer"))]
 #[resource(column(name = "Current", with = |it| it.status.replicas, type = "integer"))]
 #[resource(column(name = "Ready", with = |it| it.status.ready_replicas, type = "integer"))]
@@ -33,8 +33,8 @@ pub struct ReplicationController {
 
 /// Keeps a number of like pods, chosen by a label selector.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
-#[resource(group = "apps", version = "v1", builtin, short = "rs", category = "all", selectable("status.replicas"))]
-#[resource(scale(spec = "spec.replicas", status = "status.replicas", selector = "spec.selector"))]
+#[resource(group = "apps", version = "v1", builtin, short = "rs", category = "all", selectable(status.replicas))]
+#[resource(scale(spec = spec.replicas, status = status.replicas, selector = spec.selector))]
 #[resource(column(name = "Desired", with = |it| it.spec.replicas, type = "integer"))]
 #[resource(column(name = "Current", with = |it| it.status.replicas, type = "integer"))]
 #[resource(column(name = "Ready", with = |it| it.status.ready_replicas, type = "integer"))]

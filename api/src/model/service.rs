@@ -12,7 +12,7 @@ use crate::columns::{labels, or_none, service as cell};
 /// One name and address for a set of pods.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
 #[resource(group = "", version = "v1", builtin, short = "svc", category = "all")]
-#[resource(selectable("spec.clusterIP", "spec.type"))]
+#[resource(selectable(spec.cluster_ip, spec.type_))]
 #[resource(column(name = "Type", with = |it| it.spec.type_))]
 #[resource(column(name = "Cluster-IP", with = |it| or_none(&it.spec.cluster_ip)))]
 #[resource(column(name = "External-IP", with = cell::external_addresses))]

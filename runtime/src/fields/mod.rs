@@ -25,6 +25,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
+pub(crate) use self::table::v1_outline;
 pub(crate) use self::managed::{Writer, keep_times_if_unchanged};
 pub(crate) use self::merge::merge_patch;
 use self::node::{Form, Node};

@@ -37,6 +37,23 @@ pub(super) fn kind(api_version: &str, kind: &str) -> Option<&'static V1Type> {
     TYPES.iter().find(|v1| v1.api_version == Some(api_version) && v1.short_name() == kind)
 }
 
+/// One level of a v1 type as a schema: the names of its fields, and their types.
+pub(crate) fn v1_outline(name: &str) -> Option<serde_json::Value> {
+    let property = |line: &str| {
+        let mut words = line.split_whitespace();
+        let (name, word) = words.next().zip(words.next())?;
+        let (json_type, format) = match word {
+            "string" | "boolean" | "number" => (word, None),
+            "int32" | "int64" => ("integer", None),
+            "Time" | "MicroTime" => ("string", Some("date-time")),
+            _ => ("object", None),
+        };
+        Some((name.to_owned(), serde_json::json!({ "type": json_type, "format": format, super::schema::V1_TYPE: word })))
+    };
+    let properties: serde_json::Map<_, _> = named(name)?.lines.lines().filter_map(property).collect();
+    Some(serde_json::json!({ "properties": properties }))
+}
+
 /// What a type word of the table stands for, such as `string`, `Quantity` or `core.Container`.
 pub(super) fn form(word: &str) -> Option<Form> {
     if let Some(item) = word.strip_prefix("[]") {

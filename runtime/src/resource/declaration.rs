@@ -134,10 +134,10 @@ impl<K: Resource + JsonSchema> Declaration<K> {
         match path {
             Path::Json(path) => {
                 let found = path.split('.').try_fold(root, |parent, name| parent["properties"].get(name));
-                ((*path).to_owned(), found.map(column_type))
+                ((*path).to_owned(), found.map(schema::column_type))
             }
             Path::Rust(steps) => match schema::find(root, steps) {
-                Ok((path, found)) => (path, Some(column_type(found))),
+                Ok((path, found)) => (path, Some(found)),
                 Err(problem) => {
                     self.problems.push(problem);
                     (steps.join("."), None)
@@ -145,11 +145,6 @@ impl<K: Resource + JsonSchema> Declaration<K> {
             },
         }
     }
-}
-
-fn column_type(schema: &Value) -> &'static str {
-    let plain = ["string", "integer", "number", "boolean"].into_iter().find(|name| schema["type"] == *name);
-    if schema["format"] == "date-time" { "date" } else { plain.unwrap_or("other") }
 }
 
 /// Computes a cell from the typed object. It is empty for an object that does not decode.

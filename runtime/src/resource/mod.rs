@@ -14,6 +14,8 @@ mod meta;
 #[doc(hidden)]
 pub mod names;
 mod object;
+#[cfg(feature = "k8s-openapi-0_29")]
+mod openapi;
 mod quantity;
 mod rest;
 pub(crate) mod schema;

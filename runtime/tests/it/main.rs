@@ -1,4 +1,6 @@
 //! The integration tests of the runtime.
 
 mod derive_convert;
+#[cfg(feature = "k8s-openapi-0_29")]
+mod derive_openapi;
 mod derive_resource;

@@ -21,8 +21,8 @@ use crate::columns::{or_none, pod as cell};
 /// Containers that run together on one node.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
 #[resource(group = "", version = "v1", builtin, short = "po", category = "all")]
-#[resource(selectable("spec.nodeName", "spec.restartPolicy", "spec.schedulerName", "spec.serviceAccountName"))]
-#[resource(selectable("spec.hostNetwork", "status.phase", "status.podIP", "status.nominatedNodeName"))]
+#[resource(selectable(spec.node_name, spec.restart_policy, spec.scheduler_name, spec.service_account_name))]
+#[resource(selectable(spec.host_network, status.phase, status.pod_ip, status.nominated_node_name))]
 #[resource(column(name = "Ready", with = cell::ready))]
 #[resource(column(name = "Status", with = cell::status))]
 #[resource(column(name = "Restarts", with = cell::restarts))]

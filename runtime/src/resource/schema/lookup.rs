@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{FLATTENED, RUST_NAME};
+use super::{FLATTENED, RUST_NAME, V1_TYPE};
+use crate::fields::v1_outline;
 
 /// The JSON name and the schema of a Rust field: by the note of a macro, else whatever its case and separators.
 pub(super) fn field<'a>(parent: &'a Value, rust_name: &str) -> Option<(&'a str, &'a Value)> {
@@ -17,22 +18,34 @@ pub(super) fn field<'a>(parent: &'a Value, rust_name: &str) -> Option<(&'a str, 
     })
 }
 
-/// The dotted JSON path and the schema at the end of a Rust path.
-pub(crate) fn find<'a>(root: &'a Value, steps: &[&str]) -> Result<(String, &'a Value), String> {
-    let (mut names, mut schema) = (Vec::new(), root);
-    for step in steps {
-        if schema[FLATTENED].as_array().is_some_and(|names| names.iter().any(|name| name == step)) {
-            continue;
-        }
-        let (name, inner) = field(schema, step).filter(|(name, _)| !name.contains('.')).ok_or_else(|| {
-            format!(
-                "cannot tell the JSON name of `{step}` in `{}`: put `#[data]` on the type that renames or flattens \
-                 it, or write the JSON path in quotes",
-                steps.join(".")
-            )
-        })?;
-        names.push(name);
-        schema = inner;
+/// The dotted JSON path at the end of a Rust path, and the type there as a column names it.
+pub(crate) fn find(root: &Value, steps: &[&str]) -> Result<(String, &'static str), String> {
+    let mut names = Vec::new();
+    let found_type = follow(root, steps, &mut names).map_err(|step| {
+        format!(
+            "cannot tell the JSON name of `{step}` in `{}`: put `#[data]` on the type that renames or flattens it, \
+             or write the JSON path in quotes",
+            steps.join(".")
+        )
+    })?;
+    Ok((names.join("."), found_type))
+}
+
+/// The error is the step that leads nowhere.
+fn follow<'a>(schema: &Value, steps: &[&'a str], names: &mut Vec<String>) -> Result<&'static str, &'a str> {
+    let Some((step, deeper)) = steps.split_first() else { return Ok(column_type(schema)) };
+    if schema[FLATTENED].as_array().is_some_and(|names| names.iter().any(|name| name == step)) {
+        return follow(schema, deeper, names);
     }
-    Ok((names.join("."), schema))
+    let outline = schema[V1_TYPE].as_str().filter(|_| schema["properties"].is_null()).and_then(v1_outline);
+    let found = field(outline.as_ref().unwrap_or(schema), step).filter(|(name, _)| !name.contains('.'));
+    let (name, inner) = found.ok_or(*step)?;
+    names.push(name.to_owned());
+    follow(inner, deeper, names)
+}
+
+/// `other` stands for all that no column type names.
+pub(crate) fn column_type(schema: &Value) -> &'static str {
+    let plain = ["string", "integer", "number", "boolean"].into_iter().find(|name| schema["type"] == *name);
+    if schema["format"] == "date-time" { "date" } else { plain.unwrap_or("other") }
 }

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-pub(crate) use self::lookup::find;
+pub(crate) use self::lookup::{column_type, find};
 
 type Node = Map<String, Value>;
 

@@ -1,0 +1,3 @@
+//! The integration tests of the built-in kinds.
+
+mod paths;

@@ -1,0 +1,8 @@
+use trimtab::prelude::*;
+
+#[derive(Resource, Clone)]
+struct Site {
+    metadata: ObjectMeta,
+}
+
+fn main() {}

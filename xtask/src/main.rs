@@ -2,6 +2,7 @@
 
 mod build;
 mod compat;
+mod faults;
 mod programs;
 mod scaffold;
 mod shell;
@@ -22,6 +23,8 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 enum Task {
     /// Runs all tests, with every feature. Arguments go to `cargo test`.
     Test(Passed),
+    /// Runs replicas on etcd under faults and checks their history, and times a change of leader.
+    Faults(faults::Faults),
     /// Writes docs/generated from the derives. Takes `--check` and `--against GIT_REF`.
     Generate(Passed),
     /// Scaffolds an operator in a new folder. Takes the arguments of `trimtab new`.
@@ -56,6 +59,7 @@ fn main() -> ExitCode {
     let result = match Task::parse() {
         // Not as parsed, which drops a leading `--`.
         Task::Test(_) => test::run(&std::env::args_os().skip(2).collect::<Vec<_>>()),
+        Task::Faults(faults) => faults.run(),
         Task::Generate(passed) => generate(&passed.arguments),
         Task::New(passed) => scaffold::new(&passed.arguments),
         Task::TryNew { parent } => scaffold::try_new(&parent),

@@ -77,19 +77,22 @@ impl Holding {
 impl Elector {
     /// Waits until this process leads.
     pub(crate) async fn acquire(&self) -> Term {
-        let (mut seen, mut reported) = (None, String::new());
+        let (mut seen, mut reported) = (None, Ok(String::new()));
         loop {
             let state = match timeout(self.timing.tenure(), self.try_acquire(&mut seen)).await {
                 Ok(Ok(Ok(term))) => return term,
-                Ok(Ok(Err(holder))) => format!("{holder} leads"),
+                Ok(Ok(Err(holder))) => Ok(holder),
                 Ok(Err(error)) if matches!(error.reason(), ApiReason::Conflict | ApiReason::AlreadyExists) => {
                     reported.clone()
                 }
-                Ok(Err(error)) => error.to_string(),
-                Err(_) => "the Lease cannot be reached".to_owned(),
+                Ok(Err(error)) => Err(error.to_string()),
+                Err(_) => Err("no answer came".to_owned()),
             };
             if state != reported {
-                tracing::info!(lease = %self.key, "waiting to lead: {state}");
+                match &state {
+                    Ok(holder) => tracing::info!(lease = %self.key, "standing by while {holder} leads"),
+                    Err(cause) => tracing::warn!(lease = %self.key, "cannot take the Lease: {cause}"),
+                }
                 reported = state;
             }
             sleep(self.timing.poll).await;

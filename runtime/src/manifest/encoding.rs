@@ -9,6 +9,11 @@ use super::limits::check_file_size;
 /// Decodes UTF-8 or UTF-16, with or without a byte order mark, into text whose lines end in `\n`.
 pub(super) fn decode(bytes: &[u8]) -> Result<String, Fault> {
     check_file_size(bytes.len() as u64)?;
+    to_text(bytes)
+}
+
+/// The same, of any size.
+pub(super) fn to_text(bytes: &[u8]) -> Result<String, Fault> {
     let mut text = match bytes {
         [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
             return Err(Fault::of_whole("the file is in UTF-32; save it as UTF-8"));

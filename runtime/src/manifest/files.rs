@@ -38,6 +38,17 @@ pub fn files(path: impl AsRef<Path>) -> Result<Vec<PathBuf>, ManifestError> {
     Ok(files)
 }
 
+/// The text of a file of any size and in any encoding that manifests may have, or for `-` of standard input.
+pub(crate) fn read_text(path: &Path) -> Result<String, ManifestError> {
+    let mut content = Vec::new();
+    let read = match path == Path::new("-") {
+        true => io::stdin().read_to_end(&mut content),
+        false => File::open(path).and_then(|mut file| file.read_to_end(&mut content)),
+    };
+    read.map_err(|error| unreadable(path, &error))?;
+    super::encoding::to_text(&content).map_err(|fault| fault.in_file(path.display()))
+}
+
 fn is_manifest(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     // A pipe would block for ever. A broken link stays, so that it is reported.

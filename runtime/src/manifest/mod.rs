@@ -26,6 +26,7 @@ use serde_json::Value;
 use error::Fault;
 pub use error::ManifestError;
 pub(crate) use error::printable;
+pub(crate) use files::read_text;
 pub use files::{files, read};
 pub use write::to_yaml;
 

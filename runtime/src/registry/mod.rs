@@ -96,6 +96,11 @@ impl Registry {
         self.shared.mirror.read().find_table(id).map(|table| table.served.kind.clone())
     }
 
+    /// Whether other processes may be using the store.
+    pub(crate) fn is_shared(&self) -> bool {
+        self.shared.store.is_shared()
+    }
+
     /// Why the store cannot be reached just now.
     pub(crate) fn trouble(&self) -> Option<ApiError> {
         self.shared.store.trouble()
@@ -107,7 +112,7 @@ impl Registry {
     }
 
     async fn catch_up(&self) -> ApiResult<()> {
-        if self.shared.store.is_shared() { self.shared.store.catch_up().await } else { Ok(()) }
+        if self.is_shared() { self.shared.store.catch_up().await } else { Ok(()) }
     }
 
     async fn start_watch(self, kind: Kind, filter: Filter, after: Revision) -> ApiResult<Watch> {

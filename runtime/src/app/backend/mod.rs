@@ -11,7 +11,7 @@ use super::failure::Done;
 use crate::backend::Backend;
 use crate::registry::Registry;
 use crate::resource::Kind;
-use crate::store::{MemoryStore, Store};
+use crate::store::{MemoryStore, Snapshot, Store};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Where objects live (by default in the embedded store)")]
@@ -45,15 +45,28 @@ impl BackendFlags {
         if self.is_kubernetes() {
             return Ok(Opened { backend: self.kubernetes.open(app_name).await?, registry: None });
         }
-        let registry = Registry::open(self.store().await?, kinds).await?;
+        let registry = Registry::open(self.store()?, kinds).await?;
         Ok(Opened { backend: Arc::new(registry.clone()), registry: Some(registry) })
     }
 
-    async fn store(&self) -> Done<Arc<dyn Store>> {
+    pub(crate) fn is_lasting_store(&self) -> bool {
+        !self.in_memory && !self.is_kubernetes()
+    }
+
+    /// All that the store holds, even while another process runs on it.
+    pub(crate) async fn snapshot(&self) -> Done<Snapshot> {
+        #[cfg(feature = "sqlite")]
+        if !self.etcd.is_chosen() {
+            return Ok(crate::store::SqliteStore::read(&self.data_dir)?);
+        }
+        Ok(self.store()?.snapshot().await?)
+    }
+
+    pub(crate) fn store(&self) -> Done<Arc<dyn Store>> {
         if self.in_memory {
             Ok(Arc::new(MemoryStore::default()))
         } else if self.etcd.is_chosen() {
-            self.etcd.open().await
+            self.etcd.open()
         } else {
             embedded::open(&self.data_dir)
         }

@@ -4,8 +4,10 @@ mod convert;
 mod generate;
 mod help;
 mod manifests;
+mod transfer;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
 use tracing::level_filters::LevelFilter;
@@ -22,6 +24,8 @@ enum Builtin {
     Run(Box<Run>),
     Convert(convert::Convert),
     Manifests(manifests::Manifests),
+    Export(Box<transfer::Export>),
+    Import(Box<transfer::Import>),
     /// Prints the script that completes this command line in a shell
     Completions {
         /// The shell that reads the script
@@ -74,6 +78,8 @@ impl App {
             Builtin::Run(run) => run.run(self, own).await,
             Builtin::Convert(convert) => convert.run(self.bundle.in_full().all_kinds()),
             Builtin::Manifests(manifests) => manifests.run(&self),
+            Builtin::Export(export) => export.run(&self.bundle.in_full().all_kinds()).await,
+            Builtin::Import(import) => import.run(&self.bundle.in_full().all_kinds()).await,
             Builtin::Generate(generate) => generate.run(&self),
             Builtin::Completions { shell } => {
                 let mut script = Vec::new();
@@ -82,6 +88,12 @@ impl App {
             }
         }
     }
+}
+
+/// Reads the value of a flag that is a time.
+pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
+    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|signed| Duration::try_from(signed).ok());
+    parsed.ok_or("write a time with its unit: 90s, 5m, 1h30m")
 }
 
 /// Checks the value of a `--namespace`.

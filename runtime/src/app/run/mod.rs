@@ -12,7 +12,7 @@ use std::sync::Arc;
 use clap::ArgMatches;
 
 use self::apply::Plan;
-use self::lead::Leader;
+use self::lead::{Candidacy, Leader};
 use self::settle::SettleFlags;
 use super::backend::{BackendFlags, Opened};
 use super::cli::Launch;
@@ -40,6 +40,8 @@ pub(crate) struct Run {
     serve: serve::ServeFlags,
     #[command(flatten)]
     backend: BackendFlags,
+    #[command(flatten)]
+    lead: lead::LeadFlags,
 }
 
 /// The parts of a running app.
@@ -84,10 +86,12 @@ impl Run {
 
     async fn operate(&self, app: &App, opened: &Opened, plan: Plan, mut launch: Launch, stop: &Stop) -> Done {
         let cluster = Cluster::new(opened.backend.clone(), self.namespace.clone());
-        let manager = Arc::new(app.bundle.manager(cluster.clone())?);
+        let candidacy = Candidacy::new(self, app, opened)?;
+        let fenced = candidacy.as_ref().and_then(Candidacy::fenced).map(|it| Cluster::new(it, self.namespace.clone()));
+        let manager = Arc::new(app.bundle.manager(fenced.unwrap_or_else(|| cluster.clone()))?);
         let process = Process { app, flags: self, opened, cluster, manager };
         let Some(servers) = stop.or(serve::start(&process)).await.transpose()? else { return Ok(()) };
-        let mut leader = Leader::new(&process);
+        let mut leader = Leader::new(&process, candidacy);
 
         let ended = stop.or(process.work(plan, &mut launch, &servers, &mut leader)).await;
         if ended.is_none() && self.is_one_off() {

@@ -29,7 +29,7 @@ pub(super) struct SettleFlags {
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
-    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|signed| Duration::try_from(signed).ok());
+    let parsed = crate::app::commands::duration(text).ok();
     parsed.filter(|time| !time.is_zero()).ok_or_else(|| "write a time above zero with its unit: 90s, 5m, 1h30m".into())
 }
 

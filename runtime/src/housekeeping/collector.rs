@@ -1,5 +1,7 @@
 //! Garbage collection. The graph says where to look; the backend is asked before anything is deleted.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::graph::Graph;
@@ -11,6 +13,7 @@ use crate::resource::OwnerReference;
 
 pub(super) const FOREGROUND: &str = "foregroundDeletion";
 pub(super) const ORPHAN: &str = "orphan";
+const LOOK_AGAIN: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Owner {
@@ -22,7 +25,12 @@ enum Owner {
 
 pub(super) async fn tend(cluster: &Cluster, graph: &Graph, object: &Document) -> ApiResult<Outcome> {
     if !object.is_deleting() {
+        // The graph may never show an owner that it does not show yet, and so never its deletion.
+        let unseen = object.owners().iter().find(|owner| graph.has_not_seen(owner, object.key()));
         collect(cluster, graph, object).await?;
+        if let Some(owner) = unseen {
+            return Ok(Outcome::busy(format!("its owner {} is not cached yet", owner.name), LOOK_AGAIN));
+        }
     } else if object.has_finalizer(ORPHAN) {
         graph.catch_up().await;
         for dependent in graph.dependents(object) {

@@ -140,6 +140,10 @@ impl Graph {
         Some((node, object))
     }
 
+    pub(super) fn has_not_seen(&self, owner: &OwnerReference, dependent: &Key) -> bool {
+        self.locate(owner, dependent).is_some() && self.owner(owner, dependent).is_none()
+    }
+
     fn is_surely_alive(&self, owner: &OwnerReference, dependent: &Key) -> bool {
         self.owner(owner, dependent).is_some_and(|(_, owner)| !waits_for_dependents(&owner))
     }

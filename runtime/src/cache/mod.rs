@@ -7,6 +7,8 @@ mod informer;
 mod reflector;
 mod shared;
 mod state;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use dependents::Dependents;
 pub use handle::{Cache, Change};

@@ -4,3 +4,6 @@ mod derive_convert;
 #[cfg(feature = "k8s-openapi-0_29")]
 mod derive_openapi;
 mod derive_resource;
+mod garden;
+mod promises;
+mod simulation;

@@ -51,10 +51,7 @@ impl<'a> Install<'a> {
 
     /// The kinds that Kubernetes lacks.
     pub(super) fn custom_kinds(&self) -> impl Iterator<Item = &Kind> {
-        self.catalog
-            .kinds
-            .iter()
-            .filter(|kind| !kind.spec().builtin && !kind.spec().read_only && !kind.group().is_empty())
+        self.catalog.kinds.iter().filter(|kind| kind.needs_definition())
     }
 
     /// Whether a kind has versions, defaults or validation that only a webhook brings to Kubernetes.

@@ -42,7 +42,7 @@ pub(crate) struct CertificateFiles {
 }
 
 impl CertificateFiles {
-    fn load(&self) -> Result<CertifiedKey> {
+    pub(crate) fn load(&self) -> Result<CertifiedKey> {
         let Self { chain, key } = self;
         let certificates = CertificateDer::pem_slice_iter(&read_pem(chain)?).collect::<Result<Vec<_>, _>>();
         let certificates = certificates.ok().filter(|certificates| !certificates.is_empty()).ok_or_else(|| {

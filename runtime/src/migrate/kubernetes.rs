@@ -11,8 +11,12 @@ use crate::resource::{Key, Kind, Time, foreign};
 /// API servers learn of a new storage version by a watch, and write the old one until they have.
 const SETTLING_TIME: Duration = Duration::from_secs(5);
 
-pub(crate) async fn on_kubernetes(backend: &dyn Backend, kind: &Kind) -> ApiResult<Report> {
-    let definition = read_definition(backend, kind).await?;
+/// `None` if the cluster does not have the kind.
+pub(crate) async fn on_kubernetes(backend: &dyn Backend, kind: &Kind) -> ApiResult<Option<Report>> {
+    let definition = match read_definition(backend, kind).await {
+        Err(error) if error.is(ApiReason::NotFound) => return Ok(None),
+        found => found?,
+    };
     if definition["status"]["storedVersions"] != json!([storage_name(kind)]) {
         tokio::time::sleep(SETTLING_TIME.saturating_sub(since_last_write(&definition))).await;
     }
@@ -20,7 +24,7 @@ pub(crate) async fn on_kubernetes(backend: &dyn Backend, kind: &Kind) -> ApiResu
     if report.failures.is_empty() {
         trim_stored_versions(backend, kind, &definition).await?;
     }
-    Ok(report)
+    Ok(Some(report))
 }
 
 fn storage_name(kind: &Kind) -> &str {

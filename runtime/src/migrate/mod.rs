@@ -40,8 +40,7 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { kind, seen, rewritten, failures } = self;
         let (done, version) = (seen - failures.len(), versions::storage(kind));
-        write!(f, "{kind}: {done} of {seen} are stored as {version}; {rewritten} were rewritten")?;
-        failures.iter().try_for_each(|(key, error)| write!(f, "\n  {key}: {error}"))
+        write!(f, "{kind}: {done} of {seen} are stored as {version}; {rewritten} were rewritten")
     }
 }
 

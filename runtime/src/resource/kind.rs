@@ -146,6 +146,11 @@ impl Kind {
         self.0.namespaced
     }
 
+    /// Whether Kubernetes has it only through a CustomResourceDefinition.
+    pub(crate) fn needs_definition(&self) -> bool {
+        !self.0.builtin && !self.0.read_only && !self.0.group.is_empty()
+    }
+
     /// What identifies it, such as `deployments.apps`.
     pub(crate) fn id(&self) -> &str {
         &self.0.qualified_plural

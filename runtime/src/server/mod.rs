@@ -23,7 +23,7 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub use credentials::{Credentials, Scope};
-pub(crate) use start::{Server, ServerOptions};
+pub(crate) use start::{Advertised, Server, ServerOptions};
 
 use crate::backend::{ApiError, ApiReason, ApiResult};
 use crate::http::Probes;

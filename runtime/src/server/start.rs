@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,14 +19,31 @@ use crate::registry::Registry;
 use crate::resource::Serving;
 use crate::{Error, Result};
 
-#[derive(Clone, Debug, Default)]
 pub(crate) struct ServerOptions {
     pub(crate) data_dir: PathBuf,
-    /// `HOST` or `HOST:PORT`, by which clients reach the server.
-    pub(crate) advertise: Option<String>,
+    pub(crate) advertise: Option<Advertised>,
     pub(crate) certificate: Option<CertificateFiles>,
     /// What signed `certificate`, if clients do not trust it anyway.
     pub(crate) certificate_authority: Option<PathBuf>,
+}
+
+/// `HOST` or `HOST:PORT`, by which clients reach the server.
+#[derive(Clone)]
+pub(crate) struct Advertised {
+    host: String,
+    port: Option<u16>,
+}
+
+impl std::str::FromStr for Advertised {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parsed = text.parse::<http::uri::Authority>().ok().filter(|parsed| {
+            !text.contains('@') && !parsed.host().is_empty() && (parsed.host() == text || parsed.port().is_some())
+        });
+        let parsed = parsed.ok_or("give HOST or HOST:PORT, with IPv6 in brackets")?;
+        Ok(Self { host: parsed.host().to_owned(), port: parsed.port_u16() })
+    }
 }
 
 /// What replicas share through the store, so that one kubeconfig fits them all.
@@ -54,7 +71,7 @@ impl Server {
         let kubeconfig = options.data_dir.join(FILE_NAME);
         let _ = fs::remove_file(&kubeconfig);
         let Secrets { token, authority } = shared_secrets(&registry).await?;
-        let (host, port) = advertised(options.advertise.as_deref(), listener.address())?;
+        let (host, port) = advertised(options.advertise.clone(), listener.address());
         let (identity, trusted) = identity(options, authority, &host, listener.address())?;
         let credentials = Credentials {
             url: format!("https://{host}:{port}"),
@@ -95,18 +112,12 @@ async fn shared_secrets(registry: &Registry) -> Result<Secrets> {
 }
 
 /// The host, as a URL has it, and the port for clients.
-fn advertised(given: Option<&str>, mut bound: SocketAddr) -> Result<(String, u16)> {
-    if bound.ip().is_unspecified() {
-        bound.set_ip(if bound.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
-    }
-    let text = given.map_or_else(|| bound.to_string(), str::to_owned);
-    match text.parse::<http::uri::Authority>() {
-        Ok(parsed) if parsed.host() == text => Ok((text, bound.port())),
-        Ok(parsed) if let (Some(port), false) = (parsed.port_u16(), text.contains('@')) => {
-            Ok((parsed.host().to_owned(), port))
-        }
-        _ => Err(Error::new(format!("cannot advertise {text:?}: give HOST or HOST:PORT, with IPv6 in brackets"))),
-    }
+fn advertised(given: Option<Advertised>, bound: SocketAddr) -> (String, u16) {
+    let own = match bound.ip() {
+        IpAddr::V4(ip) => (if ip.is_unspecified() { Ipv4Addr::LOCALHOST } else { ip }).to_string(),
+        IpAddr::V6(ip) => format!("[{}]", if ip.is_unspecified() { Ipv6Addr::LOCALHOST } else { ip }),
+    };
+    given.map_or((own, bound.port()), |given| (given.host, given.port.unwrap_or(bound.port())))
 }
 
 /// The server's identity, and the PEM by which clients know it.
@@ -144,7 +155,9 @@ mod tests {
 
     #[test]
     fn clients_are_given_an_address_that_they_can_dial() {
-        let of = |given, bound: &str| advertised(given, bound.parse().unwrap()).ok();
+        let of = |given: Option<&str>, bound: &str| {
+            Some(advertised(given.map(str::parse).transpose().ok()?, bound.parse().unwrap()))
+        };
         assert_eq!(of(None, "0.0.0.0:1"), Some(("127.0.0.1".into(), 1)));
         assert_eq!(of(None, "[::]:1"), Some(("[::1]".into(), 1)));
         assert_eq!(of(Some("api.example"), "0.0.0.0:1"), Some(("api.example".into(), 1)));

@@ -5,7 +5,7 @@ use clap::Command;
 use crate::App;
 
 /// For each command, what to type after it and what that does.
-const EXAMPLES: [(&str, &str, &str); 11] = [
+const EXAMPLES: [(&str, &str, &str); 13] = [
     ("run", "-f app.yaml --until-settled", "Apply a file, wait for the controllers and print the result"),
     ("run", "--data-dir state", "Keep running; then try `kubectl --kubeconfig state/kubeconfig api-resources`"),
     ("run", "--kubeconfig ~/.kube/config", "Run on a Kubernetes cluster"),
@@ -15,6 +15,8 @@ const EXAMPLES: [(&str, &str, &str); 11] = [
     ("manifests", "--image registry.example/operator:1 | kubectl apply -f -", "Deploy the operator"),
     ("export", "--data-dir state > backup.json", "Back up a store, even while it is in use"),
     ("import", "-f backup.json --etcd http://127.0.0.1:2379", "Move that store to etcd"),
+    ("migrate", "--kubeconfig ~/.kube/config", "Rewrite a cluster's objects before a version is removed"),
+    ("kubeconfig", "--namespace shop > shop.kubeconfig", "Make a credential for one namespace"),
     ("completions", "bash >> ~/.bash_completion", "Complete in bash"),
     ("completions", "fish | source", "Complete in this fish session"),
 ];

@@ -3,7 +3,10 @@
 mod convert;
 mod generate;
 mod help;
+#[cfg(feature = "server")]
+mod kubeconfig;
 mod manifests;
+mod migrate;
 mod transfer;
 
 use std::process::ExitCode;
@@ -26,6 +29,9 @@ enum Builtin {
     Manifests(manifests::Manifests),
     Export(Box<transfer::Export>),
     Import(Box<transfer::Import>),
+    Migrate(Box<migrate::Migrate>),
+    #[cfg(feature = "server")]
+    Kubeconfig(kubeconfig::Kubeconfig),
     /// Prints the script that completes this command line in a shell
     Completions {
         /// The shell that reads the script
@@ -81,6 +87,9 @@ impl App {
             Builtin::Export(export) => export.run(&self.bundle.in_full().all_kinds()).await,
             Builtin::Import(import) => import.run(&self.bundle.in_full().all_kinds()).await,
             Builtin::Generate(generate) => generate.run(&self),
+            Builtin::Migrate(migrate) => migrate.run(&self).await,
+            #[cfg(feature = "server")]
+            Builtin::Kubeconfig(kubeconfig) => kubeconfig.run(),
             Builtin::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut self.command_line(), &self.name, &mut script);

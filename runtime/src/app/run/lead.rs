@@ -77,8 +77,7 @@ impl Candidacy {
 
 fn lease_key(flags: &Run, app: &App) -> Done<Key> {
     let (namespace, name) = if flags.backend.is_kubernetes() {
-        let own = std::env::var("POD_NAMESPACE").ok().or(flags.namespace.clone());
-        (own.unwrap_or_else(|| "default".to_owned()), app.name.clone())
+        (flags.home_namespace(), app.name.clone())
     } else {
         // A replica that would run less than the others must not keep them from leading.
         let part = if app.bundle.controllers.is_empty() { Some("housekeeping") } else { flags.namespace.as_deref() };

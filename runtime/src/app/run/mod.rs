@@ -59,6 +59,11 @@ impl Run {
         self.settle.until_settled
     }
 
+    /// Where the operator keeps its own objects on Kubernetes.
+    fn home_namespace(&self) -> String {
+        std::env::var("POD_NAMESPACE").ok().or(self.namespace.clone()).unwrap_or_else(|| "default".to_owned())
+    }
+
     pub(crate) async fn run(self, app: App, matches: &ArgMatches) -> Done {
         let (bundle, launch) = self.launch(&app.bundle, matches)?;
         let app = App { bundle, ..app };

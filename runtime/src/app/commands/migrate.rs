@@ -1,0 +1,55 @@
+//! `migrate`.
+
+use crate::App;
+use crate::app::backend::{BackendFlags, Opened};
+use crate::app::failure::{Done, Failure};
+use crate::app::terminal;
+use crate::backend::ApiResult;
+use crate::migrate::{self, Report};
+use crate::resource::Kind;
+
+/// Rewrites stored objects in their kind's storage version, so that older versions can be removed
+#[derive(clap::Args)]
+pub(crate) struct Migrate {
+    #[command(flatten)]
+    backend: BackendFlags,
+}
+
+impl Migrate {
+    pub(crate) async fn run(self, app: &App) -> Done {
+        let kinds = app.bundle.in_full().all_kinds();
+        let opened = self.backend.open(&app.name, kinds.clone()).await?;
+        let done = migrate_all(&opened, &kinds).await;
+        opened.close().await;
+        done
+    }
+}
+
+async fn migrate_all(opened: &Opened, kinds: &[Kind]) -> Done {
+    let (mut problems, mut lines) = (Vec::new(), 0);
+    for kind in kinds {
+        match migrate_one(opened, kind).await {
+            Ok(Some(report)) if report.is_of_note() => {
+                terminal::print([format!("{report}\n")])?;
+                lines += 1;
+                problems.extend(report.failures.iter().map(|(key, error)| format!("{kind} {key}: {error}")));
+            }
+            Ok(_) => {}
+            Err(error) => problems.push(format!("{kind}: {error}")),
+        }
+    }
+    if !problems.is_empty() {
+        problems.push("the migration is not complete; run it again once that is mended".to_owned());
+        return Err(Failure::all_failed(problems));
+    }
+    terminal::print((lines == 0).then(|| "nothing to migrate\n".to_owned()))
+}
+
+async fn migrate_one(opened: &Opened, kind: &Kind) -> ApiResult<Option<Report>> {
+    match &opened.registry {
+        Some(registry) => migrate::on_store(registry, kind).await.map(Some),
+        #[cfg(feature = "kubernetes")]
+        None if kind.needs_definition() => migrate::on_kubernetes(&*opened.backend, kind).await,
+        None => Ok(None),
+    }
+}

@@ -29,6 +29,9 @@ mod housekeeping;
 
 mod fields;
 
+#[cfg(feature = "kubernetes")]
+mod kubernetes;
+
 mod generate;
 
 mod app;

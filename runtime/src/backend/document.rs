@@ -26,6 +26,8 @@ struct Inner {
     head: Head,
     /// Whether a store has it in another version than the kind's storage version.
     needs_migration: bool,
+    /// Why the JSON is not in the kind's version.
+    fault: Option<ApiError>,
     derived: OnceLock<Box<Derived>>,
 }
 
@@ -77,7 +79,7 @@ impl Document {
         let key = Key::new(&identity.namespace, &identity.name);
         let revision = identity.resource_version.parse().unwrap_or(0);
         let (kind, derived) = (kind.clone(), OnceLock::new());
-        Ok(Self(Arc::new(Inner { kind, json, key, revision, head, needs_migration: false, derived })))
+        Ok(Self(Arc::new(Inner { kind, json, key, revision, head, needs_migration: false, fault: None, derived })))
     }
 
     /// Reads what a store holds, in any of the kind's versions. Of the hub version it parses only the metadata.
@@ -96,7 +98,16 @@ impl Document {
         let offset = stored::metadata_offset(kind, hub).ok_or_else(foreign)?;
         let head = Head::deserialize(&mut serde_json::Deserializer::from_slice(&hub[offset..])).map_err(malformed)?;
         let (kind, json) = (kind.clone(), stored::with_revision(hub, offset, revision));
-        Ok(Self(Arc::new(Inner { kind, json, key, revision, head, needs_migration, derived: OnceLock::new() })))
+        Ok(Self(Arc::new(Inner {
+            kind,
+            json,
+            key,
+            revision,
+            head,
+            needs_migration,
+            fault: None,
+            derived: OnceLock::new(),
+        })))
     }
 
     /// A stored object's state as of a later revision, which is how a deletion shows it.
@@ -110,6 +121,15 @@ impl Document {
             true => Ok(self),
             false => Self::from_json(kind, self.json_in(kind.api_version())?),
         }
+    }
+
+    /// Marks a new document whose JSON could not be converted: only its metadata can be read.
+    #[cfg(feature = "kubernetes")]
+    pub(crate) fn unreadable(mut self, why: ApiError) -> Self {
+        if let Some(inner) = Arc::get_mut(&mut self.0) {
+            inner.fault = Some(why);
+        }
+        self
     }
 
     pub(crate) fn needs_migration(&self) -> bool {
@@ -200,6 +220,9 @@ impl Document {
 
     /// A failure names the object and the field.
     pub(crate) fn decode<T: DeserializeOwned>(&self) -> ApiResult<T> {
+        if let Some(fault) = &self.0.fault {
+            return Err(fault.clone());
+        }
         let json = self.json();
         serde_json::from_slice(&json).map_err(|error| {
             // Tracking the path is slow, so it is done only to explain a failure.

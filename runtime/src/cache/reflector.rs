@@ -7,9 +7,8 @@ use futures::StreamExt;
 use tokio::time::{Instant, sleep};
 
 use super::informer::{Informer, Item, Synced};
-use crate::backend::{ApiError, ApiReason, ApiResult, ListOptions};
+use crate::backend::{ApiError, ApiReason, ApiResult};
 
-const PAGE: usize = 500;
 const PAUSE: Duration = Duration::from_secs(1);
 
 enum Step {
@@ -43,24 +42,24 @@ pub(super) async fn run<T: Item>(informer: Arc<Informer<T>>) {
 
 async fn list<T: Item>(informer: &Informer<T>) -> ApiResult<()> {
     let ticket = informer.begin_list();
-    let mut options = ListOptions { filter: informer.filter.clone(), limit: Some(PAGE), ..ListOptions::default() };
-    loop {
-        let page = informer.cluster.backend().list(&informer.kind, options.clone()).await?;
-        if page.revision < informer.revision() {
-            let (theirs, ours) = (page.revision, informer.revision());
+    let mut pages = informer.cluster.backend().snapshot(&informer.kind, informer.filter.clone());
+    let mut revision = 0;
+    while let Some(page) = pages.next().await.transpose()? {
+        revision = page.revision;
+        if (1..informer.revision()).contains(&revision) {
             let advice = "if it was restored from a backup, restart this program";
-            let message = format!("the server is at version {theirs}, but {ours} was seen already; {advice}");
+            let message =
+                format!("the server is at version {revision}, but {} was seen already; {advice}", informer.revision());
             return Err(ApiError::new(ApiReason::Unavailable, message));
         }
         informer.take_page(ticket, &page.items);
-        options.resume = page.resume;
-        if options.resume.is_none() {
-            informer.end_list(ticket, page.revision);
-            informer.set_trouble(None);
-            return Ok(());
+        if page.resume.is_some() {
+            tokio::task::yield_now().await;
         }
-        tokio::task::yield_now().await;
     }
+    informer.end_list(ticket, revision);
+    informer.set_trouble(None);
+    Ok(())
 }
 
 /// Follows one connection, and says what comes after it.

@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::RwLock;
 
 use super::{Client, pass};
-use crate::backend::{Action, ApiReason, ApiResult, Backend, Document, Effect, Revision, Write, Written};
+use crate::backend::{Action, ApiError, ApiReason, ApiResult, Backend, Document, Effect, Revision, Write, Written};
 use crate::resource::{Key, Kind, Object, Resource};
 
 /// A place where objects live: a store or a Kubernetes cluster. It is cheap to clone.
@@ -56,6 +56,12 @@ impl Cluster {
     /// A client for a kind.
     pub fn client<K: Resource>(&self) -> Client<K> {
         Client::new(self.clone(), K::kind())
+    }
+
+    /// Finds a kind that is known only at run time, such as `("cert-manager.io/v1", "Certificate")`.
+    pub async fn discover(&self, api_version: &str, name: &str) -> Result<Kind, ApiError> {
+        let missing = || ApiError::new(ApiReason::NotFound, format!("no kind {name:?} is served in {api_version:?}"));
+        self.0.backend.discover(api_version, name).await?.ok_or_else(missing)
     }
 
     pub(crate) fn backend(&self) -> &Arc<dyn Backend> {

@@ -15,6 +15,15 @@ pub(crate) fn merge_patch(target: &mut Value, patch: &Value) {
     json_patch::merge(target, patch);
 }
 
+/// The merge patch that turns `old` into `new`.
+#[cfg(feature = "kubernetes")]
+pub(crate) fn merge_diff(old: &Value, new: &Value) -> Value {
+    let (Value::Object(old), Value::Object(new)) = (old, new) else { return new.clone() };
+    let removed = old.keys().filter(|key| !new.contains_key(*key)).map(|key| (key, Value::Null));
+    let changed = new.iter().filter(|(key, value)| old.get(*key) != Some(value));
+    removed.chain(changed.map(|(key, value)| (key, merge_diff(old.get(key).unwrap_or(&Value::Null), value)))).collect()
+}
+
 pub(super) fn json_patch(mut target: Value, patch: &Value) -> ApiResult<Value> {
     let operations = Vec::<PatchOperation>::deserialize(patch)
         .map_err(|error| ApiError::new(ApiReason::BadRequest, format!("the JSON patch is malformed: {error}")))?;

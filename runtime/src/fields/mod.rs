@@ -27,6 +27,8 @@ use serde_json::Value;
 
 pub(crate) use self::table::v1_outline;
 pub(crate) use self::managed::{Writer, keep_times_if_unchanged};
+#[cfg(feature = "kubernetes")]
+pub(crate) use self::merge::merge_diff;
 pub(crate) use self::merge::merge_patch;
 use self::node::{Form, Node};
 use self::normalize::{Findings, Mode};
@@ -220,6 +222,12 @@ impl Shape {
         let hub = versions::to_hub(&self.0.kind, &self.0.api_version, object.clone()).ok()?;
         versions::from_hub(&self.0.kind, &to.0.api_version, hub).ok()
     }
+}
+
+/// Whether Kubernetes itself has a kind.
+#[cfg(feature = "kubernetes")]
+pub(crate) fn is_builtin(api_version: &str, name: &str) -> bool {
+    table::kind(api_version, name).is_some()
 }
 
 fn bad_request(message: impl std::fmt::Display) -> ApiError {

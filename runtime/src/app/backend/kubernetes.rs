@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::Result;
 use crate::app::failure::{Done, Failure};
 use crate::backend::Backend;
-use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub(super) struct KubernetesFlags {
@@ -28,6 +28,12 @@ impl KubernetesFlags {
 }
 
 /// Without a kubeconfig, it uses the service account of its pod.
-pub(in crate::app) async fn connect(_kubeconfig: Option<&Path>, _app_name: &str) -> Result<Arc<dyn Backend>> {
-    Err(Error::new("this program was built without Kubernetes; turn on trimtab's feature `kubernetes`"))
+#[cfg(feature = "kubernetes")]
+pub(in crate::app) async fn connect(kubeconfig: Option<&Path>, app_name: &str) -> Result<Arc<dyn Backend>> {
+    Ok(Arc::new(crate::kubernetes::Kubernetes::connect(kubeconfig, app_name).await?))
+}
+
+#[cfg(not(feature = "kubernetes"))]
+pub(in crate::app) async fn connect(_: Option<&Path>, _: &str) -> Result<Arc<dyn Backend>> {
+    Err(crate::Error::new("this program was built without Kubernetes; turn on trimtab's feature `kubernetes`"))
 }

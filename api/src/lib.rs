@@ -4,6 +4,7 @@
 
 mod columns;
 mod model;
+mod rules;
 pub mod v1beta1;
 
 pub use model::*;

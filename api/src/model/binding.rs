@@ -1,5 +1,6 @@
 //! The request to put a pod on a node, and its result.
 
+use trimtab::convert::Convert;
 use trimtab::{ObjectMeta, Resource};
 
 use super::{ObjectReference, Pod, PodSpec};
@@ -25,13 +26,26 @@ impl Binding {
 }
 
 /// What a node must run for one pod. It is written together with its pod, and cannot be written alone.
-#[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Resource, Convert, Clone, Debug, Default, PartialEq, Eq)]
 #[resource(group = "", version = "v1", read_only, selectable(spec.node_name))]
 #[resource(column(name = "Node", path = spec.node_name))]
 #[resource(also(crate::v1beta1::BoundPod))]
+#[convert(hub = Pod, one_way, lacks(status))]
 pub struct BoundPod {
     /// The pod's name, namespace, uid and creation time.
+    #[convert(with = identity)]
     pub metadata: ObjectMeta,
     /// The pod's spec, with the variables of the services that existed when it was bound.
     pub spec: PodSpec,
+}
+
+/// Keeps of a pod's metadata what never changes.
+mod identity {
+    use trimtab::{ObjectMeta, Result};
+
+    pub(super) fn down(pod: &ObjectMeta) -> Result<ObjectMeta> {
+        let mut metadata = ObjectMeta::named(&pod.name).in_namespace(&pod.namespace);
+        (metadata.uid, metadata.creation_timestamp) = (pod.uid.clone(), pod.creation_timestamp);
+        Ok(metadata)
+    }
 }

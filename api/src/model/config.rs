@@ -9,9 +9,12 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use trimtab::{ObjectMeta, Resource};
 
+use crate::rules;
+
 /// Settings for pods to read.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
 #[resource(group = "", version = "v1", builtin, short = "cm")]
+#[resource(hooks = rules::ConfigMapRules)]
 #[resource(column(name = "Data", with = |it| it.data.len() + it.binary_data.len(), type = "integer"))]
 pub struct ConfigMap {
     /// Its name, labels and owners.
@@ -30,6 +33,7 @@ pub struct ConfigMap {
 /// Passwords, keys and the like, for pods to read.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
 #[resource(group = "", version = "v1", builtin, selectable(type_))]
+#[resource(hooks = rules::SecretRules)]
 #[resource(column(name = "Type", with = |it| &it.type_))]
 #[resource(column(name = "Data", with = |it| it.data.len(), type = "integer"))]
 pub struct Secret {

@@ -6,10 +6,12 @@ use trimtab::{ObjectMeta, Resource, Time};
 use super::declare::{is_unset, parts, words};
 use super::{ConditionStatus, PodTemplateSpec};
 use crate::columns::workload as cell;
+use crate::rules;
 
 /// Keeps a number of like pods, and replaces them when its template changes.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
 #[resource(group = "apps", version = "v1", builtin, short = "deploy", category = "all")]
+#[resource(hooks = rules::WorkloadRules::Deployment)]
 #[resource(scale(spec = spec.replicas, status = status.replicas, selector = spec.selector))]
 #[resource(column(name = "Ready", with = |it| format!("{}/{}", it.status.ready_replicas, it.spec.replicas)))]
 #[resource(column(name = "Up-to-date", with = |it| it.status.updated_replicas, type = "integer"))]

@@ -5,10 +5,12 @@ use trimtab::{ObjectMeta, Resource, Time};
 use super::declare::{is_unset, parts, words};
 use super::{ConditionStatus, ResourceList};
 use crate::columns::node as cell;
+use crate::rules;
 
 /// A machine that runs pods.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
 #[resource(group = "", version = "v1", builtin, cluster, short = "no", storage_folder = "minions")]
+#[resource(hooks = rules::NodeRules)]
 #[resource(selectable(spec.unschedulable))]
 #[resource(column(name = "Status", with = cell::status))]
 #[resource(column(name = "Roles", with = cell::roles))]

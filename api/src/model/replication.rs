@@ -8,10 +8,12 @@ use trimtab::{ObjectMeta, Resource, Time};
 use super::declare::parts;
 use super::{ConditionStatus, PodTemplateSpec};
 use crate::columns::{labels, workload as cell};
+use crate::rules;
 
 /// Keeps a number of like pods, chosen by a map of labels.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
 #[resource(group = "", version = "v1", builtin, short = "rc", category = "all", selectable(status.replicas))]
+#[resource(hooks = rules::WorkloadRules::ReplicationController)]
 #[resource(scale(spec = spec.replicas, status = status.replicas, selector = spec.selector))]
 #[resource(column(name = "Desired", with = |it| it.spec.replicas, type = "integer"))]
 #[resource(column(name = "Current", with = |it| it.status.replicas, type = "integer"))]
@@ -34,6 +36,7 @@ pub struct ReplicationController {
 /// Keeps a number of like pods, chosen by a label selector.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
 #[resource(group = "apps", version = "v1", builtin, short = "rs", category = "all", selectable(status.replicas))]
+#[resource(hooks = rules::WorkloadRules::ReplicaSet)]
 #[resource(scale(spec = spec.replicas, status = status.replicas, selector = spec.selector))]
 #[resource(column(name = "Desired", with = |it| it.spec.replicas, type = "integer"))]
 #[resource(column(name = "Current", with = |it| it.status.replicas, type = "integer"))]

@@ -8,10 +8,12 @@ use trimtab::{ObjectMeta, Resource};
 use super::Protocol;
 use super::declare::{is_unset, parts, words};
 use crate::columns::{labels, or_none, service as cell};
+use crate::rules;
 
 /// One name and address for a set of pods.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
 #[resource(group = "", version = "v1", builtin, short = "svc", category = "all")]
+#[resource(hooks = rules::ServiceRules)]
 #[resource(selectable(spec.cluster_ip, spec.type_))]
 #[resource(column(name = "Type", with = |it| it.spec.type_))]
 #[resource(column(name = "Cluster-IP", with = |it| or_none(&it.spec.cluster_ip)))]

@@ -114,6 +114,11 @@ impl Transaction for Staging<'_> {
         self.guards.entry(path).or_insert(revision);
     }
 
+    fn get(&self, kind: &Kind, key: &Key) -> Option<Arc<Value>> {
+        let document = self.mirror.read().object(kind, key).cloned();
+        document.as_ref().map(Document::shared_value)
+    }
+
     fn list(&self, kind: &Kind, namespace: &str) -> Vec<Arc<Value>> {
         let documents: Vec<Document> = match self.mirror.read().find_table(kind.id()) {
             Some(table) => table.range(Some(namespace), None).map(|(_, document)| document.clone()).collect(),

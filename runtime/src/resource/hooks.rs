@@ -83,6 +83,9 @@ pub trait Transaction {
     /// Makes the transactions that name this guard go one at a time, each seeing what the last one wrote.
     fn guard(&mut self, name: &str);
 
+    /// A stored object. It is not compared at commit.
+    fn get(&self, kind: &Kind, key: &Key) -> Option<std::sync::Arc<Value>>;
+
     /// The stored objects of a kind in a namespace, in name order. They are not compared at commit.
     fn list(&self, kind: &Kind, namespace: &str) -> Vec<std::sync::Arc<Value>>;
 

@@ -17,10 +17,12 @@ pub use volume::*;
 use super::declare::{is_unset, parts, words};
 use super::{ConditionStatus, LocalObjectReference, ResourceList, ResourceRequirements};
 use crate::columns::{or_none, pod as cell};
+use crate::rules;
 
 /// Containers that run together on one node.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
 #[resource(group = "", version = "v1", builtin, short = "po", category = "all")]
+#[resource(hooks = rules::PodRules)]
 #[resource(selectable(spec.node_name, spec.restart_policy, spec.scheduler_name, spec.service_account_name))]
 #[resource(selectable(spec.host_network, status.phase, status.pod_ip, status.nominated_node_name))]
 #[resource(column(name = "Ready", with = cell::ready))]

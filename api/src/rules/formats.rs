@@ -1,0 +1,98 @@
+//! The forms of texts. Each check gives the rule that was broken.
+
+use std::net::IpAddr;
+
+pub(super) use trimtab::resource::names::{
+    check_dns_label as dns_label, check_dns_subdomain as dns_subdomain, check_label_key as label_key,
+    check_label_value as label_value,
+};
+
+type Verdict = Result<(), &'static str>;
+
+fn rule(holds: bool, rule: &'static str) -> Verdict {
+    if holds { Ok(()) } else { Err(rule) }
+}
+
+fn is_made_of(text: &str, others: &str) -> bool {
+    !text.is_empty() && text.chars().all(|each| each.is_ascii_alphanumeric() || others.contains(each))
+}
+
+pub(super) fn service_name(text: &str) -> Verdict {
+    dns_label(text).and(rule(text.starts_with(|first: char| first.is_ascii_lowercase()), "must start with a letter"))
+}
+
+pub(super) fn port_name(text: &str) -> Verdict {
+    let has_letter = text.bytes().any(|byte| byte.is_ascii_lowercase());
+    rule(
+        text.len() <= 15 && dns_label(text).is_ok() && has_letter && !text.contains("--"),
+        "must be at most 15 of a-z, 0-9 and single inner '-', with at least one letter",
+    )
+}
+
+pub(super) fn variable_name(text: &str) -> Verdict {
+    rule(text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'='), "must be printable ASCII without '='")
+}
+
+pub(super) fn data_key(text: &str) -> Verdict {
+    rule(
+        text.len() <= 253 && is_made_of(text, "-._") && text != "." && !text.starts_with(".."),
+        "must be 1 to 253 letters, digits, '-', '_' and '.', and neither be '.' nor start with '..'",
+    )
+}
+
+pub(super) fn header_name(text: &str) -> Verdict {
+    rule(is_made_of(text, "-"), "must be letters, digits and '-'")
+}
+
+pub(super) fn ip(text: &str) -> Verdict {
+    rule(text.parse::<IpAddr>().is_ok(), "must be an IP address, such as 10.9.8.7 or 2001:db8::1")
+}
+
+pub(super) fn cidr(text: &str) -> Verdict {
+    let fits = |(address, bits): (&str, &str)| {
+        Some(bits.parse::<u8>().ok()? <= if address.parse::<IpAddr>().ok()?.is_ipv4() { 32 } else { 128 })
+    };
+    rule(text.trim().split_once('/').and_then(fits) == Some(true), "must be an address range, such as 10.9.8.0/24")
+}
+
+pub(super) fn no_backsteps(text: &str) -> Verdict {
+    rule(text.split('/').all(|part| part != ".."), "must not contain '..'")
+}
+
+pub(super) fn relative_path(text: &str) -> Verdict {
+    rule(!text.starts_with('/'), "must be a relative path").and(no_backsteps(text))
+}
+
+pub(super) fn file_in_volume(text: &str) -> Verdict {
+    relative_path(text).and(rule(!text.starts_with(".."), "must not start with '..'"))
+}
+
+pub(super) fn absolute_path(text: &str) -> Verdict {
+    rule(text.starts_with('/'), "must be an absolute path")
+}
+
+pub(super) fn sysctl_name(text: &str) -> Verdict {
+    let is_part = |part: &str| dns_subdomain(&part.replace('_', "-")).is_ok();
+    rule(text.len() <= 253 && text.split(['.', '/']).all(is_part), "must be a name such as net.core.somaxconn")
+}
+
+/// Whether an image's tag is `latest`, or it has neither tag nor digest. A malformed name is neither.
+pub(super) fn is_latest_image(image: &str) -> bool {
+    let (named, digest) = image.split_once('@').map_or((image, None), |(named, digest)| (named, Some(digest)));
+    let (name, tag) = match named.rsplit_once(':') {
+        Some((name, tag)) if !tag.contains('/') => (name, Some(tag)),
+        _ => (named, None),
+    };
+    tag.map_or(digest.is_none(), |tag| tag == "latest") && is_repository(name)
+}
+
+fn is_repository(name: &str) -> bool {
+    let path = match name.split_once('/') {
+        Some((host, path)) if is_made_of(host, ".-:[]") => path,
+        _ => name,
+    };
+    let is_plain = |each: char| each.is_ascii_lowercase() || each.is_ascii_digit();
+    let is_separator = |run: &str| [".", "_", "__"].contains(&run) || run.bytes().all(|byte| byte == b'-');
+    path.split('/')
+        .all(|part| part.starts_with(is_plain) && part.ends_with(is_plain) && part.split(is_plain).all(is_separator))
+}

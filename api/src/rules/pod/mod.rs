@@ -1,0 +1,95 @@
+//! The rules of pods and of their templates.
+
+mod binding;
+mod bound;
+mod container;
+mod defaults;
+mod environment;
+mod host_ports;
+mod placement;
+mod resources;
+mod security;
+mod spec;
+mod status;
+mod update;
+mod volume;
+
+use serde_json::Value;
+use trimtab::ApiError;
+use trimtab::resource::{Hooks, Transaction, Violations};
+
+pub(crate) use self::defaults::template as default_template;
+pub(super) use self::resources::round as round_resources;
+pub(crate) use self::spec::template as check_template;
+use super::edit::{Json, keeps_spec};
+use super::field::inspect;
+
+pub(crate) struct PodRules;
+
+/// The init containers and then the containers of a spec.
+fn containers(spec: &Value) -> impl Iterator<Item = &Value> {
+    spec["initContainers"].list().iter().chain(spec["containers"].list())
+}
+
+fn node_of(pod: &Value) -> Option<&str> {
+    pod["spec"]["nodeName"].as_str().filter(|node| !node.is_empty())
+}
+
+fn has_ended(pod: &Value) -> bool {
+    matches!(pod["status"]["phase"].text(), "Succeeded" | "Failed")
+}
+
+impl Hooks for PodRules {
+    fn name(&self) -> &str {
+        "pod"
+    }
+
+    fn prepare(&self, pod: &mut Value, old: Option<&Value>) {
+        if !keeps_spec(pod, old) {
+            pod.within("spec", defaults::pod_spec);
+        }
+        match old {
+            Some(old) => pod.within("status", |status| status::complete(status, &old["status"])),
+            None => {
+                placement::merge_label_keys(pod);
+                pod.set("status", status::first(&pod["spec"]));
+            }
+        }
+    }
+
+    fn validate(&self, pod: &Value, old: Option<&Value>, violations: &mut Violations) {
+        inspect(pod, violations, |pod| {
+            if !keeps_spec(pod.value, old) {
+                spec::pod(pod.get("spec"));
+                old.inspect(|old| update::check(pod.get("spec"), &old["spec"]));
+            }
+            old.inspect(|old| status::check(pod.get("status"), &old["status"]));
+        });
+    }
+
+    fn grace_period(&self, pod: &Value, requested: Option<i64>) -> i64 {
+        // Nothing runs that could use the time.
+        if node_of(pod).is_none() || has_ended(pod) {
+            return 0;
+        }
+        requested.or(pod["spec"]["terminationGracePeriodSeconds"].as_i64()).unwrap_or(0)
+    }
+
+    fn subresources(&self) -> &[&'static str] {
+        &["binding"]
+    }
+
+    fn subresource(&self, _: &str, request: &Value, pod: &mut Value) -> Result<(), ApiError> {
+        binding::bind(request, pod)
+    }
+
+    fn commit(
+        &self,
+        pod: Option<&mut Value>,
+        old: Option<&Value>,
+        transaction: &mut dyn Transaction,
+    ) -> Result<(), ApiError> {
+        host_ports::follow(pod.as_deref(), old, transaction)?;
+        bound::follow(pod.as_deref(), old, transaction)
+    }
+}

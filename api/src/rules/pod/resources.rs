@@ -1,0 +1,159 @@
+//! Requests and limits.
+
+use serde_json::Value;
+use trimtab::resource::{Quantity, ViolationKind};
+
+use super::containers;
+use crate::rules::edit::Json;
+use crate::rules::field::Field;
+use crate::rules::formats::label_key;
+
+const COMPUTE: [&str; 2] = ["cpu", "memory"];
+
+fn amount(value: &Value) -> Option<Quantity> {
+    value.as_str()?.parse().ok()
+}
+
+/// Rounds a list of resources up to thousandths.
+pub(crate) fn round(list: &mut Value) {
+    let values = list.as_object_mut().into_iter().flat_map(|list| list.values_mut());
+    // The canonical form of anything finer has one of these.
+    for value in values.filter(|value| value.text().contains(['u', 'n', '-'])) {
+        if let Some(exact) = amount(value) {
+            *value = exact.round_to_millis().to_string().into();
+        }
+    }
+}
+
+pub(super) fn round_requirements(resources: &mut Value) {
+    resources.edit("limits", round);
+    resources.edit("requests", round);
+}
+
+/// A limit without a request is also the request.
+pub(super) fn request_limits(resources: &mut Value) {
+    for (name, limit) in resources["limits"].as_object().cloned().into_iter().flatten() {
+        resources.within("requests", |requests| requests.fill(&name, limit));
+    }
+}
+
+/// A pod with limits of its own requests what its containers do, or else those limits.
+pub(super) fn default_pod_requests(spec: &mut Value) {
+    if spec["resources"]["limits"].is_null() {
+        return;
+    }
+    for name in COMPUTE {
+        if let Some(total) = containers_request(spec, name) {
+            spec.edit("resources", |own| own.within("requests", |requests| requests.fill(name, total.to_string())));
+        }
+    }
+    spec.edit("resources", request_limits);
+}
+
+/// The most that the containers ever request together, if any requests the resource.
+fn containers_request(spec: &Value, name: &str) -> Option<Quantity> {
+    let request = |container: &Value| amount(&container["resources"]["requests"][name]);
+    containers(spec).find_map(request)?;
+    let (mut sidecars, mut peak) = (Quantity::ZERO, Quantity::ZERO);
+    for container in spec["initContainers"].list() {
+        let together = sidecars + request(container).unwrap_or_default();
+        peak = peak.max(together);
+        if container["restartPolicy"] == "Always" {
+            sidecars = together;
+        }
+    }
+    Some(peak.max(sidecars + spec["containers"].list().iter().filter_map(request).sum()))
+}
+
+pub(super) fn qos_class(spec: &Value) -> &'static str {
+    let own = spec.get("resources").filter(|own| COMPUTE.iter().any(|name| !own["requests"][name].is_null()));
+    let of_containers = containers(spec).filter(|_| own.is_none()).map(|container| &container["resources"]);
+    let (mut asks, mut is_exact) = (false, true);
+    for resources in own.into_iter().chain(of_containers) {
+        for name in COMPUTE {
+            let [request, limit] =
+                ["requests", "limits"].map(|side| amount(&resources[side][name]).unwrap_or_default());
+            asks |= !request.is_zero() || !limit.is_zero();
+            is_exact &= request == limit && !limit.is_zero();
+        }
+    }
+    match (asks, is_exact) {
+        (false, _) => "BestEffort",
+        (true, false) => "Burstable",
+        (true, true) => "Guaranteed",
+    }
+}
+
+fn is_extended(name: &str) -> bool {
+    name.contains('/') && !name.contains("kubernetes.io/")
+}
+
+fn page_size(name: &str) -> Option<&str> {
+    name.strip_prefix("hugepages-")
+}
+
+pub(super) fn check_list(list: Field) {
+    for (name, value) in list.entries() {
+        if !COMPUTE.contains(&name) {
+            value.format_of(name, resource_name);
+        }
+        let nanos = value.quantity().unwrap_or_default().nanos();
+        value.must(nanos >= 0, "must be greater than or equal to 0");
+        value.must(!is_extended(name) || nanos % 1_000_000_000 == 0, "must be an integer");
+        if let Some(page) = page_size(name) {
+            let page = page.parse().map_or(0, Quantity::nanos);
+            value.must(page > 0 && nanos % page == 0, "must be a multiple of the page size");
+        }
+    }
+}
+
+fn resource_name(name: &str) -> Result<(), &'static str> {
+    label_key(name)?;
+    let is_standard = name == "ephemeral-storage" || page_size(name).is_some();
+    match is_standard || (name.contains('/') && !name.starts_with("requests.")) {
+        true => Ok(()),
+        false => Err("must be cpu, memory, ephemeral-storage, hugepages-SIZE or a name with a domain"),
+    }
+}
+
+pub(super) fn check(resources: Field) {
+    let (limits, requests) = (resources.get("limits"), resources.get("requests"));
+    check_list(limits);
+    check_list(requests);
+    for (name, request) in requests.entries() {
+        let must_equal = is_extended(name) || page_size(name).is_some();
+        let rule = match limits.key(name).quantity() {
+            None if must_equal => {
+                limits.report(ViolationKind::Required, format_args!("{name} cannot be overcommitted: give it a limit"));
+                continue;
+            }
+            Some(limit) if must_equal && request.quantity() != Some(limit) => "equal to",
+            Some(limit) if request.quantity() > Some(limit) => "less than or equal to",
+            _ => continue,
+        };
+        requests.invalid(format_args!("{}: must be {rule} {name} limit of {}", request.value, limits.key(name).text()));
+    }
+    let names = || limits.entries().chain(requests.entries()).map(|entry| entry.0);
+    let only_pages = names().any(|name| page_size(name).is_some()) && !names().any(|name| COMPUTE.contains(&name));
+    resources.forbidden_if(only_pages, "huge pages need cpu or memory too");
+}
+
+pub(super) fn check_pod_level(own: Field, spec: &Value) {
+    check(own);
+    for side in ["limits", "requests"] {
+        for (name, value) in own.get(side).entries() {
+            value.must(
+                COMPUTE.contains(&name) || page_size(name).is_some(),
+                "a pod has only cpu, memory and huge pages",
+            );
+        }
+    }
+    for (name, request) in own.get("requests").entries() {
+        request.must(request.quantity() >= containers_request(spec, name), "must cover the containers' requests");
+    }
+    for (name, limit) in own.get("limits").entries() {
+        let highest =
+            spec["containers"].list().iter().filter_map(|each| amount(&each["resources"]["limits"][name])).max();
+        limit.must(limit.quantity() >= highest, "must be at least each container's limit");
+    }
+}

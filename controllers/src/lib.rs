@@ -2,6 +2,9 @@
 //!
 //! Each is a `derive(Controller)` around a pure planner, and uses only trimtab's public API.
 
+#[cfg(feature = "binary")]
+#[doc(hidden)]
+pub mod binary;
 mod counts;
 mod deployment;
 mod orphans;
@@ -20,6 +23,12 @@ use trimtab::Bundle;
 pub fn builtins() -> Bundle {
     Bundle::new()
         .kinds(trimtab_api::kinds())
+        .varying::<trimtab_api::Service>(&[
+            "spec.clusterIP",
+            "spec.clusterIPs",
+            "spec.ports.nodePort",
+            "spec.healthCheckNodePort",
+        ])
         .with(serving::bundle())
         .with(scheduler::bundle())
         .with(replication::bundle())
@@ -27,9 +36,9 @@ pub fn builtins() -> Bundle {
         .with(simulated::bundle())
 }
 
-/// Makes [`builtins`], which it must follow, keep this many nodes that start no process and report their pods as ready.
+/// Gives [`builtins`] this many nodes that start no process and report their pods as ready.
 ///
 /// They are `simulated-1` and so on, each with 4 cores, 16 GiB and room for 110 pods.
 pub fn simulated_nodes(count: u32) -> Bundle {
-    Bundle::new().given(simulated::NodeCount(Some(count)))
+    simulated::nodes_bundle(count)
 }

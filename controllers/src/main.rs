@@ -1,3 +1,5 @@
 //! The `trimtab` binary.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    trimtab_controllers::binary::app().main()
+}

@@ -18,7 +18,13 @@ use self::plan::Plan;
 use self::status::Progress;
 
 pub(crate) fn bundle() -> Bundle {
-    Bundle::new().controller::<Deployments>()
+    // A template that is replaced quickly may never get a set, and so no revision.
+    let revision = format!("metadata.annotations.{REVISION}");
+    Bundle::new()
+        .controller::<Deployments>()
+        .varying::<Deployment>(&[&revision])
+        .varying::<ReplicaSet>(&[&revision])
+        .varying_objects(|set: &ReplicaSet| set.spec.replicas == 0 && set.annotation(REVISION).is_some())
 }
 
 /// Rolls out Deployments.

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::load::PODS;
-use super::rules::Taint;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Misfit<'a> {
     NotReady,
     Cordoned,
-    Taint(&'a Taint),
+    Taint { key: &'a str, value: &'a str },
     Selection,
     Port,
     Disk,
@@ -28,8 +27,8 @@ impl fmt::Display for Misfit<'_> {
         match self {
             Self::NotReady => write!(f, "not ready"),
             Self::Cordoned => write!(f, "marked unschedulable"),
-            Self::Taint(Taint { key, value, .. }) if value.is_empty() => write!(f, "with the untolerated taint {key}"),
-            Self::Taint(Taint { key, value, .. }) => write!(f, "with the untolerated taint {key}={value}"),
+            Self::Taint { key, value: "" } => write!(f, "with the untolerated taint {key}"),
+            Self::Taint { key, value } => write!(f, "with the untolerated taint {key}={value}"),
             Self::Selection => write!(f, "outside the pod's node selector or node affinity"),
             Self::Port => write!(f, "with a wanted host port in use"),
             Self::Disk => write!(f, "with a wanted disk in use"),

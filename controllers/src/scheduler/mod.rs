@@ -60,7 +60,7 @@ impl Scheduling {
 }
 
 pub(crate) fn bundle() -> Bundle {
-    Bundle::new().given(Scheduling::default()).controller::<Scheduler>()
+    Bundle::new().given(Scheduling::default()).controller::<Scheduler>().varying::<Pod>(&["spec.nodeName"])
 }
 
 /// Binds pods to nodes.

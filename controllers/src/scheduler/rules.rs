@@ -27,7 +27,7 @@ impl NodeRules {
             return Err(Misfit::Cordoned);
         }
         if let Some(taint) = self.tolerations.barred_by(node) {
-            return Err(Misfit::Taint(taint));
+            return Err(Misfit::Taint { key: &taint.key, value: &taint.value });
         }
         if self.selection.matches(node) { Ok(()) } else { Err(Misfit::Selection) }
     }

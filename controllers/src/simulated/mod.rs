@@ -12,6 +12,8 @@ use trimtab::prelude::*;
 use trimtab::{Bundle, Change, DeleteOptions};
 use trimtab_api::{Node, Pod, ReplicationController};
 
+pub(crate) use self::nodes::bundle as nodes_bundle;
+#[cfg(feature = "binary")]
 pub(crate) use self::nodes::provide;
 use self::plan::{Step, TaskState};
 use self::tasks::Runs;
@@ -20,12 +22,8 @@ pub(crate) use self::tasks::{PodTasks, TaskContext};
 /// How long a pod whose task is running goes without a pass. The end of the task wakes it sooner.
 const TASK_CHECK: Duration = Duration::from_secs(60);
 
-/// How many simulated nodes there are to be. `None` serves those that exist.
-#[derive(Clone, Copy)]
-pub(crate) struct NodeCount(pub(crate) Option<u32>);
-
 pub(crate) fn bundle() -> Bundle {
-    Bundle::new().given(NodeCount(None)).given(PodTasks::default()).controller::<SimulatedNodes>()
+    Bundle::new().given(PodTasks::default()).controller::<SimulatedNodes>()
 }
 
 /// Reports the pods of simulated nodes as running.
@@ -37,13 +35,11 @@ struct SimulatedNodes {
     nodes: Cache<Node>,
     #[controller(verbs(get, list, watch, create, update, delete), subresources(status))]
     pod_client: Client<Pod>,
-    #[controller(verbs(get, list, create, delete))]
+    #[controller(verbs(get))]
     node_client: Client<Node>,
     #[controller(verbs(get, list, watch, update))]
     replication_controllers: Client<ReplicationController>,
     trigger: Trigger<Pod>,
-    #[controller(given)]
-    count: NodeCount,
     #[controller(given)]
     tasks: PodTasks,
     #[controller(default)]
@@ -60,9 +56,6 @@ fn node_name(pod: &Pod) -> Option<String> {
 
 impl Handle for SimulatedNodes {
     async fn start(&self) -> Result<()> {
-        if let NodeCount(Some(count)) = self.count {
-            provide(&self.node_client, count).await?;
-        }
         let (pods, trigger, runs) = (self.pods.clone(), self.trigger.clone(), self.runs.clone());
         self.nodes.observe(move |change| {
             if let Change::Deleted { last: node, .. } = change

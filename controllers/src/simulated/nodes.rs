@@ -2,13 +2,41 @@
 
 use futures::future::join_all;
 use trimtab::prelude::*;
-use trimtab::{ApiError, ApiReason};
+use trimtab::{ApiError, ApiReason, Bundle};
 use trimtab_api::{Node, Quantity};
 
 const NAME_PREFIX: &str = "simulated-";
 const LABEL: &str = "trimtab.dev/simulated";
 /// The most nodes that are written at once.
 const BATCH: usize = 1000;
+
+#[derive(Clone, Copy)]
+struct NodeCount(u32);
+
+pub(crate) fn bundle(count: u32) -> Bundle {
+    Bundle::new().given(NodeCount(count)).controller::<Provider>()
+}
+
+/// Creates the simulated nodes when it starts.
+#[derive(Controller)]
+#[controller(resource = Node, name = "simulated-nodes", only = is_simulated)]
+struct Provider {
+    #[controller(verbs(list, create, delete))]
+    nodes: Client<Node>,
+    #[controller(given)]
+    count: NodeCount,
+}
+
+impl Handle for Provider {
+    async fn start(&self) -> Result<()> {
+        provide(&self.nodes, self.count.0).await
+    }
+
+    /// A simulated node is always well, so it needs no heartbeat.
+    async fn handle(&self, _: &Node) -> Result<Outcome> {
+        Ok(Outcome::done())
+    }
+}
 
 /// The number in the name of a simulated node.
 pub(super) fn number(name: &str) -> Option<u32> {

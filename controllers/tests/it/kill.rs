@@ -50,11 +50,13 @@ fn survives(pods: usize, kills: usize) {
 
     let (mut rng, mut version, mut killed, mut midway) = (fastrand::Rng::with_seed(1), 2, 0, 0);
     while killed < kills {
-        let mut run = store.command(&manifests(pods, version)).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let mut run =
+            store.command(&manifests(pods, version)).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         std::thread::sleep(rollout.mul_f64(rng.f64()));
         run.kill().unwrap();
         let was_killed = run.wait().unwrap().signal().is_some();
-        let stored_pods = stored(&store, "pods").into_iter().map(|(_, json)| serde_json::from_slice::<Pod>(&json).unwrap());
+        let stored_pods =
+            stored(&store, "pods").into_iter().map(|(_, json)| serde_json::from_slice::<Pod>(&json).unwrap());
         let done = stored_pods.map(|pod| pod.is_ready() && pod.spec.containers[0].image == format!("app:{version}"));
         let done: Vec<bool> = done.collect();
         // Only a kill that leaves work undone counts.
@@ -73,7 +75,10 @@ fn check_end_state(store: &Store, wanted: usize, version: usize) {
     let pods = store.succeed(&manifests(wanted, version)).all::<Pod>();
     let mut per_app = BTreeMap::<_, usize>::new();
     for pod in &pods {
-        assert!(pod.is_active() && pod.is_ready() && pod.spec.containers[0].image == format!("app:{version}"), "{pod:?}");
+        assert!(
+            pod.is_active() && pod.is_ready() && pod.spec.containers[0].image == format!("app:{version}"),
+            "{pod:?}"
+        );
         *per_app.entry(pod.label("app")).or_default() += 1;
     }
     assert_eq!(Vec::from_iter(per_app.into_values()), [wanted / DEPLOYMENTS; DEPLOYMENTS]);
@@ -89,7 +94,8 @@ fn check_end_state(store: &Store, wanted: usize, version: usize) {
     let claims = stored(store, "claims");
     assert_eq!((ports.len(), claims.len()), (wanted / 4, wanted / 4));
     for (node, port) in ports {
-        let names = |path: &str| [node.clone(), port.to_string()].iter().all(|part| path.split('/').any(|each| each == part));
+        let names =
+            |path: &str| [node.clone(), port.to_string()].iter().all(|part| path.split('/').any(|each| each == part));
         assert!(claims.iter().any(|(path, _)| names(path)), "port {port} of {node} is not claimed");
     }
 }

@@ -28,6 +28,7 @@ fn merged(mut base: Value, more: Value) -> Value {
                 let field = fields.entry(name).or_insert(Value::Null);
                 *field = merged(field.take(), value);
             }
+            fields.retain(|_, field| !field.is_null());
             base
         }
         (_, more) => more,

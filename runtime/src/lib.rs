@@ -50,7 +50,7 @@ mod migrate;
 
 mod leadership;
 
-#[cfg(all(test, feature = "etcd"))]
+#[cfg(test)]
 #[path = "../tests/support/mod.rs"]
 mod test_support;
 

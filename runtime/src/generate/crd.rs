@@ -6,6 +6,8 @@ use super::schema::{self, Version};
 use crate::Result;
 use crate::resource::Kind;
 
+const SELECTABLE: &str = "selectableFields";
+
 /// The versions that Kubernetes can serve, given a webhook that converts.
 pub(super) fn servable_versions(kind: &Kind) -> Result<Vec<Version>> {
     Ok(schema::versions(kind)?.into_iter().filter(|version| !version.flat && version.group == kind.group()).collect())
@@ -35,9 +37,21 @@ pub(super) fn definition(kind: &Kind, converter: Option<Value>) -> Result<Value>
             "names": names,
             "scope": schema::scope(kind),
             "conversion": conversion,
-            "versions": versions.iter().map(|version| entry(kind, version)).collect::<Value>(),
+            "versions": entries(kind, &versions),
         })),
     }))
+}
+
+fn entries(kind: &Kind, versions: &[Version]) -> Vec<Value> {
+    let mut entries: Vec<Value> = versions.iter().map(|version| entry(kind, version)).collect();
+    // Kubernetes moves selectable fields that all versions share to the top of the definition, and then refuses them
+    // for having no schema there. So one version, which is not stored, goes without.
+    let are_shared =
+        entries.iter().all(|entry| entry.get(SELECTABLE) == entries.first().and_then(|hub| hub.get(SELECTABLE)));
+    if let Some(Value::Object(entry)) = entries.iter_mut().rfind(|entry| are_shared && entry["storage"] == false) {
+        entry.remove(SELECTABLE);
+    }
+    entries
 }
 
 /// Columns, scale and selectable fields are paths of the hub, so another version has those that it shares.
@@ -55,7 +69,7 @@ fn entry(kind: &Kind, version: &Version) -> Value {
         "schema": {"openAPIV3Schema": schema::for_kubernetes(version)},
         "subresources": subresources(kind, has),
         "additionalPrinterColumns": columns(kind, has),
-        "selectableFields": selectable.map(|path| json!({"jsonPath": format!(".{path}")})).collect::<Value>(),
+        SELECTABLE: selectable.map(|path| json!({"jsonPath": format!(".{path}")})).collect::<Value>(),
     }))
 }
 

@@ -11,6 +11,8 @@ mod kinds_page;
 mod markdown;
 mod rbac;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod webhook;
 
 use std::collections::BTreeMap;

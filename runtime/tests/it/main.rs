@@ -5,5 +5,6 @@ mod derive_convert;
 mod derive_openapi;
 mod derive_resource;
 mod garden;
+mod layers;
 mod promises;
 mod simulation;

@@ -4,7 +4,11 @@
 mod kill;
 #[cfg(feature = "binary")]
 mod manifests;
+#[cfg(all(feature = "binary", feature = "etcd", unix))]
+mod replicas;
 #[cfg(feature = "binary")]
 mod settle;
 mod simulation;
+#[path = "../../../runtime/tests/support/mod.rs"]
+mod support;
 mod workloads;

@@ -58,5 +58,8 @@ impl ControllerFlags {
 
 /// All that the binary is.
 pub fn app() -> App {
-    App::new("trimtab").version(env!("CARGO_PKG_VERSION")).with(builtins().flags(ControllerFlags::apply))
+    App::new("trimtab")
+        .version(env!("CARGO_PKG_VERSION"))
+        .with(builtins().flags(ControllerFlags::apply))
+        .with(crate::scaffold::bundle())
 }

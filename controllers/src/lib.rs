@@ -10,6 +10,8 @@ mod deployment;
 mod orphans;
 mod replication;
 mod rollout;
+#[cfg(feature = "binary")]
+mod scaffold;
 mod scheduler;
 mod serving;
 mod simulated;

@@ -38,8 +38,8 @@ fn first_steps(folder: &Path) -> Result {
             Err(format!("`cargo {arguments}` did not print {wanted:?}").into())
         }
     };
-    expect("test", "1 passed")?;
-    expect("run -- run --until-settled -f example.yaml", "ConfigMap")?;
+    expect("test", "2 passed")?;
+    expect("run -- run --until-settled -f example.yaml", "Hello, world!")?;
     cargo("xtask generate")?;
     cargo("xtask generate --check").map(drop)
 }

@@ -8,7 +8,7 @@ use crate::app::failure::{Done, Failure};
 use crate::backend::Backend;
 
 #[derive(clap::Args)]
-pub(super) struct KubernetesFlags {
+pub(in crate::app) struct KubernetesFlags {
     /// On the Kubernetes cluster of this file's current context
     #[arg(long, env = "TRIMTAB_KUBECONFIG", value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
@@ -20,6 +20,14 @@ pub(super) struct KubernetesFlags {
 impl KubernetesFlags {
     pub(super) fn is_chosen(&self) -> bool {
         self.in_cluster || self.kubeconfig.is_some()
+    }
+
+    /// The namespace of the kubeconfig's current context. Opening the backend reports a file that cannot be read.
+    pub(in crate::app) fn context_namespace(&self) -> Option<String> {
+        let file = self.kubeconfig.as_ref().filter(|file| file.is_file())?;
+        let config = crate::manifest::read(file).ok()?.pop()?.into_value();
+        let current = config["contexts"].as_array()?.iter().find(|named| named["name"] == config["current-context"])?;
+        current["context"]["namespace"].as_str().filter(|name| !name.is_empty()).map(str::to_owned)
     }
 
     pub(super) async fn open(&self, app_name: &str) -> Done<Arc<dyn Backend>> {

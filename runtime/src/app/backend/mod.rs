@@ -26,7 +26,7 @@ pub(crate) struct BackendFlags {
     #[command(flatten)]
     etcd: etcd::EtcdFlags,
     #[command(flatten)]
-    kubernetes: kubernetes::KubernetesFlags,
+    pub(super) kubernetes: kubernetes::KubernetesFlags,
 }
 
 /// A backend that is ready for requests.

@@ -61,7 +61,8 @@ impl Run {
 
     /// Where the operator keeps its own objects on Kubernetes.
     fn home_namespace(&self) -> String {
-        std::env::var("POD_NAMESPACE").ok().or(self.namespace.clone()).unwrap_or_else(|| "default".to_owned())
+        let named = std::env::var("POD_NAMESPACE").ok().or(self.namespace.clone());
+        named.or_else(|| self.backend.kubernetes.context_namespace()).unwrap_or_else(|| "default".to_owned())
     }
 
     pub(crate) async fn run(self, app: App, matches: &ArgMatches) -> Done {

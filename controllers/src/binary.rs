@@ -58,8 +58,11 @@ impl ControllerFlags {
 
 /// All that the binary is.
 pub fn app() -> App {
-    App::new("trimtab")
+    let app = App::new("trimtab")
         .version(env!("CARGO_PKG_VERSION"))
         .with(builtins().flags(ControllerFlags::apply))
-        .with(crate::scaffold::bundle())
+        .with(crate::scaffold::bundle());
+    #[cfg(unix)]
+    let app = app.with(crate::node_agent());
+    app
 }

@@ -2,11 +2,14 @@
 //!
 //! Each is a `derive(Controller)` around a pure planner, and uses only trimtab's public API.
 
+#[cfg(all(unix, feature = "agent"))]
+mod agent;
 #[cfg(feature = "binary")]
 #[doc(hidden)]
 pub mod binary;
 mod counts;
 mod deployment;
+mod node_lifecycle;
 mod orphans;
 mod replication;
 mod rollout;
@@ -19,7 +22,8 @@ mod simulated;
 pub use scheduler::Scheduling;
 use trimtab::Bundle;
 
-/// The built-in kinds, with the controllers `scheduler`, `replication`, `deployment` and `simulated-nodes`.
+/// The built-in kinds, with the controllers `scheduler`, `replication`, `deployment`, `node-lifecycle` and
+/// `simulated-nodes`.
 ///
 /// It brings no node. Add [`simulated_nodes`] for some.
 pub fn builtins() -> Bundle {
@@ -35,6 +39,7 @@ pub fn builtins() -> Bundle {
         .with(scheduler::bundle())
         .with(replication::bundle())
         .with(deployment::bundle())
+        .with(node_lifecycle::bundle())
         .with(simulated::bundle())
 }
 
@@ -43,4 +48,12 @@ pub fn builtins() -> Bundle {
 /// They are `simulated-1` and so on, each with 4 cores, 16 GiB and room for 110 pods.
 pub fn simulated_nodes(count: u32) -> Bundle {
     simulated::nodes_bundle(count)
+}
+
+/// Adds real nodes to a program that has [`builtins`]: `run --node`, the `agent` command and `kubectl logs`.
+///
+/// A node runs its pods as local processes, with no isolation. Nothing runs unless the command line names a node.
+#[cfg(all(unix, feature = "agent"))]
+pub fn node_agent() -> Bundle {
+    agent::bundle()
 }

@@ -27,7 +27,7 @@ pub(crate) use self::pod::{Binding, BoundPod, Pod};
 pub(crate) use self::replication::ReplicationController;
 pub(crate) use self::service::Service;
 pub use self::standalone::{
-    read_bound_pods, read_manifest, read_manifest_list, write_bound_pods, write_manifest, write_manifest_list,
+    read_bound_pods, read_manifest, read_manifest_list, read_pod, write_bound_pods, write_manifest, write_manifest_list,
 };
 use crate::model as hub;
 

@@ -24,6 +24,11 @@ pub fn read_manifest(manifest: &Value) -> Result<Pod, Violation> {
     })
 }
 
+/// Reads a Pod in v1beta1, for a node that has no server to convert it.
+pub fn read_pod(pod: &Value) -> Result<Pod, Violation> {
+    super::Pod::decode(pod.clone())
+}
+
 /// Writes a pod as a container manifest that stands alone. That has no annotations, so what it lacks is lost.
 pub fn write_manifest(pod: &Pod) -> Result<Value, Violation> {
     let mut manifest =

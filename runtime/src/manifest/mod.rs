@@ -79,6 +79,15 @@ pub(crate) fn parse_body(content: &[u8]) -> Result<Value, ManifestError> {
     read().map_err(|fault| fault.in_file("body"))
 }
 
+/// What creating this object would store, with its defaults, or why it would be refused. No cluster is asked.
+///
+/// The object is in the kind's own version, and an unknown field is an error.
+pub fn admit<K: crate::Resource>(object: Value) -> Result<K, crate::ApiError> {
+    let options = crate::registry::WriteOptions { version: None, validation: crate::fields::Validation::Strict };
+    let admitted = crate::registry::Checker::new(&K::kind()).admit(object, &options)?;
+    serde_json::from_value(admitted.object).map_err(|error| crate::ApiError::new(crate::ApiReason::BadRequest, error))
+}
+
 impl Manifest {
     /// The object.
     pub fn value(&self) -> &Value {

@@ -33,6 +33,7 @@ use futures::future::BoxFuture;
 pub use self::launch::Launch;
 pub use self::shell::Shell;
 use super::Bundle;
+pub use super::commands::duration;
 use crate::Result;
 use crate::controller::Registration;
 

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::{Capability, FieldOptions};
-use crate::Result;
 use crate::controller::events::{EventSink, Occurrence};
-use crate::controller::{Access, Wiring};
+use crate::controller::{Access, Running, Wiring};
+use crate::env::{self, Task};
 use crate::resource::Resource;
+use crate::{Cluster, Result};
 
 /// Longer messages are cut, as Kubernetes does.
 const MESSAGE_BYTES: usize = 1024;
@@ -16,11 +17,19 @@ const MESSAGE_BYTES: usize = 1024;
 pub struct Recorder {
     sink: Arc<EventSink>,
     component: &'static str,
+    /// What stores the events, unless a manager does.
+    _task: Option<Arc<Task>>,
 }
 
 impl Recorder {
     pub(in crate::controller) fn new(sink: Arc<EventSink>, component: &'static str) -> Self {
-        Self { sink, component }
+        Self { sink, component, _task: None }
+    }
+
+    /// A recorder for code outside any controller. Events that are not stored when its last clone is dropped are lost.
+    pub fn standalone(cluster: &Cluster, component: &'static str) -> Self {
+        let sink = EventSink::new(cluster.clone());
+        Self { _task: Some(Arc::new(env::spawn(sink.clone().run(Arc::default())))), sink, component }
     }
 
     /// Records something expected. The reason is one word in upper camel case, such as `Scheduled`.

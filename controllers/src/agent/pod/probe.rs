@@ -1,0 +1,112 @@
+//! The actions of probes and lifecycle hooks.
+
+use std::time::Duration;
+
+use tokio::net::TcpStream;
+use trimtab::resource::IntOrString;
+use trimtab_api::{Container, HttpGetAction, LifecycleHandler, Probe, TcpSocketAction};
+
+use super::seconds;
+use crate::agent::executor::{Executor, Obstacle, RunId};
+use crate::agent::http;
+use crate::agent::tls::Trust;
+
+/// A running container, as its probes and hooks reach it.
+#[derive(Clone)]
+pub(super) struct Target {
+    pub(super) executor: std::sync::Arc<dyn Executor>,
+    pub(super) id: RunId,
+    pub(super) container: Container,
+    pub(super) address: String,
+}
+
+pub(super) fn check(container: &Container) -> Result<(), Obstacle> {
+    let probes = [&container.startup_probe, &container.readiness_probe, &container.liveness_probe];
+    if probes.into_iter().flatten().any(|probe| probe.grpc.is_some()) {
+        return Err(Obstacle::unsupported("this node cannot run gRPC probes: use exec, httpGet or tcpSocket"));
+    }
+    match container.lifecycle.as_ref().and_then(|lifecycle| lifecycle.rest.get("stopSignal")) {
+        Some(signal) if signal != "SIGTERM" => Err(Obstacle::unsupported("this node's only stopSignal is SIGTERM")),
+        _ => Ok(()),
+    }
+}
+
+impl Target {
+    pub(super) async fn probe(&self, probe: &Probe) -> Result<(), String> {
+        let action = async {
+            match (&probe.exec, &probe.http_get, &probe.tcp_socket) {
+                (Some(exec), ..) => self.executor.exec(&self.id, &exec.command).await,
+                (_, Some(get), _) => self.get(get).await,
+                (.., Some(socket)) => self.connect(socket).await,
+                _ => Err("the probe has no action".to_owned()),
+            }
+        };
+        within(seconds(probe.timeout_seconds.max(1)), action).await
+    }
+
+    pub(super) async fn hook(&self, hook: &LifecycleHandler) -> Result<(), String> {
+        match (&hook.exec, &hook.http_get, &hook.sleep) {
+            (Some(exec), ..) => self.executor.exec(&self.id, &exec.command).await,
+            (_, Some(get), _) => self.get(get).await,
+            (.., Some(sleep)) => {
+                tokio::time::sleep(seconds(sleep.seconds)).await;
+                Ok(())
+            }
+            _ => Err("the hook has no action that this node knows".to_owned()),
+        }
+    }
+
+    async fn get(&self, action: &HttpGetAction) -> Result<(), String> {
+        let request = http::Get {
+            host: self.host(&action.host),
+            port: self.port(&action.port)?,
+            // As in Kubernetes: nobody certifies a pod's address.
+            tls: (action.scheme == "HTTPS").then_some(Trust::Anyone),
+            target: &action.path,
+            headers: action.http_headers.iter().map(|header| (header.name.as_str(), header.value.as_str())).collect(),
+        };
+        match request.send(None).await.map_err(|error| error.to_string())?.status {
+            200..400 => Ok(()),
+            status => Err(format!("HTTP status {status}")),
+        }
+    }
+
+    async fn connect(&self, action: &TcpSocketAction) -> Result<(), String> {
+        let (host, port) = (self.host(&action.host), self.port(&action.port)?);
+        TcpStream::connect((host, port)).await.map(drop).map_err(|error| format!("{host}:{port}: {error}"))
+    }
+
+    fn host<'a>(&'a self, named: &'a str) -> &'a str {
+        if named.is_empty() { &self.address } else { named }
+    }
+
+    fn port(&self, port: &IntOrString) -> Result<u16, String> {
+        let number = match port {
+            IntOrString::Int(number) => Some(*number),
+            IntOrString::String(name) => {
+                let named = self.container.ports.iter().find(|port| port.name == *name);
+                named.map(|port| port.container_port).or_else(|| name.parse().ok())
+            }
+        };
+        number.and_then(|number| number.try_into().ok()).ok_or_else(|| format!("the container has no port {port}"))
+    }
+}
+
+pub(super) async fn within(limit: Duration, action: impl Future<Output = Result<(), String>>) -> Result<(), String> {
+    tokio::time::timeout(limit, action).await.unwrap_or_else(|_| Err(format!("no answer within {limit:?}")))
+}
+
+/// Turns the results of a probe into verdicts, by its thresholds.
+#[derive(Default)]
+pub(super) struct Streak {
+    passed: bool,
+    length: i32,
+}
+
+impl Streak {
+    pub(super) fn verdict(&mut self, probe: &Probe, passed: bool) -> Option<bool> {
+        self.length = if passed == self.passed { self.length.saturating_add(1) } else { 1 };
+        self.passed = passed;
+        (self.length >= if passed { probe.success_threshold } else { probe.failure_threshold }).then_some(passed)
+    }
+}

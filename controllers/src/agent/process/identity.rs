@@ -1,0 +1,66 @@
+//! Telling a process from a later one with the same pid.
+
+use std::fs;
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Identity {
+    pub(super) pid: u32,
+    /// The boot, and the tick at which the process started. `None` where there is no `/proc`.
+    pub(super) birth: Option<String>,
+}
+
+impl Identity {
+    pub(super) fn of(pid: u32) -> Self {
+        Self { pid, birth: birth(pid) }
+    }
+
+    /// Kills the group that the process leads, but only if this is provably still that process.
+    pub(super) fn kill_group(&self) {
+        if self.birth.is_some() && birth(self.pid) == self.birth {
+            signal_group(self.pid, Signal::SIGKILL);
+        }
+    }
+}
+
+fn birth(pid: u32) -> Option<String> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    // The program's name, in brackets, may hold anything. The start time is the twentieth field after it.
+    let tick = stat.rsplit_once(')')?.1.split_whitespace().nth(19)?;
+    Some(format!("{}/{tick}", fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?.trim()))
+}
+
+/// It is no error if the group is empty.
+pub(super) fn signal_group(leader: u32, signal: Signal) {
+    // To the system, 0 is the caller's own group and 1 is everybody.
+    if let Ok(leader @ 2..) = i32::try_from(leader) {
+        let _ = killpg(Pid::from_raw(leader), signal);
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::os::unix::process::{CommandExt, ExitStatusExt};
+    use std::process::Command;
+
+    use super::*;
+
+    /// The signal that ends a process which is first given to `kill_group`, and then sent SIGTERM.
+    fn ending(identity: impl Fn(u32) -> Identity) -> Option<i32> {
+        let mut child = Command::new("sleep").arg("60").process_group(0).spawn().unwrap();
+        identity(child.id()).kill_group();
+        signal_group(child.id(), Signal::SIGTERM);
+        child.wait().unwrap().signal()
+    }
+
+    #[test]
+    fn a_process_that_merely_has_the_pid_is_not_signalled() {
+        assert_eq!(ending(Identity::of), Some(9));
+        assert_eq!(ending(|pid| Identity { pid, birth: birth(pid).map(|birth| birth + "0") }), Some(15));
+        assert_eq!(ending(|pid| Identity { pid, birth: None }), Some(15));
+    }
+}

@@ -1,0 +1,251 @@
+//! The executor that runs containers as plain processes, each under a supervisor.
+//!
+//! A pod's folder holds its `address`, its working directory `work`, and `runs/CONTAINER/ATTEMPT`.
+
+mod identity;
+mod log;
+mod run_folder;
+mod supervisor;
+mod support;
+
+use std::collections::BTreeMap;
+use std::io::{self, PipeReader};
+use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use nix::sys::signal::Signal;
+use parking_lot::Mutex;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+use tokio::process::{Child, Command};
+use trimtab::resource::ByteStream;
+use trimtab_api::{Container, Pod};
+
+use self::run_folder::{RunFolder, Start};
+pub(super) use self::supervisor::Supervise;
+pub(super) use self::support::Images;
+use super::executor::{Executor, Exit, Launch, LogOptions, Obstacle, Run, RunId};
+use super::files;
+
+const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+/// How much of a probe's output is kept for its message.
+const EXEC_OUTPUT_BYTES: u64 = 1024;
+
+pub(super) struct Processes {
+    root: PathBuf,
+    /// The program that has the `supervise` command.
+    supervisor: PathBuf,
+    images: Images,
+    addresses: Mutex<BTreeMap<String, Ipv4Addr>>,
+}
+
+impl Processes {
+    pub(super) fn open(root: PathBuf, supervisor: PathBuf, images: Images) -> io::Result<Self> {
+        let address = |pod: String| files::load(&root.join(&pod).join("address")).map(|address| (pod, address));
+        let addresses = Mutex::new(files::names(&root)?.into_iter().filter_map(address).collect());
+        Ok(Self { root, supervisor, images, addresses })
+    }
+
+    fn runs_folder(&self, pod: &str) -> PathBuf {
+        self.root.join(pod).join("runs")
+    }
+
+    fn folder(&self, id: &RunId) -> RunFolder {
+        RunFolder(self.runs_folder(&id.pod).join(&id.container).join(id.attempt.to_string()))
+    }
+
+    fn folders(&self, pod: &str, container: &str) -> Vec<(u32, RunFolder)> {
+        let parent = self.runs_folder(pod).join(container);
+        let attempts = files::numbered(&parent, "").into_iter();
+        attempts.map(|attempt| (attempt, RunFolder(parent.join(attempt.to_string())))).collect()
+    }
+
+    /// Fills in what an image would: the entry point, the directory and the basic variables.
+    fn complete(&self, pod: &str, mut launch: Launch) -> Result<Launch, Obstacle> {
+        if launch.command.is_empty() {
+            launch.command = self.images.entry_point(&launch.image)?.to_vec();
+        }
+        launch.command.append(&mut launch.args);
+        let work = self.root.join(pod).join("work");
+        launch.env.entry("PATH".to_owned()).or_insert_with(|| DEFAULT_PATH.to_owned());
+        launch.env.entry("HOME".to_owned()).or_insert_with(|| work.to_string_lossy().into_owned());
+        let directory = if launch.working_dir.is_empty() { work } else { work.join(&launch.working_dir) };
+        if !directory.is_dir() {
+            return Err(Obstacle::cannot_run(format!("its workingDir {directory:?} is no directory on this node")));
+        }
+        launch.working_dir = directory.to_string_lossy().into_owned();
+        Ok(launch)
+    }
+
+    async fn supervise(&self, folder: &RunFolder, launch: &Launch) -> io::Result<()> {
+        let control = folder.create(launch)?;
+        let mut supervisor = Command::new(&self.supervisor)
+            .arg(Supervise::COMMAND)
+            .arg(folder.path())
+            .env_clear()
+            .env("TOKIO_WORKER_THREADS", "1")
+            .current_dir("/")
+            .stdin(control)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(files::naming(&self.supervisor))?;
+        tokio::spawn(async move { supervisor.wait().await });
+        match folder.started().await {
+            Some(Start::Running { .. }) => Ok(()),
+            Some(Start::Failed(cause)) => Err(io::Error::other(cause)),
+            None => Err(io::Error::other("its supervisor ended before it could start it")),
+        }
+    }
+}
+
+impl Executor for Processes {
+    fn sandboxes(&self) -> io::Result<Vec<String>> {
+        files::names(&self.root)
+    }
+
+    fn sandbox(&self, pod: &str) -> io::Result<Ipv4Addr> {
+        files::private_folder(&self.root.join(pod).join("work"))?;
+        let mut addresses = self.addresses.lock();
+        if let Some(address) = addresses.get(pod) {
+            return Ok(*address);
+        }
+        let mut address = random_loopback();
+        while addresses.values().any(|taken| *taken == address) {
+            address = random_loopback();
+        }
+        files::save(&self.root.join(pod).join("address"), &address)?;
+        addresses.insert(pod.to_owned(), address);
+        Ok(address)
+    }
+
+    fn remove<'a>(&'a self, pod: &'a str) -> BoxFuture<'a, io::Result<()>> {
+        Box::pin(async move {
+            for container in files::names(&self.runs_folder(pod))? {
+                for (_, folder) in self.folders(pod, &container) {
+                    folder.stop(Duration::ZERO);
+                    folder.ended().await;
+                }
+            }
+            self.addresses.lock().remove(pod);
+            remove_folder(&self.root.join(pod)).await
+        })
+    }
+
+    fn check(&self, pod: &Pod, container: &Container) -> Result<(), Obstacle> {
+        support::check(&self.images, pod, container)
+    }
+
+    fn start<'a>(&'a self, id: &'a RunId, launch: Launch) -> BoxFuture<'a, Result<Run, Obstacle>> {
+        Box::pin(async move {
+            let (folder, launch) = (self.folder(id), self.complete(&id.pod, launch)?);
+            let cannot_run = |error: io::Error| Obstacle::cannot_run(error.to_string());
+            remove_folder(folder.path()).await.map_err(cannot_run)?;
+            self.supervise(&folder, &launch).await.map_err(cannot_run)?;
+            for (attempt, stale) in self.folders(&id.pod, &id.container) {
+                if attempt.saturating_add(1) < id.attempt {
+                    let _ = remove_folder(stale.path()).await;
+                }
+            }
+            read_run(id.attempt, &folder).await.ok_or_else(|| Obstacle::cannot_run("its record was removed"))
+        })
+    }
+
+    fn runs<'a>(&'a self, pod: &'a str, container: &'a str) -> BoxFuture<'a, Vec<Run>> {
+        Box::pin(async move {
+            let mut runs = Vec::new();
+            for (attempt, folder) in self.folders(pod, container) {
+                runs.extend(read_run(attempt, &folder).await);
+            }
+            runs
+        })
+    }
+
+    fn ended<'a>(&'a self, id: &'a RunId) -> BoxFuture<'a, Exit> {
+        Box::pin(async move { self.folder(id).ended().await })
+    }
+
+    fn stop(&self, id: &RunId, grace: Duration) {
+        self.folder(id).stop(grace);
+    }
+
+    fn exec<'a>(&'a self, id: &'a RunId, command: &'a [String]) -> BoxFuture<'a, Result<(), String>> {
+        Box::pin(async move {
+            let launch = self.folder(id).launch().ok_or("the container's record is gone")?;
+            exec(&launch, command).await.map_err(|error| error.to_string())
+        })
+    }
+
+    fn log(&self, id: &RunId, options: LogOptions) -> io::Result<ByteStream> {
+        let folder = self.folder(id);
+        folder.path().metadata().map(|_| log::open(folder, options))
+    }
+}
+
+async fn read_run(attempt: u32, folder: &RunFolder) -> Option<Run> {
+    let Start::Running { process, at } = folder.started().await? else { return None };
+    let exit = if folder.is_supervised() { None } else { Some(folder.ended().await) };
+    let image = folder.launch().unwrap_or_default().image;
+    Some(Run { attempt, id: format!("process://{}", process.pid), image, started: at, exit })
+}
+
+async fn remove_folder(path: &Path) -> io::Result<()> {
+    match tokio::fs::remove_dir_all(path).await {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(files::naming(path)(error)),
+        _ => Ok(()),
+    }
+}
+
+/// One of sixteen million, so that agents on one machine need not agree on ranges. 127.0.0.0/16 is left to others.
+fn random_loopback() -> Ipv4Addr {
+    let [second, third, fourth, ..] = trimtab::random().to_le_bytes();
+    Ipv4Addr::new(127, second % 254 + 1, third, fourth % 254 + 1)
+}
+
+/// Starts a program in a group of its own, with only the launch's variables, and gives all that it prints.
+fn spawn(launch: &Launch, command: &[String]) -> io::Result<(Child, PipeReader)> {
+    let (program, arguments) = command.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
+    let (output, writer) = io::pipe()?;
+    let child = Command::new(program)
+        .args(arguments)
+        .env_clear()
+        .envs(&launch.env)
+        .current_dir(&launch.working_dir)
+        .process_group(0)
+        .stdin(Stdio::null())
+        .stdout(writer.try_clone()?)
+        .stderr(writer)
+        .spawn()
+        .map_err(|error| io::Error::other(format!("cannot start {program:?} on this node: {error}")))?;
+    Ok((child, output))
+}
+
+struct KillGroupOnDrop(u32);
+
+impl Drop for KillGroupOnDrop {
+    fn drop(&mut self) {
+        identity::signal_group(self.0, Signal::SIGKILL);
+    }
+}
+
+async fn exec(launch: &Launch, command: &[String]) -> io::Result<()> {
+    let (mut child, output) = spawn(launch, command)?;
+    let group = KillGroupOnDrop(child.id().unwrap_or_default());
+    let (mut output, mut text) = (pipe::Receiver::from_owned_fd(output.into())?, Vec::new());
+    let read = async {
+        (&mut output).take(EXEC_OUTPUT_BYTES).read_to_end(&mut text).await?;
+        tokio::io::copy(&mut output, &mut tokio::io::sink()).await
+    };
+    let wait = async {
+        let status = child.wait().await;
+        drop(group);
+        status
+    };
+    match supervisor::ending(tokio::join!(wait, read).0?).code() {
+        0 => Ok(()),
+        code => Err(io::Error::other(format!("exit code {code}: {}", String::from_utf8_lossy(&text).trim()))),
+    }
+}

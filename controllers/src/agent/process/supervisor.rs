@@ -1,0 +1,144 @@
+//! The parent of one run. It outlives the agent, so that the log stays bounded and the exit code is not lost.
+//!
+//! It alone signals the run: as its parent, it knows for how long the pid is the run's.
+
+use std::io::{self, BufRead, PipeReader, Read};
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+use tokio::process::Child;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep_until};
+use trimtab::Time;
+
+use super::identity::{Identity, signal_group};
+use super::log::LogWriter;
+use super::run_folder::{RunFolder, Start};
+use crate::agent::executor::{Ending, Exit};
+
+/// How often it looks whether its folder is still there.
+const FOLDER_CHECK: Duration = Duration::from_secs(5);
+/// How long the output is read after the end: a process that left the group may hold the pipe open.
+const LAST_OUTPUT: Duration = Duration::from_secs(2);
+/// The grace of a run whose supervisor is itself told to stop.
+const OWN_GRACE: Duration = Duration::from_secs(10);
+const LONGEST_GRACE: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// Supervises one container for the node agent, which starts this command itself
+#[derive(clap::Args)]
+#[command(hide = true)]
+pub(in crate::agent) struct Supervise {
+    /// The folder of the run
+    folder: PathBuf,
+}
+
+impl Supervise {
+    pub(in crate::agent) const COMMAND: &str = "supervise";
+
+    pub(in crate::agent) async fn run(self) -> io::Result<()> {
+        let folder = RunFolder(self.folder);
+        // In a session of its own, the run is out of reach of the terminal's signals.
+        let _ = nix::unistd::setsid();
+        let orders = orders()?;
+        let (child, output) = match spawn(&folder) {
+            Ok(started) => started,
+            Err(error) => return folder.record_start(&Start::Failed(error.to_string())),
+        };
+        let pid = child.id().unwrap_or_default();
+        let outcome = supervise(&folder, child, output, orders).await;
+        if outcome.is_err() {
+            signal_group(pid, Signal::SIGKILL);
+        }
+        outcome
+    }
+}
+
+fn spawn(folder: &RunFolder) -> io::Result<(Child, PipeReader)> {
+    let launch = folder.launch().ok_or_else(|| io::Error::other("its launch.json cannot be read"))?;
+    super::spawn(&launch, &launch.command)
+}
+
+async fn supervise(
+    folder: &RunFolder,
+    mut child: Child,
+    output: PipeReader,
+    orders: mpsc::UnboundedReceiver<Duration>,
+) -> io::Result<()> {
+    let pid = child.id().unwrap_or_default();
+    let logged = copy_to_log(output, LogWriter::new(folder.clone()))?;
+    folder.record_start(&Start::Running { process: Identity::of(pid), at: Time::now() })?;
+    let status = tokio::select! {
+        biased;
+        status = child.wait() => status?,
+        () = obey(folder, pid, orders) => child.wait().await?,
+    };
+    let exit = Exit { how: ending(status), at: Time::now() };
+    // As in a container, the first process takes the others with it. A group's id is not reused while it has members.
+    signal_group(pid, Signal::SIGKILL);
+    let _ = tokio::time::timeout(LAST_OUTPUT, logged).await;
+    // The run is over either way, and without the record it counts as lost.
+    let _ = folder.record_exit(exit);
+    Ok(())
+}
+
+/// Returns once it has killed the group.
+async fn obey(folder: &RunFolder, pid: u32, mut orders: mpsc::UnboundedReceiver<Duration>) {
+    let mut deadline: Option<Instant> = None;
+    loop {
+        tokio::select! {
+            biased;
+            () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => break,
+            Some(grace) = orders.recv() => {
+                if deadline.is_none() {
+                    signal_group(pid, Signal::SIGTERM);
+                }
+                let asked = Instant::now() + grace.min(LONGEST_GRACE);
+                deadline = Some(deadline.map_or(asked, |earlier| earlier.min(asked)));
+            }
+            // With the data directory deleted, no agent could ever find the run again.
+            () = tokio::time::sleep(FOLDER_CHECK) => if folder.path().try_exists().is_ok_and(|exists| !exists) {
+                break;
+            },
+        }
+    }
+    signal_group(pid, Signal::SIGKILL);
+}
+
+/// The grace periods that the agent sends, and one for a SIGTERM.
+fn orders() -> io::Result<mpsc::UnboundedReceiver<Duration>> {
+    let (sender, orders) = mpsc::unbounded_channel();
+    let (mut terminated, on_signal) = (signal(SignalKind::terminate())?, sender.clone());
+    tokio::spawn(async move {
+        terminated.recv().await;
+        on_signal.send(OWN_GRACE)
+    });
+    std::thread::Builder::new().spawn(move || {
+        let mut millis = io::stdin().lock().lines().map_while(Result::ok).filter_map(|line| line.parse().ok());
+        millis.try_for_each(|millis| sender.send(Duration::from_millis(millis)))
+    })?;
+    Ok(orders)
+}
+
+fn copy_to_log(mut output: PipeReader, mut log: LogWriter) -> io::Result<oneshot::Receiver<()>> {
+    let (done, logged) = oneshot::channel();
+    std::thread::Builder::new().spawn(move || {
+        let mut buffer = vec![0; 16 * 1024];
+        loop {
+            match output.read(&mut buffer) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Ok(0) | Err(_) => return done.send(()),
+                // A full disk costs output, and must not block the run.
+                Ok(length) => drop(log.append(&buffer[..length], Time::now())),
+            }
+        }
+    })?;
+    Ok(logged)
+}
+
+pub(super) fn ending(status: ExitStatus) -> Ending {
+    status.code().map(Ending::Code).or(status.signal().map(Ending::Signal)).unwrap_or(Ending::Unknown)
+}

@@ -1,0 +1,114 @@
+//! Starting and stopping an agent.
+
+use std::fs::{File, TryLockError};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::task::JoinSet;
+use trimtab::{Cluster, Error, Recorder, Result};
+
+use super::context::Context;
+use super::flags::NodeFlags;
+use super::process::Processes;
+use super::registration::{self, Registration};
+use super::roster::Roster;
+use super::sources::{self, Listing, Origin};
+use super::{files, logs, mirror};
+
+/// How long a stopping agent waits for the API to note it.
+const SIGN_OFF: Duration = Duration::from_secs(2);
+
+/// Dropping it is like a crash: the pods go on.
+pub(super) struct Agent {
+    context: Arc<Context>,
+    keeps_pods: bool,
+    stop: oneshot::Sender<bool>,
+    roster: JoinSet<()>,
+    heartbeat: JoinSet<()>,
+    registered: Option<oneshot::Receiver<()>>,
+    _others: JoinSet<()>,
+    _lock: File,
+}
+
+impl Agent {
+    /// It needs no answer from the API. `caught_up` turns true once the API shows the first reading of each source.
+    pub(super) async fn start(
+        cluster: Cluster,
+        node: &str,
+        data_dir: &Path,
+        flags: &NodeFlags,
+        caught_up: watch::Sender<bool>,
+    ) -> Result<Self> {
+        let folder = std::path::absolute(data_dir)?.join("nodes").join(node);
+        let (lock, context) = (lock(&folder)?, Arc::new(context(cluster, node, &folder, flags)?));
+        let unusable =
+            |error| Error::from(error).context(format!("cannot listen on --node-address {}", context.address));
+        let listener = logs::Listener::bind(context.address).await.map_err(unusable)?;
+        let (origins, log_endpoint) = (flags.origins()?, listener.annotation()?);
+
+        let (listing, listed) = watch::channel(Listing::default());
+        let pods = Roster::adopt(context.clone(), origins.iter().map(Origin::source).collect(), listed.clone()).await?;
+        let (mut roster, mut heartbeat, mut others) = (JoinSet::new(), JoinSet::new(), JoinSet::new());
+        let ((report, readings), (stop, stopped), (tried, registered)) =
+            (mpsc::channel(1), oneshot::channel(), oneshot::channel());
+        for origin in origins {
+            others.spawn(sources::poll(context.clone(), origin, flags.source_period, report.clone()));
+        }
+        others.spawn(sources::follow(context.clone(), listing));
+        others.spawn(listener.serve(context.executor.clone(), pods.sandboxes.subscribe()));
+        others.spawn(mirror::keep(context.clone(), pods.mirrored.subscribe(), listed, caught_up));
+        heartbeat
+            .spawn(Registration { context: context.clone(), heartbeat: flags.heartbeat, log_endpoint }.keep(tried));
+        roster.spawn(pods.run(readings, flags.source_grace, stopped));
+        tracing::info!(node, "this node runs its pods as processes of this user, with no isolation");
+        let (keeps_pods, registered) = (flags.keep_pods, Some(registered));
+        Ok(Self { context, keeps_pods, stop, roster, heartbeat, registered, _others: others, _lock: lock })
+    }
+
+    /// Ends once the first try to register the node is over.
+    pub(super) fn registered(&mut self) -> impl Future<Output = ()> + use<> {
+        let registered = self.registered.take();
+        async { drop(futures::future::OptionFuture::from(registered).await) }
+    }
+
+    pub(super) async fn stop(mut self) {
+        self.heartbeat.shutdown().await;
+        // A roster that is gone has no pods to stop.
+        let _ = self.stop.send(!self.keeps_pods);
+        if !self.keeps_pods {
+            // Failing that, the missing heartbeat says the same.
+            let _ = tokio::time::timeout(SIGN_OFF, registration::sign_off(&self.context)).await;
+        }
+        self.roster.join_next().await;
+    }
+}
+
+fn context(cluster: Cluster, node: &str, folder: &Path, flags: &NodeFlags) -> Result<Context> {
+    let (program, checkpoints) = (std::env::current_exe()?, folder.join("checkpoints"));
+    files::private_folder(&checkpoints)?;
+    let images = flags.images(&program)?;
+    Ok(Context {
+        node: node.to_owned(),
+        address: flags.node_address,
+        capacity: registration::capacity(),
+        events: Recorder::standalone(&cluster, "node-agent"),
+        executor: Arc::new(Processes::open(folder.join("pods"), program, images)?),
+        cluster,
+        checkpoints,
+    })
+}
+
+fn lock(folder: &Path) -> Result<File> {
+    files::private_folder(folder)?;
+    let path = folder.join("lock");
+    let file = File::create(&path).map_err(files::naming(&path))?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::Error(error)) => Err(files::naming(&path)(error).into()),
+        Err(TryLockError::WouldBlock) => {
+            Err(Error::new(format!("another agent is using {}: stop it, or choose another --node", folder.display())))
+        }
+    }
+}

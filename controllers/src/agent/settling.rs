@@ -1,0 +1,53 @@
+//! Tells `--until-settled` how far the node's pods are.
+
+use std::time::Duration;
+
+use tokio::sync::watch;
+use trimtab::prelude::*;
+use trimtab_api::Pod;
+
+use super::pod::{Progress, progress};
+
+/// Progress depends on time only in a pod's first seconds.
+const RECHECK: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub(super) struct OwnNode {
+    pub(super) name: String,
+    pub(super) caught_up: watch::Receiver<bool>,
+}
+
+/// Is busy while a pod of this process's node is starting, stopping or running to completion.
+#[derive(Controller)]
+#[controller(resource = Pod, name = "node-agent", only = is_bound)]
+pub(super) struct Settling {
+    #[controller(given)]
+    node: OwnNode,
+}
+
+fn is_bound(pod: &Pod) -> bool {
+    !pod.spec.node_name.is_empty()
+}
+
+impl Handle for Settling {
+    async fn start(&self) -> Result<()> {
+        // It fails only if the agent is gone.
+        let _ = self.node.caught_up.clone().wait_for(|caught_up| *caught_up).await;
+        Ok(())
+    }
+
+    async fn handle(&self, pod: &Pod) -> Result<Outcome> {
+        if pod.spec.node_name != self.node.name {
+            return Ok(Outcome::done());
+        }
+        Ok(match progress(pod, Time::now()) {
+            Progress::Done => Outcome::done(),
+            Progress::Busy(reason) => Outcome::busy(reason, RECHECK),
+            Progress::Stuck(reason) => Outcome::waiting(reason),
+        })
+    }
+
+    async fn finalize(&self, pod: &Pod) -> Result<Outcome> {
+        self.handle(pod).await
+    }
+}

@@ -1,0 +1,100 @@
+//! The pods that the API has bound to the node.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use futures::StreamExt;
+use tokio::sync::watch;
+use trimtab::{ApiError, ApiReason, Key, Object, Query, Resource, WatchEvent};
+use trimtab_api::{BoundPod, Pod};
+
+use super::MIRROR_ANNOTATION;
+use crate::agent::context::{Context, Retry, in_time};
+use crate::agent::pod::{Order, Wish, seconds};
+
+/// `None` until the first list.
+type Objects<K> = Option<BTreeMap<Key, Arc<K>>>;
+
+/// The node's objects, as last seen.
+#[derive(Default)]
+pub(in crate::agent) struct Listing {
+    pub(in crate::agent) pods: Objects<Pod>,
+    pub(super) bound: Objects<BoundPod>,
+}
+
+impl Listing {
+    /// The spec is the bound pod's, and all else the pod's. `None` until both kinds are listed.
+    pub(in crate::agent) fn orders(&self) -> Option<Vec<Order>> {
+        let (pods, bound) = self.pods.as_ref().zip(self.bound.as_ref())?;
+        let own = pods.iter().filter(|(_, pod)| !pod.metadata.annotations.contains_key(MIRROR_ANNOTATION));
+        Some(own.map(|(key, pod)| order(pod, bound.get(key).filter(|bound| bound.uid() == pod.uid()))).collect())
+    }
+
+    pub(in crate::agent) fn mirror(&self, key: &Key, hash: &str) -> Option<Arc<Pod>> {
+        let pod = self.pods.as_ref()?.get(key)?;
+        (pod.metadata.annotations.get(MIRROR_ANNOTATION)? == hash).then(|| pod.clone())
+    }
+}
+
+fn order(pod: &Arc<Pod>, bound: Option<&Arc<BoundPod>>) -> Order {
+    let wish = match pod.metadata.deletion_timestamp {
+        Some(_) => Wish::Delete(seconds(pod.metadata.deletion_grace_period_seconds.unwrap_or(0))),
+        // The two watches are not in step.
+        None if bound.is_none() && !pod.status.phase.has_ended() => Wish::Hold,
+        None => Wish::Run,
+    };
+    let joined = match bound.filter(|bound| bound.spec != pod.spec) {
+        Some(bound) => {
+            Arc::new(Pod { metadata: pod.metadata.clone(), spec: bound.spec.clone(), status: pod.status.clone() })
+        }
+        None => pod.clone(),
+    };
+    Order { pod: joined, wish, shown_as: Some(pod.clone()) }
+}
+
+pub(in crate::agent) async fn follow(context: Arc<Context>, listing: watch::Sender<Listing>) {
+    tokio::join!(
+        follow_kind(&context, &listing, |listing| &mut listing.pods),
+        follow_kind(&context, &listing, |listing| &mut listing.bound),
+    );
+}
+
+type Part<K> = fn(&mut Listing) -> &mut Objects<K>;
+
+async fn follow_kind<K: Resource>(context: &Context, listing: &watch::Sender<Listing>, part: Part<K>) {
+    let mut retry = Retry::default();
+    loop {
+        match list_and_watch(context, listing, part, &mut retry).await {
+            Err(error) if error.is(ApiReason::Expired) => tokio::task::yield_now().await,
+            Err(error) => retry.after(&format!("watch the node's {}", K::kind().plural()), error).await,
+        }
+    }
+}
+
+async fn list_and_watch<K: Resource>(
+    context: &Context,
+    listing: &watch::Sender<Listing>,
+    part: Part<K>,
+    retry: &mut Retry,
+) -> Result<Infallible, ApiError> {
+    let (client, query) =
+        (context.cluster.client::<K>(), Query::all().fields(format!("spec.nodeName={}", context.node)));
+    let list = in_time(client.list(query.clone())).await?;
+    let mut changes = client.watch(query, &list.resource_version)?;
+    let objects = list.into_iter().map(|object| (object.key(), Arc::new(object))).collect();
+    listing.send_modify(|listing| *part(listing) = Some(objects));
+    while let Some(change) = changes.next().await.transpose()? {
+        retry.succeeded();
+        listing.send_modify(|listing| {
+            let objects = part(listing).get_or_insert_default();
+            match change {
+                WatchEvent::Added(object) | WatchEvent::Modified(object) => {
+                    objects.insert(object.key(), Arc::new(object))
+                }
+                WatchEvent::Deleted(object) => objects.remove(&object.key()),
+            };
+        });
+    }
+    Err(ApiError::new(ApiReason::Unavailable, "the watch ended"))
+}

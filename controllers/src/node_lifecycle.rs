@@ -1,0 +1,172 @@
+//! Notices nodes whose heartbeat has stopped, and has their pods replaced.
+//!
+//! It handles leases and not nodes, so only a node that has sent a heartbeat can lose it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+use trimtab::kinds::Lease;
+use trimtab::prelude::*;
+use trimtab::{Bundle, Change, DeleteOptions};
+use trimtab_api::{ConditionStatus, Node, NodeCondition, NodeStatus, Pod, PodPhase, Taint, TaintEffect};
+
+pub(crate) const LEASE_NAMESPACE: &str = "kube-node-lease";
+const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
+/// How often a lost node is looked at, for pods that have been put there since.
+const RECHECK: Duration = Duration::from_secs(10);
+
+/// How long after a node turns not ready its pods are deleted.
+#[derive(Clone, Copy)]
+struct EvictAfter(Duration);
+
+#[derive(clap::Args)]
+struct EvictionFlags {
+    /// How long after a node has lost its heartbeat its pods are replaced
+    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = trimtab::cli::duration, help_heading = "Node")]
+    evict_after: Duration,
+}
+
+pub(crate) fn bundle() -> Bundle {
+    let lifecycle = Bundle::new().given(EvictAfter(Duration::from_secs(60))).controller::<NodeLifecycle>();
+    lifecycle.flags(|flags: EvictionFlags, launch| {
+        launch.given(EvictAfter(flags.evict_after));
+        Ok(())
+    })
+}
+
+/// Marks a node whose heartbeat has stopped as not ready, and later deletes its pods.
+#[derive(Controller)]
+#[controller(resource = Lease, name = "node-lifecycle", only = is_heartbeat, backoff(max = "10s"))]
+struct NodeLifecycle {
+    leases: Cache<Lease>,
+    nodes: Cache<Node>,
+    pods: Cache<Pod>,
+    node_status: StatusWriter<Node>,
+    #[controller(verbs(delete), subresources(status))]
+    pod_client: Client<Pod>,
+    #[controller(verbs(delete))]
+    lease_client: Client<Lease>,
+    events: Recorder,
+    #[controller(given)]
+    evict_after: EvictAfter,
+    /// When each lease was last seen to change. It is this process's clock, so a node's may be wrong, and after an
+    /// outage of the control plane every node has its full time again.
+    #[controller(default)]
+    heard: Arc<Mutex<BTreeMap<Key, Instant>>>,
+}
+
+fn is_heartbeat(lease: &Lease) -> bool {
+    lease.namespace() == LEASE_NAMESPACE
+}
+
+impl Handle for NodeLifecycle {
+    async fn start(&self) -> Result<()> {
+        let heard = self.heard.clone();
+        self.leases.observe(move |change| match change {
+            Change::Updated { old, new } if old.spec.renew_time == new.spec.renew_time => {}
+            Change::Added(new) | Change::Updated { new, .. } => drop(heard.lock().insert(new.key(), Instant::now())),
+            Change::Deleted { last, .. } => drop(heard.lock().remove(&last.key())),
+        });
+        Ok(())
+    }
+
+    async fn handle(&self, lease: &Lease) -> Result<Outcome> {
+        let silence = self.heard.lock().get(&lease.key()).map_or(Duration::ZERO, Instant::elapsed);
+        let allowed = Duration::from_secs(lease.spec.lease_duration_seconds.unwrap_or(40).unsigned_abs().into());
+        let Some(lost_for) = silence.checked_sub(allowed) else { return Ok(Outcome::again_after(allowed - silence)) };
+        let pods = self.pods.by(|pod: &Pod| Some(pod.spec.node_name.clone()), lease.name());
+        match self.nodes.get(Key::cluster(lease.name())) {
+            Some(node) => self.lost(&node, &pods, lost_for).await,
+            None => self.gone(lease, &pods).await,
+        }
+    }
+}
+
+impl NodeLifecycle {
+    async fn lost(&self, node: &Node, pods: &[Arc<Pod>], lost_for: Duration) -> Result<Outcome> {
+        if node.is_ready() {
+            let message = "the node's heartbeat has stopped";
+            let unknown = |status: &mut _| set_ready(status, ConditionStatus::Unknown, "NodeStatusUnknown", message);
+            self.node_status.update(node, unknown).await?;
+            self.events.warning(node, "NodeNotReady", message);
+        }
+        let mut next = RECHECK;
+        for pod in pods.iter().filter(|pod| !pod.status.phase.has_ended()) {
+            match patience(pod, self.evict_after.0).map(|patience| patience.saturating_sub(lost_for)) {
+                Some(Duration::ZERO) => self.evict(pod).await?,
+                left => {
+                    next = next.min(left.unwrap_or(RECHECK));
+                    let unready =
+                        |status: &mut trimtab_api::PodStatus| status.set_condition("Ready", false, "NodeNotReady", "");
+                    self.pod_client.update_status(pod, unready).await?;
+                }
+            }
+        }
+        Ok(Outcome::again_after(next))
+    }
+
+    /// No agent is there to end a graceful deletion.
+    async fn evict(&self, pod: &Pod) -> Result<()> {
+        if pod.metadata.deletion_grace_period_seconds != Some(0) {
+            self.pod_client.delete_with(pod, DeleteOptions::at_once()).await?;
+            self.events.warning(pod, "NodeLost", format!("Deleted, as the node {} is lost", pod.spec.node_name));
+        }
+        Ok(())
+    }
+
+    /// The lease goes last: it is what tells a node that was deleted from one that never existed.
+    async fn gone(&self, lease: &Lease, pods: &[Arc<Pod>]) -> Result<Outcome> {
+        for pod in pods.iter().filter(|pod| !pod.status.phase.has_ended()) {
+            let fail = |status: &mut trimtab_api::PodStatus| {
+                (status.phase, status.reason) = (PodPhase::Failed, "NodeLost".to_owned());
+                status.message = format!("The node {} was deleted", lease.name());
+                status.set_condition("Ready", false, "PodFailed", "");
+            };
+            if pod.is_active() && !is_mirror(pod) {
+                self.pod_client.update_status(pod, fail).await?;
+            } else {
+                self.evict(pod).await?;
+            }
+        }
+        self.lease_client.delete(lease).await?;
+        Ok(Outcome::done())
+    }
+}
+
+fn is_mirror(pod: &Pod) -> bool {
+    pod.metadata.annotations.contains_key(MIRROR_ANNOTATION)
+}
+
+/// How long a pod stays on a lost node; `None` is for ever.
+fn patience(pod: &Pod, usual: Duration) -> Option<Duration> {
+    if !pod.is_active() {
+        return Some(usual);
+    }
+    let taint =
+        Taint { key: "node.kubernetes.io/unreachable".to_owned(), effect: TaintEffect::NoExecute, ..Taint::default() };
+    let tolerations: Vec<_> = pod.spec.tolerations.iter().filter(|toleration| toleration.tolerates(&taint)).collect();
+    let shortest = tolerations.iter().filter_map(|toleration| toleration.toleration_seconds).min();
+    let tolerated = shortest.map(|seconds| Duration::from_secs(seconds.max(0).unsigned_abs()));
+    if tolerations.is_empty() { Some(usual) } else { tolerated }.filter(|_| !is_mirror(pod))
+}
+
+/// Sets a node's `Ready` condition, and changes nothing if it says this already.
+pub(crate) fn set_ready(status: &mut NodeStatus, holds: ConditionStatus, reason: &str, message: &str) {
+    if status.condition("Ready").is_some_and(|ready| ready.status == holds && ready.reason == reason) {
+        return;
+    }
+    let now = Some(Time::now().whole_seconds());
+    status.conditions.retain(|condition| condition.type_ != "Ready");
+    status.conditions.push(NodeCondition {
+        type_: "Ready".to_owned(),
+        status: holds,
+        last_heartbeat_time: now,
+        last_transition_time: now,
+        reason: reason.to_owned(),
+        message: message.to_owned(),
+        ..NodeCondition::default()
+    });
+}

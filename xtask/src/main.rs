@@ -1,11 +1,13 @@
 //! The development tasks: `cargo xtask --help` lists them.
 
+mod bench;
 mod build;
 mod compat;
 mod faults;
 mod programs;
 mod scaffold;
 mod shell;
+mod simulate;
 mod table;
 mod test;
 
@@ -25,6 +27,10 @@ enum Task {
     Test(Passed),
     /// Runs replicas on etcd under faults and checks their history, and times a change of leader.
     Faults(faults::Faults),
+    /// Runs every simulation test, optimised, with many seeds.
+    Simulate(simulate::Simulate),
+    /// Measures trimtab beside its peers.
+    Bench(bench::Bench),
     /// Writes docs/generated from the derives. Takes `--check` and `--against GIT_REF`.
     Generate(Passed),
     /// Scaffolds an operator in a new folder. Takes the arguments of `trimtab new`.
@@ -60,6 +66,8 @@ fn main() -> ExitCode {
         // Not as parsed, which drops a leading `--`.
         Task::Test(_) => test::run(&std::env::args_os().skip(2).collect::<Vec<_>>()),
         Task::Faults(faults) => faults.run(),
+        Task::Simulate(simulate) => simulate.run(),
+        Task::Bench(bench) => bench.run(),
         Task::Generate(passed) => generate(&passed.arguments),
         Task::New(passed) => scaffold::new(&passed.arguments),
         Task::TryNew { parent } => scaffold::try_new(&parent),

@@ -1,0 +1,162 @@
+//! A small blocking client of the Kubernetes API, the same for every server that is measured.
+
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::Engine;
+use serde_json::{Value, json};
+use ureq::tls::{RootCerts, TlsConfig};
+
+use super::support::kubectl;
+
+/// An error that can leave a thread.
+pub(super) type Fallible<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+pub(super) const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+const CONNECTIONS: usize = 16;
+const PATIENCE: Duration = Duration::from_secs(900);
+
+#[derive(Clone)]
+pub(super) struct Api {
+    agent: ureq::Agent,
+    server: String,
+    authorization: String,
+}
+
+impl Api {
+    pub(super) fn connect(kubeconfig: &Path) -> Fallible<Self> {
+        let view =
+            kubectl(kubeconfig).args(["config", "view", "--raw", "--minify", "--flatten", "-o=json"]).output()?;
+        let config: Value = serde_json::from_slice(&view.stdout)?;
+        let text =
+            |pointer| config.pointer(pointer).and_then(Value::as_str).ok_or(format!("the kubeconfig lacks {pointer}"));
+        let pem = base64::engine::general_purpose::STANDARD
+            .decode(text("/clusters/0/cluster/certificate-authority-data")?)?;
+        let authorities = ureq::tls::parse_pem(&pem).filter_map(|item| match item {
+            Ok(ureq::tls::PemItem::Certificate(certificate)) => Some(certificate),
+            _ => None,
+        });
+        let tls = TlsConfig::builder()
+            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+            .root_certs(RootCerts::Specific(Arc::new(authorities.collect())));
+        let agent = ureq::Agent::config_builder()
+            .tls_config(tls.build())
+            .proxy(None)
+            .http_status_as_error(false)
+            .timeout_global(Some(PATIENCE))
+            .max_idle_age(Duration::from_secs(5))
+            .max_idle_connections(CONNECTIONS)
+            .max_idle_connections_per_host(CONNECTIONS);
+        let authorization = format!("Bearer {}", text("/users/0/user/token")?);
+        Ok(Self { agent: agent.build().into(), server: text("/clusters/0/cluster/server")?.to_owned(), authorization })
+    }
+
+    fn send(&self, method: &str, path: &str, accept: &str, body: Option<&Value>) -> Fallible<impl BufRead + use<>> {
+        let media = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
+        let request = ureq::http::Request::builder()
+            .method(method)
+            .uri(format!("{}{path}", self.server))
+            .header("Authorization", &self.authorization)
+            .header("Accept", accept)
+            .header("Content-Type", media);
+        let mut response = match body {
+            Some(body) => self.agent.run(request.body(body.to_string())?)?,
+            None => self.agent.run(request.body(())?)?,
+        };
+        if !response.status().is_success() {
+            return Err(format!("{method} {path}: {}", response.body_mut().read_to_string()?).into());
+        }
+        Ok(BufReader::with_capacity(1 << 16, response.into_body().into_reader()))
+    }
+
+    pub(super) fn call(&self, method: &str, path: &str, body: Option<&Value>) -> Fallible<Value> {
+        let mut bytes = Vec::new();
+        std::io::copy(&mut self.send(method, path, "application/json", body)?, &mut bytes)?;
+        Ok(serde_json::from_slice(&bytes)?)
+    }
+
+    pub(super) fn get(&self, path: &str) -> Fallible<Value> {
+        self.call("GET", path, None)
+    }
+
+    pub(super) fn create_all(&self, path: &str, objects: &[Value]) -> Fallible {
+        std::thread::scope(|scope| {
+            let create = |part: &[Value]| part.iter().try_for_each(|one| self.call("POST", path, Some(one)).map(drop));
+            let parts = objects.chunks(objects.len().div_ceil(CONNECTIONS).max(1));
+            let threads: Vec<_> = parts.map(|part| scope.spawn(move || create(part))).collect();
+            threads.into_iter().try_for_each(|thread| thread.join().map_err(|_| "a thread panicked")?)
+        })
+    }
+
+    /// Visits every object of a list, page by page.
+    pub(super) fn each(&self, path: &str, mut visit: impl FnMut(&Value) -> Fallible) -> Fallible {
+        let mut resume = String::new();
+        loop {
+            let page = self.get(&format!("{path}?limit=2000&continue={resume}"))?;
+            page["items"].as_array().into_iter().flatten().try_for_each(&mut visit)?;
+            match page["metadata"]["continue"].as_str().filter(|token| !token.is_empty()) {
+                Some(token) => resume = token.bytes().map(|byte| format!("%{byte:02X}")).collect(),
+                None => return Ok(()),
+            }
+        }
+    }
+
+    pub(super) fn version(&self, path: &str) -> Fallible<String> {
+        Ok(text(&self.get(&format!("{path}?limit=1"))?["metadata"]["resourceVersion"]).to_owned())
+    }
+
+    /// A watch from now on. `query` is empty, or starts with `&`.
+    pub(super) fn watch(&self, path: &str, query: &str, accept: &'static str) -> Fallible<Watch> {
+        let target = format!("{path}?watch=true{query}&resourceVersion=");
+        let lines = Box::new(self.send("GET", &format!("{target}{}", self.version(path)?), accept, None)?);
+        Ok(Watch { api: self.clone(), target, accept, lines, last: String::new() })
+    }
+
+    pub(super) fn create_namespace(&self, name: &str) -> Fallible {
+        let namespace = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": name } });
+        self.call("POST", "/api/v1/namespaces", Some(&namespace)).map(drop)
+    }
+}
+
+pub(super) struct Watch {
+    api: Api,
+    target: String,
+    accept: &'static str,
+    lines: Box<dyn BufRead + Send>,
+    last: String,
+}
+
+impl Watch {
+    /// The next event, unparsed. A watch that the server drops for lagging is resumed.
+    pub(super) fn next(&mut self) -> Fallible<&str> {
+        for _ in 0..100 {
+            let mut line = String::new();
+            if self.lines.read_line(&mut line).is_ok() && line.ends_with('\n') {
+                self.last = line;
+                return if self.last.starts_with(r#"{"type":"ERROR""#) {
+                    Err(self.last.clone().into())
+                } else {
+                    Ok(&self.last)
+                };
+            }
+            let event: Value = serde_json::from_str(&self.last).map_err(|_| "a watch ended with no event")?;
+            let target = format!("{}{}", self.target, text(&event["object"]["metadata"]["resourceVersion"]));
+            self.lines = Box::new(self.api.send("GET", &target, self.accept, None)?);
+        }
+        Err("a watch keeps ending with no event".into())
+    }
+}
+
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(super) fn name(object: &Value) -> &str {
+    text(&object["metadata"]["name"])
+}
+
+pub(super) fn ensure(holds: bool, otherwise: impl FnOnce() -> String) -> Fallible {
+    if holds { Ok(()) } else { Err(otherwise().into()) }
+}

@@ -1,0 +1,61 @@
+//! `cargo xtask bench`: each workload on trimtab and on its peer, in one run, with the results checked.
+
+#[cfg(feature = "load")]
+mod api;
+#[cfg(feature = "load")]
+mod report;
+#[cfg(feature = "load")]
+mod rows;
+#[cfg(feature = "load")]
+#[path = "../../../runtime/tests/support/mod.rs"]
+mod support;
+#[cfg(feature = "load")]
+mod systems;
+
+use crate::Result;
+
+#[derive(clap::Args)]
+pub(crate) struct Bench {
+    /// Of pods, etcd, scale, scheduler, echo, server, start, watchers, build, idle, fairness, simulation and churn.
+    /// The default is all but churn, which takes an hour.
+    names: Vec<String>,
+    /// How often each is run.
+    #[arg(long, default_value_t = 3)]
+    rounds: usize,
+    /// Then writes the latest figures of each into docs/performance.md, with their chart.
+    #[arg(long)]
+    write: bool,
+    /// Measures this `trimtab` binary in place of a fresh release build.
+    #[arg(long, value_name = "FILE")]
+    binary: Option<std::path::PathBuf>,
+}
+
+impl Bench {
+    /// A debug build would measure itself, so it hands over to an optimised one.
+    #[cfg(not(feature = "load"))]
+    pub(crate) fn run(self) -> Result {
+        let crate::programs::Programs { path, missing } = crate::programs::find()?;
+        if !missing.is_empty() {
+            return Err(format!("the peers need {}: put them, or micromamba, on PATH", missing.join(", ")).into());
+        }
+        let mut cargo = crate::build::cargo()?;
+        cargo.args(["run", "--release", "--package", "xtask", "--features", "load", "--"]);
+        crate::shell::run(cargo.args(std::env::args_os().skip(1)).env("PATH", path))
+    }
+
+    #[cfg(feature = "load")]
+    pub(crate) fn run(self) -> Result {
+        let (chosen, programs) = (rows::choose(&self.names)?, systems::Programs::new(self.binary)?);
+        let mut samples: Vec<Vec<report::Sample>> = vec![Vec::new(); chosen.len()];
+        for number in 1..=self.rounds {
+            let round = rows::Round::new(&programs);
+            for ((name, row), samples) in chosen.iter().zip(&mut samples) {
+                eprintln!("round {number} of {}: {name}", self.rounds);
+                samples.extend(row(&round).map_err(|error| format!("{name}: {error}"))?);
+                report::keep(&programs.folder, name, samples)?;
+            }
+        }
+        print!("{}", report::table(&samples.concat()));
+        if self.write { report::write(&report::kept(&programs.folder, rows::names())) } else { Ok(()) }
+    }
+}

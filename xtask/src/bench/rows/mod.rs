@@ -1,0 +1,109 @@
+//! The workloads.
+
+mod echo;
+mod placement;
+mod pods;
+mod steady;
+mod watchers;
+
+use std::cell::OnceCell;
+use std::time::{Duration, Instant};
+
+use super::api::Fallible;
+use super::report::{Sample, Target};
+use super::systems::{self, Operator, Programs, Trimtab};
+use crate::{build, shell};
+
+type Samples = Fallible<Vec<Sample>>;
+type Row = (&'static str, fn(&Round<'_>) -> Samples);
+
+const ROWS: [Row; 13] = [
+    ("pods", pods::embedded),
+    ("etcd", pods::on_etcd),
+    ("scale", pods::at_scale),
+    ("scheduler", pods::scheduler),
+    ("echo", echo::operator),
+    ("server", echo::server),
+    ("start", start),
+    ("watchers", watchers::delivery),
+    ("build", build_time),
+    ("idle", steady::idle),
+    ("fairness", steady::fairness),
+    ("simulation", simulation),
+    ("churn", steady::churn),
+];
+
+pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    ROWS.iter().map(|(name, _)| *name)
+}
+
+pub(super) fn choose(wanted: &[String]) -> crate::Result<Vec<Row>> {
+    if let Some(unknown) = wanted.iter().find(|wanted| names().all(|name| name != *wanted)) {
+        return Err(
+            format!("there is no benchmark {unknown:?}; there are {}", names().collect::<Vec<_>>().join(", ")).into()
+        );
+    }
+    let is_wanted = |name: &str| if wanted.is_empty() { name != "churn" } else { wanted.iter().any(|one| one == name) };
+    Ok(ROWS.into_iter().filter(|(name, _)| is_wanted(name)).collect())
+}
+
+/// One round. A run that several rows compare with is made once.
+pub(super) struct Round<'a> {
+    programs: &'a Programs,
+    kubernetes_pods: OnceCell<placement::Placed>,
+    trimtab_pods: OnceCell<placement::Placed>,
+    kube_rs_echo: OnceCell<echo::Echoed>,
+}
+
+impl<'a> Round<'a> {
+    pub(super) fn new(programs: &'a Programs) -> Self {
+        let (kubernetes_pods, trimtab_pods, kube_rs_echo) = Default::default();
+        Self { programs, kubernetes_pods, trimtab_pods, kube_rs_echo }
+    }
+}
+
+fn once<T>(cell: &OnceCell<T>, run: impl FnOnce() -> Fallible<T>) -> Fallible<&T> {
+    match cell.get() {
+        Some(done) => Ok(done),
+        None => run().map(|done| cell.get_or_init(|| done)),
+    }
+}
+
+fn start(round: &Round<'_>) -> Samples {
+    const REST: Duration = Duration::from_secs(5);
+    let trimtab = Trimtab::start(round.programs, &[])?;
+    trimtab.api()?.get("/api/v1/namespaces/default")?;
+    let started = Instant::now();
+    let cluster = systems::kubernetes(2)?;
+    let seconds = started.elapsed().as_secs_f64();
+    std::thread::sleep(REST);
+    let [ours, theirs] =
+        [vec![trimtab.process.id()], systems::processes(&cluster)].map(|all| systems::megabytes(&all, "VmRSS"));
+    Ok(vec![
+        Sample::beside("Start until ready, s", trimtab.ready_after.as_secs_f64(), seconds, Target::AtMost(1.0 / 40.0)),
+        Sample::beside("Idle memory, MB", ours?, theirs?, Target::AtMost(1.0 / 15.0)),
+    ])
+}
+
+fn build_time(round: &Round<'_>) -> Samples {
+    let [ours, theirs] = [Operator::Trimtab, Operator::KubeRs].map(|operator| round.programs.operator(operator, true));
+    Ok(vec![Sample::beside("Clean release build of the echo operator, s", ours?.1, theirs?.1, Target::AtMost(1.0))])
+}
+
+fn simulation(_: &Round<'_>) -> Samples {
+    const SEEDS: u32 = 2000;
+    let test = || -> crate::Result<String> {
+        let mut cargo = build::everything("test")?;
+        cargo.args(["--release", "--example", "website", "--", "simulation", "--test-threads=1"]);
+        shell::output(cargo.env("TRIMTAB_SEEDS", SEEDS.to_string()))
+    };
+    let output = test().map_err(|error| error.to_string())?;
+    let summary = output.lines().find(|line| line.starts_with("test result: ok. 1 passed"));
+    let seconds = summary.and_then(|line| line.rsplit(' ').next()?.strip_suffix('s')?.parse::<f64>().ok());
+    let seconds = seconds.ok_or("the website example has not exactly one simulation test")?;
+    Ok(vec![Sample::alone(
+        "Simulated runs of the website example a second",
+        f64::from(SEEDS) / seconds,
+        Target::AtLeast(200.0),
+    )])
+}

@@ -3,8 +3,12 @@
 //! It keeps no state of its own. An object that is done is not stored again, so a run that was cut short is resumed by
 //! running it once more.
 
+#[cfg(test)]
+pub(crate) mod fixtures;
 #[cfg(feature = "kubernetes")]
 mod kubernetes;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 

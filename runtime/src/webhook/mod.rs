@@ -2,6 +2,8 @@
 
 mod admission;
 mod conversion;
+#[cfg(test)]
+mod tests;
 mod trust;
 
 use std::path::PathBuf;

@@ -18,6 +18,7 @@ use crate::{Error, Result};
 
 /// Installing the manifests anew drops `caBundle`, so it is checked again and again.
 const CHECK_INTERVAL: Duration = Duration::from_secs(15);
+const MANAGER: &str = "trimtab-ca-bundle";
 
 /// The authority in the operator's Secret, which the first replica to ask makes.
 pub(super) async fn shared_authority(backend: &dyn Backend, namespace: &str, operator: &str) -> Result<Authority> {
@@ -113,16 +114,40 @@ impl Trust {
             self.names.send_if_modified(|names| names.insert(host));
         }
         let stale = clients.iter().filter(|(_, client)| client["caBundle"] != bundle);
-        let mut patch: Vec<_> = stale
-            .map(|(path, _)| json!({ "op": "add", "path": format!("{path}/caBundle"), "value": bundle }))
-            .collect();
-        if !patch.is_empty() {
-            let version = &object["metadata"]["resourceVersion"];
-            patch.push(json!({ "op": "replace", "path": "/metadata/resourceVersion", "value": version }));
-            self.backend.write(Write::new(kind, key.clone(), Action::Patch(Patch::Json(patch.into())))).await?;
-        }
+        let set = stale.map(|(path, _)| json!({ "op": "add", "path": format!("{path}/caBundle"), "value": bundle }));
+        let mended = self.patch(kind, key, &object, set.collect()).await?;
+        let mended = mended.as_ref().unwrap_or(&object);
+        self.patch(kind, key, mended, disown(mended)).await?;
         Ok(clients.len())
     }
+
+    /// Patches the object if it is still as it was read. With no operations, nothing is sent.
+    async fn patch(
+        &self,
+        kind: &Kind,
+        key: &Key,
+        read: &Value,
+        mut operations: Vec<Value>,
+    ) -> ApiResult<Option<Value>> {
+        if operations.is_empty() {
+            return Ok(None);
+        }
+        let version = &read["metadata"]["resourceVersion"];
+        operations.push(json!({ "op": "replace", "path": "/metadata/resourceVersion", "value": version }));
+        let write = Write::new(kind, key.clone(), Action::Patch(Patch::Json(operations.into())));
+        let written = self.backend.write(Write { manager: Some(MANAGER.to_owned()), ..write }).await?;
+        written.document.map(|document| document.value()).transpose()
+    }
+}
+
+/// Gives up the ownership of `caBundle`. Otherwise a server-side apply that drops a webhook would leave that field
+/// behind, and be refused for it.
+fn disown(object: &Value) -> Vec<Value> {
+    let entries = object["metadata"]["managedFields"].as_array().map_or(&[][..], Vec::as_slice);
+    let ours = entries.iter().position(|entry| entry["manager"] == MANAGER).filter(|_| entries.len() > 1);
+    ours.map(|index| json!({ "op": "remove", "path": format!("/metadata/managedFields/{index}") }))
+        .into_iter()
+        .collect()
 }
 
 /// Each `clientConfig` of a definition or a configuration, with its JSON pointer.

@@ -1,6 +1,8 @@
 //! The built-in controllers and the binary, from outside.
 
 #[cfg(all(feature = "binary", unix))]
+mod api_server;
+#[cfg(all(feature = "binary", unix))]
 mod command_line;
 #[cfg(all(feature = "binary", unix))]
 mod kill;

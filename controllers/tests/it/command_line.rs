@@ -105,7 +105,7 @@ fn what_only_the_store_can_refuse_also_stops_every_write() {
     let (changed, homeless) = (CONFIG.replace("green", "red"), CONFIG.replace("settings", "a\n  namespace: shop"));
     desk.run(SETTLE, format!("{other}---\n{changed}")).exits(2, &["immutable"]);
     desk.run(SETTLE, format!("{other}---\n{homeless}")).exits(2, &["\"shop\" not found"]);
-    assert_eq!(desk.settled("", "ConfigMap").len(), 1);
+    assert_eq!(desk.settled(OLD_SERVICE, "ConfigMap").len(), 1);
 
     let namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}";
     assert_eq!(desk.settled(&format!("{homeless}---\n{namespace}"), "ConfigMap").len(), 2);
@@ -179,6 +179,7 @@ fn bad_usage_exits_2() {
         ("run --until-settled --timeout 5", "with its unit"),
         ("run --log loud", "\"loud\" is not"),
         ("run -f missing.yaml", "missing.yaml: cannot be read"),
+        ("run -f -", "the input is empty"),
         ("manifests --webhook-url http://localhost", "https://"),
     ] {
         Desk::new().run(arguments, "").exits(2, &[says]);

@@ -10,7 +10,6 @@ mod managed;
 mod merge;
 mod node;
 mod normalize;
-#[cfg(feature = "server")]
 pub(crate) mod openapi;
 mod path;
 #[cfg(feature = "server")]

@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::schema::IDENTITY;
+use super::editors::IDENTITY;
 
 const LOWER_BOUNDS: [&str; 5] = ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
 const UPPER_BOUNDS: [&str; 5] = ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
 /// Keywords that may go, but neither come nor change.
-const RESTRICTIONS: [&str; 4] = ["pattern", "format", "multipleOf", "not"];
+const RESTRICTIONS: [&str; 5] = ["allOf", "pattern", "format", "multipleOf", "not"];
 /// Keywords that give an object its meaning, and so must stay as they are.
 const MEANINGS: [&str; 5] =
     ["default", "x-kubernetes-list-type", "x-kubernetes-list-map-keys", "x-kubernetes-map-type", IDENTITY];

@@ -4,6 +4,7 @@ mod breaking;
 mod controllers_page;
 mod crd;
 mod deployment;
+mod editors;
 pub(crate) mod folder;
 pub(crate) mod history;
 mod install;
@@ -16,8 +17,6 @@ mod tests;
 mod webhook;
 
 use std::collections::BTreeMap;
-
-use serde_json::Value;
 
 pub(crate) use install::{Install, Webhook};
 
@@ -52,15 +51,11 @@ pub(crate) fn files(catalog: &Catalog) -> Result<Files> {
         let documents: Vec<String> = objects.iter().map(to_yaml).collect();
         files.extend((!objects.is_empty()).then(|| (name.into(), format!("# {NOTICE}\n{}", documents.join("---\n")))));
     }
+    let mut schemas = editors::Schemas::default();
     for kind in &catalog.kinds {
-        for version in schema::versions(kind)? {
-            let mut schema = schema::for_editors(kind, &version);
-            if let Value::Object(root) = &mut schema {
-                root.insert("$comment".into(), NOTICE.into());
-            }
-            files.insert(schema_path(&version), format!("{schema:#}\n"));
-        }
+        files.extend(schema::versions(kind)?.iter().map(|version| (schema_path(version), schemas.of(kind, version))));
     }
+    files.insert(format!("{SCHEMAS}/{}", editors::SHARED), schemas.shared());
     Ok(files)
 }
 

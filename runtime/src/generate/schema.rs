@@ -1,4 +1,4 @@
-//! The versions of a kind with their schemas, and the forms that Kubernetes and editors want them in.
+//! The versions of a kind with their schemas, and the form that Kubernetes wants them in.
 
 use serde_json::{Map, Value, json};
 
@@ -6,8 +6,6 @@ use crate::resource::Kind;
 use crate::{Error, Result};
 
 pub(super) const KEEPS_UNKNOWN: &str = "x-kubernetes-preserve-unknown-fields";
-/// Where an editor's schema records what, besides fields, must not change.
-pub(super) const IDENTITY: &str = "x-trimtab-resource";
 
 /// One version of a kind, the hub's or another.
 pub(super) struct Version {
@@ -58,7 +56,7 @@ pub(super) fn scope(kind: &Kind) -> &'static str {
 }
 
 /// Changes a schema and those of its fields and items, the innermost first.
-fn rewrite(schema: &mut Value, change: fn(&mut Map<String, Value>)) {
+pub(super) fn rewrite(schema: &mut Value, change: &mut impl FnMut(&mut Map<String, Value>)) {
     let Value::Object(schema) = schema else { return };
     for (keyword, inner) in schema.iter_mut() {
         match (keyword.as_str(), inner) {
@@ -70,7 +68,7 @@ fn rewrite(schema: &mut Value, change: fn(&mut Map<String, Value>)) {
     change(schema);
 }
 
-fn set_field(schema: &mut Value, name: &str, field: Value) {
+pub(super) fn set_field(schema: &mut Value, name: &str, field: Value) {
     let fields = schema.as_object_mut().map(|schema| schema.entry("properties").or_insert_with(|| json!({})));
     if let Some(Value::Object(fields)) = fields {
         fields.insert(name.to_owned(), field);
@@ -80,51 +78,9 @@ fn set_field(schema: &mut Value, name: &str, field: Value) {
 /// As a CustomResourceDefinition holds it.
 pub(super) fn for_kubernetes(version: &Version) -> Value {
     let mut schema = version.schema.clone();
-    rewrite(&mut schema, |schema| schema.retain(|keyword, _| !keyword.starts_with("x-trimtab-")));
+    rewrite(&mut schema, &mut |schema| schema.retain(|keyword, _| !keyword.starts_with("x-trimtab-")));
     for (name, json_type) in [("apiVersion", "string"), ("kind", "string"), ("metadata", "object")] {
         set_field(&mut schema, name, json!({"type": json_type}));
     }
     schema
-}
-
-/// As a JSON Schema with which an editor completes and checks a manifest.
-pub(super) fn for_editors(kind: &Kind, version: &Version) -> Value {
-    let mut schema = version.schema.clone();
-    rewrite(&mut schema, to_json_schema);
-    set_field(&mut schema, "apiVersion", json!({"const": version.api_version()}));
-    set_field(&mut schema, "kind", json!({"const": version.kind_name}));
-    if !version.flat {
-        let (text, texts) = (json!({"type": "string"}), json!({"additionalProperties": {"type": "string"}}));
-        let fields = json!({"name": text, "namespace": text, "labels": texts, "annotations": texts});
-        set_field(&mut schema, "metadata", json!({"type": "object", "properties": fields}));
-    }
-    if let Value::Object(root) = &mut schema {
-        root.insert("$schema".into(), "http://json-schema.org/draft-07/schema#".into());
-        root.insert("title".into(), format!("{} {}", version.kind_name, version.api_version()).into());
-        root.insert(IDENTITY.into(), json!({"plural": kind.plural(), "scope": scope(kind)}));
-    }
-    schema
-}
-
-fn to_json_schema(schema: &mut Map<String, Value>) {
-    if schema.remove("x-kubernetes-int-or-string").is_some() {
-        schema.insert("type".into(), json!(["integer", "string"]));
-    }
-    if schema.remove("nullable") == Some(true.into()) {
-        match schema.get_mut("type") {
-            Some(Value::Array(types)) => types.push("null".into()),
-            Some(one) => *one = json!([one, "null"]),
-            None => {}
-        }
-    }
-    for (exclusive, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
-        if schema.remove(exclusive) == Some(true.into())
-            && let Some(limit) = schema.remove(bound)
-        {
-            schema.insert(exclusive.into(), limit);
-        }
-    }
-    if schema.remove(KEEPS_UNKNOWN).is_none() && schema.contains_key("properties") {
-        schema.entry("additionalProperties").or_insert(false.into());
-    }
 }

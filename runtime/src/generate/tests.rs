@@ -109,6 +109,10 @@ fn the_pages_and_schemas_say_what_the_derives_do() {
     let schema: Value = serde_json::from_str(&files["schemas/site_example.com_v1alpha1.json"]).unwrap();
     assert_eq!(schema["properties"]["apiVersion"]["const"], "example.com/v1alpha1");
     assert_eq!(schema["properties"]["spec"]["additionalProperties"], false);
+    let link = schema["properties"]["metadata"]["allOf"][0]["$ref"].as_str().unwrap();
+    let (file, pointer) = link.split_once('#').unwrap();
+    let shared: Value = serde_json::from_str(&files[&format!("schemas/{file}")]).unwrap();
+    assert_eq!(shared.pointer(pointer).unwrap()["properties"]["name"]["type"], "string");
 }
 
 #[test]

@@ -8,6 +8,7 @@ pub(super) const MAX_FILE_BYTES: u64 = 64 * MIB as u64;
 const MAX_DEPTH: usize = 100;
 const MAX_OBJECT_BYTES: usize = 3 * MIB;
 const MAX_OBJECT_VALUES: usize = 200_000;
+const MAX_FILE_VALUES: usize = 3_000_000;
 /// Aliases may copy this many values, and [`COPIES_PER_VALUE`] more for each that the file spells out.
 const FREE_COPIES: usize = 100_000;
 const COPIES_PER_VALUE: usize = 10;
@@ -81,6 +82,8 @@ impl Budget {
             Err(format!("the object is larger than the limit of {} MiB", MAX_OBJECT_BYTES / MIB))
         } else if self.object.values > MAX_OBJECT_VALUES {
             Err(format!("the object has more keys and values than the limit of {MAX_OBJECT_VALUES}"))
+        } else if self.spelled + self.copied > MAX_FILE_VALUES {
+            Err(format!("the file has more keys and values than the limit of {MAX_FILE_VALUES}; split it"))
         } else {
             Ok(())
         }

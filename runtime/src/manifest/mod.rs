@@ -13,6 +13,7 @@ mod files;
 mod limits;
 mod locate;
 mod scalar;
+mod syntax;
 #[cfg(test)]
 mod tests;
 mod tree;

@@ -3,10 +3,12 @@
 use base64::Engine;
 use serde_json::{Number, Value};
 
+use super::syntax::{SPECIAL_SPACE, SPECIAL_SPACES};
+
 /// The value of a scalar. `tag` is the name of a standard tag, such as `str` for `!!str`.
 pub(super) fn value(text: &str, quoted: bool, tag: Option<&str>) -> Result<Value, String> {
-    if !quoted && text.starts_with(['\u{a0}', '\u{200b}', '\u{3000}']) {
-        return Err("a no-break or other special space, as pasted from a web page; use plain spaces".into());
+    if !quoted && text.starts_with(SPECIAL_SPACES) {
+        return Err(SPECIAL_SPACE.into());
     }
     let fits = match tag {
         None if !quoted => return Ok(unquoted(text)?.unwrap_or_else(|| text.into())),

@@ -65,6 +65,9 @@ fn mistakes_get_their_line_and_cause() {
     assert_refused("{\"a\": 1}\n{\"b\": 1,\n\"b\": 2}", "f:3: duplicate key \"b\"");
     assert_refused(b"a: 1\nb: caf\xe9\n", "f:2: a byte that is not UTF-8");
     assert_refused("a:\n\u{a0}\u{a0}b: 1\n", "f:2: a no-break");
+    assert_refused("a:\u{a0}1\nb: 1\n", "f:1: a no-break");
+    assert_refused("```yaml\na: 1\n```\n", "f:1: a Markdown code fence");
+    assert_refused("// note\n{\n  \"a\": 1\n}", "f:1: a comment must start with `#`");
     assert_refused("a: {{ name }}\n", "f:1: a key is a list or a map");
     assert_refused("a: !Ref b\n", "f:1: the tag !Ref is not known");
     assert_refused("a: &a [*a]\n", "f:1: an alias stands inside");
@@ -156,4 +159,15 @@ proptest! {
             Err(error) => prop_assert!(!error.to_string().contains(char::is_control)),
         }
     }
+}
+
+#[test]
+fn many_small_objects_count_against_the_file() {
+    use super::limits::{Budget, Size};
+    let mut budget = Budget::default();
+    let mut spell = |_: &usize| {
+        budget.start_object();
+        budget.spell(Size::of_one(1), 0).is_ok()
+    };
+    assert_eq!((0..4_000_000).take_while(&mut spell).count(), 3_000_000);
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput};
+use granit_parser::{Event, Parser, ScalarStyle, StrInput};
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 use super::encoding::line_at;
 use super::limits::{Budget, Size};
-use super::{Fault, scalar};
+use super::{Fault, scalar, syntax};
 
 pub(super) struct Document {
     pub(super) value: Value,
@@ -79,7 +79,7 @@ impl Builder {
     fn read(&mut self, text: &str, offset: usize, first_line: usize) -> Result<(), Fault> {
         let mut start = (offset, first_line);
         for event in parser(text) {
-            let (event, span) = event.map_err(|error| syntax_fault(&error, text, first_line))?;
+            let (event, span) = event.map_err(|error| syntax::fault(&error, text, first_line))?;
             let line = span.start.line() + first_line - 1;
             match event {
                 Event::DocumentStart { .. } => {
@@ -235,18 +235,4 @@ fn fill(map: &mut Map<String, Value>, defaults: Map<String, Value>) {
     for (key, value) in defaults {
         map.entry(key).or_insert(value);
     }
-}
-
-fn syntax_fault(error: &ScanError, text: &str, first_line: usize) -> Fault {
-    let line = error.marker().line().max(1);
-    let indented_by_tab =
-        |line: &usize| text.lines().nth(line - 1).is_some_and(|line| line.trim_start_matches(' ').starts_with('\t'));
-    let is_json = text.trim_start().starts_with(['{', '[']);
-    // The parser may blame the line on which the value before the tab began.
-    let (line, cause) = match (error.kind(), [line, line + 1].into_iter().find(indented_by_tab)) {
-        (ErrorKind::RecursionLimitExceeded, _) => (line, super::limits::too_deep()),
-        (_, Some(line)) if !is_json => (line, "a tab in the indentation; YAML is indented with spaces".into()),
-        _ => (line, format!("{} (column {})", error.info(), error.marker().col() + 1)),
-    };
-    Fault::new(line + first_line - 1, cause)
 }

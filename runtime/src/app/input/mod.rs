@@ -31,8 +31,13 @@ pub(crate) fn read(paths: &[PathBuf]) -> Done<Vec<Manifest>> {
             }
         }
         if before == (manifests.len(), errors.len()) {
-            super::terminal::warning(&format!("{} holds no objects", path.display()));
+            let name = if path.as_os_str() == "-" { "standard input".into() } else { path.to_string_lossy() };
+            super::terminal::warning(&format!("{name} holds no objects"));
         }
+    }
+    // A failed export leaves an empty file, which must not look like success.
+    if errors.is_empty() && manifests.is_empty() && !paths.is_empty() {
+        errors.push("the input is empty".to_owned());
     }
     if errors.is_empty() { Ok(manifests) } else { Err(Failure::bad_input(errors)) }
 }

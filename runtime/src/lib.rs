@@ -27,6 +27,9 @@ mod controller;
 
 mod housekeeping;
 
+#[cfg(feature = "server")]
+mod definitions;
+
 mod fields;
 
 #[cfg(feature = "kubernetes")]

@@ -1,26 +1,25 @@
 //! The CEL rules of a schema.
 
-use std::collections::BTreeSet;
-
 use kube_cel::{CompiledSchema, ValidationError};
 use serde_json::Value;
 
 use crate::resource::{Violation, ViolationKind};
+
+const RULES: &str = "x-kubernetes-validations";
 
 pub(super) struct Cel(CompiledSchema);
 
 impl Cel {
     /// `None` if the schema has no rules.
     pub(super) fn new(schema: &Value) -> Result<Option<Self>, String> {
-        if !has_rules(schema) {
-            return Ok(None);
+        let places = places_with_rules(schema);
+        for place in &places {
+            // A compiled schema tells only of the faults at its own level.
+            if let Some(fault) = kube_cel::compile_schema(place).compilation_errors().first() {
+                return Err(format!("a rule in {RULES} does not compile: {fault}"));
+            }
         }
-        let compiled = kube_cel::compile_schema(schema);
-        let faults: BTreeSet<_> = compiled.compilation_errors().iter().map(ToString::to_string).collect();
-        match faults.first() {
-            Some(fault) => Err(format!("a rule in x-kubernetes-validations does not compile: {fault}")),
-            None => Ok(Some(Self(compiled))),
-        }
+        Ok((!places.is_empty()).then(|| Self(kube_cel::compile_schema(schema))))
     }
 
     pub(super) fn violations(&self, object: &Value, old: Option<&Value>) -> Vec<Violation> {
@@ -41,8 +40,10 @@ impl Cel {
     }
 }
 
-fn has_rules(schema: &Value) -> bool {
-    schema.as_object().is_some_and(|map| map.contains_key("x-kubernetes-validations") || map.values().any(has_rules))
+fn places_with_rules(schema: &Value) -> Vec<&Value> {
+    let properties = schema["properties"].as_object().into_iter().flat_map(|properties| properties.values());
+    let inner = properties.chain(schema.get("items")).chain(schema.get("additionalProperties"));
+    schema.get(RULES).map(|_| schema).into_iter().chain(inner.flat_map(places_with_rules)).collect()
 }
 
 fn at<'a>(object: &'a Value, path: &str) -> Option<&'a Value> {

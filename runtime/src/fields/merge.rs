@@ -16,7 +16,7 @@ pub(crate) fn merge_patch(target: &mut Value, patch: &Value) {
 }
 
 /// The merge patch that turns `old` into `new`.
-#[cfg(feature = "kubernetes")]
+#[cfg(any(feature = "kubernetes", feature = "server"))]
 pub(crate) fn merge_diff(old: &Value, new: &Value) -> Value {
     let (Value::Object(old), Value::Object(new)) = (old, new) else { return new.clone() };
     let removed = old.keys().filter(|key| !new.contains_key(*key)).map(|key| (key, Value::Null));

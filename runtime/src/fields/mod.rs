@@ -18,20 +18,22 @@ mod rules;
 mod schema;
 mod strategic;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-pub(crate) use self::table::v1_outline;
 pub(crate) use self::managed::{Writer, keep_times_if_unchanged};
-#[cfg(feature = "kubernetes")]
+#[cfg(any(feature = "kubernetes", feature = "server"))]
 pub(crate) use self::merge::merge_diff;
 pub(crate) use self::merge::merge_patch;
 use self::node::{Form, Node};
 use self::normalize::{Findings, Mode};
 use self::rules::Rules;
+pub(crate) use self::table::v1_outline;
 use crate::backend::{ApiError, ApiReason, ApiResult, Patch, versions};
 use crate::resource::{Kind, Violation, Violations};
 
@@ -227,6 +229,16 @@ impl Shape {
 #[cfg(feature = "kubernetes")]
 pub(crate) fn is_builtin(api_version: &str, name: &str) -> bool {
     table::kind(api_version, name).is_some()
+}
+
+/// Why a value, such as a default, does not fit a part of a schema. A fault of the schema itself is left to [`Shape`].
+#[cfg(feature = "server")]
+pub(crate) fn fault_of_value(schema: &Value, value: &Value) -> Option<String> {
+    let mut value = value.clone();
+    let Findings { unknown, wrong } = normalize::normalize(&schema::node(schema).ok()?, &mut value, Mode::Whole);
+    let broken = Rules::new(schema).ok()?.violations(&value, None);
+    let first = unknown.into_iter().chain(wrong).chain(broken).next()?;
+    Some(format!("{} {}", first.field, first.message).trim().to_owned())
 }
 
 fn bad_request(message: impl std::fmt::Display) -> ApiError {

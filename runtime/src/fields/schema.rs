@@ -15,7 +15,7 @@ pub(super) fn root(schema: &Value, flat: bool) -> Result<Node, String> {
     Ok(Form::Object(Arc::new(object(schema, resource_fields(flat))?)).into())
 }
 
-fn node(schema: &Value) -> Result<Node, String> {
+pub(super) fn node(schema: &Value) -> Result<Node, String> {
     Ok(Node {
         form: form(schema)?,
         nullable: schema["nullable"] == true,

@@ -48,7 +48,10 @@ pub(crate) fn v1_outline(name: &str) -> Option<serde_json::Value> {
             "Time" | "MicroTime" => ("string", Some("date-time")),
             _ => ("object", None),
         };
-        Some((name.to_owned(), serde_json::json!({ "type": json_type, "format": format, super::schema::V1_TYPE: word })))
+        Some((
+            name.to_owned(),
+            serde_json::json!({ "type": json_type, "format": format, super::schema::V1_TYPE: word }),
+        ))
     };
     let properties: serde_json::Map<_, _> = named(name)?.lines.lines().filter_map(property).collect();
     Some(serde_json::json!({ "properties": properties }))

@@ -33,6 +33,8 @@ pub struct KindSpec {
     pub plural: String,
     /// Filled in by [`Kind::from_spec`].
     pub qualified_plural: String,
+    /// If it is not the name in lower case.
+    pub singular: Option<String>,
     pub short_names: Vec<String>,
     pub categories: Vec<String>,
     pub description: String,
@@ -58,6 +60,8 @@ pub struct KindSpec {
     pub selectable: Vec<String>,
     /// The versions other than the hub's.
     pub versions: Vec<VersionSpec>,
+    /// The `apiVersion`s that are known only so that stored objects can be read.
+    pub unserved: Vec<String>,
     /// Defaults, validation and behaviour, run in this order.
     pub hooks: Vec<Arc<dyn Hooks>>,
 }
@@ -149,6 +153,11 @@ impl Kind {
     /// Whether Kubernetes has it only through a CustomResourceDefinition.
     pub(crate) fn needs_definition(&self) -> bool {
         !self.0.builtin && !self.0.read_only && !self.0.group.is_empty()
+    }
+
+    #[cfg(feature = "server")]
+    pub(crate) fn singular(&self) -> String {
+        self.0.singular.clone().unwrap_or_else(|| self.0.name.to_lowercase())
     }
 
     /// What identifies it, such as `deployments.apps`.

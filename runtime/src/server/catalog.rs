@@ -153,7 +153,8 @@ impl Served {
 fn versions_of(kind: &Kind) -> impl Iterator<Item = (String, Vec<String>, bool)> {
     let others = kind.spec().versions.iter().filter(|version| split(&version.api_version).0 == kind.group());
     let others = others.map(|version| (version.api_version.clone(), version.kind_names.clone(), version.flat));
-    [(kind.api_version().to_owned(), Vec::new(), false)].into_iter().chain(others)
+    let all = [(kind.api_version().to_owned(), Vec::new(), false)].into_iter().chain(others);
+    all.filter(|(api_version, ..)| !kind.spec().unserved.contains(api_version))
 }
 
 /// The group and the version.

@@ -86,6 +86,7 @@ fn resource(name: &str, kind: &str, namespaced: bool, verbs: &[&str]) -> Value {
 fn resources_of(served: &Served) -> impl Iterator<Item = Value> {
     let spec = served.kind.spec();
     let mut main = resource(&spec.plural, &served.name, spec.namespaced, served.verbs());
+    main["singularName"] = served.kind.singular().into();
     for (field, names) in [("shortNames", &spec.short_names), ("categories", &spec.categories)] {
         if !names.is_empty() {
             main[field] = json!(names);

@@ -14,7 +14,7 @@ const LAYERS: &[&[&str]] = &[
     &["client", "kubernetes"],
     &["cache"],
     &["controller", "leadership"],
-    &["housekeeping", "migrate", "generate", "http"],
+    &["definitions", "housekeeping", "migrate", "generate", "http"],
     &["server", "webhook"],
     &["app"],
     &["testing"],

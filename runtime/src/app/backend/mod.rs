@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use super::failure::Done;
 use crate::backend::Backend;
+use crate::env::Task;
 use crate::registry::Registry;
 use crate::resource::Kind;
 use crate::store::{MemoryStore, Snapshot, Store};
@@ -34,6 +35,8 @@ pub(crate) struct Opened {
     pub(crate) backend: Arc<dyn Backend>,
     /// The same backend, unless it is Kubernetes.
     pub(crate) registry: Option<Registry>,
+    /// Serves the kinds that CustomResourceDefinitions in the store define.
+    definitions: Option<Task>,
 }
 
 impl BackendFlags {
@@ -43,10 +46,14 @@ impl BackendFlags {
 
     pub(crate) async fn open(&self, app_name: &str, kinds: Vec<Kind>) -> Done<Opened> {
         if self.is_kubernetes() {
-            return Ok(Opened { backend: self.kubernetes.open(app_name).await?, registry: None });
+            return Ok(Opened { backend: self.kubernetes.open(app_name).await?, registry: None, definitions: None });
         }
-        let registry = Registry::open(self.store()?, kinds).await?;
-        Ok(Opened { backend: Arc::new(registry.clone()), registry: Some(registry) })
+        #[cfg(feature = "server")]
+        let (registry, definitions) =
+            crate::definitions::open(self.store()?, kinds).await.map(|(r, task)| (r, Some(task)))?;
+        #[cfg(not(feature = "server"))]
+        let (registry, definitions) = (Registry::open(self.store()?, kinds).await?, None);
+        Ok(Opened { backend: Arc::new(registry.clone()), registry: Some(registry), definitions })
     }
 
     pub(crate) fn is_lasting_store(&self) -> bool {
@@ -75,6 +82,7 @@ impl BackendFlags {
 
 impl Opened {
     pub(crate) async fn close(self) {
+        drop(self.definitions);
         if let Some(registry) = self.registry {
             registry.close().await;
         }

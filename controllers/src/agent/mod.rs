@@ -60,7 +60,7 @@ fn within_run(node: String, flags: NodeFlags, launch: &mut Launch) -> Result<()>
     let (slot, data_dir) = (Arc::new(Mutex::new(None)), launch.data_dir().to_owned());
     let started = slot.clone();
     launch.on_start(|cluster| async move {
-        let mut agent = Agent::start(cluster, &node, &data_dir, &flags, caught_up).await?;
+        let agent = Agent::start(cluster, &node, &data_dir, &flags, caught_up).await?;
         let registered = agent.registered();
         *started.lock() = Some(agent);
         // So that the scheduler finds the node at its first look.

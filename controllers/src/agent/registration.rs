@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use nix::sys::utsname::uname;
-use tokio::sync::oneshot;
+use tokio::sync::watch;
 use trimtab::kinds::Lease;
 use trimtab::resource::Quantity;
 use trimtab::{ApiError, Key, ObjectMeta, Time};
@@ -47,13 +47,13 @@ pub(super) struct Registration {
 }
 
 impl Registration {
-    /// `tried` is told after the first beat, however that went.
-    pub(super) async fn keep(self, tried: oneshot::Sender<()>) {
-        let (mut retry, mut tried) = (Retry::default(), Some(tried));
+    /// `tried` turns true after the first beat, however that went.
+    pub(super) async fn keep(self, tried: watch::Sender<bool>) {
+        let mut retry = Retry::default();
         loop {
             // The lease is first, so that a node which is seen ready is not then found lost.
             let outcome = in_time(async { self.renew().await.and(self.register().await) }).await;
-            tried.take().map(|tried| tried.send(()));
+            tried.send_replace(true);
             match outcome {
                 Ok(()) => {
                     retry.succeeded();

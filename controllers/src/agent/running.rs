@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 use trimtab::{Cluster, Error, Recorder, Result};
@@ -27,7 +28,7 @@ pub(super) struct Agent {
     stop: oneshot::Sender<bool>,
     roster: JoinSet<()>,
     heartbeat: JoinSet<()>,
-    registered: Option<oneshot::Receiver<()>>,
+    registered: watch::Receiver<bool>,
     _others: JoinSet<()>,
     _lock: File,
 }
@@ -52,25 +53,25 @@ impl Agent {
         let pods = Roster::adopt(context.clone(), origins.iter().map(Origin::source).collect(), listed.clone()).await?;
         let (mut roster, mut heartbeat, mut others) = (JoinSet::new(), JoinSet::new(), JoinSet::new());
         let ((report, readings), (stop, stopped), (tried, registered)) =
-            (mpsc::channel(1), oneshot::channel(), oneshot::channel());
+            (mpsc::channel(1), oneshot::channel(), watch::channel(false));
         for origin in origins {
             others.spawn(sources::poll(context.clone(), origin, flags.source_period, report.clone()));
         }
         others.spawn(sources::follow(context.clone(), listing));
         others.spawn(listener.serve(context.executor.clone(), pods.sandboxes.subscribe()));
-        others.spawn(mirror::keep(context.clone(), pods.mirrored.subscribe(), listed, caught_up));
+        let mirrors = mirror::keep(context.clone(), pods.mirrored.subscribe(), listed, caught_up);
+        others.spawn(until_true(registered.clone()).then(|()| mirrors));
         heartbeat
             .spawn(Registration { context: context.clone(), heartbeat: flags.heartbeat, log_endpoint }.keep(tried));
         roster.spawn(pods.run(readings, flags.source_grace, stopped));
         tracing::info!(node, "this node runs its pods as processes of this user, with no isolation");
-        let (keeps_pods, registered) = (flags.keep_pods, Some(registered));
+        let keeps_pods = flags.keep_pods;
         Ok(Self { context, keeps_pods, stop, roster, heartbeat, registered, _others: others, _lock: lock })
     }
 
     /// Ends once the first try to register the node is over.
-    pub(super) fn registered(&mut self) -> impl Future<Output = ()> + use<> {
-        let registered = self.registered.take();
-        async { drop(futures::future::OptionFuture::from(registered).await) }
+    pub(super) fn registered(&self) -> impl Future<Output = ()> + use<> {
+        until_true(self.registered.clone())
     }
 
     pub(super) async fn stop(mut self) {
@@ -83,6 +84,11 @@ impl Agent {
         }
         self.roster.join_next().await;
     }
+}
+
+/// Also ends if the agent is gone.
+pub(super) async fn until_true(mut flag: watch::Receiver<bool>) {
+    let _ = flag.wait_for(|flag| *flag).await;
 }
 
 fn context(cluster: Cluster, node: &str, folder: &Path, flags: &NodeFlags) -> Result<Context> {

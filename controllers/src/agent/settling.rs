@@ -7,6 +7,7 @@ use trimtab::prelude::*;
 use trimtab_api::Pod;
 
 use super::pod::{Progress, progress};
+use super::running::until_true;
 
 /// Progress depends on time only in a pod's first seconds.
 const RECHECK: Duration = Duration::from_secs(2);
@@ -31,8 +32,7 @@ fn is_bound(pod: &Pod) -> bool {
 
 impl Handle for Settling {
     async fn start(&self) -> Result<()> {
-        // It fails only if the agent is gone.
-        let _ = self.node.caught_up.clone().wait_for(|caught_up| *caught_up).await;
+        until_true(self.node.caught_up.clone()).await;
         Ok(())
     }
 

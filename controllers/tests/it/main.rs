@@ -8,6 +8,9 @@ mod command_line;
 mod kill;
 #[cfg(feature = "binary")]
 mod manifests;
+mod node_lifecycle;
+#[cfg(all(feature = "binary", target_os = "linux"))]
+mod nodes;
 #[cfg(all(feature = "binary", feature = "etcd", unix))]
 mod replicas;
 #[cfg(feature = "binary")]

@@ -39,6 +39,9 @@ fn has_ended(pod: &Value) -> bool {
     matches!(pod["status"]["phase"].text(), "Succeeded" | "Failed")
 }
 
+/// Marks a pod that only shows what a node runs from a file or a URL.
+const MIRROR: &str = "kubernetes.io/config.mirror";
+
 impl Hooks for PodRules {
     fn name(&self) -> &str {
         "pod"
@@ -62,6 +65,8 @@ impl Hooks for PodRules {
             if !keeps_spec(pod.value, old) {
                 spec::pod(pod.get("spec"));
                 old.inspect(|old| update::check(pod.get("spec"), &old["spec"]));
+                let is_mirror = old.is_some_and(|old| old["metadata"]["annotations"][MIRROR].is_string());
+                pod.get("spec").forbidden_if(is_mirror, "a mirror pod is read-only: edit its node's file or URL");
             }
             old.inspect(|old| status::check(pod.get("status"), &old["status"]));
         });

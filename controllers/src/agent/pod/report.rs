@@ -60,10 +60,11 @@ async fn keep_current(
 /// A write that an older `shown_as` hides is made when the newer one arrives.
 async fn write(pods: &Client<Pod>, order: Order, status: Option<PodStatus>) -> Result<(), ApiError> {
     let Some((pod, own)) = order.shown_as.zip(status) else { return Ok(()) };
-    pods.update_status(&pod, |stored| status::merge(&own, &pod, stored)).await?;
+    // A status that is refused must not hold up a deletion.
+    let written = pods.update_status(&pod, |stored| status::merge(&own, &pod, stored)).await;
     let is_held_by_us = pod.metadata.deletion_grace_period_seconds != Some(0);
     if matches!(order.wish, Wish::Delete(_)) && own.phase.has_ended() && is_held_by_us {
-        pods.delete_with(&pod, DeleteOptions::at_once()).await?;
+        return pods.delete_with(&pod, DeleteOptions::at_once()).await;
     }
-    Ok(())
+    written.map(drop)
 }

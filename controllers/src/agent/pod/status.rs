@@ -99,7 +99,8 @@ impl View<'_> {
 
     fn why_waiting(self, container: &Container, role: Role) -> Option<ContainerState> {
         let track = self.track(container);
-        if let Some(blocked) = &track.blocked {
+        // The next agent may have what this one lacks.
+        if let Some(blocked) = track.blocked.as_ref().filter(|_| self.wish != Wish::Suspend) {
             return Some(ContainerState::waiting(blocked.obstacle.reason, &blocked.obstacle.message));
         }
         if track.run.is_none() {

@@ -1,0 +1,7 @@
+//! Real nodes: the binary runs real processes, and is driven with kubectl.
+
+mod containers;
+mod failures;
+mod machine;
+mod rollout;
+mod sources;

@@ -36,7 +36,7 @@ fn manifests(pods: usize, version: usize) -> String {
 fn stored(store: &Store, folder: &str) -> Vec<(String, Vec<u8>)> {
     let database = rusqlite::Connection::open(store.data_dir().join("store.db")).unwrap();
     let mut query = database.prepare("SELECT path, value FROM entries WHERE path LIKE ?").unwrap();
-    let rows = query.query_map([format!("/registry/{folder}/%")], |row| Ok((row.get(0)?, row.get(1)?)));
+    let rows = query.query_map([format!("{folder}/%")], |row| Ok((row.get(0)?, row.get(1)?)));
     rows.unwrap().map(Result::unwrap).collect()
 }
 
@@ -91,7 +91,7 @@ fn check_end_state(store: &Store, wanted: usize, version: usize) {
 
     let ports = pods.iter().map(|pod| (&pod.spec.node_name, pod.spec.containers[0].ports[0].host_port));
     let ports: BTreeSet<_> = ports.filter(|(_, port)| *port != 0).collect();
-    let claims = stored(store, "claims");
+    let claims = stored(store, "claims/ports");
     assert_eq!((ports.len(), claims.len()), (wanted / 4, wanted / 4));
     for (node, port) in ports {
         let names =

@@ -6,6 +6,8 @@ mod api_server;
 mod command_line;
 #[cfg(all(feature = "binary", unix))]
 mod kill;
+#[cfg(all(feature = "binary", unix))]
+mod kubernetes;
 #[cfg(feature = "binary")]
 mod manifests;
 mod node_lifecycle;

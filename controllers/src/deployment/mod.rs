@@ -156,13 +156,15 @@ impl Deployments {
     }
 
     async fn report(&self, deployment: &Deployment) -> Result<Outcome> {
-        let history = self.history(deployment);
+        let (history, mut annotated) = (self.history(deployment), None);
         if let Some(revision) = history.current.as_ref().and_then(|set| set.annotation(REVISION))
             && deployment.annotation(REVISION) != Some(revision)
         {
             let annotate = |it: &mut Deployment| drop(it.metadata.annotations.insert(REVISION.into(), revision.into()));
-            self.deployments.update(deployment, annotate).await?;
+            annotated = Some(self.deployments.update(deployment, annotate).await?);
         }
+        // The annotation raises the generation, which this pass has then observed too.
+        let deployment = annotated.as_deref().filter(|newer| newer.spec == deployment.spec).unwrap_or(deployment);
         let (status, progress) = status::report(deployment, &history, Time::now());
         if status != deployment.status {
             self.deployments.update_status(deployment, |stored| stored.clone_from(&status)).await?;

@@ -54,9 +54,16 @@ impl<W: Workload> Keeper<'_, W> {
             Step::Delete(keys) => self.delete(&keys).await,
         };
         let count = self.wanted.headcount(&self.census.0.lock(), Time::now());
-        let generation = self.wanted.metadata.generation;
-        self.status.update(self.owner, |status| report(status, generation, &count, failure.as_ref())).await?;
+        let mut status = self.owner.status().clone();
+        report(&mut status, self.wanted.metadata.generation, &count, failure.as_ref());
+        // Most pod events change no count, and this comparison is far cheaper than the writer's.
+        if status != *self.owner.status() {
+            self.status.update(self.owner, |stored| stored.clone_from(&status)).await?;
+        }
         if let Some(Failure { reason, error }) = failure {
+            if error.is(ApiReason::Forbidden) && error.to_string().contains("because it is being terminated") {
+                return Ok(Outcome::waiting("its namespace is being deleted"));
+            }
             self.events.warning(self.owner, reason, error.to_string());
             return Err(error.into());
         }

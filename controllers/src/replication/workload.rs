@@ -14,6 +14,8 @@ pub(super) trait Workload: HasStatus<Status = ReplicaStatus> + Object<Meta = Obj
     /// The replicas, `minReadySeconds` and the template.
     fn spec(&self) -> (i32, i32, &PodTemplateSpec);
 
+    fn status(&self) -> &ReplicaStatus;
+
     fn wanted(&self) -> Result<Wanted<'_>> {
         let (replicas, min_ready, template) = self.spec();
         let selector = self.selector().map_err(Error::fatal)?;
@@ -34,6 +36,10 @@ impl Workload for ReplicationController {
     fn spec(&self) -> (i32, i32, &PodTemplateSpec) {
         (self.spec.replicas, self.spec.min_ready_seconds, &self.spec.template)
     }
+
+    fn status(&self) -> &ReplicaStatus {
+        &self.status
+    }
 }
 
 impl Workload for ReplicaSet {
@@ -43,6 +49,10 @@ impl Workload for ReplicaSet {
 
     fn spec(&self) -> (i32, i32, &PodTemplateSpec) {
         (self.spec.replicas, self.spec.min_ready_seconds, &self.spec.template)
+    }
+
+    fn status(&self) -> &ReplicaStatus {
+        &self.status
     }
 }
 

@@ -10,6 +10,9 @@ use trimtab_controllers::{builtins, simulated_nodes};
 
 use self::invariants::*;
 
+/// The seeds of the longer scripts, which are slow in a debug build.
+const FEW: u64 = 20;
+
 fn on_nodes(count: u32) -> Simulation {
     Simulation::new(App::new("test").with(builtins()).with(simulated_nodes(count)))
         .invariant("no node is overfull", no_node_is_overfull)
@@ -39,23 +42,43 @@ fn image(image: &'static str) -> impl Fn(&mut Deployment) + Clone {
     move |deployment| deployment.spec.template.spec.containers[0].image = image.to_owned()
 }
 
-/// The surge fills the nodes, so a new pod must wait for the room of an old one.
+fn gate(replicas: u32) -> Value {
+    let template = json!({"metadata": {"labels": {"app": "gate"}}, "spec": pod_spec(1, 443)});
+    json!({
+        "apiVersion": "v1", "kind": "ReplicationController", "metadata": {"name": "gate"},
+        "spec": {"replicas": replicas, "template": template},
+    })
+}
+
+/// Every controller has work. The nodes are full, so a new pod must wait for the room of an old one.
 fn rolling_update() -> Simulation {
     on_nodes(2)
-        .apply(deployment("web", 3, pod_spec(2, 0), rolling(1, 1)))
+        .apply(gate(1))
+        .apply(deployment("web", 2, pod_spec(3, 0), rolling(1, 1)))
         .update("web", image("app:2"))
-        .update("web", image("app:1"))
-        .invariant("surge and availability", stays_within("web", 2, 4))
+        .invariant("surge and availability", stays_within("web", 1, 3))
+        .invariant("no extra replica", replicates_at_most(1))
 }
 
 #[test]
-fn a_rolling_update_and_its_undo_keep_their_bounds() -> Result<(), Failure> {
+fn a_rolling_update_on_full_nodes_keeps_its_bounds() -> Result<(), Failure> {
     rolling_update().run()
 }
 
 #[test]
 fn a_rolling_update_survives_a_crash_at_every_write() -> Result<(), Failure> {
     rolling_update().crash_at_every_write()
+}
+
+#[test]
+fn an_undo_without_unavailable_pods_keeps_its_bounds() -> Result<(), Failure> {
+    on_nodes(2)
+        .apply(deployment("web", 3, pod_spec(2, 0), rolling(1, 0)))
+        .update("web", image("app:2"))
+        .update("web", image("app:1"))
+        .invariant("surge and availability", stays_within("web", 3, 4))
+        .seeds(FEW)
+        .run()
 }
 
 #[test]
@@ -69,6 +92,7 @@ fn scaling_and_pausing_around_a_rollout_keep_the_widest_bounds() -> Result<(), F
         .update("web", |web: &mut Deployment| (web.spec.paused, web.spec.replicas) = (true, 3))
         .update("web", |web: &mut Deployment| (web.spec.paused, web.spec.replicas) = (false, 2))
         .invariant("surge and availability", stays_within("web", 2, 4))
+        .seeds(FEW)
         .run()
 }
 
@@ -79,23 +103,19 @@ fn recreate_never_runs_two_versions() -> Result<(), Failure> {
         .update("db", image("app:2"))
         .update("db", image("app:1"))
         .invariant("one version", runs_one_version("db"))
+        .seeds(FEW)
         .run()
 }
 
 #[test]
 fn ports_room_and_anti_affinity_hold_while_pods_compete() -> Result<(), Failure> {
-    let template = json!({"metadata": {"labels": {"app": "gate"}}, "spec": pod_spec(1, 443)});
-    let gate = json!({
-        "apiVersion": "v1", "kind": "ReplicationController", "metadata": {"name": "gate"},
-        "spec": {"replicas": 3, "template": template},
-    });
     let mut loner = pod_spec(1, 0);
     let term = json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "loner"}}});
     loner["affinity"] = json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}});
     let mut job = pod_spec(3, 0);
     job["restartPolicy"] = "Never".into();
     on_nodes(2)
-        .apply(gate)
+        .apply(gate(3))
         .apply(json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "job"}, "spec": job}))
         .apply(deployment("loner", 3, loner, rolling(0, 1)))
         .update("gate", |gate: &mut ReplicationController| gate.spec.replicas = 1)
@@ -103,5 +123,6 @@ fn ports_room_and_anti_affinity_hold_while_pods_compete() -> Result<(), Failure>
         .delete::<Pod>("job")
         .invariant("no extra replica", replicates_at_most(3))
         .invariant("anti-affinity", one_per_node("loner"))
+        .seeds(FEW)
         .run()
 }

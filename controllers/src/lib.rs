@@ -10,6 +10,8 @@ pub mod binary;
 mod counts;
 mod deployment;
 mod node_lifecycle;
+#[cfg(doctest)]
+mod manual;
 mod orphans;
 mod replication;
 mod rollout;
@@ -41,6 +43,7 @@ pub fn builtins() -> Bundle {
         .with(deployment::bundle())
         .with(node_lifecycle::bundle())
         .with(simulated::bundle())
+        .stands_in_for_kubernetes()
 }
 
 /// Gives [`builtins`] this many nodes that start no process and report their pods as ready.

@@ -66,7 +66,7 @@ pub mod __private;
 pub use app::{App, Bundle, cli};
 pub use backend::{ApiError, ApiReason, DeleteOptions, Propagation};
 pub use cache::{Cache, Change};
-pub use client::{Client, Cluster, Connect, Desired, List, Metadata, Query, WatchEvent};
+pub use client::{Client, Cluster, Connect, Desired, Dynamic, KindSource, List, Metadata, Query, WatchEvent};
 pub use controller::{Attempts, Controller, Handle, Outcome, Owned, Polled, Recorder, StatusWriter, Trigger};
 pub use env::random;
 pub use error::{Error, Result};

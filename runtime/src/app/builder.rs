@@ -20,6 +20,7 @@ pub struct Bundle {
     pub(crate) varying: Varying,
     pub(crate) servings: Vec<Arc<Serving>>,
     pub(crate) extensions: Extensions,
+    pub(crate) stand_ins: super::selection::StandIns,
 }
 
 impl Bundle {
@@ -78,6 +79,8 @@ impl Bundle {
         self.varying.extend(other.varying);
         self.servings.extend(other.servings);
         self.extensions.extend(other.extensions);
+        self.stand_ins.kinds.extend(other.stand_ins.kinds);
+        self.stand_ins.controllers.extend(other.stand_ins.controllers);
         self
     }
 

@@ -5,6 +5,14 @@ use std::collections::BTreeSet;
 use super::Bundle;
 use super::failure::{Done, Failure};
 use crate::controller::Registration;
+use crate::resource::Kind;
+
+/// The parts of a bundle that a cluster has itself.
+#[derive(Clone, Default)]
+pub(crate) struct StandIns {
+    pub(super) kinds: Vec<Kind>,
+    pub(super) controllers: Vec<&'static str>,
+}
 
 fn name(controller: &Registration) -> &'static str {
     controller.spec.map_or("", |spec| spec().name)
@@ -16,6 +24,33 @@ impl Bundle {
         let mut full = self.clone();
         full.controllers.append(&mut full.extensions.on_request);
         full
+    }
+
+    /// Marks all that is in it so far as something that Kubernetes has itself, such as a scheduler.
+    ///
+    /// An operator that adds the bundle gets it on a store. On a cluster, and in its manifests, the bundle is left out
+    /// unless `--controllers` names one of its controllers.
+    pub fn stands_in_for_kubernetes(mut self) -> Self {
+        self.stand_ins.kinds = self.kinds.clone();
+        self.stand_ins.controllers = self.controller_names();
+        self
+    }
+
+    /// Whether it has no controller of its own to run on a cluster.
+    pub(super) fn only_stands_in(&self) -> bool {
+        let stand_ins = &self.stand_ins.controllers;
+        !stand_ins.is_empty() && self.controllers.iter().all(|one| stand_ins.contains(&name(one)))
+    }
+
+    /// Without what stands in for Kubernetes, unless that is asked for or is all that there is.
+    pub(super) fn for_kubernetes(&self, named: &[String]) -> Self {
+        let (mut own, StandIns { kinds, controllers }) = (self.clone(), &self.stand_ins);
+        if !self.only_stands_in() && !named.iter().any(|name| controllers.contains(&name.as_str())) {
+            own.kinds.retain(|kind| !kinds.contains(kind));
+            own.controllers.retain(|one| !controllers.contains(&name(one)));
+            own.extensions.on_request.retain(|one| !controllers.contains(&name(one)));
+        }
+        own
     }
 
     pub(super) fn controller_names(&self) -> Vec<&'static str> {

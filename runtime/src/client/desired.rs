@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::backend::{ApiError, ApiReason, ApiResult};
-use crate::resource::{Key, Kind, Resource};
+use crate::resource::{Key, Kind, Object};
 
 /// The part of a `K` that an apply sets and owns. Other fields are left to other writers.
 ///
@@ -102,13 +102,13 @@ fn drop_nulls(value: &mut Value) {
     }
 }
 
-impl<K: Resource> From<Value> for Desired<K> {
+impl<K: Object> From<Value> for Desired<K> {
     fn from(fields: Value) -> Self {
         Self { fields: Ok(fields), of: PhantomData }
     }
 }
 
-impl<K: Resource> From<K> for Desired<K> {
+impl<K: Object> From<K> for Desired<K> {
     fn from(object: K) -> Self {
         Self { fields: serde_json::to_value(object).map_err(|error| error.to_string()), of: PhantomData }
     }

@@ -3,6 +3,7 @@
 mod cluster;
 mod desired;
 mod difference;
+mod dynamic;
 mod metadata;
 pub(crate) mod pass;
 mod query;
@@ -12,6 +13,7 @@ mod update;
 pub(crate) use cluster::{Cached, Outcome as WriteOutcome, WriteListener};
 pub use cluster::{Cluster, Connect};
 pub use desired::Desired;
+pub use dynamic::{Dynamic, KindSource};
 pub use metadata::Metadata;
 pub use query::{List, Query, WatchEvent};
 pub use typed::Client;

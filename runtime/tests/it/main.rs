@@ -4,7 +4,11 @@ mod derive_convert;
 #[cfg(feature = "k8s-openapi-0_29")]
 mod derive_openapi;
 mod derive_resource;
+mod derive_schema;
+mod dynamic;
 mod garden;
 mod layers;
 mod promises;
 mod simulation;
+#[path = "../support/mod.rs"]
+mod support;

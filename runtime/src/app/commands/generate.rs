@@ -23,8 +23,9 @@ pub(crate) struct Generate {
 
 impl Generate {
     pub(crate) fn run(self, app: &App) -> Done {
-        let controllers: Vec<_> = app.bundle.specs().collect();
-        let full = app.bundle.in_full();
+        let bundle = app.bundle.for_kubernetes(&[]);
+        let controllers: Vec<_> = bundle.specs().collect();
+        let full = bundle.in_full();
         let on_request = full.specs().skip(controllers.len()).collect();
         let files =
             generate::files(&Catalog { name: app.name.clone(), kinds: full.all_kinds(), controllers, on_request })?;

@@ -73,7 +73,7 @@ impl Manifests {
     }
 
     fn catalog(&self, app: &App) -> Done<Catalog> {
-        let bundle = app.bundle.select(&self.controllers, &[])?;
+        let bundle = app.bundle.for_kubernetes(&self.controllers).select(&self.controllers, &[])?;
         let (mut kinds, controllers): (_, Vec<_>) = (bundle.all_kinds(), bundle.specs().collect());
         if !self.controllers.is_empty() {
             kinds.retain(|kind| controllers.iter().flat_map(|spec| spec.access()).any(|access| access.kind == *kind));

@@ -86,6 +86,13 @@ impl Run {
         for flags in &bundle.extensions.flags {
             (flags.apply)(matches, &mut launch).map_err(Failure::usage)?;
         }
+        if on_kubernetes && bundle.only_stands_in() && self.controllers.is_empty() && launch.enabled.is_empty() {
+            let known = bundle.controller_names().join(", ");
+            return Err(Failure::usage(format!(
+                "a cluster has these controllers itself; name those to run with --controllers: {known}"
+            )));
+        }
+        let bundle = if on_kubernetes { &bundle.for_kubernetes(&self.controllers) } else { bundle };
         let selected = bundle.select(&self.controllers, &launch.enabled)?;
         Ok((selected.with(std::mem::take(&mut launch.added)), launch))
     }

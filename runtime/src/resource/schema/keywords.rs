@@ -108,12 +108,6 @@ pub(super) fn settle(node: &mut Node) -> Result<(), String> {
         "required" => *value != json!([]),
         _ => true,
     });
-    let nullable = is_set(node, "nullable");
-    if let Some(Value::Array(values)) = node.get_mut("enum").filter(|_| nullable)
-        && !values.contains(&Value::Null)
-    {
-        values.push(Value::Null);
-    }
     node.remove(MERGE).map_or(Ok(()), |how| merge_rule(node, &how))
 }
 

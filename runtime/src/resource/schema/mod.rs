@@ -34,7 +34,7 @@ pub(crate) fn annotated<T: JsonSchema>() -> Result<Value, String> {
 /// The schema of a whole object, as it is published.
 pub(crate) fn of_object<T: JsonSchema>() -> Result<Value, String> {
     let mut schema = annotated::<T>()?;
-    strip_notes(&mut schema);
+    publish(&mut schema, false);
     if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
         properties.insert("apiVersion".into(), json!({ "type": "string" }));
         properties.insert("kind".into(), json!({ "type": "string" }));
@@ -53,8 +53,15 @@ pub(crate) fn of_object<T: JsonSchema>() -> Result<Value, String> {
     Ok(schema)
 }
 
-fn strip_notes(schema: &mut Value) {
+fn publish(schema: &mut Value, is_field: bool) {
     let Value::Object(node) = schema else { return };
+    // Kubernetes refuses null wherever there is an enum, even one that lists it. From a field that is not nullable it
+    // drops null, which then reads as `None` unless there is a default. Elsewhere the enum has to go.
+    if node.contains_key("enum") && is_set(node, "nullable") {
+        let null_can_go = is_field && !node.contains_key("default");
+        node.remove(if null_can_go { "nullable" } else { "enum" });
+        node.get_mut("enum").and_then(Value::as_array_mut).into_iter().for_each(|all| all.retain(|one| !one.is_null()));
+    }
     node.remove(RUST_NAME);
     node.remove(FLATTENED);
     // A Rust type models a part of a v1 type, so its own fields would prune the rest.
@@ -64,8 +71,8 @@ fn strip_notes(schema: &mut Value) {
     }
     for (key, value) in node {
         match (key.as_str(), value) {
-            ("properties", Value::Object(properties)) => properties.values_mut().for_each(strip_notes),
-            ("items" | "additionalProperties", inner) => strip_notes(inner),
+            ("properties", Value::Object(properties)) => properties.values_mut().for_each(|field| publish(field, true)),
+            ("items" | "additionalProperties", inner) => publish(inner, false),
             _ => {}
         }
     }

@@ -8,7 +8,7 @@ use crate::data;
 
 fn schema<T: JsonSchema>() -> Value {
     let mut schema = annotated::<T>().unwrap();
-    strip_notes(&mut schema);
+    publish(&mut schema, false);
     schema
 }
 
@@ -65,9 +65,18 @@ fn integer_ranges_match_the_type() {
 }
 
 #[test]
-fn a_nullable_enum_lists_null() {
-    let found = schema::<Option<Plain>>();
-    assert_eq!(found, json!({ "type": "string", "nullable": true, "enum": ["B", "A", null] }));
+fn null_never_meets_an_enum() {
+    #[data]
+    struct Optional {
+        field: Option<Plain>,
+        #[field(default = Some(Plain::A))]
+        defaulted: Option<Plain>,
+        items: Vec<Option<Plain>>,
+    }
+    let found = &schema::<Optional>()["properties"];
+    assert_eq!(found["field"], json!({ "type": "string", "enum": ["B", "A"] }));
+    assert_eq!(found["defaulted"], json!({ "type": "string", "nullable": true, "default": "A" }));
+    assert_eq!(found["items"]["items"], json!({ "type": "string", "nullable": true }));
 }
 
 #[test]

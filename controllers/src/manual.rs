@@ -1,0 +1,7 @@
+//! Compiles and runs the Rust in the manual.
+
+#[doc = include_str!("../../docs/attributes.md")]
+struct Attributes;
+
+#[doc = include_str!("../../docs/versions.md")]
+struct Versions;

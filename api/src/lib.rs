@@ -4,6 +4,8 @@
 
 mod columns;
 mod model;
+#[cfg(feature = "openshift")]
+pub mod openshift;
 mod rules;
 pub mod v1beta1;
 

@@ -62,6 +62,8 @@ pub fn app() -> App {
         .version(env!("CARGO_PKG_VERSION"))
         .with(builtins().flags(ControllerFlags::apply))
         .with(crate::scaffold::bundle());
+    #[cfg(feature = "openshift")]
+    let app = app.with(crate::openshift());
     #[cfg(unix)]
     let app = app.with(crate::node_agent());
     app

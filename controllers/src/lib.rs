@@ -9,9 +9,11 @@ mod agent;
 pub mod binary;
 mod counts;
 mod deployment;
-mod node_lifecycle;
 #[cfg(doctest)]
 mod manual;
+mod node_lifecycle;
+#[cfg(feature = "openshift")]
+mod openshift;
 mod orphans;
 mod replication;
 mod rollout;
@@ -20,7 +22,12 @@ mod scaffold;
 mod scheduler;
 mod serving;
 mod simulated;
+#[cfg(any(all(unix, feature = "agent"), feature = "openshift"))]
+#[cfg_attr(not(all(unix, feature = "agent", feature = "openshift")), expect(dead_code, reason = "each uses a part"))]
+mod web;
 
+#[cfg(feature = "openshift")]
+pub use openshift::openshift;
 pub use scheduler::Scheduling;
 use trimtab::Bundle;
 

@@ -8,7 +8,7 @@ pub(crate) mod workload;
 use std::collections::BTreeMap;
 
 /// Joins items with commas, or says that there are none.
-fn listed(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub(crate) fn listed(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let items: Vec<_> = items.into_iter().filter(|item| !item.as_ref().is_empty()).collect();
     let items: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
     if items.is_empty() { "<none>".to_owned() } else { items.join(",") }

@@ -9,7 +9,6 @@ mod environment;
 mod executor;
 mod files;
 mod flags;
-mod http;
 mod logs;
 mod mirror;
 mod pod;
@@ -19,7 +18,6 @@ mod roster;
 mod running;
 mod settling;
 mod sources;
-mod tls;
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -34,6 +32,7 @@ use self::flags::NodeFlags;
 use self::process::Supervise;
 use self::running::Agent;
 use self::settling::{OwnNode, Settling};
+use crate::web::{http, tls};
 
 pub(crate) fn bundle() -> Bundle {
     let opened = Arc::new(OnceLock::new());

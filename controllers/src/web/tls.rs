@@ -1,4 +1,4 @@
-//! TLS for what the agent fetches and for the logs that it serves.
+//! TLS for what is fetched, and for the logs that the agent serves.
 
 use std::io;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use tokio_rustls::{TlsAcceptor, TlsConnector};
 
 /// Whose certificate is accepted.
 #[derive(Clone, Debug)]
-pub(super) enum Trust {
+pub(crate) enum Trust {
     /// Those that the system's authorities have signed for the host.
     System,
     /// The one with this [`digest`].
@@ -27,17 +27,17 @@ fn provider() -> Arc<CryptoProvider> {
 }
 
 /// SHA-256, in hexadecimal.
-pub(super) fn digest(bytes: &[u8]) -> String {
+pub(crate) fn digest(bytes: &[u8]) -> String {
     ring::digest::digest(&ring::digest::SHA256, bytes).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-pub(super) fn new_secret() -> io::Result<String> {
+pub(crate) fn new_secret() -> io::Result<String> {
     let mut bytes = [0; 32];
     provider().secure_random.fill(&mut bytes).map_err(|_| io::Error::other("the system gives no random numbers"))?;
     Ok(digest(&bytes))
 }
 
-pub(super) async fn connect(stream: TcpStream, host: &str, trust: Trust) -> io::Result<TlsStream<TcpStream>> {
+pub(crate) async fn connect(stream: TcpStream, host: &str, trust: Trust) -> io::Result<TlsStream<TcpStream>> {
     let verifier: Arc<dyn ServerCertVerifier> = match trust {
         Trust::System => Arc::new(rustls_platform_verifier::Verifier::new(provider()).map_err(io::Error::other)?),
         Trust::Only(digest) => Arc::new(Pinned(Some(digest))),
@@ -50,7 +50,7 @@ pub(super) async fn connect(stream: TcpStream, host: &str, trust: Trust) -> io::
 }
 
 /// A server with a new certificate, and that certificate's digest.
-pub(super) fn new_acceptor() -> io::Result<(TlsAcceptor, String)> {
+pub(crate) fn new_acceptor() -> io::Result<(TlsAcceptor, String)> {
     let made = rcgen::generate_simple_self_signed(["node".to_owned()]).map_err(io::Error::other)?;
     let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
     let config = ServerConfig::builder_with_provider(provider())

@@ -1,4 +1,4 @@
-//! One HTTP GET on a connection of its own, for probes and for `--pod-url`.
+//! One HTTP GET on a connection of its own.
 
 use std::fmt::Write;
 
@@ -12,23 +12,24 @@ use trimtab::{Error, Result};
 
 use super::tls::{self, Trust};
 
-pub(super) struct Get<'a> {
-    pub(super) host: &'a str,
-    pub(super) port: u16,
-    pub(super) tls: Option<Trust>,
+pub(crate) struct Get<'a> {
+    pub(crate) host: &'a str,
+    pub(crate) port: u16,
+    pub(crate) tls: Option<Trust>,
     /// The path and query.
-    pub(super) target: &'a str,
-    pub(super) headers: Vec<(&'a str, &'a str)>,
+    pub(crate) target: &'a str,
+    pub(crate) headers: Vec<(&'a str, &'a str)>,
 }
 
-pub(super) struct Answer {
-    pub(super) status: u16,
-    pub(super) body: Bytes,
+pub(crate) struct Answer {
+    pub(crate) status: u16,
+    pub(crate) headers: hyper::HeaderMap,
+    pub(crate) body: Bytes,
 }
 
 impl Get<'_> {
     /// The body is read only if it has a limit. Redirects are not followed.
-    pub(super) async fn send(self, body_limit: Option<usize>) -> Result<Answer> {
+    pub(crate) async fn send(self, body_limit: Option<usize>) -> Result<Answer> {
         let request = self.request()?;
         let stream = TcpStream::connect((self.host, self.port)).await;
         let stream = stream.map_err(|error| Error::from(error).context(self.authority()))?;
@@ -80,7 +81,7 @@ async fn exchange(
             Some(limit) => Limited::new(body, limit).collect().await.map_err(Error::new)?.to_bytes(),
             None => Bytes::new(),
         };
-        Ok(Answer { status: head.status.as_u16(), body })
+        Ok(Answer { status: head.status.as_u16(), headers: head.headers, body })
     };
     tokio::select! {
         biased;

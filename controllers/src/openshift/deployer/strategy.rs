@@ -1,0 +1,97 @@
+//! Recreate and Rolling.
+
+use tokio::time::{Instant, sleep};
+use trimtab::prelude::*;
+use trimtab_api::IntOrString;
+use trimtab_api::openshift::{StrategyParams, StrategyType};
+
+use super::session::{Deployment, Session};
+use crate::openshift::deploy::record::{self, Record};
+use crate::openshift::seconds;
+use crate::rollout::{Allowance, Bounds};
+
+pub(super) async fn run(session: &Session) -> Result<()> {
+    let outcome = roll_out(session).await;
+    match &outcome {
+        Ok(()) => tracing::info!("{} is rolled out", session.new.name()),
+        Err(error) => session.record_failure(error).await,
+    }
+    outcome
+}
+
+async fn roll_out(session: &Session) -> Result<()> {
+    let strategy = &session.config.spec.strategy;
+    // A Custom program may call the deployer, which then goes by the parameters that are there.
+    let rolling = strategy.rolling_params.as_ref().filter(|_| strategy.type_ != StrategyType::Recreate);
+    let params = rolling.or(strategy.recreate_params.as_ref()).cloned().unwrap_or_default();
+    let (others, limit) = (session.others().await?, seconds(params.timeout_seconds));
+    let old = record::newest_complete(&others);
+    for stray in others.iter().filter(|other| Some(*other) != old && other.spec.replicas != 0) {
+        session.scale(stray, 0, limit).await?;
+    }
+    session.run_hook("pre", params.pre.as_ref()).await?;
+    match (rolling, old) {
+        (Some(_), Some(old)) => roll(session, old, &params).await?,
+        (Some(_), None) => try_one_first(session, &params).await?,
+        (None, _) => {
+            if let Some(old) = old {
+                session.scale(old, 0, limit).await?;
+                session.await_no_pods(old, limit).await?;
+            }
+            session.run_hook("mid", params.mid.as_ref()).await?;
+        }
+    }
+    session.scale(&session.new, session.new.target(), limit).await?;
+    session.await_available(session.new.target(), limit).await?;
+    session.run_hook("post", params.post.as_ref()).await
+}
+
+async fn try_one_first(session: &Session, params: &StrategyParams) -> Result<()> {
+    let (size, limit) = (session.new.target().min(1), seconds(params.timeout_seconds));
+    session.scale(&session.new, size.max(session.new.spec.replicas), limit).await?;
+    session.await_available(size, limit).await
+}
+
+fn allowance(bound: Option<&IntOrString>) -> Allowance {
+    match bound {
+        Some(IntOrString::Int(pods)) => Allowance::Pods(count(*pods)),
+        other => Allowance::Percent(other.and_then(IntOrString::percent).unwrap_or(25)),
+    }
+}
+
+fn count(replicas: i32) -> u32 {
+    replicas.try_into().unwrap_or(0)
+}
+
+fn replicas(count: u32) -> i32 {
+    count.try_into().unwrap_or(i32::MAX)
+}
+
+/// Rounds of raising the new and lowering the old, until the old has no pods.
+async fn roll(session: &Session, old: &Deployment, params: &StrategyParams) -> Result<()> {
+    let (surge, unavailable) = (allowance(params.max_surge.as_ref()), allowance(params.max_unavailable.as_ref()));
+    let (bounds, limit) =
+        (Bounds::rolling(count(session.new.target()), surge, unavailable), seconds(params.timeout_seconds));
+    let (mut old_size, mut new_size) = (count(old.spec.replicas), count(session.new.spec.replicas));
+    let (mut most_available, mut progressed) = (0, Instant::now());
+    while old_size > 0 {
+        let before = (old_size, new_size, most_available);
+        new_size = bounds.raised(old_size, new_size);
+        session.scale(&session.new, replicas(new_size), limit).await?;
+        sleep(seconds(params.update_period_seconds.unwrap_or(1))).await;
+        let available = count(session.read(&session.new).await?.status.available_replicas);
+        (old_size, most_available) = (bounds.lowered(old_size, available), available.max(most_available));
+        session.scale(old, replicas(old_size), limit).await?;
+        if (old_size, new_size, most_available) != before {
+            progressed = Instant::now();
+        } else if progressed.elapsed() >= limit {
+            let (name, waited) = (session.new.name(), limit.as_secs());
+            return Err(Error::new(format!(
+                "timed out after {waited} s with {available} of {new_size} pods of {name} available"
+            )));
+        } else {
+            sleep(seconds(params.interval_seconds.unwrap_or(1))).await;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! Records the images of a repository's tags in its stream.
+
+mod registry;
+mod repository;
+
+use std::collections::BTreeMap;
+
+use futures::{StreamExt, TryStreamExt};
+use trimtab::Bundle;
+use trimtab::prelude::*;
+use trimtab_api::openshift::{ImageStream, ImageStreamStatus, TagEvent, TagHistory};
+
+use self::registry::{Failure, Registry};
+use super::unless_gone;
+
+/// The time of the last import, or why it cannot be done. A stream without it is imported.
+pub(super) const CHECKED: &str = "openshift.io/image.dockerRepositoryCheck";
+pub(super) const INSECURE: &str = "openshift.io/image.insecureRepository";
+/// Tells requests apart, so that an import that began before one does not pass for it.
+const REQUEST: &str = "trimtab.dev/import-request";
+const AT_ONCE: usize = 8;
+/// How many images of a tag are remembered.
+const HISTORY: usize = 10;
+
+pub(super) fn bundle() -> Bundle {
+    Bundle::new().controller::<Import>()
+}
+
+/// Asks for another import.
+pub(super) fn request(stream: &mut ImageStream, id: &str) {
+    stream.metadata.annotations.remove(CHECKED);
+    stream.metadata.annotations.insert(REQUEST.to_owned(), id.to_owned());
+}
+
+/// Records the images of a repository's tags in its stream.
+#[derive(Controller)]
+#[controller(resource = ImageStream, name = "image-import", resync = "2m", timeout = "10m", workers = 8)]
+#[controller(retry(limit = 5), backoff(min = "1s"), rate(per_second = 1, burst = 10))]
+struct Import {
+    #[controller(verbs(update))]
+    streams: Client<ImageStream>,
+    status: StatusWriter<ImageStream>,
+    events: Recorder,
+}
+
+impl Handle for Import {
+    async fn handle(&self, stream: &ImageStream) -> Result<Outcome> {
+        let repository = &stream.spec.docker_image_repository;
+        if repository.is_empty() || stream.annotation(CHECKED).is_some_and(|note| !note.is_empty()) {
+            return Ok(Outcome::done());
+        }
+        let note = match digests(stream).await {
+            Ok(digests) => {
+                self.status.update(stream, |status| record(status, stream, &digests)).await?;
+                Time::now().to_string()
+            }
+            Err(Failure::Lasting(why)) => {
+                self.events.warning(stream, "ImportFailed", &why);
+                why
+            }
+            Err(Failure::Passing(error)) => return Err(error.context(format!("importing {repository}"))),
+        };
+        let mark = |current: &mut ImageStream| {
+            if current.spec == stream.spec && current.annotation(REQUEST) == stream.annotation(REQUEST) {
+                current.metadata.annotations.insert(CHECKED.to_owned(), note.clone());
+            }
+        };
+        unless_gone(self.streams.update(stream, mark).await)?;
+        Ok(Outcome::done())
+    }
+}
+
+/// The digest of each tag that is to be imported.
+async fn digests(stream: &ImageStream) -> Result<BTreeMap<String, String>, Failure> {
+    let repository = stream.spec.docker_image_repository.parse().map_err(Failure::Lasting)?;
+    let registry = &Registry::connect(repository, stream.annotation(INSECURE) == Some("true")).await?;
+    let mut tags = registry.tags().await?;
+    tags.retain(|tag| !stream.spec.tags.iter().any(|own| own.name == *tag && own.from.is_some()));
+    let lookups =
+        tags.into_iter().map(|tag| async move { registry.digest(&tag).await.map(|digest| Some((tag, digest?))) });
+    let found: Vec<_> = futures::stream::iter(lookups).buffered(AT_ONCE).try_collect().await?;
+    Ok(found.into_iter().flatten().collect())
+}
+
+fn record(status: &mut ImageStreamStatus, stream: &ImageStream, digests: &BTreeMap<String, String>) {
+    let repository = &stream.spec.docker_image_repository;
+    let mut histories: BTreeMap<_, _> = status.tags.drain(..).map(|history| (history.tag.clone(), history)).collect();
+    for (tag, digest) in digests {
+        let history =
+            histories.entry(tag.clone()).or_insert_with(|| TagHistory { tag: tag.clone(), ..Default::default() });
+        let docker_image_reference = format!("{repository}@{digest}");
+        if history.items.first().is_none_or(|newest| newest.docker_image_reference != docker_image_reference) {
+            let (created, generation) = (Some(Time::now().whole_seconds()), stream.metadata.generation);
+            history.items.insert(0, TagEvent { created, docker_image_reference, image: digest.clone(), generation });
+            history.items.truncate(HISTORY);
+        }
+    }
+    status.tags = histories.into_values().collect();
+    status.docker_image_repository.clone_from(repository);
+}

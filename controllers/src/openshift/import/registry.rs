@@ -1,0 +1,205 @@
+//! The part of the OCI distribution protocol that import needs: tags, digests and anonymous tokens.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::time::Duration;
+
+use hyper::Uri;
+use parking_lot::Mutex;
+use serde_json::Value;
+use trimtab::Error;
+
+use super::repository::{Repository, is_digest, is_tag};
+use crate::web::http::{Answer, Get};
+use crate::web::tls::{self, Trust};
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+const BODY_LIMIT: usize = 4 << 20;
+const PAGE: usize = 100;
+/// More would not fit in one stream.
+const MOST_TAGS: usize = 2000;
+const MOST_REDIRECTS: usize = 5;
+const ACCEPTED: &str = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, \
+                        application/vnd.docker.distribution.manifest.list.v2+json, \
+                        application/vnd.docker.distribution.manifest.v2+json, application/json";
+
+pub(super) enum Failure {
+    /// Asking again would give the same.
+    Lasting(String),
+    Passing(Error),
+}
+
+impl<E: Into<Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Passing(error.into())
+    }
+}
+
+fn passing(why: String) -> Failure {
+    Failure::Passing(Error::new(why))
+}
+
+pub(super) struct Registry {
+    /// Scheme and host.
+    origin: String,
+    path: String,
+    is_insecure: bool,
+    authorization: Mutex<Option<String>>,
+}
+
+impl Registry {
+    /// An insecure registry may have any certificate, or no TLS at all.
+    pub(super) async fn connect(repository: Repository, is_insecure: bool) -> Result<Self, Failure> {
+        let Repository { registry: host, path } = repository;
+        let mut registry =
+            Self { origin: format!("https://{host}"), path, is_insecure, authorization: Mutex::default() };
+        let mut answer = registry.send(&format!("{}/v2/", registry.origin), None).await;
+        if is_insecure && answer.is_err() {
+            registry.origin = format!("http://{host}");
+            answer = registry.send(&format!("{}/v2/", registry.origin), None).await;
+        }
+        match answer {
+            Ok(answer) if answer.status == 404 => Err(Failure::Lasting(format!("{host} is no registry"))),
+            Err(error) if is_absent(&error) => {
+                Err(Failure::Lasting(format!("there is no registry at {host}: {error}")))
+            }
+            answer => Ok(answer.map(|_| registry)?),
+        }
+    }
+
+    pub(super) async fn tags(&self) -> Result<BTreeSet<String>, Failure> {
+        let (mut tags, mut url) = (BTreeSet::new(), format!("{}/v2/{}/tags/list?n={PAGE}", self.origin, self.path));
+        loop {
+            let answer = self.get(&url).await?;
+            let answer =
+                answer.ok_or_else(|| Failure::Lasting(format!("{} has no repository {}", self.origin, self.path)))?;
+            let (page, known) = (serde_json::from_slice::<Value>(&answer.body)?, tags.len());
+            tags.extend(page["tags"].as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned));
+            if tags.len() > MOST_TAGS {
+                return Err(Failure::Lasting(format!(
+                    "{} has more than {MOST_TAGS} tags, which is the limit",
+                    self.path
+                )));
+            }
+            match next_page(&answer) {
+                Some(_) if tags.len() == known => {
+                    return Err(passing("the registry's pages of tags do not end".to_owned()));
+                }
+                Some(next) => url = resolve(&url, next),
+                None => return Ok(tags.into_iter().filter(|tag| is_tag(tag)).collect()),
+            }
+        }
+    }
+
+    /// `None` if the tag's image is missing.
+    pub(super) async fn digest(&self, tag: &str) -> Result<Option<String>, Failure> {
+        let answer = self.get(&format!("{}/v2/{}/manifests/{tag}", self.origin, self.path)).await?;
+        Ok(answer.map(|answer| {
+            let stated = header(&answer, "docker-content-digest").filter(|digest| is_digest(digest));
+            stated.map_or_else(|| format!("sha256:{}", tls::digest(&answer.body)), str::to_owned)
+        }))
+    }
+
+    /// Follows redirects and answers a challenge. It is `None` for 404.
+    async fn get(&self, url: &str) -> Result<Option<Answer>, Failure> {
+        let (mut url, mut has_asked) = (url.to_owned(), false);
+        for _ in 0..=MOST_REDIRECTS {
+            // The token goes to the registry alone.
+            let is_home = url.strip_prefix(&self.origin).is_some_and(|rest| rest.starts_with('/'));
+            let authorization = self.authorization.lock().clone().filter(|_| is_home);
+            let answer = self.send(&url, authorization.as_deref()).await?;
+            match (answer.status, header(&answer, "location"), header(&answer, "www-authenticate")) {
+                (200, ..) => return Ok(Some(answer)),
+                (404, ..) => return Ok(None),
+                (301..=308, Some(location), _) => url = resolve(&url, location),
+                (401, _, Some(challenge)) if is_home && !has_asked => {
+                    let token = self.token(challenge).await?;
+                    (*self.authorization.lock(), has_asked) = (Some(format!("Bearer {token}")), true);
+                }
+                (status, ..) => return Err(passing(format!("{url} answers with status {status}"))),
+            }
+        }
+        Err(passing(format!("{url} redirects too often")))
+    }
+
+    async fn token(&self, challenge: &str) -> Result<String, Failure> {
+        let mut parameters = bearer_parameters(challenge);
+        let realm = parameters
+            .remove("realm")
+            .ok_or_else(|| passing("the registry wants a password, and import has none".to_owned()))?;
+        let query = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(parameters.get("service").map(|service| ("service", service)))
+            .append_pair("scope", &format!("repository:{}:pull", self.path))
+            .finish();
+        let answer = self.send(&format!("{realm}{}{query}", if realm.contains('?') { '&' } else { '?' }), None).await?;
+        let body = serde_json::from_slice::<Value>(&answer.body).unwrap_or_default();
+        let token = body["token"].as_str().or(body["access_token"].as_str()).filter(|_| answer.status == 200);
+        token.map(str::to_owned).ok_or_else(|| passing(format!("{realm} gives no token: status {}", answer.status)))
+    }
+
+    async fn send(&self, url: &str, authorization: Option<&str>) -> Result<Answer, Error> {
+        let uri: Uri = url.parse()?;
+        let (tls, usual_port) = match (uri.scheme_str(), self.is_insecure) {
+            (Some("https"), false) => (Some(Trust::System), 443),
+            (Some("https"), true) => (Some(Trust::Anyone), 443),
+            (Some("http"), true) => (None, 80),
+            _ => return Err(Error::new(format!("{url} is not HTTPS, and the stream is not marked insecure"))),
+        };
+        let request = Get {
+            host: uri.host().unwrap_or_default().trim_matches(['[', ']']),
+            port: uri.port_u16().unwrap_or(usual_port),
+            tls,
+            target: uri.path_and_query().map_or("/", |target| target.as_str()),
+            headers: [("accept", ACCEPTED)]
+                .into_iter()
+                .chain(authorization.map(|value| ("authorization", value)))
+                .collect(),
+        };
+        let late = |_| Error::new(format!("{url} gave no answer within {} s", TIMEOUT.as_secs()));
+        tokio::time::timeout(TIMEOUT, request.send(Some(BODY_LIMIT))).await.map_err(late)?
+    }
+}
+
+/// Whether nothing listens there, or the host has no address. The resolver's errors have no kind of their own.
+fn is_absent(error: &Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| {
+        error.kind() == io::ErrorKind::ConnectionRefused
+            || ["not known", "No address"].iter().any(|words| error.to_string().contains(words))
+    })
+}
+
+fn header<'a>(answer: &'a Answer, name: &str) -> Option<&'a str> {
+    answer.headers.get(name)?.to_str().ok()
+}
+
+fn next_page(answer: &Answer) -> Option<&str> {
+    let mut links = header(answer, "link")?.split('<').filter_map(|link| link.split_once('>'));
+    links.find(|(_, parameters)| parameters.contains("next")).map(|(url, _)| url)
+}
+
+/// Makes a link absolute.
+fn resolve(base: &str, link: &str) -> String {
+    let page = base.split('?').next().unwrap_or_default();
+    let kept = match link.chars().next() {
+        _ if link.starts_with("https://") || link.starts_with("http://") => 0,
+        Some('/') => page.match_indices('/').nth(2).map_or(page.len(), |(at, _)| at),
+        Some('?') => page.len(),
+        _ => page.rfind('/').map_or(0, |at| at + 1),
+    };
+    format!("{}{link}", &page[..kept])
+}
+
+/// The parameters of `Bearer realm="..",service=".."`; none for another scheme.
+fn bearer_parameters(challenge: &str) -> BTreeMap<String, &str> {
+    let list = challenge
+        .split_once(' ')
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map_or("", |parts| parts.1);
+    let mut is_quoted = false;
+    let parameters = list.split(|each| {
+        is_quoted ^= each == '"';
+        each == ',' && !is_quoted
+    });
+    let pairs = parameters.filter_map(|parameter| parameter.split_once('='));
+    pairs.map(|(name, value)| (name.trim().to_ascii_lowercase(), value.trim().trim_matches('"'))).collect()
+}

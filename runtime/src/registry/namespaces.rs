@@ -1,7 +1,9 @@
 //! The rules that tie objects to their namespace.
 
-use super::layout;
+use serde_json::Value;
+
 use super::mirror::State;
+use super::{layout, metadata};
 use crate::backend::{ApiError, ApiReason, ApiResult, Revision};
 use crate::resource::{Key, Kind, Violation, ViolationKind};
 use crate::store::Path;
@@ -16,26 +18,29 @@ pub(super) const DEFAULTS: [(&str, bool); 4] =
 /// Checks that a new object's namespace is open, and gives what must still hold at commit.
 ///
 /// So whoever sees a namespace terminating has also seen every object that will ever be in it.
-pub(super) fn require_open(state: &State, kind: &Kind, key: &Key) -> ApiResult<Option<(Path, Revision)>> {
-    let Some(table) = state.find_table(ID).filter(|_| !key.namespace().is_empty()) else { return Ok(None) };
-    let (namespaces, name) = (&table.served.kind, Key::cluster(key.namespace()));
+pub(super) fn require_open(state: &State, kind: &Kind, object: &Value) -> ApiResult<Option<(Path, Revision)>> {
+    let wanted = metadata::text(object, "namespace");
+    let Some(table) = state.find_table(ID).filter(|_| !wanted.is_empty()) else { return Ok(None) };
+    let (namespaces, name) = (&table.served.kind, Key::cluster(wanted));
     let namespace = table.objects.get(&name).ok_or_else(|| ApiError::not_found(namespaces, &name))?;
     if namespace.is_deleting() {
         let why = format!("unable to create new content in namespace {name} because it is being terminated");
         let cause = format!("namespace {name} is being terminated");
         let cause = Violation::new(ViolationKind::NamespaceTerminating, "metadata.namespace", cause);
-        return Err(forbidden(kind, key, &why).with_violations(vec![cause]));
+        let names = ["name", "generateName"].map(|field| metadata::text(object, field));
+        let name = names.into_iter().find(|name| !name.is_empty()).unwrap_or_default();
+        return Err(forbidden(kind, name, &why).with_violations(vec![cause]));
     }
     Ok(Some((layout::object(layout::folder(namespaces), &name), namespace.revision())))
 }
 
 pub(super) fn check_deletable(kind: &Kind, key: &Key) -> ApiResult<()> {
     match kind.id() == ID && DEFAULTS.contains(&(key.name(), false)) {
-        true => Err(forbidden(kind, key, "this namespace may not be deleted")),
+        true => Err(forbidden(kind, key.name(), "this namespace may not be deleted")),
         false => Ok(()),
     }
 }
 
-fn forbidden(kind: &Kind, key: &Key, why: &str) -> ApiError {
-    ApiError::new(ApiReason::Forbidden, format!("{kind} {:?} is forbidden: {why}", key.name())).about(kind, key.name())
+fn forbidden(kind: &Kind, name: &str, why: &str) -> ApiError {
+    ApiError::new(ApiReason::Forbidden, format!("{kind} {name:?} is forbidden: {why}")).about(kind, name)
 }

@@ -123,7 +123,7 @@ fn through_hooks(request: &Request, name: &str, body: &Value, old: &Value) -> Ap
 
 fn create(mirror: &Mirror, request: Request, sent: Value) -> ApiResult<Plan> {
     let (kind, asked) = (&request.served.kind, metadata::key(&sent));
-    let namespace = namespaces::require_open(&mirror.read(), kind, &asked)?;
+    let namespace = namespaces::require_open(&mirror.read(), kind, &sent)?;
     let exists = |key: &Key| mirror.read().object(kind, key).is_some();
     let mut object = request.admit_create(sent, |name| exists(&asked.sibling(name)))?;
     let key = metadata::key(&object);

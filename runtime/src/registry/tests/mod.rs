@@ -4,6 +4,7 @@ mod hooks;
 mod kinds;
 mod lifecycle;
 mod reads;
+mod replicas;
 mod transfer;
 mod writes;
 

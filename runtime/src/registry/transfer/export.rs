@@ -35,7 +35,8 @@ pub(crate) fn export(snapshot: Snapshot, kinds: &[Kind], out: &mut dyn Write) ->
         }
     }
 
-    let mut write = |bytes: &[u8]| out.write_all(bytes).map_err(|error| refusal(format!("cannot write: {error}")));
+    let mut write =
+        |bytes: &[u8]| out.write_all(bytes).map_err(|error| refusal(format!("cannot write the export: {error}")));
     write(br#"{"apiVersion":"v1","kind":"List","items":["#)?;
     let mut count = 0;
     for entry in entries.iter().filter(|entry| layout::is_object(&entry.path)) {

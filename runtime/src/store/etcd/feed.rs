@@ -37,9 +37,10 @@ impl Feed {
                 self.position = None;
             }
             link.progress.send_modify(|progress| {
-                if progress.session.take().is_some() {
-                    tracing::warn!(member = url, cause = %fault, "lost etcd; trying its members in turn");
+                if progress.fault.is_none() {
+                    tracing::warn!(member = url, cause = %fault, "cannot use etcd; trying its members in turn");
                 }
+                progress.session = None;
                 progress.fault = Some((url.clone(), fault));
             });
             sleep(RECONNECT_PAUSE).await;

@@ -7,6 +7,8 @@ mod events;
 mod list;
 mod session;
 mod status;
+#[cfg(test)]
+mod tests;
 mod transport;
 mod write;
 

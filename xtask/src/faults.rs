@@ -5,7 +5,7 @@ use crate::{Result, build, shell};
 
 #[derive(clap::Args)]
 pub(crate) struct Faults {
-    /// How often to cause every fault; a round takes about 20 seconds.
+    /// How often to cause every fault; a round takes about half a minute.
     #[arg(long, default_value_t = 30)]
     rounds: u32,
     /// Sets the order and length of the faults, and the clients' choices.

@@ -213,8 +213,3 @@ impl Checker {
         Ok(Admitted { object, warnings: request.warnings })
     }
 }
-
-/// Checks one object. For many of a kind, keep a [`Checker`].
-pub(crate) fn admit(kind: &Kind, object: Value, options: &WriteOptions) -> ApiResult<Admitted> {
-    Checker::new(kind).admit(object, options)
-}

@@ -31,6 +31,7 @@ impl Api {
         let authority = config["clusters"][0]["cluster"]["certificate-authority-data"].as_str().unwrap();
         let mut roots = RootCertStore::empty();
         roots.add(CertificateDer::from_pem_slice(&BASE64_STANDARD.decode(authority).unwrap()).unwrap()).unwrap();
+        #[allow(deprecated, reason = "it is the provider that the server has")]
         let tls = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
         let tls =
             tls.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth();

@@ -8,7 +8,6 @@ use crate::app::failure::{Done, Failure};
 use crate::store::Store;
 
 #[derive(clap::Args)]
-#[cfg_attr(not(feature = "etcd"), expect(dead_code, reason = "the flags exist to say how to get the feature"))]
 pub(super) struct EtcdFlags {
     /// In etcd, at these endpoints
     #[arg(long, env = "TRIMTAB_ETCD", value_name = "URL[,URL]", value_delimiter = ',', hide_env_values = true)]

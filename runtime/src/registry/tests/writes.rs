@@ -3,7 +3,7 @@ use std::time::Duration;
 use futures::future::join_all;
 
 use super::*;
-use crate::registry::{WriteOptions, admit, scale_of};
+use crate::registry::{Checker, WriteOptions, scale_of};
 
 #[tokio::test]
 async fn a_create_sets_the_identity_and_ignores_what_only_the_registry_may_set() {
@@ -157,9 +157,10 @@ async fn a_scale_reads_and_writes_only_the_replicas() {
 
 #[test]
 fn input_is_checked_without_a_store() {
-    let (kind, options) = (Kind::from_spec(hooks::hooked()), WriteOptions::default());
-    let admitted = admit(&kind, json!({"metadata": {"name": "a"}, "spec": {}}), &options).unwrap();
+    let (checker, options) = (Checker::new(&Kind::from_spec(hooks::hooked())), WriteOptions::default());
+    let admitted = checker.admit(json!({"metadata": {"name": "a"}, "spec": {}}), &options).unwrap();
     assert_eq!(admitted.object["spec"]["colour"], "grey");
-    let refused = admit(&kind, json!({"metadata": {"name": "A"}, "spec": {"colour": "none"}}), &options).err().unwrap();
+    let refused =
+        checker.admit(json!({"metadata": {"name": "A"}, "spec": {"colour": "none"}}), &options).err().unwrap();
     assert_eq!(refused.violations().iter().map(|it| &it.field).collect::<Vec<_>>(), ["metadata.name", "spec.colour"]);
 }

@@ -11,6 +11,8 @@ pub mod convert;
 
 pub mod kinds;
 
+pub mod offers;
+
 pub mod manifest;
 
 mod backend;

@@ -49,11 +49,16 @@ pub struct ObjectMeta {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub annotations: BTreeMap<String, String>,
     /// The object is collected once all of these are gone.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "without_spare_room")]
     pub owner_references: Vec<OwnerReference>,
     /// A deleted object stays until this is empty.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub finalizers: Vec<String>,
+}
+
+/// A list grows to four at its first item, and most cached objects have one owner.
+fn without_spare_room<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<OwnerReference>, D::Error> {
+    Box::<[OwnerReference]>::deserialize(deserializer).map(Vec::from)
 }
 
 fn is_zero(number: &i64) -> bool {

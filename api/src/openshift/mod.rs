@@ -1,6 +1,6 @@
 //! The kinds of OpenShift: deployment configs, image streams and builds.
 //!
-//! Each is also read and served with the old `apiVersion: v1`. More fields may be modelled later, so end a struct
+//! Each is also read from files with the old `apiVersion: v1`. More fields may be modelled later, so end a struct
 //! literal with `..Default::default()`.
 
 mod build;

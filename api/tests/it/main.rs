@@ -1,3 +1,4 @@
 //! The integration tests of the built-in kinds.
 
+mod binding;
 mod paths;

@@ -6,6 +6,8 @@ mod deploy;
 mod deployer;
 mod import;
 mod namespace;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 

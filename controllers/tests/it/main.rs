@@ -13,8 +13,12 @@ mod manifests;
 mod node_lifecycle;
 #[cfg(all(feature = "binary", target_os = "linux"))]
 mod nodes;
+#[cfg(all(feature = "binary", feature = "openshift", target_os = "linux"))]
+mod openshift;
 #[cfg(all(feature = "binary", feature = "etcd", unix))]
 mod replicas;
+#[cfg(all(feature = "binary", target_os = "linux"))]
+mod rules;
 #[cfg(feature = "binary")]
 mod settle;
 mod simulation;

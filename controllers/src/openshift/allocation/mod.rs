@@ -26,7 +26,9 @@ struct AllocationFlags {
 }
 
 pub(super) fn settings() -> Bundle {
-    Bundle::new().given(UidRange::default()).flags(|flags: AllocationFlags, launch: &mut Launch| {
+    let paths = [UID_RANGE, MCS].map(|key| format!("metadata.annotations.{key}"));
+    let bundle = Bundle::new().varying::<Namespace>(&[paths[0].as_str(), paths[1].as_str()]);
+    bundle.given(UidRange::default()).flags(|flags: AllocationFlags, launch: &mut Launch| {
         launch.given(flags.uid_range);
         Ok(())
     })

@@ -26,6 +26,8 @@ pub(super) fn belongs_to(pod: &Pod, build: &Build) -> bool {
 /// The build as its builder gets it: with the names of images in place of stream tags.
 pub(super) fn resolved(build: &Build, streams: &Cache<ImageStream>) -> Result<Build> {
     let (mut build, namespace) = (build.clone(), build.namespace());
+    // It would be stale before the builder starts.
+    build.metadata.resource_version.clear();
     let resolve =
         |reference: &mut ObjectReference, name_in: fn(&ImageStream, &str) -> Option<String>, lacking: &str| {
             if let Some((key, tag)) = ImageStream::tag_of(reference, namespace) {

@@ -2,6 +2,6 @@
 
 mod containers;
 mod failures;
-mod machine;
+pub mod machine;
 mod rollout;
 mod sources;

@@ -1,0 +1,78 @@
+use std::collections::BTreeSet;
+
+use trimtab::testing::Simulation;
+use trimtab_api::Namespace;
+
+use super::*;
+use crate::openshift::allocation::{self, Allocation, MCS, UID_RANGE};
+use crate::openshift::namespace::OriginFinalizer;
+
+fn allocating() -> App {
+    App::new("test").with(allocation::settings()).controller::<Allocation>()
+}
+
+fn namespace(name: &str, annotations: Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "annotations": annotations}})
+}
+
+async fn block(world: &World, name: &str, annotations: Value) -> u64 {
+    world.put(namespace(name, annotations)).await;
+    let range = world.the::<Namespace>(name).await.annotation(UID_RANGE).unwrap()[..10].to_owned();
+    (range.parse::<u64>().unwrap() - 1_000_000_000) / 10_000
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_namespace_gets_the_lowest_free_block_and_only_a_restart_frees_one() {
+    let mut world = World(TestCluster::start(allocating()).await.unwrap());
+    world.settle().await.unwrap();
+    let first = world.names::<Namespace>().await.len() as u64;
+    let foreign = format!("{0}-{0}", 1_000_000_000 + (first + 1) * 10_000);
+    assert_eq!(block(&world, "own", json!({UID_RANGE: foreign})).await, first + 1);
+    assert_eq!(block(&world, "a", json!({MCS: "s0:c9,c8"})).await, first);
+    assert_eq!(world.the::<Namespace>("a").await.annotation(MCS), Some("s0:c9,c8"));
+    world.delete::<Namespace>("a").await;
+    assert_eq!(block(&world, "b", json!({})).await, first + 2);
+    world.0.restart().unwrap();
+    assert_eq!([block(&world, "c", json!({})).await, block(&world, "d", json!({})).await], [first, first + 3]);
+}
+
+#[test]
+fn simulation_gives_no_block_twice() {
+    let names = ["a", "b", "c", "d"];
+    let script =
+        names.iter().fold(Simulation::new(allocating()), |script, name| script.apply(namespace(name, json!({}))));
+    let script = script.invariant("blocks and labels differ", |state| {
+        let (namespaces, mut seen) = (state.list::<Namespace>(), BTreeSet::new());
+        let mut values = namespaces.iter().flat_map(|it| [it.annotation(UID_RANGE), it.annotation(MCS)]).flatten();
+        values.find(|value| !seen.insert(*value)).map_or(Ok(()), |twice| Err(twice.to_owned()))
+    });
+    let script = script.seeds(60);
+    script.run().unwrap();
+    script.crash_at_every_write().unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_origin_finalizer_empties_a_deleted_namespace_and_removes_only_itself() {
+    let world = World(TestCluster::start(App::new("test").controller::<OriginFinalizer>()).await.unwrap());
+    let mut shop = namespace("shop", json!({}));
+    shop["spec"] = json!({"finalizers": ["example.com/other"]});
+    world.put(shop).await;
+    for (mut manifest, namespace) in
+        [(stream("a"), "shop"), (stream("b"), "default"), (config("app:1", json!({})), "shop")]
+    {
+        manifest["metadata"]["namespace"] = namespace.into();
+        world.put(manifest).await;
+    }
+    // This leaves the emptying to the finalizer under test.
+    let mut shop = (*world.the::<Namespace>("shop").await).clone();
+    shop.spec.finalizers.retain(|name| name != "kubernetes");
+    assert_eq!(shop.spec.finalizers, ["example.com/other", "openshift.io/origin"]);
+    world.client::<Namespace>().put("shop", "finalize", &shop).await.unwrap();
+    world.delete::<Namespace>("shop").await;
+    let shop = world.the::<Namespace>("shop").await;
+    assert_eq!((&*shop.status.phase, &*shop.spec.finalizers.concat()), ("Terminating", "example.com/other"));
+    assert_eq!(
+        (world.names::<ImageStream>().await.concat(), world.names::<DeploymentConfig>().await.len()),
+        ("b".into(), 0)
+    );
+}

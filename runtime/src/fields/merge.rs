@@ -1,6 +1,6 @@
 //! JSON patches (RFC 6902) and merge patches (RFC 7386).
 
-use json_patch::PatchOperation;
+use json_patch::{AddOperation, PatchOperation, ReplaceOperation};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -24,6 +24,17 @@ pub(crate) fn merge_diff(old: &Value, new: &Value) -> Value {
     removed.chain(changed.map(|(key, value)| (key, merge_diff(old.get(key).unwrap_or(&Value::Null), value)))).collect()
 }
 
+/// A merge patch as Kubernetes reads it: a null field of a list's item is left out too.
+pub(super) fn without_nulls_in_lists(patch: &Value, in_list: bool) -> Value {
+    match patch {
+        Value::Object(fields) => (fields.iter().filter(|(_, value)| !(in_list && value.is_null())))
+            .map(|(key, value)| (key, without_nulls_in_lists(value, in_list)))
+            .collect(),
+        Value::Array(items) => items.iter().map(|item| without_nulls_in_lists(item, true)).collect(),
+        scalar => scalar.clone(),
+    }
+}
+
 pub(super) fn json_patch(mut target: Value, patch: &Value) -> ApiResult<Value> {
     let operations = Vec::<PatchOperation>::deserialize(patch)
         .map_err(|error| ApiError::new(ApiReason::BadRequest, format!("the JSON patch is malformed: {error}")))?;
@@ -31,7 +42,8 @@ pub(super) fn json_patch(mut target: Value, patch: &Value) -> ApiResult<Value> {
         return Err(too_large(&format!("has more than {MAX_OPERATIONS} operations")));
     }
     let mut copied = 0;
-    for (index, operation) in operations.iter().enumerate() {
+    for (index, operation) in operations.into_iter().enumerate() {
+        let Some(operation) = &as_kubernetes_reads(operation, &target) else { continue };
         check_growth(&target, operation, &mut copied)?;
         json_patch::patch_unsafe(&mut target, std::slice::from_ref(operation)).map_err(|error| {
             let message =
@@ -40,6 +52,19 @@ pub(super) fn json_patch(mut target: Value, patch: &Value) -> ApiResult<Value> {
         })?;
     }
     Ok(target)
+}
+
+/// To Kubernetes an absent key of an object is there and null: it can be replaced, and a test for null passes.
+fn as_kubernetes_reads(operation: PatchOperation, target: &Value) -> Option<PatchOperation> {
+    let parent = operation.path().parent().and_then(|parent| target.pointer(parent.as_str()));
+    let is_absent = parent.is_some_and(Value::is_object) && target.pointer(operation.path().as_str()).is_none();
+    match operation {
+        PatchOperation::Replace(ReplaceOperation { path, value }) if is_absent => {
+            Some(PatchOperation::Add(AddOperation { path, value }))
+        }
+        PatchOperation::Test(test) if is_absent && test.value.is_null() => None,
+        other => Some(other),
+    }
 }
 
 fn check_growth(target: &Value, operation: &PatchOperation, copied: &mut usize) -> ApiResult<()> {

@@ -183,7 +183,7 @@ impl Shape {
         match (patch, live) {
             (Patch::Json(operations), live) => merge::json_patch(live, operations),
             (Patch::Merge(patch @ Value::Object(_)), mut live) => {
-                merge_patch(&mut live, patch);
+                merge_patch(&mut live, &merge::without_nulls_in_lists(patch, false));
                 Ok(live)
             }
             (Patch::Strategic(_), _) if !self.is_builtin() => Err(ApiError::new(
@@ -220,7 +220,9 @@ impl Shape {
 
     /// An object of this version as another version shows it.
     fn convert(&self, object: &Value, to: &Self) -> Option<Value> {
-        let hub = versions::to_hub(&self.0.kind, &self.0.api_version, object.clone()).ok()?;
+        let mut object = object.clone();
+        self.normalize(&mut object);
+        let hub = versions::to_hub(&self.0.kind, &self.0.api_version, object).ok()?;
         versions::from_hub(&self.0.kind, &to.0.api_version, hub).ok()
     }
 }

@@ -104,6 +104,10 @@ fn merge_list(node: &Node, before: Option<Value>, patch: &[Value], order: Option
         };
     }
     items.retain(|item| !deleted.contains(&by.identify(item)));
+    if by.0.is_none() {
+        let mut seen = BTreeSet::new();
+        items.retain(|item| seen.insert(by.identify(item)));
+    }
     let before = by.positions(&items);
     let wanted = match order {
         Some(order) => by.checked_order(as_list(SET_ORDER, order)?, &patch)?,

@@ -70,7 +70,13 @@ impl<'a> Request<'a> {
             (_, Some(live)) => shape.patch(live, patch)?,
             (_, None) => return Err(ApiError::not_found(kind, &self.write.key)),
         };
-        self.read(patched)
+        self.read(patched).map_err(|error| match error.violations() {
+            // As in Kubernetes, a patch that is well formed but whose result cannot be read is invalid.
+            faults @ [_, ..] if error.is(ApiReason::BadRequest) => ApiError::new(ApiReason::Invalid, &error)
+                .about(kind, self.write.key.name())
+                .with_violations(faults.to_vec()),
+            _ => error,
+        })
     }
 
     /// Refuses a body of another type than the request's, and fills in a type that is left out.

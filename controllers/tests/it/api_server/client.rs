@@ -88,7 +88,7 @@ impl Client {
 
 impl Answer {
     pub fn text(&mut self) -> String {
-        match self.head.lines().find_map(|line| line.strip_prefix("content-length: ")) {
+        match self.head.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length: ")) {
             Some(length) => self.read(length.parse().unwrap()),
             None => while self.read_chunk() {},
         }

@@ -2,6 +2,7 @@
 
 mod access;
 mod client;
+mod differential;
 mod limits;
 mod protocol;
 mod startup;

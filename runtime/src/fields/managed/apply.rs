@@ -42,10 +42,14 @@ impl Shape {
         entries::take(&mut merged);
         let record =
             (writer.name == KUBECTL && desired.pointer(LAST_APPLIED).is_none()).then(|| format!("{desired}\n"));
-        merge::merge(&self.0.root, &mut merged, desired);
-        if let Some(last) = &last {
+        if let Some(last) =
+            last.as_ref().filter(|last| (&last.fields, &last.api_version) != (&own.fields, &own.api_version))
+        {
+            // Merged before, so that the object is whole enough to convert, and after, so that an applied `{}` stays.
+            merge::merge(&self.0.root, &mut merged, desired.clone());
             self.release(&mut merged, last, entries.iter().chain([&own]));
         }
+        merge::merge(&self.0.root, &mut merged, desired);
 
         let changes = self.changes(&live, &merged, writer.subresource);
         let mut conflicts = self.hand_over(&mut entries, &changes, &live, &merged);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use serde_json::Value;
 
 use super::set::FieldSet;
-use crate::fields::node::{List, Node};
+use crate::fields::node::{List, Node, is_zero};
 use crate::fields::path::Path;
 use crate::resource::{Violation, ViolationKind};
 
@@ -64,7 +64,8 @@ fn merge_items(list: &List, live: Vec<Value>, desired: Vec<Value>) -> Vec<Value>
     merged
 }
 
-/// Removes the places in `released` that nobody owns now. A field counts as owned through what is below it.
+/// Removes the places in `released` that nobody owns now, and what that empties. A field counts as owned through
+/// what is below it.
 pub(super) fn prune(node: &Node, value: &mut Value, released: &FieldSet, owned: Option<&FieldSet>) {
     let stays = |step: &str, is_field: bool, node: &Node, value: &mut Value| {
         let Some(released) = released.children.get(step) else { return true };
@@ -72,7 +73,12 @@ pub(super) fn prune(node: &Node, value: &mut Value, released: &FieldSet, owned: 
         if (is_field || released.member) && !owned.is_some_and(|owned| is_field || owned.member) {
             return false;
         }
+        let was_empty = is_zero(value);
         prune(node, value, released, owned);
+        // A null is dropped later, but unlike an absent field it keeps its owners, as in Kubernetes.
+        if !was_empty && is_zero(value) {
+            *value = Value::Null;
+        }
         true
     };
     match (value, node.associative()) {

@@ -15,6 +15,7 @@ pub(crate) use self::entries::keep_times_if_unchanged;
 use self::entries::{Entry, Operation};
 use self::set::FieldSet;
 use super::Shape;
+use super::node::Node;
 
 /// Who writes, and through what.
 pub(crate) struct Writer<'a> {
@@ -115,7 +116,16 @@ impl Shape {
         let mut object = json!({ "metadata": {} });
         if self.is_builtin() {
             self.normalize(&mut object);
+            add_null_lists(&self.0.root, &mut object);
         }
         object
     }
+}
+
+/// Go writes a required list as null while it is empty.
+fn add_null_lists(node: &Node, value: &mut Value) {
+    let (Some(object), Value::Object(map)) = (node.object(), value) else { return };
+    map.iter_mut().for_each(|(key, value)| add_null_lists(node.child(key), value));
+    let lists = object.fields().iter().filter(|field| field.required && field.node.list().is_some());
+    map.extend(lists.map(|field| (field.name.clone(), Value::Null)));
 }

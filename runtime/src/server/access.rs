@@ -1,10 +1,10 @@
 //! What a credential's scope allows.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::route::Target;
-use super::{Api, Scope};
-use crate::backend::{ApiError, ApiReason, ApiResult, Backend, Document, Filter, ListOptions};
+use super::{Api, Scope, bad_request};
+use crate::backend::{Action, ApiError, ApiReason, ApiResult, Backend, Document, Filter, ListOptions, Patch};
 use crate::resource::{FieldSelector, NodeRule};
 
 /// What a request reveals of its objects, beyond its path.
@@ -55,6 +55,30 @@ pub(super) fn screen(scope: &Scope, target: &Target) -> ApiResult<()> {
     if possible { Ok(()) } else { Err(forbidden(scope, target)) }
 }
 
+/// Makes a write fail if another object has taken the name of the one that it was allowed for.
+pub(super) fn require_uid(action: &mut Action, allowed: &Document) -> ApiResult<()> {
+    let uid = allowed.uid();
+    let agrees = match action {
+        Action::Delete(options) => options.uid.get_or_insert_with(|| uid.to_owned()) == uid,
+        Action::Patch(Patch::Json(operations)) => {
+            let operations = operations.as_array_mut().ok_or_else(|| bad_request("a JSON patch must be a list"))?;
+            operations.insert(0, json!({ "op": "test", "path": "/metadata/uid", "value": uid }));
+            true
+        }
+        Action::Create(body)
+        | Action::Replace(body)
+        | Action::Patch(Patch::Merge(body) | Patch::Strategic(body) | Patch::Apply { desired: body, .. }) => {
+            let metadata =
+                body.as_object_mut().and_then(|body| body.entry("metadata").or_insert(json!({})).as_object_mut());
+            let metadata = metadata.ok_or_else(|| bad_request("the body and its metadata must be objects"))?;
+            let sent = metadata.insert("uid".to_owned(), uid.into());
+            sent.as_ref().and_then(Value::as_str).is_none_or(|sent| sent.is_empty() || sent == uid)
+        }
+    };
+    let differs = || ApiError::conflict(allowed.kind(), allowed.key(), "Precondition failed: the uid differs");
+    agrees.then_some(()).ok_or_else(differs)
+}
+
 fn in_namespace(own: &str, target: &Target) -> bool {
     let reads_itself = target.served.kind.id() == "namespaces" && target.verb == "get";
     (if reads_itself { &target.name } else { &target.namespace }).as_deref() == Some(own)
@@ -65,8 +89,12 @@ fn rules_for(target: &Target) -> impl Iterator<Item = &NodeRule> {
         Some((verb, subresource)) => verb == target.verb && Some(subresource) == target.subresource,
         None => *allowed == target.verb && target.subresource.is_none(),
     };
+    // Rules read the hub's paths. In another version's body, those could be decoys that the conversion ignores.
+    let is_legible = target.served.is_hub() || ["get", "list", "watch"].contains(&target.verb);
     target.served.serving.node_rules.iter().filter(move |rule| {
-        rule.verbs.iter().any(is_verb) && rule.namespace.is_none_or(|only| Some(only) == target.namespace.as_deref())
+        is_legible
+            && rule.verbs.iter().any(is_verb)
+            && rule.namespace.is_none_or(|only| Some(only) == target.namespace.as_deref())
     })
 }
 

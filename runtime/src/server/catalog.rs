@@ -120,6 +120,10 @@ impl GroupVersion {
 }
 
 impl Served {
+    pub(super) fn is_hub(&self) -> bool {
+        self.api_version == self.kind.api_version()
+    }
+
     /// The verbs of the objects themselves.
     pub(super) fn verbs(&self) -> &'static [&'static str] {
         match (self.kind.spec().read_only, self.kind.id()) {

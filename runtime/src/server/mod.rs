@@ -7,6 +7,7 @@ mod decode;
 mod discovery;
 mod dispatch;
 mod openapi;
+mod options;
 mod query;
 mod read;
 mod reviews;

@@ -1,26 +1,24 @@
 //! Creates, replaces, patches and deletes.
 
 use futures::{StreamExt, TryStreamExt};
-use http::header::USER_AGENT;
 use hyper::body::Incoming;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::access::{Evidence, authorize, screen};
+use super::access::{Evidence, authorize, require_uid, screen};
 use super::decode::{self, APPLY_PATCH, Decoded, JSON_PATCH, MERGE_PATCH, STRATEGIC_PATCH};
-use super::query::{Query, invalid_option};
+use super::options::{delete_options, field_validation, is_dry_run, manager};
+use super::query::invalid_option;
 use super::read::{list_answer, object_answer};
 use super::{Api, Call, bad_request, status};
 use crate::backend::{
-    Action, ApiError, ApiReason, ApiResult, Backend, DeleteOptions, Document, Effect, ListOptions, Page, Patch,
-    Propagation, Write, Written, versions,
+    Action, ApiReason, ApiResult, Backend, DeleteOptions, Document, Effect, ListOptions, Page, Patch, Write, Written,
+    versions,
 };
 use crate::fields::Validation;
 use crate::http::Response;
 use crate::registry::WriteOptions;
 use crate::resource::{Kind, ViolationKind};
 
-const MAX_MANAGER_BYTES: usize = 128;
 const DELETES_IN_FLIGHT: usize = 128;
 
 /// What a body asks for.
@@ -42,7 +40,7 @@ pub(super) async fn one(api: &Api, mut call: Call, body: Incoming) -> ApiResult<
         Action::Patch(_) | Action::Delete(_) => Evidence::None,
     };
     if let Some(allowed) = authorize(api, &call.scope, &call.target, evidence).await? {
-        require_uid(&mut action, &allowed, call.target.served.flat && version.is_some())?;
+        require_uid(&mut action, &allowed)?;
     }
     let write = Write {
         subresource: call.target.subresource.map(str::to_owned),
@@ -110,69 +108,6 @@ async fn read_patch(call: &Call, body: Incoming) -> ApiResult<(Action, Vec<Strin
     Ok((Action::Patch(patch), duplicates))
 }
 
-/// The options, from the body or else the query, and whether it is a dry run.
-async fn delete_options(call: &Call, body: Incoming) -> ApiResult<(DeleteOptions, bool)> {
-    #[derive(Default, Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Sent {
-        #[serde(alias = "gracePeriod")]
-        grace_period_seconds: Option<i64>,
-        propagation_policy: Option<String>,
-        orphan_dependents: Option<bool>,
-        preconditions: Option<Preconditions>,
-        dry_run: Option<Vec<String>>,
-    }
-    #[derive(Default, Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Preconditions {
-        uid: Option<String>,
-        resource_version: Option<String>,
-    }
-    let (query, value) = (&call.query, decode::object(&call.headers, body, call.target.served.flat).await?.value);
-    let sent: Option<Sent> = serde_path_to_error::deserialize(value)
-        .map_err(|error| bad_request(format!("the body is not DeleteOptions: {error}")))?;
-    let sent = sent.unwrap_or_default();
-    let policy = sent.propagation_policy.as_deref().or(query.text("propagationPolicy"));
-    let Preconditions { uid, resource_version } = sent.preconditions.unwrap_or_default();
-    let options = DeleteOptions {
-        grace_period: sent.grace_period_seconds.or(query.number("gracePeriodSeconds")?),
-        propagation: propagation(policy, sent.orphan_dependents.or(query.switch("orphanDependents")))?,
-        uid,
-        resource_version,
-    };
-    Ok((options, is_dry_run(query, &sent.dry_run.unwrap_or_default())?))
-}
-
-fn propagation(policy: Option<&str>, orphan: Option<bool>) -> ApiResult<Option<Propagation>> {
-    let refuse = |kind, problem| Err(invalid_option(kind, "propagationPolicy", problem));
-    match (policy, orphan) {
-        (None, None) => Ok(None),
-        (Some(_), Some(_)) => refuse(ViolationKind::Invalid, "it does not go with orphanDependents"),
-        (Some("Orphan"), _) | (_, Some(true)) => Ok(Some(Propagation::Orphan)),
-        (Some("Background"), _) | (_, Some(false)) => Ok(Some(Propagation::Background)),
-        (Some("Foreground"), _) => Ok(Some(Propagation::Foreground)),
-        (Some(_), _) => refuse(ViolationKind::NotSupported, "use Background, Foreground or Orphan"),
-    }
-}
-
-/// Any value but `All` is refused, so that a misspelt dry run never writes.
-fn is_dry_run(query: &Query, in_body: &[String]) -> ApiResult<bool> {
-    let mut values = query.0.iter().filter(|(name, _)| name == "dryRun").map(|(_, value)| value).chain(in_body);
-    values.try_fold(false, |_, value| match value.as_str() {
-        "All" => Ok(true),
-        _ => Err(invalid_option(ViolationKind::NotSupported, "dryRun", "its only value is All")),
-    })
-}
-
-fn field_validation(query: &Query) -> ApiResult<Validation> {
-    match query.text("fieldValidation") {
-        None | Some("Warn") => Ok(Validation::Warn),
-        Some("Strict") => Ok(Validation::Strict),
-        Some("Ignore") => Ok(Validation::Ignore),
-        Some(_) => Err(invalid_option(ViolationKind::NotSupported, "fieldValidation", "use Ignore, Warn or Strict")),
-    }
-}
-
 fn judge_duplicates(duplicates: Vec<String>, validation: &Validation) -> ApiResult<Vec<String>> {
     match (validation, duplicates.first()) {
         (Validation::Strict, Some(first)) => Err(bad_request(format!("strict decoding error: {first}"))),
@@ -186,7 +121,7 @@ fn judge_duplicates(duplicates: Vec<String>, validation: &Validation) -> ApiResu
 fn settle_body(call: &mut Call, action: &mut Action) -> ApiResult<Option<String>> {
     let (served, subresource) = (&call.target.served, call.target.subresource);
     let for_hooks = subresource.filter(|name| !["status", "scale"].contains(name));
-    let is_old = served.api_version != served.kind.api_version();
+    let is_old = !served.is_hub();
     if let Action::Create(body) | Action::Replace(body) = action {
         if let Some(kind) = for_hooks.and_then(|name| served.request(name).or(is_old.then_some(&served.kind))) {
             *body = to_hub(kind, &served.api_version, body.take())?;
@@ -202,52 +137,6 @@ fn to_hub(kind: &Kind, api_version: &str, body: Value) -> ApiResult<Value> {
         return Err(bad_request(format!("the body is a {sent:?}: send a {}", kind.name())));
     }
     versions::to_hub(kind, api_version, body)
-}
-
-/// Makes the write fail if another object has taken the name of the one that it was allowed for.
-fn require_uid(action: &mut Action, allowed: &Document, flat: bool) -> ApiResult<()> {
-    let uid = allowed.uid();
-    let body = match action {
-        Action::Delete(options) => {
-            return match options.uid.get_or_insert_with(|| uid.to_owned()) == uid {
-                true => Ok(()),
-                false => Err(ApiError::conflict(allowed.kind(), allowed.key(), "Precondition failed: the uid differs")),
-            };
-        }
-        Action::Patch(Patch::Json(operations)) => {
-            let test = json!({ "op": "test", "path": if flat { "/uid" } else { "/metadata/uid" }, "value": uid });
-            operations.as_array_mut().into_iter().for_each(|operations| operations.insert(0, test.clone()));
-            return Ok(());
-        }
-        Action::Create(body) | Action::Replace(body) => body,
-        Action::Patch(Patch::Merge(body) | Patch::Strategic(body) | Patch::Apply { desired: body, .. }) => body,
-    };
-    let body = body.as_object_mut();
-    let metadata =
-        if flat { body } else { body.and_then(|body| body.entry("metadata").or_insert(json!({})).as_object_mut()) };
-    let metadata = metadata.ok_or_else(|| bad_request("the body and its metadata must be objects"))?;
-    match metadata.entry("uid").or_insert(uid.into()) == uid {
-        true => Ok(()),
-        false => Err(ApiError::conflict(allowed.kind(), allowed.key(), "Precondition failed: the uid differs")),
-    }
-}
-
-/// The one named, or else the client's program.
-fn manager(call: &Call, action: &Action) -> ApiResult<String> {
-    let refuse = |kind, problem| Err(invalid_option(kind, "fieldManager", problem));
-    match call.query.text("fieldManager") {
-        Some(name) if name.len() > MAX_MANAGER_BYTES => refuse(ViolationKind::TooLong, "it may have 128 bytes"),
-        Some(name) if name.contains(char::is_control) => refuse(ViolationKind::Invalid, "it must be printable"),
-        Some(name) => Ok(name.to_owned()),
-        None if matches!(action, Action::Patch(Patch::Apply { .. })) => {
-            refuse(ViolationKind::Required, "is required for apply patch")
-        }
-        None => {
-            let agent = call.headers.get(USER_AGENT).and_then(|agent| agent.to_str().ok()?.split('/').next());
-            let agent = agent.filter(|agent| !agent.is_empty()).unwrap_or("unknown");
-            Ok(agent.chars().filter(|letter| !letter.is_control()).take(MAX_MANAGER_BYTES).collect())
-        }
-    }
 }
 
 fn answer(call: &Call, written: &Written) -> ApiResult<Response> {

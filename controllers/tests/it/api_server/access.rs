@@ -164,6 +164,10 @@ fn a_node_credential_reaches_its_own_pods_and_only_the_secrets_that_they_use() {
     for refused in [pod("a", "mine"), mirror(pod("a", "theirs")), mirror(using("a", "mine", "theirs"))] {
         node.expect(403, &format!("POST {PODS}"), &refused);
     }
+    let mut decoy = mirror(pod("a", "mine"));
+    decoy["id"] = json!("a");
+    decoy["desiredState"] = json!({ "host": "theirs", "manifest": { "containers": decoy["spec"]["containers"] } });
+    node.expect(403, "POST /api/v1beta1/pods", &decoy);
     node.expect(200, &format!("DELETE {PODS}/mine?gracePeriodSeconds=0"), &Value::Null);
     node.expect(403, &format!("GET {secrets}/mine"), &Value::Null);
 }

@@ -153,9 +153,10 @@ impl Served {
     }
 }
 
-/// A version from another group is only for reading old files.
+/// Unless Kubernetes has the kind, a version from another group is only for reading old files.
 fn versions_of(kind: &Kind) -> impl Iterator<Item = (String, Vec<String>, bool)> {
-    let others = kind.spec().versions.iter().filter(|version| split(&version.api_version).0 == kind.group());
+    let is_served = |api_version: &str| kind.spec().builtin || split(api_version).0 == kind.group();
+    let others = kind.spec().versions.iter().filter(move |version| is_served(&version.api_version));
     let others = others.map(|version| (version.api_version.clone(), version.kind_names.clone(), version.flat));
     let all = [(kind.api_version().to_owned(), Vec::new(), false)].into_iter().chain(others);
     all.filter(|(api_version, ..)| !kind.spec().unserved.contains(api_version))

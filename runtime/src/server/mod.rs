@@ -6,6 +6,7 @@ mod credentials;
 mod decode;
 mod discovery;
 mod dispatch;
+mod events;
 mod openapi;
 mod options;
 mod query;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub use credentials::{Credentials, Scope};
+pub(crate) use events::with_newer_events;
 pub(crate) use start::{Advertised, Server, ServerOptions};
 
 use crate::backend::{ApiError, ApiReason, ApiResult};

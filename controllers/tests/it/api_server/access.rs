@@ -99,8 +99,8 @@ fn a_scoped_credential_is_refused_on_every_route_outside_its_scope() {
     for route in object_routes(&admin).into_iter().chain(["GET /metrics".to_owned()]) {
         assert_eq!(code(&tenant, &route), 403, "{route}");
         let reads_services = route.starts_with("GET") && route.contains("/services") && !route.contains("/status");
-        let reports =
-            route.contains("/events") && ["POST", "PUT", "PATCH"].iter().any(|method| route.starts_with(method));
+        let reports = route.contains(" /api/v1/namespaces/other/events")
+            && ["POST", "PUT", "PATCH"].iter().any(|method| route.starts_with(method));
         assert_eq!(code(&node, &route) == 403, !reads_services && !reports, "{route}");
     }
 }

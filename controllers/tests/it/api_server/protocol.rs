@@ -87,6 +87,24 @@ fn a_repeated_or_unknown_field_is_named_without_breaking_the_head_of_the_answer(
 }
 
 #[test]
+fn an_event_is_the_same_object_in_both_groups() {
+    let server = Server::start();
+    let admin = server.admin();
+    let newer = "/apis/events.k8s.io/v1/namespaces/default/events";
+    let regarding = json!({ "kind": "Pod", "namespace": "default", "name": "p" });
+    let event = json!({
+        "metadata": { "name": "a" }, "regarding": regarding, "note": "first", "type": "Normal", "reason": "Seen",
+        "action": "Look", "eventTime": "2030-01-01T00:00:00.000001Z", "reportingController": "example.com/test",
+        "reportingInstance": "one",
+    });
+    assert_eq!(admin.create(&format!("{newer}?fieldValidation=Strict"), &event)["regarding"], regarding);
+    admin.expect(200, &format!("PATCH {newer}/a"), &json!({ "note": "second" }));
+    let core = admin.get("/api/v1/namespaces/default/events/a");
+    assert_eq!((&core["involvedObject"], &core["message"]), (&regarding, &json!("second")));
+    assert_eq!(admin.get(newer)["items"][0]["reportingController"], core["reportingComponent"]);
+}
+
+#[test]
 fn metrics_have_the_names_that_dashboards_know() {
     let server = Server::start();
     server.admin().create(CONFIG_MAPS, &named("a"));

@@ -49,6 +49,8 @@ impl BackendFlags {
             return Ok(Opened { backend: self.kubernetes.open(app_name).await?, registry: None, definitions: None });
         }
         #[cfg(feature = "server")]
+        let kinds: Vec<Kind> = kinds.into_iter().map(crate::server::with_newer_events).collect();
+        #[cfg(feature = "server")]
         let (registry, definitions) =
             crate::definitions::open(self.store()?, kinds).await.map(|(r, task)| (r, Some(task)))?;
         #[cfg(not(feature = "server"))]

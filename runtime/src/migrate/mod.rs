@@ -36,7 +36,7 @@ pub(crate) struct Report {
 
 impl Report {
     pub(crate) fn is_of_note(&self) -> bool {
-        self.rewritten + self.failures.len() > 0 || !self.kind.spec().builtin
+        self.rewritten + self.failures.len() > 0 || self.kind.needs_definition()
     }
 }
 

@@ -1,4 +1,4 @@
-//! Credentials and certificates.
+//! The data directory: credentials, certificates and the store.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -31,6 +31,17 @@ fn credentials_outlast_a_restart_and_no_file_that_holds_them_is_open_to_others()
     }
     let stranger = Client { token: Server::start().admin().token, ..second.admin() };
     stranger.expect(401, &format!("GET {CONFIG_MAPS}"), &Value::Null);
+}
+
+#[test]
+fn migrate_takes_a_store_that_exists_and_makes_none() {
+    let folder = Server::start_in(tempfile::tempdir().unwrap(), &[]).stop();
+    let migrate = |name| {
+        let mut command = std::process::Command::new(super::TRIMTAB);
+        command.args(["migrate", "--data-dir"]).arg(folder.path().join(name)).output().unwrap().status.code()
+    };
+    assert_eq!(["data", "mistyped"].map(migrate), [Some(0), Some(2)]);
+    assert!(!folder.path().join("mistyped").exists());
 }
 
 #[test]

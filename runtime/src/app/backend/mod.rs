@@ -58,6 +58,15 @@ impl BackendFlags {
         Ok(Opened { backend: Arc::new(registry.clone()), registry: Some(registry), definitions })
     }
 
+    /// Whether opening would make an empty store in this process or on this disk.
+    pub(crate) fn would_be_new(&self) -> bool {
+        #[cfg(feature = "sqlite")]
+        if self.is_lasting_store() && !self.etcd.is_chosen() {
+            return !crate::store::SqliteStore::exists(&self.data_dir);
+        }
+        self.in_memory
+    }
+
     pub(crate) fn is_lasting_store(&self) -> bool {
         !self.in_memory && !self.is_kubernetes()
     }

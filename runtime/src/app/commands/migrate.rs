@@ -17,6 +17,11 @@ pub(crate) struct Migrate {
 
 impl Migrate {
     pub(crate) async fn run(self, app: &App) -> Done {
+        // Success on a mistyped directory would be taken as leave to remove a version.
+        if self.backend.would_be_new() {
+            let advice = "give the --data-dir, --etcd or --kubeconfig that `run` has";
+            return Err(Failure::usage(format!("there is no store to migrate; {advice}")));
+        }
         let kinds = app.bundle.in_full().all_kinds();
         let opened = self.backend.open(&app.name, kinds.clone()).await?;
         let done = migrate_all(&opened, &kinds).await;

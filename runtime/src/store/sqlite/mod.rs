@@ -32,6 +32,10 @@ impl SqliteStore {
         Self::start(Writer::new(Database::open(&data_dir.join(FILE_NAME))?, lock))
     }
 
+    pub(crate) fn exists(data_dir: &std::path::Path) -> bool {
+        data_dir.join(FILE_NAME).exists()
+    }
+
     /// Reads a data directory without taking its lock, so another process may be running on it.
     pub(crate) fn read(data_dir: &std::path::Path) -> ApiResult<Snapshot> {
         Database::open_read_only(&data_dir.join(FILE_NAME))?.read(|_, _| {})

@@ -1,21 +1,20 @@
 use trimtab::prelude::*;
-use trimtab::testing::TestCluster;
+use trimtab::testing::{Fake, Simulation, TestCluster};
 use trimtab_controllers::simulated_nodes;
 
 use super::controller::Dns;
 use super::website::Website;
 
+fn old_site() -> serde_json::Value {
+    let spec = json!({ "image": "shop:1", "replicas": 2, "host": "shop.example" });
+    json!({ "apiVersion": "example.com/v1alpha1", "kind": "Website", "metadata": { "name": "shop" }, "spec": spec })
+}
+
 #[tokio::test(start_paused = true)]
 async fn an_old_site_is_served_until_it_is_deleted() -> Result<()> {
     let dns = Dns::default();
     let cluster = TestCluster::start(super::app().given(dns.clone()).with(simulated_nodes(1))).await?;
-    let site = json!({
-        "apiVersion": "example.com/v1alpha1",
-        "kind": "Website",
-        "metadata": { "name": "shop" },
-        "spec": { "image": "shop:1", "replicas": 2, "host": "shop.example" },
-    });
-    cluster.apply(site).await?;
+    cluster.apply(old_site()).await?;
     cluster.settle().await?;
     let site = cluster.get::<Website>("shop").await?;
     assert_eq!(site.status.ready, 2);
@@ -26,4 +25,15 @@ async fn an_old_site_is_served_until_it_is_deleted() -> Result<()> {
     cluster.settle().await?;
     assert!(dns.lock().is_empty());
     Ok(())
+}
+
+#[test]
+fn simulation_of_a_site_that_is_edited_and_deleted() {
+    Simulation::new(super::app().with(simulated_nodes(1)))
+        .fake(|_: Fake<()>| Dns::default())
+        .apply(old_site())
+        .update("shop", |site: &mut Website| site.spec.image = "shop:2".into())
+        .delete::<Website>("shop")
+        .run()
+        .unwrap();
 }

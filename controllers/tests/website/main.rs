@@ -1,7 +1,7 @@
 //! One scenario for the Website operator, on every backend. The operator is this program, started again.
 
 #[path = "../../examples/website/main.rs"]
-#[expect(unused_imports, reason = "its own test is left out where there is no harness")]
+#[expect(unused, reason = "its own tests are left out where there is no harness")]
 mod example;
 mod scenario;
 #[path = "../../../runtime/tests/support/mod.rs"]

@@ -182,3 +182,22 @@ async fn a_deployment_adopts_an_orphaned_set_and_avoids_the_name_of_a_foreign_on
     assert_eq!(cluster.get::<Deployment>("web").await.unwrap().status.collision_count, Some(1));
     assert_eq!(all::<ReplicaSet>(&cluster).await.len(), 2);
 }
+
+#[tokio::test(start_paused = true)]
+async fn recreate_waits_for_an_old_pod_that_lingers_and_goes_on_as_soon_as_it_is_gone() {
+    let cluster = cluster(1).await;
+    let mut deployment = Deployment::new("web", 2, template("web:1"));
+    deployment.spec.strategy.type_ = trimtab_api::DeploymentStrategyType::Recreate;
+    cluster.client().create(&deployment).await.unwrap();
+    cluster.settle().await.unwrap();
+    let name = all::<Pod>(&cluster).await[0].name().to_owned();
+    edit(&cluster, &name, |pod: &mut Pod| pod.metadata.finalizers = vec!["example.com/hold".into()]).await;
+    edit(&cluster, "web", |deployment: &mut Deployment| deployment.spec.template = template("web:2")).await;
+    let images = async || {
+        cluster.advance(Duration::from_secs(10)).await;
+        Vec::from_iter(all::<Pod>(&cluster).await.iter().map(|pod| pod.spec.containers[0].image.clone()))
+    };
+    assert_eq!(images().await, ["web:1"]);
+    edit(&cluster, &name, |pod: &mut Pod| pod.metadata.finalizers.clear()).await;
+    assert_eq!(images().await, ["web:2", "web:2"]);
+}

@@ -75,9 +75,14 @@ fn within_run(node: String, flags: NodeFlags, launch: &mut Launch) -> Result<()>
     Ok(())
 }
 
+const EXAMPLE: &str = "Examples:
+  # Join the server that runs in this directory
+  trimtab kubeconfig --node b > b.kubeconfig
+  trimtab agent --kubeconfig b.kubeconfig --node b";
+
 /// Runs one node's pods as local processes, with no isolation, for a server elsewhere
 #[derive(clap::Args)]
-#[command(mut_arg("node", |node| node.required(true)))]
+#[command(mut_arg("node", |node| node.required(true)), after_help = EXAMPLE)]
 struct Alone {
     /// The node's credential, from `kubeconfig --node NAME`
     #[arg(long, value_name = "FILE")]

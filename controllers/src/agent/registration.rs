@@ -49,14 +49,15 @@ pub(super) struct Registration {
 impl Registration {
     /// `tried` turns true after the first beat, however that went.
     pub(super) async fn keep(self, tried: watch::Sender<bool>) {
-        let mut retry = Retry::default();
+        let (mut retry, mut was_ours) = (Retry::default(), false);
         loop {
             // The lease is first, so that a node which is seen ready is not then found lost.
-            let outcome = in_time(async { self.renew().await.and(self.register().await) }).await;
+            let outcome = in_time(async { self.renew().await.and(self.register(was_ours).await) }).await;
             tried.send_replace(true);
             match outcome {
                 Ok(()) => {
                     retry.succeeded();
+                    was_ours = true;
                     tokio::time::sleep(self.heartbeat).await;
                 }
                 Err(error) => retry.after("send the node's heartbeat", error).await,
@@ -75,8 +76,8 @@ impl Registration {
         match leases.get(Key::new(LEASE_NAMESPACE, name)).await? {
             Some(lease) => leases.update(&lease, renew).await.map(drop),
             None => {
-                let mut lease = Lease::default();
-                lease.metadata = ObjectMeta::named(name).in_namespace(LEASE_NAMESPACE);
+                let metadata = ObjectMeta::named(name).in_namespace(LEASE_NAMESPACE);
+                let mut lease = Lease { metadata, ..Lease::default() };
                 renew(&mut lease);
                 leases.create(&lease).await.map(drop)
             }
@@ -84,7 +85,7 @@ impl Registration {
     }
 
     /// Writes only what is not so already.
-    async fn register(&self) -> Result<(), ApiError> {
+    async fn register(&self, was_ours: bool) -> Result<(), ApiError> {
         let nodes = self.context.cluster.client::<Node>();
         let Some(node) = nodes.get(Key::cluster(&self.context.node)).await? else {
             let mut node = Node { metadata: ObjectMeta::named(&self.context.node), ..Node::default() };
@@ -92,6 +93,10 @@ impl Registration {
             self.report(&mut node.status);
             return nodes.create(&node).await.map(drop);
         };
+        let endpoint = node.metadata.annotations.get(logs::ENDPOINT_ANNOTATION);
+        if was_ours && endpoint.is_some_and(|endpoint| *endpoint != self.log_endpoint) {
+            tracing::warn!("another agent has registered this node, so its pods run twice: give each its own --node");
+        }
         let node = nodes.update(&node, |node| self.describe(&mut node.metadata)).await?;
         nodes.update_status(&node, |status| self.report(status)).await.map(drop)
     }

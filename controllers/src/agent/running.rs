@@ -49,6 +49,7 @@ impl Agent {
         let listener = logs::Listener::bind(context.address).await.map_err(unusable)?;
         let (origins, log_endpoint) = (flags.origins()?, listener.annotation()?);
 
+        tracing::info!(node, "this node runs its pods as processes of this user, with no isolation");
         let (listing, listed) = watch::channel(Listing::default());
         let pods = Roster::adopt(context.clone(), origins.iter().map(Origin::source).collect(), listed.clone()).await?;
         let (mut roster, mut heartbeat, mut others) = (JoinSet::new(), JoinSet::new(), JoinSet::new());
@@ -64,7 +65,6 @@ impl Agent {
         heartbeat
             .spawn(Registration { context: context.clone(), heartbeat: flags.heartbeat, log_endpoint }.keep(tried));
         roster.spawn(pods.run(readings, flags.source_grace, stopped));
-        tracing::info!(node, "this node runs its pods as processes of this user, with no isolation");
         let keeps_pods = flags.keep_pods;
         Ok(Self { context, keeps_pods, stop, roster, heartbeat, registered, _others: others, _lock: lock })
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 use trimtab::prelude::*;
-use trimtab_api::Pod;
+use trimtab_api::{Node, Pod, PodPhase};
 
 use super::pod::{Progress, progress};
 use super::running::until_true;
@@ -22,6 +22,7 @@ pub(super) struct OwnNode {
 #[derive(Controller)]
 #[controller(resource = Pod, name = "node-agent", only = is_bound)]
 pub(super) struct Settling {
+    nodes: Cache<Node>,
     #[controller(given)]
     node: OwnNode,
 }
@@ -37,8 +38,15 @@ impl Handle for Settling {
     }
 
     async fn handle(&self, pod: &Pod) -> Result<Outcome> {
-        if pod.spec.node_name != self.node.name {
-            return Ok(Outcome::done());
+        let name = &pod.spec.node_name;
+        if *name != self.node.name {
+            // Only a pod that no node has taken on is woken by its node.
+            let is_stranded = pod.status.phase == PodPhase::Pending && self.nodes.get(Key::cluster(name)).is_none();
+            return Ok(if is_stranded {
+                Outcome::waiting(format!("there is no node {name}"))
+            } else {
+                Outcome::done()
+            });
         }
         Ok(match progress(pod, Time::now()) {
             Progress::Done => Outcome::done(),

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
-use trimtab_api::{Pod, PodPhase};
+use trimtab_api::{Node, Pod, PodPhase};
 
 use super::machine::{Machine, first, list, pod, shell, sleeper};
 use crate::settle::binary;
@@ -113,6 +113,7 @@ fn what_cannot_be_honoured_waits_with_its_reason() {
     let expected = ["CreateContainerConfigError", "", "ImageHasNoProgram", "RunContainerError", "Unsupported"];
     assert_eq!(reasons.collect::<Vec<_>>(), expected);
     assert!(errors.contains("--image nginx=PROGRAM") && !errors.contains("not settled"), "{errors}");
+    assert!(errors.contains("there is no node never"), "{errors}");
 
     let (_, _, pods) = settle(
         &machine,
@@ -162,4 +163,25 @@ fn the_logs_of_a_remote_agent_are_followed_and_a_stubborn_group_is_killed() {
     wait_until("its files are gone", || {
         std::fs::read_dir(machine.path("a/nodes/a/pods")).unwrap().next().is_none().then_some(())
     });
+}
+
+#[test]
+fn logs_need_the_token_and_the_certificate_that_the_node_names() {
+    let Some(machine) = Machine::new() else { return };
+    // No heartbeat puts the annotation right again.
+    let _server = machine.run(&["--node", "n", "--heartbeat", "1h"]);
+    let get = json!({"scheme": "HTTPS", "host": "127.0.0.1", "port": machine.port, "path": "/healthz"});
+    let main = with(sleeper("main"), "readinessProbe", json!({"httpGet": get, "timeoutSeconds": 60}));
+    machine.apply([pod("p", json!({"containers": [main]}))]);
+    machine.await_ready(1, |_| true);
+    assert_eq!(machine.kubectl("logs p"), "");
+    assert!(machine.refusal("logs p --previous").contains("previous terminated container"));
+
+    let name = "trimtab.dev/log-endpoint";
+    let endpoint: Value = serde_json::from_str(&machine.all::<Node>("nodes")[0].metadata.annotations[name]).unwrap();
+    for field in ["token", "certificate"] {
+        machine
+            .kubectl(&format!("annotate node n --overwrite {name}={}", with(endpoint.clone(), field, json!("wrong"))));
+        assert!(machine.refusal("logs p").contains(field));
+    }
 }

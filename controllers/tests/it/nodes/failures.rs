@@ -17,7 +17,7 @@ fn await_nodes(machine: &Machine, ready: &[bool]) {
 fn killing_one_of_two_agents_moves_its_pods_to_the_other() {
     let Some(machine) = Machine::new() else { return };
     let _server = machine.run(&["--evict-after", "1s"]);
-    let (mut doomed, _other) = (machine.agent("a", &["--heartbeat", "1s"]), machine.agent("b", &[]));
+    let (mut doomed, _other) = (machine.agent("a", &["--heartbeat", "2s"]), machine.agent("b", &[]));
     await_nodes(&machine, &[true, true]);
     machine.apply([deployment(4, json!({"containers": [sleeper("main")]}))]);
     let pods = machine.await_ready(4, |_| true);

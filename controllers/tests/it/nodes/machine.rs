@@ -15,7 +15,8 @@ use crate::support::{self, Process, free_port, have, wait_until};
 /// Declare it before its [`Process`]es, so that no agent is left to restart what it kills.
 pub struct Machine {
     folder: TempDir,
-    port: u16,
+    /// The server's.
+    pub port: u16,
 }
 
 impl Machine {

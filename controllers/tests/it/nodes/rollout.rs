@@ -97,14 +97,16 @@ fn steady_requests(machine: &Machine, port: u16, is_over: impl Fn() -> bool) -> 
 fn fewest_serving(machine: &Machine, before: &[Pod], version: &str) -> usize {
     let mut serving: BTreeSet<_> = before.iter().map(|pod| pod.metadata.uid.clone()).collect();
     let path = format!("/api/v1/namespaces/default/pods?watch=true&timeoutSeconds=1&resourceVersion={version}");
-    let history = machine.kubectl(&format!("get --raw {path}"));
+    let is_whole = |history: &String| history.matches(r#""DELETED""#).count() == before.len();
+    let history =
+        wait_until("the history is read", || Some(machine.kubectl(&format!("get --raw {path}"))).filter(is_whole));
     let counts = history.lines().map(|line| {
         let pod: Pod = serde_json::from_value(serde_json::from_str::<Value>(line).unwrap()["object"].take()).unwrap();
         if serves(&pod) {
-            serving.insert(pod.metadata.uid)
+            serving.insert(pod.metadata.uid);
         } else {
-            serving.remove(&pod.metadata.uid)
-        };
+            serving.remove(&pod.metadata.uid);
+        }
         serving.len()
     });
     counts.min().unwrap()

@@ -5,3 +5,9 @@ struct Attributes;
 
 #[doc = include_str!("../../docs/versions.md")]
 struct Versions;
+
+#[doc = include_str!("../../docs/testing.md")]
+struct Testing;
+
+#[doc = include_str!("../../README.md")]
+struct Readme;

@@ -242,7 +242,7 @@ impl Worker {
     }
 
     fn note(&self, reason: &str, message: String) {
-        tracing::debug!(pod = %self.known.pod.key(), "{message}");
+        tracing::info!(pod = %self.known.pod.key(), node = %self.known.pod.spec.node_name, "{message}");
         self.order.shown_as.iter().for_each(|pod| self.context.events.normal(&**pod, reason, &message));
     }
 

@@ -1,5 +1,10 @@
 //! An operator framework that runs on an embedded store, on etcd or on Kubernetes.
 
+#![cfg_attr(
+    not(all(feature = "kubernetes", feature = "server", feature = "sqlite")),
+    allow(dead_code, unused_imports, reason = "the lower layers serve every feature, so use is judged with all on")
+)]
+
 // The derives name this crate, and its own kinds use them.
 extern crate self as trimtab;
 

@@ -52,7 +52,7 @@ impl Rollout {
     }
 
     fn settle(&mut self) -> Progress {
-        (0..20).for_each(|_| drop(self.step()));
+        (0..20).for_each(|_| _ = self.step());
         self.step()
     }
 
@@ -111,7 +111,7 @@ fn a_settled_deployment_plans_nothing_and_reports_the_same() {
 fn the_history_limit_drops_the_oldest_empty_sets() {
     let mut rollout = Rollout::complete(3);
     rollout.deployment.spec.revision_history_limit = 1;
-    ["2", "3", "4"].into_iter().for_each(|image| drop(rollout.roll(image)));
+    ["2", "3", "4"].into_iter().for_each(|image| _ = rollout.roll(image));
     assert_eq!(rollout.summary(), "3#3=0 4#4=3");
     rollout.deployment.spec.revision_history_limit = 0;
     rollout.roll("broken");

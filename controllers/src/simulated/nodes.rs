@@ -62,7 +62,7 @@ fn node(number: u32) -> Node {
 
 /// Makes the simulated nodes exactly those from 1 to `count`. One that is there keeps its edits, such as a taint.
 pub(crate) async fn provide(client: &Client<Node>, count: u32) -> Result<()> {
-    let present = client.list(Query::all().labels(&format!("{LABEL}=true"))).await?.items;
+    let present = client.list(Query::all().labels(format!("{LABEL}=true"))).await?.items;
     let numbers: std::collections::BTreeSet<_> = present.iter().filter_map(|node| number(node.name())).collect();
     let surplus: Vec<_> = present.iter().filter(|node| number(node.name()).is_some_and(|each| each > count)).collect();
     for batch in surplus.chunks(BATCH) {

@@ -12,5 +12,5 @@ mod tests;
 
 pub(crate) use dependents::Dependents;
 pub use handle::{Cache, Change};
-pub(crate) use informer::{Informer, Item, Notice, Subscription, Synced};
+pub(crate) use informer::{Informer, Notice, Subscription, Synced};
 pub(crate) use shared::Caches;

@@ -221,7 +221,7 @@ async fn a_list_from_a_lagging_server_does_not_bring_a_deleted_object_back() -> 
 /// Counts how many of it exist.
 struct Counted(String);
 
-impl super::Item for Counted {
+impl super::informer::Item for Counted {
     fn from_document(document: &Document) -> ApiResult<Self> {
         PEAK.fetch_max(LIVE.fetch_add(1, SeqCst) + 1, SeqCst);
         Ok(Self(document.uid().to_owned()))

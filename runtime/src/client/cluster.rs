@@ -17,8 +17,10 @@ pub struct Cluster(Arc<Inner>);
 struct Inner {
     backend: Arc<dyn Backend>,
     namespace: Option<String>,
-    listeners: RwLock<BTreeMap<String, Arc<[Weak<dyn WriteListener>]>>>,
+    listeners: RwLock<BTreeMap<String, Listeners>>,
 }
+
+type Listeners = Arc<[Weak<dyn WriteListener>]>;
 
 /// What this process learned about an object without the watch.
 pub(crate) enum Outcome<'a> {

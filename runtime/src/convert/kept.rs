@@ -107,7 +107,8 @@ fn follow(items: &[Item], length: usize, list: &[Value]) -> Vec<Option<usize>> {
     let mut taken = vec![false; list.len()];
     let wholes = list.iter().map(|item| fingerprint(Some(item))).collect();
     let names = list.iter().map(|item| fingerprint(name_of(item))).collect();
-    let rounds: [(Vec<String>, fn(&Item) -> &String); 2] = [(wholes, |item| &item.1), (names, |item| &item.2)];
+    type MarkOf = fn(&Item) -> &String;
+    let rounds: [(Vec<String>, MarkOf); 2] = [(wholes, |item| &item.1), (names, |item| &item.2)];
     for (marks, mark_of) in rounds {
         let mut places = BTreeMap::<_, Vec<_>>::new();
         marks.iter().enumerate().rev().for_each(|(place, mark)| places.entry(mark).or_default().push(place));

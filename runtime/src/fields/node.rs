@@ -21,7 +21,6 @@ pub(super) enum Form {
     #[default]
     Any,
     /// JSON that Go keeps in a type of its own.
-    #[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only protobuf and OpenAPI need it"))]
     Opaque(Opaque),
     Scalar(Scalar),
     List(Arc<List>),
@@ -107,10 +106,8 @@ pub(super) struct Field {
     pub(super) required: bool,
     /// A strategic merge patch replaces it whole.
     pub(super) replaced: bool,
-    #[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only protobuf and OpenAPI need it"))]
     pub(super) retains_keys: bool,
     /// Protobuf numbers, from the outer message inwards: JSON inlines some messages.
-    #[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only protobuf and OpenAPI need it"))]
     pub(super) numbers: Vec<u32>,
 }
 

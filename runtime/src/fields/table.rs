@@ -9,7 +9,6 @@ pub(super) struct V1Type {
     /// Such as `core.PodSpec`.
     pub(super) name: &'static str,
     /// Such as `io.k8s.api.core.v1`.
-    #[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only protobuf and OpenAPI need it"))]
     pub(super) package: &'static str,
     /// Present if it is a kind.
     pub(super) api_version: Option<&'static str>,

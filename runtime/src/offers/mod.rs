@@ -68,13 +68,15 @@ impl<T> Offer<T> {
     }
 }
 
+type Decline<T> = Box<dyn Fn(&str, &T) + Send + Sync>;
+
 /// Makes [`Offers`].
 #[must_use]
 pub struct OffersBuilder<T> {
     ttl: Duration,
     linger: Duration,
     is_compatible: Filter<T>,
-    decline: Box<dyn Fn(&str, &T) + Send + Sync>,
+    decline: Decline<T>,
 }
 
 impl<T: Send + Sync + 'static> OffersBuilder<T> {

@@ -155,7 +155,8 @@ impl Transaction for Staging<'_> {
 
 fn encode_companion(mut object: Value, old: Option<&Value>, kind: &Kind, key: &Key) -> Bytes {
     metadata::identify(&mut object, kind, key);
-    let fresh: [(&str, fn() -> String); 2] =
+    type Make = fn() -> String;
+    let fresh: [(&str, Make); 2] =
         [("uid", crate::env::new_uid), ("creationTimestamp", || Time::now().whole_seconds().to_string())];
     for (field, fresh) in fresh {
         if metadata::text(&object, field).is_empty() {

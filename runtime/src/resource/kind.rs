@@ -1,5 +1,7 @@
 //! All that is known of a kind apart from its Rust type.
 
+#![expect(missing_docs, reason = "the specs are public only for expansions, and most fields explain themselves")]
+
 use std::fmt;
 use std::sync::Arc;
 

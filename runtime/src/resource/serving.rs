@@ -21,7 +21,6 @@ pub(crate) type UsesFn = fn(&Value, &str) -> bool;
 
 /// A kind's own routes and access rules. Several for one kind add up.
 #[derive(Clone)]
-#[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only the server reads it"))]
 pub struct Serving {
     pub(crate) kind: Kind,
     pub(crate) streams: Vec<(&'static str, StreamFn)>,
@@ -122,7 +121,6 @@ pub struct StreamRequest {
 
 /// Verbs that a node may use on the objects that meet all of the rule's conditions.
 #[derive(Clone)]
-#[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only the server reads it"))]
 pub struct NodeRule {
     pub(crate) verbs: &'static [&'static str],
     pub(crate) namespace: Option<&'static str>,

@@ -47,8 +47,10 @@ pub(super) struct Catalog(pub(super) BTreeMap<String, GroupVersion>);
 /// Follows the registry's kinds, which CustomResourceDefinitions change.
 pub(super) struct Catalogs {
     servings: Vec<Serving>,
-    current: Mutex<(Option<watch::Receiver<Vec<Kind>>>, Arc<Catalog>)>,
+    current: Mutex<(Option<KindChanges>, Arc<Catalog>)>,
 }
+
+type KindChanges = watch::Receiver<Vec<Kind>>;
 
 impl Catalogs {
     pub(super) fn new(registry: &Registry, servings: Vec<Serving>) -> Self {

@@ -26,6 +26,7 @@ pub(super) struct Api {
 }
 
 impl Api {
+    #[allow(deprecated, reason = "the same provider as the server that it measures")]
     pub(super) fn connect(kubeconfig: &Path) -> Fallible<Self> {
         let view =
             kubectl(kubeconfig).args(["config", "view", "--raw", "--minify", "--flatten", "-o=json"]).output()?;

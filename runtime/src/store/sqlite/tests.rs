@@ -51,7 +51,8 @@ async fn damage_of_any_sort_is_reported_and_left_as_it_is() {
     let file = dir.path().join(FILE_NAME);
     let sound = fs::read(&file).unwrap();
     let in_a_value = sound.windows(500).rposition(|bytes| bytes == [b'x'; 500]).unwrap() + 250;
-    let damages: [&dyn Fn(&mut Vec<u8>); 4] = [
+    type Damage<'a> = &'a dyn Fn(&mut Vec<u8>);
+    let damages: [Damage; 4] = [
         &|bytes| bytes[..16].fill(1),
         &|bytes| bytes.truncate(sound.len() / 2),
         &|bytes| bytes[8192 * 5..8192 * 6].fill(0),

@@ -86,7 +86,7 @@ pub(crate) fn parse_body(content: &[u8]) -> Result<Value, ManifestError> {
 pub fn admit<K: crate::Resource>(object: Value) -> Result<K, crate::ApiError> {
     let options = crate::registry::WriteOptions { version: None, validation: crate::fields::Validation::Strict };
     let admitted = crate::registry::Checker::new(&K::kind()).admit(object, &options)?;
-    serde_json::from_value(admitted.object).map_err(|error| crate::ApiError::new(crate::ApiReason::BadRequest, error))
+    serde_json::from_value(admitted).map_err(|error| crate::ApiError::new(crate::ApiReason::BadRequest, error))
 }
 
 impl Manifest {

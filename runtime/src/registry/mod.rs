@@ -181,13 +181,6 @@ fn batch_seen_as(batch: Batch, kind: &Kind) -> ApiResult<Batch> {
     Ok(Batch { changes: changes.collect::<ApiResult<_>>()?, revision: batch.revision })
 }
 
-/// An object that passed [`Checker::admit`].
-pub(crate) struct Admitted {
-    /// In the hub version, with its defaults.
-    pub(crate) object: Value,
-    pub(crate) warnings: Vec<String>,
-}
-
 /// Checks objects of one kind as a create would, without a store.
 pub(crate) struct Checker(Served);
 
@@ -196,8 +189,8 @@ impl Checker {
         Self(Served::new(kind.clone()))
     }
 
-    /// An object without a namespace is taken to be in `default`.
-    pub(crate) fn admit(&self, object: Value, options: &WriteOptions) -> ApiResult<Admitted> {
+    /// Gives the object in the hub version, with its defaults. One without a namespace is taken to be in `default`.
+    pub(crate) fn admit(&self, object: Value, options: &WriteOptions) -> ApiResult<Value> {
         let kind = &self.0.kind;
         if kind.spec().read_only {
             return Err(ApiError::new(ApiReason::MethodNotAllowed, format!("{kind} are read-only")));
@@ -210,6 +203,6 @@ impl Checker {
         }
         let object = request.admit_create(sent, |_| false)?;
         plan::encode(kind, &object)?;
-        Ok(Admitted { object, warnings: request.warnings })
+        Ok(object)
     }
 }

@@ -3,7 +3,7 @@
 mod condition;
 #[doc(hidden)]
 pub(crate) mod declaration;
-#[cfg(feature = "kubernetes")]
+#[cfg(feature = "http")]
 pub(crate) mod foreign;
 mod hooks;
 mod int_or_string;

@@ -159,7 +159,7 @@ async fn a_scale_reads_and_writes_only_the_replicas() {
 fn input_is_checked_without_a_store() {
     let (checker, options) = (Checker::new(&Kind::from_spec(hooks::hooked())), WriteOptions::default());
     let admitted = checker.admit(json!({"metadata": {"name": "a"}, "spec": {}}), &options).unwrap();
-    assert_eq!(admitted.object["spec"]["colour"], "grey");
+    assert_eq!(admitted["spec"]["colour"], "grey");
     let refused =
         checker.admit(json!({"metadata": {"name": "A"}, "spec": {"colour": "none"}}), &options).err().unwrap();
     assert_eq!(refused.violations().iter().map(|it| &it.field).collect::<Vec<_>>(), ["metadata.name", "spec.colour"]);

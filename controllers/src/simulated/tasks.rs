@@ -16,6 +16,7 @@ use super::plan::TaskState;
 const RESTART_DELAY: Duration = Duration::from_secs(1);
 
 /// What a task is given.
+#[cfg_attr(not(feature = "openshift"), allow(dead_code, reason = "only the deployer is a task"))]
 pub(crate) struct TaskContext {
     /// The pod that it runs for.
     pub(crate) pod: Pod,

@@ -11,7 +11,7 @@ fn tag(name: &str) -> Value {
     json!({"kind": "ImageStreamTag", "name": format!("{name}:latest")})
 }
 
-fn docker_build() -> Value {
+pub(super) fn docker_build() -> Value {
     let source = json!({"dockerfile": "RUN echo $(BUILD) $$"});
     manifest("Build", "b", json!({"strategy": {"type": "Docker"}, "source": source, "output": {"to": tag("out")}}))
 }
@@ -100,7 +100,7 @@ async fn a_build_fails_after_thirty_minutes_without_its_stream_and_at_once_witho
     assert!(status.completion_timestamp.is_some());
 }
 
-fn following(name: &str, trigger: Value) -> Value {
+pub(super) fn following(name: &str, trigger: Value) -> Value {
     let triggers = json!([{"type": "ImageChange", "imageChange": trigger}]);
     manifest("BuildConfig", name, json!({"strategy": {"dockerStrategy": {"from": tag("base")}}, "triggers": triggers}))
 }

@@ -2,6 +2,7 @@ mod builds;
 mod deployments;
 mod imports;
 mod namespaces;
+mod refusals;
 mod rollouts;
 mod triggers;
 

@@ -1,6 +1,17 @@
 //! The built-in kinds of trimtab.
 //!
 //! Each type models what controllers act on, and carries the rest of the v1 object along in its `rest` fields.
+//!
+//! A later release may model more fields, which then leave `rest`. So end every struct literal with
+//! `..Default::default()`, and every struct pattern with `..`.
+//!
+//! ```
+//! use trimtab_api::{Container, Deployment, PodTemplateSpec};
+//!
+//! let container = Container { name: "web".into(), image: "web:1".into(), ..Default::default() };
+//! let deployment = Deployment::new("web", 3, PodTemplateSpec::new([("app", "web")], container));
+//! assert_eq!(serde_json::json!(deployment)["spec"]["selector"]["matchLabels"]["app"], "web");
+//! ```
 
 mod columns;
 mod model;

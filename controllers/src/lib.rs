@@ -1,6 +1,21 @@
 //! The built-in controllers of trimtab.
 //!
 //! Each is a `derive(Controller)` around a pure planner, and uses only trimtab's public API.
+//!
+//! ```
+//! use trimtab::{prelude::*, testing::TestCluster};
+//! use trimtab_api::{Container, Pod};
+//! use trimtab_controllers::{builtins, simulated_nodes};
+//!
+//! # #[tokio::main(flavor = "current_thread", start_paused = true)]
+//! # async fn main() -> Result<()> {
+//! let cluster = TestCluster::start(App::new("small").with(builtins()).with(simulated_nodes(1))).await?;
+//! Pod::client(&cluster).create(&Pod::new("web", Container::new("web", "web:1"))).await?;
+//! cluster.settle().await?;
+//! assert_eq!(cluster.get::<Pod>("web").await?.spec.node_name, "simulated-1");
+//! # Ok(())
+//! # }
+//! ```
 
 #[cfg(all(unix, feature = "agent"))]
 mod agent;

@@ -10,6 +10,18 @@ type Source = Box<dyn std::error::Error + Send + Sync>;
 /// Any error, and whether trying again can help.
 ///
 /// `?` turns every standard error into an ordinary one, which is retried as the controller's policy allows.
+///
+/// ```
+/// use trimtab::{Error, Result};
+///
+/// fn port(text: &str) -> Result<u16> {
+///     text.parse().map_err(|error| Error::fatal(error).context("reading spec.port"))
+/// }
+///
+/// let error = port("http").unwrap_err();
+/// assert!(error.to_string().starts_with("reading spec.port: "));
+/// assert!(error.downcast_ref::<std::num::ParseIntError>().is_some());
+/// ```
 pub struct Error {
     source: Source,
     context: Vec<String>,

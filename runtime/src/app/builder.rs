@@ -23,6 +23,12 @@ pub struct Bundle {
     pub(crate) stand_ins: super::selection::StandIns,
 }
 
+impl std::fmt::Debug for Bundle {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Bundle").field("kinds", &self.kinds).finish_non_exhaustive()
+    }
+}
+
 impl Bundle {
     /// An empty bundle.
     pub fn new() -> Self {
@@ -111,6 +117,12 @@ pub struct App {
     pub(crate) name: String,
     pub(crate) version: Option<String>,
     pub(crate) bundle: Bundle,
+}
+
+impl std::fmt::Debug for App {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("App").field("name", &self.name).field("version", &self.version).finish_non_exhaustive()
+    }
 }
 
 impl App {

@@ -3,7 +3,6 @@
 //! Bodies and documents are JSON in the version of the request's [`Kind`].
 
 mod document;
-mod error;
 mod request;
 pub(crate) mod stored;
 pub(crate) mod versions;
@@ -12,10 +11,10 @@ use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 
 pub(crate) use document::Document;
-pub use error::{ApiError, ApiReason};
 pub(crate) use request::{Action, Batch, Change, Effect, Filter, ListOptions, Page, Patch, Write, Written};
 pub use request::{DeleteOptions, Propagation};
 
+pub use crate::resource::api_error::{ApiError, ApiReason};
 use crate::resource::{Key, Kind};
 
 pub(crate) type ApiResult<T> = Result<T, ApiError>;

@@ -10,10 +10,39 @@ use crate::resource::{Key, Meta, Object, Selector};
 /// Reads a kind from memory. It shows every write that this process has made.
 ///
 /// As a controller's field it asks for get, list and watch. `#[controller(labels = "..", fields = "..")]` narrows it.
+///
+/// ```
+/// # use trimtab::prelude::*;
+/// # #[derive(Resource, Clone, Debug, Default)]
+/// # #[resource(group = "example.com", version = "v1")]
+/// # struct Note { metadata: ObjectMeta, text: String }
+/// # use trimtab::kinds::Lease;
+/// #[derive(Controller)]
+/// #[controller(resource = Note)]
+/// struct Notes {
+///     leases: Cache<Lease>,
+/// }
+///
+/// impl Handle for Notes {
+///     async fn handle(&self, note: &Note) -> Result<Outcome> {
+///         // Asking is enough for this note to be handled again when the lease appears.
+///         Ok(match self.leases.get(note.key()) {
+///             Some(_) => Outcome::done(),
+///             None => Outcome::waiting("it has no lease"),
+///         })
+///     }
+/// }
+/// ```
 pub struct Cache<K> {
     pub(crate) informer: Arc<Informer<K>>,
     dependents: Arc<Dependents>,
     observers: Arc<Mutex<Vec<Subscription>>>,
+}
+
+impl<K> std::fmt::Debug for Cache<K> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Cache").field("kind", &self.informer.kind).finish_non_exhaustive()
+    }
 }
 
 impl<K> Clone for Cache<K> {
@@ -35,6 +64,7 @@ pub enum Change<'a, K> {
         new: &'a Arc<K>,
     },
     /// The object left the cache.
+    #[non_exhaustive]
     Deleted {
         /// The last state that the cache held.
         last: &'a Arc<K>,

@@ -14,6 +14,12 @@ use crate::resource::{Key, Kind, Object, Resource};
 #[derive(Clone)]
 pub struct Cluster(Arc<Inner>);
 
+impl std::fmt::Debug for Cluster {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Cluster").field("namespace", &self.0.namespace).finish_non_exhaustive()
+    }
+}
+
 struct Inner {
     backend: Arc<dyn Backend>,
     namespace: Option<String>,

@@ -6,12 +6,19 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::backend::{ApiError, ApiReason, ApiResult};
+use crate::resource::typed::drop_nulls;
 use crate::resource::{Key, Kind, Object};
 
 /// The part of a `K` that an apply sets and owns. Other fields are left to other writers.
 ///
 /// It comes from this builder, from JSON, or from a typed value, which sets all that it serializes.
 /// `apiVersion` and `kind` are filled in, and so are a child's name and namespace if they are left out.
+///
+/// ```
+/// # use trimtab::{kinds::Lease, prelude::*};
+/// let built = Desired::<Lease>::named("seat").label("tier", "web").set("spec.holderIdentity", "ada");
+/// let from_json = Desired::<Lease>::from(json!({ "spec": { "holderIdentity": "ada" } }));
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Desired<K> {
@@ -88,17 +95,6 @@ impl<K> Desired<K> {
             metadata.insert("namespace".into(), key.namespace().into());
         }
         Ok((key, body))
-    }
-}
-
-fn drop_nulls(value: &mut Value) {
-    match value {
-        Value::Object(fields) => {
-            fields.retain(|_, field| !field.is_null());
-            fields.values_mut().for_each(drop_nulls);
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
     }
 }
 

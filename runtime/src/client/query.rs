@@ -76,8 +76,18 @@ impl<K> IntoIterator for List<K> {
     }
 }
 
+impl<'a, K> IntoIterator for &'a List<K> {
+    type Item = &'a K;
+    type IntoIter = std::slice::Iter<'a, K>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.items.iter()
+    }
+}
+
 /// A change that a watch saw.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum WatchEvent<K> {
     /// The object was created, or began to match.
     Added(K),

@@ -21,11 +21,35 @@ const DEFAULT_MANAGER: &str = "trimtab";
 ///
 /// As a controller's field it asks for every verb, or for those in `#[controller(verbs(..))]`.
 /// A key without a namespace means `default` for a kind that has namespaces.
+///
+/// ```
+/// # use trimtab::prelude::*;
+/// # #[derive(Resource, Clone, Debug, Default)]
+/// # #[resource(group = "example.com", version = "v1")]
+/// # struct Note { metadata: ObjectMeta, text: String }
+/// # #[tokio::main(flavor = "current_thread", start_paused = true)]
+/// # async fn main() -> Result<()> {
+/// # let cluster = trimtab::testing::TestCluster::start(App::new("notes").resource::<Note>()).await?;
+/// let notes = Note::client(&cluster);
+/// let note = notes.create(&Note { metadata: ObjectMeta::named("a").with_label("to", "do"), text: "one".into() }).await?;
+/// notes.update(&note, |note| note.text += " two").await?;
+/// assert_eq!(notes.list(Query::all().labels("to=do")).await?[0].text, "one two");
+/// notes.delete(&note).await?;
+/// assert!(notes.get("a").await?.is_none());
+/// # Ok(())
+/// # }
+/// ```
 pub struct Client<K> {
     pub(super) cluster: Cluster,
     pub(super) kind: Kind,
     grant: Option<Arc<Grant>>,
     of: PhantomData<fn() -> K>,
+}
+
+impl<K> std::fmt::Debug for Client<K> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Client").field("kind", &self.kind).finish_non_exhaustive()
+    }
 }
 
 /// What a controller declared that it does. It is enforced on every backend, so that the RBAC rules cannot fall short.

@@ -37,6 +37,7 @@ impl Givens {
 type RetryFn<R> = fn(&R, &Error, &Attempts) -> bool;
 
 /// The parts of one controller, for the kind `R`, while it is built.
+#[expect(missing_debug_implementations, reason = "only expansions name it")]
 pub struct Wiring<'a, R> {
     pub(super) host: &'a Host,
     pub(super) parts: Parts<R>,

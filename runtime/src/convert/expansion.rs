@@ -3,6 +3,8 @@
 //! A macro sees names and not types, so three choices are left to the compiler, which prefers an inherent item to
 //! a trait's: [`Pair`], [`Defaults`] and [`Probe`] each have an inherent special case and a trait for all others.
 
+#![expect(missing_debug_implementations, reason = "only expansions name these types")]
+
 use std::fmt::Display;
 use std::marker::PhantomData;
 

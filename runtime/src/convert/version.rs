@@ -12,7 +12,7 @@ use super::Convert;
 use super::expansion::violation;
 use super::kept::Loss;
 use crate::resource::kind::{KindSpec, VersionSpec};
-use crate::resource::typed::decode;
+use crate::resource::typed::{decode, drop_nulls};
 use crate::resource::{Hooks, Kind, Resource, Violation, ViolationKind, Violations, schema};
 
 /// Holds, by API version, what an object lost on its way from that version.
@@ -42,6 +42,7 @@ pub trait Version: Convert<Self::Hub> + Serialize + DeserializeOwned + JsonSchem
     }
 }
 
+#[derive(Debug)]
 pub struct VersionFacts {
     pub group: Option<&'static str>,
     pub version: &'static str,
@@ -183,17 +184,6 @@ fn carry_envelope(mut source: Value, target: &mut Value) {
 pub(super) fn drop_generation(hub: &mut Value) {
     if let Some(metadata) = metadata(hub, false) {
         metadata.remove("generation");
-    }
-}
-
-fn drop_nulls(value: &mut Value) {
-    match value {
-        Value::Object(fields) => {
-            fields.retain(|_, field| !field.is_null());
-            fields.values_mut().for_each(drop_nulls);
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
     }
 }
 

@@ -36,6 +36,7 @@ pub struct NamespaceSpec {
 /// Whether a namespace is being deleted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct NamespaceStatus {
     /// `Active` or `Terminating`.
     #[serde(skip_serializing_if = "String::is_empty")]

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use super::limits::{MAX_FILE_BYTES, check_file_size};
 use super::{Fault, Manifest, ManifestError, parse};
 
-/// The objects in a file, in the [`files`] of a directory, or for `-` in standard input. It blocks.
+/// The objects in a file, in a directory, or for `-` in standard input. It blocks.
+///
+/// Of a directory it reads the `.yaml`, `.yml` and `.json` files that are not hidden, by name.
 pub fn read(path: impl AsRef<Path>) -> Result<Vec<Manifest>, ManifestError> {
     let path = path.as_ref();
     if path == Path::new("-") {
@@ -26,7 +28,7 @@ pub fn read(path: impl AsRef<Path>) -> Result<Vec<Manifest>, ManifestError> {
 /// The `.yaml`, `.yml` and `.json` files directly in a directory, by name and without hidden ones.
 ///
 /// Any other path stands for itself.
-pub fn files(path: impl AsRef<Path>) -> Result<Vec<PathBuf>, ManifestError> {
+pub(crate) fn files(path: impl AsRef<Path>) -> Result<Vec<PathBuf>, ManifestError> {
     let path = path.as_ref();
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);

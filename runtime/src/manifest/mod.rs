@@ -1,4 +1,4 @@
-//! Reads YAML and JSON as kubectl does, and writes YAML that reads back the same.
+//! Reads YAML and JSON as kubectl does.
 //!
 //! ```
 //! let manifests = trimtab::manifest::parse("web.yaml", b"kind: Website\nspec:\n  mode: 0644\n")?;
@@ -27,9 +27,9 @@ use serde_json::Value;
 use error::Fault;
 pub use error::ManifestError;
 pub(crate) use error::printable;
-pub(crate) use files::read_text;
-pub use files::{files, read};
-pub use write::to_yaml;
+pub use files::read;
+pub(crate) use files::{files, read_text};
+pub(crate) use write::to_yaml;
 
 /// One object of a file, which knows where it stood.
 #[derive(Clone, Debug)]

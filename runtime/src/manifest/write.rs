@@ -9,7 +9,7 @@ use super::{printable, scalar};
 const MAX_SIMPLE_KEY: usize = 1000;
 
 /// One YAML document. Text that a reader could take for anything else is quoted, and control characters are escaped.
-pub fn to_yaml(value: &Value) -> String {
+pub(crate) fn to_yaml(value: &Value) -> String {
     let mut out = String::new();
     write_value(&mut out, value, 0);
     out

@@ -21,6 +21,12 @@ type Filter<T> = Arc<dyn Fn(&T) -> bool + Send + Sync>;
 /// A short-lived grant of something that one host has. Clones are the same offer.
 pub struct Offer<T>(Arc<Grant<T>>);
 
+impl<T> std::fmt::Debug for Offer<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Offer").field("id", &self.0.id).field("host", &self.0.host).finish_non_exhaustive()
+    }
+}
+
 struct Grant<T> {
     id: String,
     host: String,
@@ -79,6 +85,12 @@ pub struct OffersBuilder<T> {
     decline: Decline<T>,
 }
 
+impl<T> std::fmt::Debug for OffersBuilder<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("OffersBuilder").field("ttl", &self.ttl).field("linger", &self.linger).finish_non_exhaustive()
+    }
+}
+
 impl<T: Send + Sync + 'static> OffersBuilder<T> {
     /// How long an offer lives; 5 s by default.
     pub fn ttl(self, ttl: Duration) -> Self {
@@ -106,9 +118,25 @@ impl<T: Send + Sync + 'static> OffersBuilder<T> {
 /// Offers by id. Each is either claimed by one taker or declined, once, so that its host can offer it again.
 ///
 /// It is cheap to clone, and fits a `#[controller(given)]` field.
+///
+/// ```
+/// # #[tokio::main(flavor = "current_thread", start_paused = true)]
+/// # async fn main() {
+/// let offers = trimtab::offers::Offers::builder(|id, cores: &u32| println!("{id}: {cores} cores go back")).start();
+/// offers.add("first", "host-1", 4);
+/// let offer = offers.get("first").unwrap();
+/// assert!(offer.acquire() && !offer.acquire());
+/// # }
+/// ```
 pub struct Offers<T> {
     shared: Arc<Shared<T>>,
     _clock: Arc<Task<()>>,
+}
+
+impl<T> std::fmt::Debug for Offers<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Offers").finish_non_exhaustive()
+    }
 }
 
 impl<T> Clone for Offers<T> {

@@ -78,6 +78,8 @@ impl<'a> Staging<'a> {
     }
 }
 
+impl crate::resource::sealed::Sealed for Staging<'_> {}
+
 impl Transaction for Staging<'_> {
     fn subresource(&self) -> Option<&str> {
         self.subresource

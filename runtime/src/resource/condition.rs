@@ -85,6 +85,15 @@ impl Condition {
 }
 
 /// At most one condition of each type.
+///
+/// ```
+/// use trimtab::resource::{Condition, Conditions};
+///
+/// let mut conditions = Conditions::default();
+/// conditions.set(Condition::new("Ready", false, "Starting"));
+/// conditions.set(Condition::new("Ready", true, "Serving"));
+/// assert!(conditions.is_true("Ready") && conditions.iter().count() == 1);
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
 pub struct Conditions(Vec<Condition>);

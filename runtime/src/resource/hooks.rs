@@ -2,13 +2,49 @@
 
 use serde_json::Value;
 
+use super::api_error::ApiError;
+use super::sealed::Sealed;
 use super::{Key, Kind, Violations};
-use crate::ApiError;
 
 /// Defaults, validation and behaviour of a kind, on the JSON of its hub version.
 ///
 /// Hooks are synchronous and may run more than once for a write, so they act only through their arguments.
 /// `old` is `None` on create. For typed defaults and validation, the `Resource` attributes are shorter.
+///
+/// ```
+/// use serde_json::Value;
+/// use trimtab::{prelude::*, resource::Hooks};
+///
+/// #[derive(Resource, Clone)]
+/// #[resource(group = "example.com", version = "v1", hooks = Frozen)]
+/// struct Receipt {
+///     metadata: ObjectMeta,
+///     total: u32,
+/// }
+///
+/// struct Frozen;
+///
+/// impl Hooks for Frozen {
+///     fn name(&self) -> &str {
+///         "frozen"
+///     }
+///
+///     fn validate(&self, object: &Value, old: Option<&Value>, violations: &mut Violations) {
+///         if old.is_some_and(|old| old["total"] != object["total"]) {
+///             violations.forbidden("total", "a receipt cannot change");
+///         }
+///     }
+/// }
+/// # #[tokio::main(flavor = "current_thread", start_paused = true)]
+/// # async fn main() -> Result<()> {
+/// # let cluster = trimtab::testing::TestCluster::start(App::new("receipts").resource::<Receipt>()).await?;
+///
+/// let receipts = Receipt::client(&cluster);
+/// let receipt = receipts.create(&Receipt { metadata: ObjectMeta::named("a"), total: 1 }).await?;
+/// assert!(receipts.update(&receipt, |receipt| receipt.total = 2).await.is_err());
+/// # Ok(())
+/// # }
+/// ```
 #[expect(unused_variables, reason = "the names document the arguments")]
 pub trait Hooks: Send + Sync + 'static {
     /// A name that a store records, so that a process without these hooks does not write the kind.
@@ -64,7 +100,7 @@ pub trait Hooks: Send + Sync + 'static {
 }
 
 /// What is written together with an object: all of it, or none.
-pub trait Transaction {
+pub trait Transaction: Sealed {
     /// The subresource that is being written.
     fn subresource(&self) -> Option<&str>;
 

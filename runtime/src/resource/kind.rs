@@ -24,16 +24,17 @@ pub type CheckFn = fn(&Value) -> Result<(), Violation>;
 
 /// What a derive, a CustomResourceDefinition or discovery says of a kind.
 #[derive(Clone, Default)]
+#[expect(missing_debug_implementations, reason = "only expansions name it")]
 pub struct KindSpec {
     /// Empty for the core group.
     pub group: String,
     /// The hub's version: the one that the Rust type, hooks and documents have.
     pub version: String,
-    /// Filled in by [`Kind::from_spec`].
+    /// Filled in by `Kind::from_spec`.
     pub api_version: String,
     pub name: String,
     pub plural: String,
-    /// Filled in by [`Kind::from_spec`].
+    /// Filled in by `Kind::from_spec`.
     pub qualified_plural: String,
     /// If it is not the name in lower case.
     pub singular: Option<String>,
@@ -70,6 +71,7 @@ pub struct KindSpec {
 
 /// A version other than the hub's.
 #[derive(Clone)]
+#[expect(missing_debug_implementations, reason = "only expansions name it")]
 pub struct VersionSpec {
     /// Group and version. The group may differ from the hub's.
     pub api_version: String,
@@ -94,7 +96,7 @@ pub struct ScaleSpec {
 }
 
 /// A column of a table, besides Name and Age.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Column {
     pub name: String,
     /// `string`, `integer`, `number`, `boolean` or `date`.
@@ -108,8 +110,7 @@ pub struct Column {
 }
 
 impl Kind {
-    #[doc(hidden)]
-    pub fn from_spec(mut spec: KindSpec) -> Self {
+    pub(crate) fn from_spec(mut spec: KindSpec) -> Self {
         (spec.api_version, spec.qualified_plural) = match spec.group.as_str() {
             "" => (spec.version.clone(), spec.plural.clone()),
             group => (format!("{group}/{}", spec.version), format!("{}.{group}", spec.plural)),
@@ -117,8 +118,7 @@ impl Kind {
         Self(Arc::new(spec))
     }
 
-    #[doc(hidden)]
-    pub fn spec(&self) -> &KindSpec {
+    pub(crate) fn spec(&self) -> &KindSpec {
         &self.0
     }
 

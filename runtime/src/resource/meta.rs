@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Time;
+use super::{Time, sealed};
 
 /// The metadata of an object. Text that is absent is empty.
 ///
@@ -105,10 +105,6 @@ pub struct OwnerReference {
     /// Whether a foreground deletion of the owner waits for the object.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub block_owner_deletion: bool,
-}
-
-pub(crate) mod sealed {
-    pub trait Sealed {}
 }
 
 /// Reads metadata, whichever type holds it. Text that is absent is empty.

@@ -1,8 +1,7 @@
 //! What objects are made of: metadata, kinds, selectors and the rules for writing them.
 
+pub(crate) mod api_error;
 mod condition;
-#[doc(hidden)]
-pub(crate) mod declaration;
 #[cfg(feature = "http")]
 pub(crate) mod foreign;
 mod hooks;
@@ -11,7 +10,6 @@ mod json_path;
 mod key;
 pub(crate) mod kind;
 mod meta;
-#[doc(hidden)]
 pub mod names;
 mod object;
 #[cfg(feature = "k8s-openapi-0_29")]
@@ -39,3 +37,8 @@ pub use selector::{FieldSelector, LabelSelector, Requirement, Selector, Selector
 pub use serving::{ByteStream, NodeRule, Serving, StreamRequest};
 pub use time::{Time, TimeError};
 pub use violation::{Violation, ViolationKind, Violations};
+
+/// A trait that needs `Sealed` is implemented only here, so it can gain methods.
+pub(crate) mod sealed {
+    pub trait Sealed {}
+}

@@ -1,4 +1,11 @@
 //! The rules for names, labels and their values. Each check gives the rule that was broken.
+//!
+//! ```
+//! use trimtab::resource::names::check_dns_label;
+//!
+//! assert!(check_dns_label("web-1").is_ok());
+//! assert!(check_dns_label("Web").is_err_and(|rule| rule.starts_with("must be")));
+//! ```
 
 fn is_token(text: &str, inner: impl Fn(u8) -> bool, edge: impl Fn(u8) -> bool) -> bool {
     let bytes = text.as_bytes();

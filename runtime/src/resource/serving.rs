@@ -4,12 +4,11 @@ use std::future::Future;
 use std::pin::Pin;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use serde_json::Value;
 use tokio::io::AsyncRead;
 
+use super::api_error::ApiError;
 use super::{Key, Kind};
-use crate::ApiError;
 
 /// The bytes of a request or an answer, as they come.
 pub type ByteStream = Pin<Box<dyn AsyncRead + Send>>;
@@ -29,6 +28,12 @@ pub struct Serving {
     pub(crate) flat_items: Option<&'static str>,
     pub(crate) returns_deleted: bool,
     pub(crate) node_rules: Vec<NodeRule>,
+}
+
+impl std::fmt::Debug for Serving {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Serving").field("kind", &self.kind).finish_non_exhaustive()
+    }
 }
 
 impl Serving {
@@ -112,15 +117,21 @@ pub struct StreamRequest {
     /// The object's name.
     pub key: Key,
     /// The object's JSON, in the hub's version.
-    pub object: Bytes,
+    pub object: Value,
     /// The decoded query parameters.
     pub query: Vec<(String, String)>,
     /// What is being sent, if the request is a POST. It has no limit of size or time.
     pub upload: Option<ByteStream>,
 }
 
+impl std::fmt::Debug for StreamRequest {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("StreamRequest").field("key", &self.key).field("query", &self.query).finish_non_exhaustive()
+    }
+}
+
 /// Verbs that a node may use on the objects that meet all of the rule's conditions.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct NodeRule {
     pub(crate) verbs: &'static [&'static str],
     pub(crate) namespace: Option<&'static str>,

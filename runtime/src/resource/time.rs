@@ -87,7 +87,7 @@ impl fmt::Debug for Time {
 }
 
 /// A text that is not a time.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0:?} is not a time: write it in RFC 3339, such as 2030-01-31T12:00:00Z")]
 pub struct TimeError(String);
 

@@ -20,6 +20,18 @@ pub(crate) fn decode<T: DeserializeOwned>(json: &Value) -> Result<T, Violation> 
     })
 }
 
+/// Removes the fields that an `Option` wrote as null, at every depth.
+pub(crate) fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
 /// What `#[data(sparse)]` leaves out.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -49,7 +61,7 @@ pub fn expect_text<'de, D: Deserializer<'de>>(deserializer: D, expected: &'stati
 }
 
 /// `#[resource(default = ..)]`. An object that does not decode is left for the kind's check to refuse.
-pub(super) struct Defaults<K>(pub(super) fn(&mut K));
+pub(crate) struct Defaults<K>(pub(crate) fn(&mut K));
 
 impl<K: Resource> Hooks for Defaults<K> {
     fn name(&self) -> &str {
@@ -91,7 +103,7 @@ fn carry_change(target: &mut Value, before: &Value, after: Value) {
 }
 
 /// `#[resource(validate = ..)]`.
-pub(super) struct Validation<K>(pub(super) fn(&K, Option<&K>, &mut Violations));
+pub(crate) struct Validation<K>(pub(crate) fn(&K, Option<&K>, &mut Violations));
 
 impl<K: Resource> Hooks for Validation<K> {
     fn name(&self) -> &str {

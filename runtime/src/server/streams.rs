@@ -32,7 +32,7 @@ pub(super) async fn open(
     let permit = api.admit_stream()?;
     let upload = (target.verb == "create")
         .then(|| Box::pin(StreamReader::new(body.into_data_stream().map_err(io::Error::other))) as ByteStream);
-    let reader = open(StreamRequest { key, object: document.json(), query: query.0, upload }).await?;
+    let reader = open(StreamRequest { key, object: document.value()?, query: query.0, upload }).await?;
     let chunks = ReaderStream::new(reader).take_until(api.stopped());
     Ok(stream_answer(TEXT, chunks.inspect(move |_| _ = &permit)))
 }

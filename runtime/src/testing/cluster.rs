@@ -33,6 +33,12 @@ pub struct TestCluster {
     clock: Option<Virtual>,
 }
 
+impl std::fmt::Debug for TestCluster {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("TestCluster").field("app", &self.app).finish_non_exhaustive()
+    }
+}
+
 impl std::ops::Deref for TestCluster {
     type Target = Cluster;
 

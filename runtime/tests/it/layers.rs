@@ -4,24 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// A module may use those of its own layer and of earlier ones.
-const LAYERS: &[&[&str]] = &[
-    &["env", "error"],
-    &["resource", "backend", "fields", "convert", "kinds", "private"],
-    &["store"],
-    &["registry"],
-    &["manifest"],
-    &["client", "kubernetes"],
-    &["cache"],
-    &["controller", "leadership"],
-    &["definitions", "housekeeping", "migrate", "generate", "http", "offers"],
-    &["server", "webhook"],
-    &["app"],
-    &["testing"],
-];
+/// A module may use only those before it, so there is no cycle.
+const LAYERS: &str = "env error resource convert backend fields declaration kinds store registry manifest client \
+    kubernetes cache controller offers leadership housekeeping definitions migrate generate http server webhook app \
+    testing private";
 
 fn layer(module: &str) -> usize {
-    let layer = LAYERS.iter().position(|layer| layer.contains(&module));
+    let layer = LAYERS.split_whitespace().position(|layer| layer == module);
     layer.unwrap_or_else(|| panic!("give the module `{module}` its place in LAYERS"))
 }
 
@@ -95,4 +84,14 @@ fn no_module_uses_a_later_layer() {
         }
     }
     assert!(upward.is_empty(), "{upward:#?}");
+}
+
+#[test]
+fn the_built_in_kinds_and_controllers_name_nothing_hidden() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let files = ["api/src", "controllers/src", "controllers/examples"].map(|folder| sources(root.join(folder)));
+    assert!(files.iter().all(|folder| !folder.is_empty()));
+    for file in files.concat() {
+        assert!(!code(&file).contains("__private"), "{}", file.display());
+    }
 }

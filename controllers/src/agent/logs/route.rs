@@ -26,7 +26,7 @@ fn refusal(message: impl std::fmt::Display) -> ApiError {
 
 async fn open(cluster: Option<Cluster>, request: StreamRequest) -> Result<ByteStream, ApiError> {
     let cluster = cluster.ok_or_else(|| ApiError::new(ApiReason::Unavailable, "the server is still starting"))?;
-    let (pod, query): (Pod, _) = (serde_json::from_slice(&request.object).map_err(refusal)?, Query(request.query));
+    let (pod, query): (Pod, _) = (serde_json::from_value(request.object).map_err(refusal)?, Query(request.query));
     let (container, options) = (container(&pod, query.get("container")?)?, query.options()?);
     let limit: Option<u64> = query.get("limitBytes")?;
 

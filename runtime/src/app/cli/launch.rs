@@ -20,6 +20,16 @@ pub struct Launch {
     pub(in crate::app) on_stop: Vec<StopTask>,
 }
 
+impl std::fmt::Debug for Launch {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Launch")
+            .field("on_kubernetes", &self.on_kubernetes)
+            .field("data_dir", &self.data_dir)
+            .field("controllers", &self.controllers)
+            .finish_non_exhaustive()
+    }
+}
+
 impl Launch {
     pub(in crate::app) fn new(on_kubernetes: bool, data_dir: PathBuf, controllers: Vec<String>) -> Self {
         let (enabled, on_start, on_stop) = Default::default();

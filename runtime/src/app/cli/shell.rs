@@ -12,6 +12,12 @@ pub struct Shell {
     stop: parking_lot::Mutex<Option<Stop>>,
 }
 
+impl std::fmt::Debug for Shell {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Shell").field("app_name", &self.app_name).finish_non_exhaustive()
+    }
+}
+
 impl Shell {
     pub(in crate::app) fn new(app_name: String) -> Self {
         Self { app_name, stop: None.into() }

@@ -19,11 +19,39 @@ use crate::{ApiError, ApiReason, DeleteOptions, Result};
 /// A [`Cache`] of a kind, and the means to keep children of that kind.
 ///
 /// A change of a child wakes its owner, and a deleted owner takes its children along.
+///
+/// ```
+/// # use trimtab::prelude::*;
+/// # #[derive(Resource, Clone, Debug, Default)]
+/// # #[resource(group = "example.com", version = "v1")]
+/// # struct Note { metadata: ObjectMeta, text: String }
+/// # use trimtab::kinds::Lease;
+/// #[derive(Controller)]
+/// #[controller(resource = Note)]
+/// struct Notes {
+///     leases: Owned<Lease>,
+/// }
+///
+/// impl Handle for Notes {
+///     async fn handle(&self, note: &Note) -> Result<Outcome> {
+///         // One lease for each word. Those of words that have gone are deleted.
+///         let lease = |word| Desired::named(format!("{}-{word}", note.name()));
+///         self.leases.apply_all(note, note.text.split_whitespace().map(lease).collect::<Vec<_>>()).await?;
+///         Ok(Outcome::done())
+///     }
+/// }
+/// ```
 pub struct Owned<K> {
     cache: Cache<K>,
     client: Client<K>,
     applied: Arc<Mutex<BTreeMap<Key, Applied>>>,
     shape: Arc<OnceLock<Option<Shape>>>,
+}
+
+impl<K> std::fmt::Debug for Owned<K> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Owned").field("cache", &self.cache).finish_non_exhaustive()
+    }
 }
 
 /// The last apply of a child.

@@ -21,6 +21,12 @@ pub struct Recorder {
     _task: Option<Arc<Task>>,
 }
 
+impl std::fmt::Debug for Recorder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Recorder").field("component", &self.component).finish_non_exhaustive()
+    }
+}
+
 impl Recorder {
     pub(in crate::controller) fn new(sink: Arc<EventSink>, component: &'static str) -> Self {
         Self { sink, component, _task: None }

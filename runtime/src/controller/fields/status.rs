@@ -11,6 +11,12 @@ use crate::{ApiError, Result};
 /// Writes the status subresource. A controller's own status writes never start another pass.
 pub struct StatusWriter<K>(Client<K>);
 
+impl<K> std::fmt::Debug for StatusWriter<K> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("StatusWriter").field("client", &self.0).finish_non_exhaustive()
+    }
+}
+
 impl<K> Clone for StatusWriter<K> {
     fn clone(&self) -> Self {
         Self(self.0.clone())

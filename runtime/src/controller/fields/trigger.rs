@@ -21,6 +21,12 @@ pub struct Trigger<K> {
     tasks: Weak<Mutex<Vec<Task>>>,
 }
 
+impl<K> std::fmt::Debug for Trigger<K> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Trigger").field("kind", &self.objects.kind).finish_non_exhaustive()
+    }
+}
+
 impl<K> Clone for Trigger<K> {
     fn clone(&self) -> Self {
         Self { queue: self.queue.clone(), objects: self.objects.clone(), tasks: self.tasks.clone() }
@@ -29,6 +35,12 @@ impl<K> Clone for Trigger<K> {
 
 /// The last answer of a poller.
 pub struct Polled<T>(Arc<Mutex<BTreeMap<Key, T>>>);
+
+impl<T> std::fmt::Debug for Polled<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Polled").finish_non_exhaustive()
+    }
+}
 
 impl<T> Clone for Polled<T> {
     fn clone(&self) -> Self {

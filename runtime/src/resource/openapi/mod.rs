@@ -11,7 +11,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1 as meta;
 use serde::de::DeserializeOwned;
 
 use super::kind::KindSpec;
-use super::meta::sealed::Sealed;
+use super::sealed::Sealed;
 use super::typed::decode;
 use super::{Kind, Meta, OwnerReference, Time};
 

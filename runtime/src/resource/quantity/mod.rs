@@ -24,6 +24,15 @@ const MAX_NANOS: i128 = 10i128.pow(38);
 ///
 /// It is compared by value and written in Kubernetes' canonical form. It resolves 10⁻⁹, rounding away from zero,
 /// and stops at ±10²⁹: no operation wraps or panics.
+///
+/// ```
+/// use trimtab::resource::Quantity;
+///
+/// let half: Quantity = "0.5".parse()?;
+/// assert_eq!((half * 3).to_string(), "1500m");
+/// assert_eq!("1Ki".parse::<Quantity>()?.value(), 1024);
+/// # Ok::<(), trimtab::resource::QuantityError>(())
+/// ```
 #[derive(Clone, Copy, Default)]
 // The alignment of an `i128` would add a third to every list of resources.
 #[repr(Rust, packed(8))]

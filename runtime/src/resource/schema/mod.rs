@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-pub(crate) use self::lookup::{column_type, find};
+pub(crate) use self::lookup::field;
 
 type Node = Map<String, Value>;
 
@@ -19,13 +19,13 @@ const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
 const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
 const RULES: &str = "x-kubernetes-validations";
 /// Names the type of Kubernetes that a node stands for.
-const V1_TYPE: &str = "x-trimtab-v1-type";
+pub(crate) const V1_TYPE: &str = "x-trimtab-v1-type";
 /// What the macros note for the runtime: a renamed field's Rust name, the flattened fields, and how to merge.
 const RUST_NAME: &str = "x-trimtab-field";
-const FLATTENED: &str = "x-trimtab-flattened";
+pub(crate) const FLATTENED: &str = "x-trimtab-flattened";
 const MERGE: &str = "x-trimtab-merge";
 
-/// The structural schema of a type, still with the notes that [`find`] follows.
+/// The structural schema of a type, still with the notes that paths follow.
 pub(crate) fn annotated<T: JsonSchema>() -> Result<Value, String> {
     let root = SchemaSettings::draft2020_12().into_generator().into_root_schema_for::<T>();
     structural::convert(root.as_value()).map(Value::Object)

@@ -8,6 +8,15 @@ use super::SelectorError;
 use crate::resource::names::{check_label_key, check_label_value};
 
 /// A valid label selector, such as `tier in (web,db),!canary`. The default matches everything.
+///
+/// ```
+/// use trimtab::resource::Selector;
+///
+/// let selector: Selector = "tier in (web,db),!canary".parse()?;
+/// assert!(selector.matches(&[("tier".into(), "db".into())].into()));
+/// assert!("tier in web".parse::<Selector>().is_err());
+/// # Ok::<(), trimtab::resource::SelectorError>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Selector(Vec<Term>);
 

@@ -3,7 +3,6 @@
 mod fields;
 mod labels;
 mod structured;
-#[doc(hidden)]
 pub(crate) mod typed;
 
 pub use fields::FieldSelector;

@@ -37,6 +37,7 @@ pub const fn selectable_place<K: Selectable>(path: &str) -> Option<usize> {
     None
 }
 
+#[expect(missing_debug_implementations, reason = "only expansions name it")]
 pub struct Term(FieldTerm);
 
 pub fn term<K: Selectable, T>(_: fn(&K) -> Option<&T>, place: usize, equal: bool, value: &impl Comparable<T>) -> Term {

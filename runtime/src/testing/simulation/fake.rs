@@ -16,6 +16,12 @@ pub struct Fake<S> {
     pub(super) caller: Option<(Weak<World>, usize)>,
 }
 
+impl<S> std::fmt::Debug for Fake<S> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Fake").finish_non_exhaustive()
+    }
+}
+
 impl<S> Clone for Fake<S> {
     fn clone(&self) -> Self {
         Self { state: self.state.clone(), caller: self.caller.clone() }

@@ -60,6 +60,28 @@ struct FakeSystem {
 ///
 /// Without any code it checks that the operator settles, ends as it does without faults, does not loop hot, and
 /// leaves nothing behind once the script's objects are deleted. Call it from a plain `#[test]`.
+///
+/// ```
+/// # use trimtab::prelude::*;
+/// # #[derive(Resource, Clone, Debug, Default)]
+/// # #[resource(group = "example.com", version = "v1")]
+/// # struct Note { metadata: ObjectMeta, text: String }
+/// # #[derive(Controller)]
+/// # #[controller(resource = Note)]
+/// # struct Notes { leases: Owned<trimtab::kinds::Lease> }
+/// # impl Handle for Notes {
+/// #     async fn handle(&self, note: &Note) -> Result<Outcome> {
+/// #         self.leases.apply(note, Desired::new().set("spec.holderIdentity", &note.text)).await?;
+/// #         Ok(Outcome::done())
+/// #     }
+/// # }
+/// trimtab::testing::Simulation::new(App::new("notes").controller::<Notes>())
+///     .apply("{apiVersion: example.com/v1, kind: Note, metadata: {name: a}, text: one}")
+///     .update("a", |note: &mut Note| note.text = "two".into())
+///     .seeds(20)
+///     .run()
+///     .unwrap();
+/// ```
 #[must_use]
 pub struct Simulation {
     app: App,
@@ -71,6 +93,12 @@ pub struct Simulation {
     fakes: Vec<FakeSystem>,
     excluded: Vec<Fault>,
     seeds: u64,
+}
+
+impl std::fmt::Debug for Simulation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Simulation").field("app", &self.app).field("seeds", &self.seeds).finish_non_exhaustive()
+    }
 }
 
 impl Simulation {

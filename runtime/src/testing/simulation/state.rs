@@ -21,6 +21,12 @@ pub struct State {
     pub(super) fakes: Mutex<Vec<Shared>>,
 }
 
+impl std::fmt::Debug for State {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("State").finish_non_exhaustive()
+    }
+}
+
 impl State {
     pub(super) fn new(registry: Registry) -> Self {
         Self { registry, decoded: Mutex::default(), fakes: Mutex::default() }

@@ -1,5 +1,9 @@
 //! Builds the `Kind` that `derive(Resource)` declares.
 
+#![expect(missing_debug_implementations, reason = "only expansions name these types")]
+
+mod path;
+
 use std::cell::OnceCell;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -8,10 +12,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::kind::{Column, KindSpec, ScaleSpec};
-use super::typed::{Defaults, Validation, decode};
-use super::{Hooks, Kind, Resource, Violations, schema};
+use self::path::{column_type, find};
 use crate::convert::version::{Version, add_version};
+use crate::resource::kind::{Column, KindSpec, ScaleSpec};
+use crate::resource::typed::{Defaults, Validation, decode};
+use crate::resource::{Hooks, Kind, Resource, Violations, schema};
 
 /// Where a value is.
 pub enum Path {
@@ -134,9 +139,9 @@ impl<K: Resource + JsonSchema> Declaration<K> {
         match path {
             Path::Json(path) => {
                 let found = path.split('.').try_fold(root, |parent, name| parent["properties"].get(name));
-                ((*path).to_owned(), found.map(schema::column_type))
+                ((*path).to_owned(), found.map(column_type))
             }
-            Path::Rust(steps) => match schema::find(root, steps) {
+            Path::Rust(steps) => match find(root, steps) {
                 Ok((path, found)) => (path, Some(found)),
                 Err(problem) => {
                     self.problems.push(problem);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::resource::{Key, Kind, SelectorError, Violation};
+use super::{Key, Kind, SelectorError, Violation};
 
 /// Why a request failed, in the terms of a Kubernetes `Status`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

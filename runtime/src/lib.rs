@@ -127,6 +127,10 @@ mod leadership;
 #[path = "../tests/support/mod.rs"]
 mod test_support;
 
+#[cfg(test)]
+#[path = "../tests/support/fuzz.rs"]
+mod fuzz;
+
 mod error;
 
 #[doc(hidden)]

@@ -1,5 +1,7 @@
 //! A cache against a backend whose watch can be held back, broken, or made to show the past.
 
+mod late_watch;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;

@@ -4,10 +4,10 @@ use serde_json::{Map, Value, json};
 
 use super::Source;
 use super::node::{Field, Form, Identity, List, Scalar, Strategy};
-use super::schema::V1_TYPE;
 use super::table::{self, V1Type};
 use crate::backend::ApiResult;
 use crate::resource::Kind;
+use crate::resource::schema::V1_TYPE;
 
 type Schemas = Map<String, Value>;
 

@@ -6,9 +6,7 @@ use serde_json::Value;
 
 use super::node::{ANY, Field, Form, Identity, List, ListKey, Node, Object, Scalar, Zero};
 use super::table;
-
-/// Names the type of the table of v1 fields that a field has, such as `core.PodTemplateSpec`.
-pub(super) const V1_TYPE: &str = "x-trimtab-v1-type";
+use crate::resource::schema::V1_TYPE;
 
 /// A whole object, which has `apiVersion`, `kind` and, unless it is flat, `metadata`.
 pub(super) fn root(schema: &Value, flat: bool) -> Result<Node, String> {

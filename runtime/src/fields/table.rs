@@ -50,7 +50,7 @@ pub(crate) fn v1_outline(name: &str) -> Option<serde_json::Value> {
         };
         Some((
             name.to_owned(),
-            serde_json::json!({ "type": json_type, "format": format, super::schema::V1_TYPE: word }),
+            serde_json::json!({ "type": json_type, "format": format, crate::resource::schema::V1_TYPE: word }),
         ))
     };
     let properties: serde_json::Map<_, _> = named(name)?.lines.lines().filter_map(property).collect();

@@ -6,12 +6,12 @@ use super::NOTICE;
 use super::schema::{KEEPS_UNKNOWN, Version, rewrite, scope, set_field};
 use crate::fields::openapi::add_v1_type;
 use crate::resource::Kind;
+use crate::resource::schema::V1_TYPE;
 
 /// Where an editor's schema records what, besides fields, must not change.
 pub(super) const IDENTITY: &str = "x-trimtab-resource";
 /// The file, beside the schemas, with the types of Kubernetes that they refer to.
 pub(super) const SHARED: &str = "kubernetes.json";
-const V1_TYPE: &str = "x-trimtab-v1-type";
 const DIALECT: &str = "http://json-schema.org/draft-07/schema#";
 
 /// Makes schemas, and gathers the types that they share.

@@ -59,7 +59,7 @@ fn fields(schema: &Value, prefix: &str, rows: &mut Vec<[String; 4]>) {
 }
 
 fn type_name(schema: &Value) -> String {
-    match (schema["x-trimtab-v1-type"].as_str(), schema["type"].as_str()) {
+    match (schema[crate::resource::schema::V1_TYPE].as_str(), schema["type"].as_str()) {
         (Some(name), _) => name.to_owned(),
         (_, Some("array")) => format!("list of {}", type_name(&schema["items"])),
         _ if schema["additionalProperties"].is_object() => {

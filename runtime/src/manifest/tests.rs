@@ -171,3 +171,40 @@ fn many_small_objects_count_against_the_file() {
     };
     assert_eq!((0..4_000_000).take_while(&mut spell).count(), 3_000_000);
 }
+
+#[test]
+fn a_fuzzed_file_is_refused_printably_or_reads_back_from_what_is_written() {
+    let samples = [
+        "# note\nkind: A\nmetadata: &m\n  name: 'it''s'\n  labels: {a: \"\\u00e9\\n\", b: 0x1f}\nspec:\n  <<: *m\n  mode: 0644\n",
+        "kind: List\nitems:\n- metadata: {name: a}\n  text: |+\n    one\n\n     two\n- id: b\n  text: >-\n    x\n---\na: !!str 1\n...\n",
+        "%YAML 1.1\n---\n? a\n: [1_000, -.5e3, ~, yes, !!binary YQ==, 2030-01-01]\nb:\n  - - c\n    - d: e\n",
+        "{\"kind\": \"A\", \"a\": [{\"y\": \"\\ud83d\\ude00\\/\"}, 1e3, -0.25, null, true], \"b\": {}}\n{\"c\":\t[]}",
+    ];
+    let pieces: Vec<_> =
+        ": |- |? |\n|\n  |\r|\t| |#|&m |*m|<<: |!!|\"|'|\\|\\u|[|]|{|}|,|>|---|...|0|e|é|\u{85}|\u{feff}|\u{2028}|\x1b"
+            .split('|')
+            .chain(["|"])
+            .collect();
+    crate::fuzz::cases(5000, |rng| {
+        let content = crate::fuzz::bytes(rng, &samples, &pieces);
+        let shown = String::from_utf8_lossy(&content);
+        let manifests = match parse("f", &content) {
+            Ok(manifests) => manifests,
+            Err(error) => {
+                let message = error.to_string();
+                assert!(!message.contains(char::is_control), "{shown:?}");
+                let is_json = serde_json::from_slice::<serde_json::Map<_, _>>(&content).is_ok();
+                assert!(
+                    !is_json || message.contains("duplicate key") || message.contains("limit"),
+                    "{shown:?}: {message}"
+                );
+                return false;
+            }
+        };
+        for manifest in manifests {
+            assert!((1..=content.len()).contains(&manifest.line_of("a[0].y")), "{shown:?}");
+            assert_eq!(&parse_body(to_yaml(manifest.value()).as_bytes()).unwrap(), manifest.value(), "{shown:?}");
+        }
+        true
+    });
+}

@@ -11,7 +11,7 @@ use super::{ABSENT, Commit, Follower, MemoryStore, Path, Proposal, Snapshot, Sto
 use crate::backend::Revision;
 
 /// Data that outlives the stores that are opened on it.
-pub(super) trait Site: Sized {
+pub(crate) trait Site: Sized {
     async fn create() -> Option<Self>;
 
     /// The earlier store is closed by now.

@@ -269,6 +269,24 @@ fn a_write_with_no_room_for_kept_data_is_refused() {
 }
 
 #[test]
+fn what_is_accepted_near_the_annotations_limit_is_within_it_in_every_version() {
+    const LIMIT: usize = 256 << 10;
+    let size = |annotations: &Value| -> usize {
+        annotations.as_object().unwrap().iter().map(|(key, value)| key.len() + value.as_str().unwrap().len()).sum()
+    };
+    let accepted = (1..600).step_by(7).filter(|room| {
+        let mut full = site(json!({ "scale": { "min": 2, "max": 7 }, "hosts": ["a", "b"], "mode": "Draining" }));
+        full.metadata.annotations.insert("a".into(), "x".repeat(LIMIT - room));
+        let (old, flat) = (OldSite::encode(&full).unwrap(), FlatSite::encode(&full).unwrap());
+        let fits = size(&old["metadata"]["annotations"]).max(size(&flat["annotations"])) <= LIMIT;
+        assert_eq!(violations(&full).is_empty(), fits, "with {room} bytes of room");
+        assert_eq!(OldSite::decode(old).unwrap(), full);
+        fits
+    });
+    assert!((1..80).contains(&accepted.count()));
+}
+
+#[test]
 fn a_failure_names_its_field() {
     let wide = site(json!({ "routes": [{}, { "port": 70_000 }] }));
     assert_eq!(OldSite::encode(&wide).unwrap_err().field, "spec.urlRoutes[1].port");

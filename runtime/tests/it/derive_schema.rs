@@ -182,6 +182,13 @@ async fn a_store_keeps_every_form() -> Result<()> {
 }
 
 #[test]
+fn an_int_or_string_is_marked_and_has_no_type() {
+    let schema = Zoo::kind().spec().schema.as_ref().unwrap()().unwrap();
+    let port = &schema["properties"]["spec"]["properties"]["port"];
+    assert_eq!((&port["x-kubernetes-int-or-string"], port.get("type")), (&json!(true), None));
+}
+
+#[test]
 fn kubernetes_keeps_every_form() {
     let Some(cluster) = Kubernetes::start() else { return };
     let mut schema = Zoo::kind().spec().schema.as_ref().unwrap()().unwrap();

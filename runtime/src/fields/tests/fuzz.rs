@@ -91,3 +91,82 @@ fn any_schema_is_usable_or_refused() {
     }
     assert!((100..1000).contains(&usable), "{usable} were usable");
 }
+
+/// Replaces, removes or adds one part of a value.
+fn mutate(rng: &mut Rng, value: &mut Value, words: &str) {
+    let goes_deeper = rng.u8(..6) > 0;
+    match value {
+        Value::Object(fields) if goes_deeper && !fields.is_empty() => {
+            let place = rng.usize(..fields.len());
+            mutate(rng, fields.values_mut().nth(place).unwrap(), words);
+        }
+        Value::Array(items) if goes_deeper && !items.is_empty() => {
+            let place = rng.usize(..items.len());
+            mutate(rng, &mut items[place], words);
+        }
+        Value::Object(fields) if rng.bool() => {
+            fields.retain(|_, _| rng.u8(..4) > 0);
+            fields.extend(nonsense(rng, words, 2).as_object().cloned().unwrap_or_default());
+        }
+        Value::Array(items) if rng.bool() => {
+            items.extend(rng.choice(&*items).cloned());
+            rng.shuffle(items);
+        }
+        Value::String(text) if rng.bool() => {
+            *text = crate::fuzz::text(rng, &[text], &["/", "~", "~1", "-", "0", "18446744073709551616"]);
+        }
+        _ => *value = nonsense(rng, words, 1),
+    }
+}
+
+#[test]
+fn a_fuzzed_patch_is_refused_as_the_clients_fault_or_leaves_a_usable_object() {
+    let (shape, writer) = (builtin("Pod"), Writer { name: "a", api_version: "v1", subresource: None });
+    let ports = json!([{ "containerPort": 0, "name": "x" }, { "containerPort": 1, "protocol": "UDP" }]);
+    let plain = json!({
+        "metadata": { "name": "a", "finalizers": ["x/1", "x/2"], "labels": { "a": "b" } },
+        "spec": { "containers": [{ "name": "name", "ports": ports, "resources": { "limits": { "cpu": 0.5 } } }] },
+    });
+    let strategic = json!({
+        "metadata": { "$deleteFromPrimitiveList/finalizers": ["x/1"], "finalizers": ["x/3"], "labels": { "a": null } },
+        "spec": {
+            "$setElementOrder/containers": [{ "name": "new" }, { "name": "name" }],
+            "containers": [{ "name": "new" }, { "name": "name", "ports": ports }, { "name": "delete", "$patch": "delete" }],
+            "securityContext": { "$retainKeys": ["runAsUser"], "runAsUser": 1 },
+        },
+    });
+    let operations = json!([
+        { "op": "test", "path": "/metadata/name", "value": "a" },
+        { "op": "copy", "from": "/spec/containers/0", "path": "/spec/containers/-" },
+        { "op": "move", "from": "/spec/containers/1", "path": "/spec/containers/0" },
+        { "op": "replace", "path": "/metadata/labels", "value": { "a/b": "c" } },
+        { "op": "remove", "path": "/metadata/labels/a~1b" },
+    ]);
+    let live =
+        shape.apply(Some(&live()), plain.clone(), &Writer { name: "b", ..writer }, true, Validation::Strict).unwrap();
+    crate::fuzz::cases(2000, |rng| {
+        let sort = rng.usize(..4);
+        let mut body = [&plain, &plain, &strategic, &operations][sort].clone();
+        for _ in 0..rng.u8(1..4) {
+            mutate(rng, &mut body, if sort == 3 { PATCH_WORDS } else { OBJECT_WORDS });
+        }
+        let send = |live: &Value| match sort {
+            0 => shape.apply(Some(live), body.clone(), &writer, true, Validation::Ignore),
+            1 => shape.patch(live.clone(), &Patch::Merge(body.clone())),
+            2 => shape.patch(live.clone(), &Patch::Strategic(body.clone())),
+            _ => shape.patch(live.clone(), &Patch::Json(body.clone())),
+        };
+        let Ok(mut patched) = send(&live).inspect_err(|error| assert!(error.reason().code() < 500, "{body}: {error}"))
+        else {
+            return false;
+        };
+        if sort < 2 {
+            let content = |object: &Value| (object["spec"].clone(), object["metadata"]["finalizers"].clone());
+            assert_eq!(content(&send(&patched).unwrap()), content(&patched), "{body} changed it twice");
+        }
+        if shape.admit(&mut patched, Validation::Ignore, &mut Vec::new()).is_ok() {
+            shape.track(&mut patched, Some(&live), Some(&writer));
+        }
+        true
+    });
+}

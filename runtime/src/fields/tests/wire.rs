@@ -2,8 +2,10 @@ use serde_json::{Map, json};
 
 use super::spec;
 use crate::backend::ApiReason;
+use crate::fields::node::{Form, Node, Scalar};
 use crate::fields::openapi::add_schemas;
 use crate::fields::protobuf::decode;
+use crate::fields::table;
 use crate::resource::Kind;
 use crate::resource::kind::KindSpec;
 
@@ -44,17 +46,52 @@ fn protobuf_keeps_a_zero_only_where_go_has_a_pointer() {
 }
 
 #[test]
-fn damaged_protobuf_is_read_or_refused() {
-    let mut rng = fastrand::Rng::with_seed(1);
-    for _ in 0..5000 {
-        let mut body = pod();
-        for _ in 0..rng.u32(1..4) {
-            let at = rng.usize(..body.len());
-            body[at] = rng.u8(..);
+fn fuzzed_protobuf_is_read_or_refused() {
+    let kinds = [("v1", "Pod"), ("v1", "Secret"), ("apps/v1", "Deployment"), ("events.k8s.io/v1", "Event")];
+    let definition = ("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+    crate::fuzz::cases(5000, |rng| {
+        let (api_version, kind) = if rng.bool() { definition } else { kinds[rng.usize(..kinds.len())] };
+        let object = shaped(rng, &Form::V1(table::kind(api_version, kind).unwrap()).into(), 2, 0);
+        let body = [b"k8s\0".to_vec(), bytes(1, [bytes(1, api_version), bytes(2, kind)].concat()), object].concat();
+        let body = if rng.bool() { body } else { crate::fuzz::bytes(rng, &[body, pod()], &["\0", "\x08", "\x12\x7f"]) };
+        match decode(&body) {
+            Ok(object) => assert!(object["kind"].is_string(), "{object}"),
+            Err(error) => {
+                assert!(matches!(error.reason(), ApiReason::BadRequest | ApiReason::UnsupportedMediaType), "{error}");
+                return false;
+            }
         }
-        if let Err(error) = decode(&body) {
-            assert!(matches!(error.reason(), ApiReason::BadRequest | ApiReason::UnsupportedMediaType), "{error}");
+        true
+    });
+}
+
+/// A field whose messages have the numbers of their types, so that it gets deep into the decoder, and odd values.
+fn shaped(rng: &mut fastrand::Rng, node: &Node, field: u64, depth: u32) -> Vec<u8> {
+    let odd = |rng: &mut fastrand::Rng| rng.choice([0, 1, 1 << 31, i64::MAX as u64, 1 << 63, u64::MAX]).unwrap();
+    match (&node.form, node.list()) {
+        _ if depth > 12 => Vec::new(),
+        (_, Some(list)) => (0..rng.u8(..3)).flat_map(|_| shaped(rng, &list.item, field, depth + 1)).collect(),
+        (Form::V1(v1), _) => {
+            let chosen = rng.choose_multiple(v1.object().fields(), 4).into_iter().flat_map(|inner| {
+                let Some((last, outer)) = inner.numbers.split_last() else { return Vec::new() };
+                let value = shaped(rng, &inner.node, (*last).into(), depth + 1);
+                outer.iter().rfold(value, |value, number| bytes((*number).into(), value))
+            });
+            bytes(field, chosen.collect::<Vec<_>>())
         }
+        (Form::Object(map), _) => {
+            let value = map.rest.as_ref().map(|values| shaped(rng, values, 2, depth + 1)).unwrap_or_default();
+            bytes(field, [bytes(1, "key"), value].concat())
+        }
+        (Form::Scalar(Scalar::String | Scalar::Bytes), _) => bytes(field, "é"),
+        (Form::Scalar(Scalar::Time | Scalar::MicroTime | Scalar::IntOrString), _) => {
+            bytes(field, [number(1, odd(rng)), number(2, odd(rng))].concat())
+        }
+        (Form::Scalar(Scalar::Quantity) | Form::Opaque(_), _) => {
+            let nested = "[".repeat(127) + &"]".repeat(127);
+            bytes(field, bytes(1, rng.choice(["", "1e999", "{}", &nested]).unwrap()))
+        }
+        _ => number(field, odd(rng)),
     }
 }
 

@@ -5,6 +5,7 @@ mod kinds;
 mod lifecycle;
 mod reads;
 mod replicas;
+mod stores;
 mod transfer;
 mod writes;
 

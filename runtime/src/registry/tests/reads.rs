@@ -119,22 +119,6 @@ async fn compaction_ends_a_lagging_watch_and_expires_what_is_older() {
 }
 
 #[tokio::test]
-async fn after_a_restart_a_list_works_and_so_does_a_watch_from_it() {
-    let widgets = Fixture::plain().await;
-    widgets.create("kept", json!({})).await.unwrap();
-    widgets.create("churned", json!({})).await.unwrap();
-    widgets.delete("churned").await.unwrap();
-    let before = widgets.registry.revision();
-
-    let widgets = Fixture::on(widgets.store.clone(), spec("Widget")).await;
-    let page = widgets.registry.list(&widgets.kind, ListOptions::default()).await.unwrap();
-    assert_eq!((page.items.len(), page.revision), (1, before));
-    let mut watch = widgets.registry.watch(&widgets.kind, Filter::default(), page.revision);
-    widgets.delete("kept").await.unwrap();
-    assert_eq!(drain(&mut watch), ["-kept"]);
-}
-
-#[tokio::test]
 async fn an_unreadable_entry_costs_no_other_object_and_can_be_replaced() {
     let widgets = Fixture::plain().await;
     let mut proposal = Proposal::default();

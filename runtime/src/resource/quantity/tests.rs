@@ -56,17 +56,21 @@ fn random_amounts_match_integer_arithmetic() {
 }
 
 #[test]
-fn random_text_is_refused_or_reads_back() {
-    let mut random = fastrand::Rng::with_seed(2);
-    let pieces = ["0", "1", "7", "999999999999", "000", ".", "-", "+", "e", "E", "Ei", "Ki", "m", "n", "G", "é"];
-    let mut accepted = 0;
-    for _ in 0..20_000 {
-        let text: String = (0..random.usize(..7)).map(|_| random.choice(pieces).unwrap()).collect();
-        if let Ok(amount) = text.parse::<Quantity>() {
-            let amount = amount * random.i64(-3..4);
-            assert_eq!(q(&amount.to_string()), amount, "{text}");
-            accepted += 1;
+fn fuzzed_text_is_refused_or_has_its_value_and_reads_back() {
+    let samples = ["1", "0.5", "-1.5Gi", "12e4", "1e-9", "500m", "9223372036854775807", "7.999Ei", "1e29"];
+    let pieces = ["0", "1", "7", "999999999999", "2147483647", ".", "-", "+", "e", "E", "Ei", "Ki", "m", "n", "G", "é"];
+    crate::fuzz::cases(20_000, |rng| {
+        let text = crate::fuzz::text(rng, &samples, &pieces);
+        let Ok(amount) = text.parse::<Quantity>() else { return false };
+        if let Ok(float) = text.parse::<f64>() {
+            let nanos = (float * 1e9).clamp(-1e38, 1e38);
+            assert!((amount.nanos() as f64 - nanos).abs() <= 1.0 + nanos.abs() * 1e-12, "{text} is not {amount}");
         }
-    }
-    assert!(accepted > 1000);
+        for amount in [amount, amount * rng.i64(-3..4), amount * rng.i64(..), amount - q(samples[rng.usize(..9)])] {
+            assert_eq!(q(&amount.to_string()), amount, "{text}");
+            let signs = [amount.value(), amount.millis()].map(|number| i128::from(number.signum()));
+            assert_eq!(signs, [amount.nanos().signum(); 2], "{text}");
+        }
+        true
+    });
 }

@@ -3,6 +3,8 @@
 mod fields;
 mod labels;
 mod structured;
+#[cfg(test)]
+mod tests;
 pub(crate) mod typed;
 
 pub use fields::FieldSelector;

@@ -123,7 +123,9 @@ async fn a_killed_frozen_or_silent_member_is_noticed_and_nothing_is_missed() {
             "freeze" => etcd.members[0].signal("STOP"),
             _ => proxy.hold(true, true),
         }
+        let began = std::time::Instant::now();
         until(async || store.trouble().is_some_and(|error| error.to_string().contains(&proxy.url()))).await;
+        assert!(began.elapsed() < Duration::from_secs(20), "{fault} took {:?} to notice", began.elapsed());
         match fault {
             "kill" => etcd.members[0].restart(),
             _ => etcd.members[0].signal("CONT"),

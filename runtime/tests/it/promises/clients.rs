@@ -99,3 +99,39 @@ async fn an_invalid_selector_fails_the_call_and_never_matches_all() -> Result<()
     }
     Ok(())
 }
+
+#[derive(Controller)]
+#[controller(resource = Bed)]
+struct BadField {
+    #[controller(labels = "tier in web")]
+    _plants: Cache<Plant>,
+}
+
+#[derive(Controller)]
+#[controller(resource = Bed, fields = "spec.absent=1")]
+struct BadResource {}
+
+impl Handle for BadField {
+    async fn handle(&self, _: &Bed) -> Result<Outcome> {
+        Ok(Outcome::done())
+    }
+}
+
+impl Handle for BadResource {
+    async fn handle(&self, _: &Bed) -> Result<Outcome> {
+        Ok(Outcome::done())
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cache_with_an_invalid_selector_fails_the_start() {
+    for (app, selector) in
+        [(app().controller::<BadField>(), "tier in web"), (app().controller::<BadResource>(), "spec.absent")]
+    {
+        let error = TestCluster::start(app).await.unwrap_err().to_string();
+        assert!(error.contains("invalid selector") && error.contains(selector), "{error}");
+    }
+    let too_long = [("tier".to_owned(), "v".repeat(64))].into();
+    assert!(trimtab::resource::Selector::from_labels(&too_long).is_err());
+    assert!(trimtab::resource::LabelSelector::from(too_long).compile().is_err());
+}

@@ -111,6 +111,12 @@ async fn events_during_an_outage_do_not_drive_the_delay_to_its_cap() -> Result<(
     let during = diary.read().len();
     cluster.advance(secs(120)).await;
     assert!(diary.read().len() > during, "the wait after one minute of failures is at most two");
+    cluster.apply(bed("a", 0, "")).await?;
+    cluster.settle().await?;
+    cluster.apply(bed("a", 0, "ordinary")).await?;
+    let before = diary.read().len();
+    cluster.advance(secs(1)).await;
+    assert!(diary.read().len() > before + 3, "a success takes the delay back to its least");
     Ok(())
 }
 
@@ -202,5 +208,35 @@ async fn an_undecodable_object_is_named_holds_up_no_other_and_recovers() -> Resu
     cluster.apply(bed("a", 2, "")).await?;
     cluster.settle().await?;
     assert_eq!(diary.read(), ["b 1", "b 1", "a 2", "b 1"]);
+    Ok(())
+}
+
+#[derive(Controller)]
+#[controller(resource = Plant)]
+struct Neighbour {
+    beds: Cache<SmallBed>,
+    #[controller(given)]
+    diary: Diary,
+}
+
+impl Handle for Neighbour {
+    async fn handle(&self, _: &Plant) -> Result<Outcome> {
+        self.diary.write(self.beds.get("default/a").map_or("none".to_owned(), |bed| bed.spec.size.to_string()));
+        Ok(Outcome::done())
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_object_that_stops_fitting_its_type_is_not_taken_as_deleted() -> Result<()> {
+    let (cluster, diary) = start::<Neighbour>().await;
+    for (size, seen) in [(1, "1"), (1000, "1"), (2, "2")] {
+        cluster.apply(bed("a", size, "")).await?;
+        cluster.until_quiet().await?;
+        let earlier = diary.read().len();
+        cluster.apply(plant(&format!("plant-{size}"), "")).await?;
+        cluster.until_quiet().await?;
+        assert_eq!(diary.read()[earlier..], [seen]);
+    }
+    assert!(!diary.read().contains(&"none".to_owned()));
     Ok(())
 }

@@ -190,6 +190,23 @@ impl Handle for Dormant {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_flood_of_fresh_events_does_not_starve_the_first_list() -> Result<()> {
+    let (mut cluster, diary) = start::<Impatient>().await;
+    for number in 0..20 {
+        cluster.apply(bed(&format!("old-{number}"), 0, "")).await?;
+    }
+    cluster.restart()?;
+    let earlier = diary.read().len();
+    // Four new keys for each pass that the worker can make, half of which ask to be handled again.
+    for number in 0..480 {
+        cluster.apply(bed(&format!("new-{number}"), number % 2, "")).await?;
+        cluster.advance(secs(1) / 4).await;
+    }
+    assert_eq!(diary.read()[earlier..].iter().filter(|name| name.starts_with("old")).count(), 20);
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_resync_repeats_a_pass_and_a_waiting_key_is_named() -> Result<()> {
     let (cluster, diary) = start::<Sleepy>().await;
     cluster.apply(bed("a", 0, "")).await?;

@@ -67,5 +67,6 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
 }
 
 pub(super) fn push_escape(text: &mut String, c: char) {
-    text.push_str(&format!("\\u{:04x}", u32::from(c)));
+    text.push_str("\\u");
+    text.extend([12, 8, 4, 0].into_iter().filter_map(|shift| char::from_digit(u32::from(c) >> shift & 15, 16)));
 }

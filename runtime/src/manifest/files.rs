@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::limits::{MAX_FILE_BYTES, check_file_size};
-use super::{Fault, Manifest, ManifestError, parse};
+use super::{Fault, Manifest, ManifestError, parse_cow};
 
 /// The objects in a file, in a directory, or for `-` in standard input. It blocks.
 ///
@@ -13,14 +13,14 @@ use super::{Fault, Manifest, ManifestError, parse};
 pub fn read(path: impl AsRef<Path>) -> Result<Vec<Manifest>, ManifestError> {
     let path = path.as_ref();
     if path == Path::new("-") {
-        return read_from("<stdin>", io::stdin().lock());
+        return read_from("<stdin>", io::stdin().lock(), 0);
     }
     let mut manifests = Vec::new();
     for path in files(path)? {
         let file = File::open(&path).map_err(|error| unreadable(&path, &error))?;
         let size = file.metadata().map_or(0, |metadata| metadata.len());
         check_file_size(size).map_err(|fault| fault.in_file(path.display()))?;
-        manifests.extend(read_from(&path.to_string_lossy(), file)?);
+        manifests.extend(read_from(&path.to_string_lossy(), file, size)?);
     }
     Ok(manifests)
 }
@@ -48,7 +48,7 @@ pub(crate) fn read_text(path: &Path) -> Result<String, ManifestError> {
         false => File::open(path).and_then(|mut file| file.read_to_end(&mut content)),
     };
     read.map_err(|error| unreadable(path, &error))?;
-    super::encoding::to_text(&content).map_err(|fault| fault.in_file(path.display()))
+    super::encoding::to_text(content.into()).map_err(|fault| fault.in_file(path.display()))
 }
 
 fn is_manifest(path: &Path) -> bool {
@@ -58,10 +58,10 @@ fn is_manifest(path: &Path) -> bool {
     !name.starts_with('.') && [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)) && is_file
 }
 
-fn read_from(name: &str, reader: impl Read) -> Result<Vec<Manifest>, ManifestError> {
-    let mut content = Vec::new();
+fn read_from(name: &str, reader: impl Read, likely_size: u64) -> Result<Vec<Manifest>, ManifestError> {
+    let mut content = Vec::with_capacity(likely_size.try_into().unwrap_or(0));
     reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut content).map_err(|error| unreadable(name.as_ref(), &error))?;
-    parse(name, &content)
+    parse_cow(name, content.into())
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> ManifestError {

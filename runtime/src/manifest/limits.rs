@@ -9,6 +9,9 @@ const MAX_DEPTH: usize = 100;
 const MAX_OBJECT_BYTES: usize = 3 * MIB;
 const MAX_OBJECT_VALUES: usize = 200_000;
 const MAX_FILE_VALUES: usize = 3_000_000;
+/// Lines and documents cost time even when they are empty.
+const MAX_LINES: usize = 4_000_000;
+const MAX_DOCUMENTS: usize = 250_000;
 /// Aliases may copy this many values, and [`COPIES_PER_VALUE`] more for each that the file spells out.
 const FREE_COPIES: usize = 100_000;
 const COPIES_PER_VALUE: usize = 10;
@@ -18,6 +21,14 @@ const BYTES_PER_COPY: usize = 128;
 pub(super) fn check_file_size(bytes: u64) -> Result<(), Fault> {
     if bytes > MAX_FILE_BYTES {
         return Err(Fault::of_whole(format!("larger than the limit of {} MiB; split it", MAX_FILE_BYTES >> 20)));
+    }
+    Ok(())
+}
+
+pub(super) fn check_lines(text: &str) -> Result<(), Fault> {
+    let count = |end| text.bytes().filter(|byte| *byte == end).count();
+    if text.len() > MAX_LINES && count(b'\n').max(count(b'\r')) > MAX_LINES {
+        return Err(Fault::of_whole(format!("more lines than the limit of {MAX_LINES}; split it")));
     }
     Ok(())
 }
@@ -52,9 +63,24 @@ pub(super) struct Budget {
     object: Size,
     spelled: usize,
     copied: usize,
+    documents: usize,
 }
 
 impl Budget {
+    /// The values of the file so far, with aliases expanded.
+    pub(super) fn values(&self) -> usize {
+        self.spelled + self.copied
+    }
+
+    pub(super) fn start_document(&mut self) -> Result<(), String> {
+        self.start_object();
+        self.documents += 1;
+        if self.documents > MAX_DOCUMENTS {
+            return Err(format!("the file has more documents than the limit of {MAX_DOCUMENTS}; split it"));
+        }
+        Ok(())
+    }
+
     pub(super) fn start_object(&mut self) {
         self.object = Size::default();
     }
@@ -82,7 +108,7 @@ impl Budget {
             Err(format!("the object is larger than the limit of {} MiB", MAX_OBJECT_BYTES / MIB))
         } else if self.object.values > MAX_OBJECT_VALUES {
             Err(format!("the object has more keys and values than the limit of {MAX_OBJECT_VALUES}"))
-        } else if self.spelled + self.copied > MAX_FILE_VALUES {
+        } else if self.values() > MAX_FILE_VALUES {
             Err(format!("the file has more keys and values than the limit of {MAX_FILE_VALUES}; split it"))
         } else {
             Ok(())

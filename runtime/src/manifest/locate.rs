@@ -2,7 +2,7 @@
 
 use granit_parser::{Event, ScalarStyle, Span};
 
-use super::tree::parser;
+use super::events::parser;
 
 /// Where a field stands.
 pub(crate) struct Spot {

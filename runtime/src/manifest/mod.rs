@@ -9,9 +9,11 @@
 
 mod encoding;
 mod error;
+mod events;
 mod files;
 mod limits;
 mod locate;
+mod meter;
 mod scalar;
 mod syntax;
 #[cfg(test)]
@@ -19,6 +21,7 @@ mod tests;
 mod tree;
 mod write;
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -57,11 +60,16 @@ struct Source {
 ///
 /// `name` stands for the file in messages.
 pub fn parse(name: &str, content: &[u8]) -> Result<Vec<Manifest>, ManifestError> {
+    parse_cow(name, content.into())
+}
+
+/// Content that is owned becomes the text without a copy.
+fn parse_cow(name: &str, content: Cow<'_, [u8]>) -> Result<Vec<Manifest>, ManifestError> {
     let text = encoding::decode(content).map_err(|fault| fault.in_file(name))?;
     let documents = tree::documents(&text).map_err(|fault| fault.in_file(name))?;
     let source = Arc::new(Source { name: name.to_owned(), text });
     let mut manifests = Vec::new();
-    for tree::Document { value, bytes, first_line } in documents {
+    for (value, events::Place { bytes, first_line }) in documents {
         let origin = Origin { source: source.clone(), bytes, first_line, prefix: String::new() };
         Manifest { value, origin }.flatten_into(&mut manifests)?;
     }
@@ -71,10 +79,10 @@ pub fn parse(name: &str, content: &[u8]) -> Result<Vec<Manifest>, ManifestError>
 /// The one document of a request body, as it is. An empty body is `null`.
 pub(crate) fn parse_body(content: &[u8]) -> Result<Value, ManifestError> {
     let read = || {
-        let mut documents = tree::documents(&encoding::decode(content)?)?.into_iter();
+        let mut documents = tree::documents(&encoding::decode(content.into())?)?.into_iter();
         match (documents.next(), documents.next()) {
-            (_, Some(second)) => Err(Fault::new(second.first_line, "a second document; send one at a time")),
-            (first, None) => Ok(first.map(|first| first.value).unwrap_or_default()),
+            (_, Some((_, second))) => Err(Fault::new(second.first_line, "a second document; send one at a time")),
+            (first, None) => Ok(first.map(|(value, _)| value).unwrap_or_default()),
         }
     };
     read().map_err(|fault| fault.in_file("body"))

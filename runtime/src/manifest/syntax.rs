@@ -13,8 +13,10 @@ pub(super) fn fault(error: &ScanError, text: &str, first_line: usize) -> Fault {
     let (line, column) = (error.marker().line().max(1), error.marker().col() + 1);
     let is_json = text.trim_start().starts_with(['{', '[']);
     // The parser may notice a mistake a line or two late, or blame the value that began before it.
+    let first = line.saturating_sub(2).max(1);
+    let around: Vec<_> = text.lines().skip(first - 1).take(4).collect();
     let mut near = [line, line - 1, line + 1, line.saturating_sub(2)].into_iter();
-    let slip = near.find_map(|line| Some((line, slip(text.lines().nth(line.checked_sub(1)?)?, is_json)?)));
+    let slip = near.find_map(|line| Some((line, slip(around.get(line.checked_sub(first)?)?, is_json)?)));
     let (line, cause) = match (error.kind(), slip) {
         (ErrorKind::RecursionLimitExceeded, _) => (line, too_deep()),
         (_, Some((line, cause))) => (line, cause.to_owned()),

@@ -86,6 +86,22 @@ fn input_past_a_limit_is_refused() {
     assert_refused(format!("a: &a {open}{close}\nb: {open}*a{close}"), "f:2: nested deeper");
     assert_refused(format!("a: [{}]", "0,".repeat(200_000)), "f:1: the object has more");
     assert_refused(vec![b' '; (64 << 20) + 1], "f: larger than the limit of 64 MiB");
+    assert_refused("\r".repeat(4_000_001), "f: more lines than the limit");
+    assert_refused("---\n".repeat(250_001), "f:250001: the file has more documents");
+    assert_refused(format!("{{\"a\":\"{}\"}}", "\x7f".repeat(11 << 20)), "f: larger than the limit of 64 MiB");
+}
+
+#[test]
+fn a_large_file_is_measured_to_its_end_before_it_is_built() {
+    let large = format!("a: [{}]\n---\n", "0,".repeat(80_000)).repeat(2);
+    let manifests = parse("f", format!("{large}b: &b [1]\nc: *b\n").as_bytes()).unwrap();
+    assert_eq!(
+        (manifests.len(), manifests[2].value(), manifests[2].line_of("c")),
+        (3, &json!({"b": [1], "c": [1]}), 6)
+    );
+    // Only building finds the duplicate.
+    assert_refused(format!("{large}b: 1\nb: 2\n"), "f:6: duplicate key");
+    assert_refused(format!("{large}b: 1\nb: 2\n---\n{}", "- ".repeat(101)), "f:8: nested deeper");
 }
 
 #[test]

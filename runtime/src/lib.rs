@@ -100,6 +100,7 @@ mod definitions;
 
 mod fields;
 
+#[doc(hidden)]
 mod declaration;
 
 #[cfg(feature = "kubernetes")]

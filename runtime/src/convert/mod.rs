@@ -33,9 +33,11 @@
 
 mod checks;
 mod containers;
+#[doc(hidden)]
 pub(crate) mod expansion;
 mod kept;
 mod sample;
+#[doc(hidden)]
 pub(crate) mod version;
 
 pub use checks::{assert_converts, assert_round_trips};

@@ -3,6 +3,7 @@
 mod access;
 mod client;
 mod differential;
+mod format;
 mod limits;
 mod protocol;
 mod startup;

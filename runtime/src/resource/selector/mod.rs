@@ -5,6 +5,7 @@ mod labels;
 mod structured;
 #[cfg(test)]
 mod tests;
+#[doc(hidden)]
 pub(crate) mod typed;
 
 pub use fields::FieldSelector;

@@ -93,7 +93,7 @@ async fn list_and_watch<K: Resource>(
                     objects.insert(object.key(), Arc::new(object))
                 }
                 WatchEvent::Deleted(object) => objects.remove(&object.key()),
-                _ => continue,
+                _ => return,
             };
         });
     }

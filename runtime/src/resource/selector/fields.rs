@@ -83,6 +83,9 @@ fn parse_term(term: &str) -> Result<FieldTerm, String> {
         Some(path) => (path, false, written),
         None => (path, true, written.strip_prefix('=').unwrap_or(written)),
     };
+    if path.trim_end().ends_with('!') {
+        return Err(format!("{term:?} has a stray `!`; write != without a space"));
+    }
     let (mut value, mut characters) = (String::new(), written.chars());
     while let Some(character) = characters.next() {
         let plain = match character {

@@ -27,3 +27,8 @@ fn a_fuzzed_field_selector_is_refused_or_selects_and_reads_back() {
         true
     });
 }
+
+#[test]
+fn a_space_inside_an_operator_is_refused_and_does_not_turn_the_test_round() {
+    assert!("a! =b".parse::<FieldSelector>().unwrap_err().to_string().contains("without a space"));
+}

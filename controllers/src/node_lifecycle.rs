@@ -14,7 +14,8 @@ use trimtab::{Bundle, Change, DeleteOptions};
 use trimtab_api::{ConditionStatus, Node, NodeCondition, NodeStatus, Pod, PodPhase, Taint, TaintEffect};
 
 pub(crate) const LEASE_NAMESPACE: &str = "kube-node-lease";
-const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
+/// On a mirror pod: the hash of the pod that it shows.
+pub(crate) const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
 /// How often a lost node is looked at, for pods that have been put there since.
 const RECHECK: Duration = Duration::from_secs(10);
 

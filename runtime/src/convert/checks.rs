@@ -7,8 +7,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Version;
+use super::object::{KEPT, drop_generation, from_hub, to_hub, to_json};
 use super::sample::sample;
-use super::version::{KEPT, drop_generation, from_hub, to_hub, to_json};
 use crate::resource::typed::decode;
 use crate::resource::{Violation, schema};
 

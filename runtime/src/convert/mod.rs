@@ -36,6 +36,7 @@ mod containers;
 #[doc(hidden)]
 pub(crate) mod expansion;
 mod kept;
+mod object;
 mod sample;
 #[doc(hidden)]
 pub(crate) mod version;

@@ -52,14 +52,10 @@ pub struct Event {
     #[serde(default, skip_serializing_if = "Option::is_none", serialize_with = "with_micros")]
     pub event_time: Option<Time>,
     /// How often it happened; 0 in the newer form.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "crate::resource::typed::is_default")]
     pub count: i32,
     #[serde(flatten)]
     rest: Rest,
-}
-
-fn is_zero(count: &i32) -> bool {
-    *count == 0
 }
 
 /// Who reports an event.

@@ -31,7 +31,7 @@ pub struct ObjectMeta {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub resource_version: String,
     /// Counts the changes of what is desired.
-    #[serde(skip_serializing_if = "is_zero")]
+    #[serde(skip_serializing_if = "super::typed::is_default")]
     pub generation: i64,
     /// When the object was created.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -59,10 +59,6 @@ pub struct ObjectMeta {
 /// A list grows to four at its first item, and most cached objects have one owner.
 fn without_spare_room<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<OwnerReference>, D::Error> {
     Box::<[OwnerReference]>::deserialize(deserializer).map(Vec::from)
-}
-
-fn is_zero(number: &i64) -> bool {
-    *number == 0
 }
 
 impl ObjectMeta {

@@ -16,11 +16,10 @@ use trimtab_api::Pod;
 pub(super) use self::polled::{Origin, PodUrl, poll};
 pub(super) use self::store::{Listing, follow};
 use super::pod::{Order, Wish};
+pub(super) use crate::node_lifecycle::MIRROR_ANNOTATION;
 
 pub(super) const SOURCE_ANNOTATION: &str = "kubernetes.io/config.source";
 pub(super) const HASH_ANNOTATION: &str = "kubernetes.io/config.hash";
-/// On a mirror pod: the hash of the pod that it shows.
-pub(super) const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -42,7 +42,9 @@ fn service(install: &Install<'_>) -> Value {
 
 fn configuration(install: &Install<'_>, configuration: &str, task: &str) -> Option<Value> {
     let client = client(install, &format!("/{task}"))?;
-    let kinds = install.custom_kinds().filter(|kind| !kind.spec().hooks.is_empty());
+    // Only the webhook holds a write in another version to the rules of the hub's schema.
+    let checks_versions = |kind: &Kind| task == "validate" && !kind.spec().versions.is_empty();
+    let kinds = install.custom_kinds().filter(|kind| !kind.spec().hooks.is_empty() || checks_versions(kind));
     let webhooks: Vec<Value> = kinds.map(|kind| webhook(kind, task, &client)).collect();
     (!webhooks.is_empty()).then(|| {
         let metadata = install.global(install.name());

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::kind_of;
 use crate::backend::{ApiError, ApiReason, ApiResult};
+use crate::fields::Shape;
 use crate::http::status;
 use crate::resource::{Kind, Violations};
 
@@ -26,6 +27,10 @@ pub(super) fn default(kinds: &[Kind], request: Value) -> Value {
 pub(super) fn validate(kinds: &[Kind], request: Value) -> Value {
     judge(kinds, &request, |kind, object, old| {
         let mut violations = Violations::default();
+        // Kubernetes checks only the schema of the version that was written.
+        if request["requestKind"]["version"] != kind.version() {
+            check_schema(kind, object, old, &mut violations)?;
+        }
         kind.spec().hooks.iter().for_each(|hooks| hooks.validate(object, old, &mut violations));
         if let Some(Err(violation)) = kind.spec().check.filter(|_| violations.is_empty()).map(|check| check(object)) {
             violations.push(violation);
@@ -36,6 +41,17 @@ pub(super) fn validate(kinds: &[Kind], request: Value) -> Value {
             false => Err(ApiError::invalid(kind, name, violations.into_vec())),
         }
     })
+}
+
+fn check_schema(kind: &Kind, object: &Value, old: Option<&Value>, violations: &mut Violations) -> ApiResult<()> {
+    let shape = Shape::of(kind)?;
+    let normalized = |object: &Value| {
+        let mut object = object.clone();
+        shape.normalize(&mut object);
+        object
+    };
+    shape.validate(&normalized(object), old.map(normalized).as_ref(), violations);
+    Ok(())
 }
 
 /// Runs an author's code on the new and old objects, and turns an error or a panic into a refusal.

@@ -158,3 +158,42 @@ fn a_panic_or_a_strange_review_is_a_refusal_with_the_same_uid() {
     }
     assert!(review(kinds, br#"{"apiVersion": "v1", "kind": "Review", "request": 7}"#, admission::default).is_err());
 }
+
+#[cfg(feature = "server")]
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_rules_of_the_hub_hold_for_a_write_in_another_version() {
+    use crate::prelude::*;
+
+    #[derive(Resource, Clone)]
+    #[resource(group = "example.com", version = "v1", also(OldDisk))]
+    struct Disk {
+        metadata: ObjectMeta,
+        #[field(min = 1, immutable)]
+        gib: u32,
+    }
+
+    #[data]
+    #[derive(Convert)]
+    #[convert(hub = Disk, version = "v1alpha1")]
+    struct OldDisk {
+        metadata: ObjectMeta,
+        #[convert(path = gib)]
+        size: u32,
+    }
+
+    let Some(operator) = Operator::new().await else { return };
+    operator.apply("install", &operator.manifests(&Disk::kind())).unwrap();
+    let _webhook = operator.serve(&Disk::kind(), None).await;
+    let write = |name: &str, size: u32| {
+        let disk =
+            json!({ "apiVersion": "example.com/v1alpha1", "kind": "Disk", "metadata": { "name": name }, "size": size });
+        operator.apply("old", &disk)
+    };
+    let refused = |name, size, why| write(name, size).err().filter(|refusal| refusal.contains(why));
+    operator.eventually(|| {
+        let _ = operator.kubectl(&["delete", "disks", "empty"]);
+        refused("empty", 0, "gib: Invalid value: 0").ok_or_else(|| "the minimum does not hold yet".to_owned())
+    });
+    write("one", 1).unwrap();
+    assert!(refused("one", 2, "cannot be changed").is_some());
+}

@@ -66,7 +66,7 @@ impl Trust {
     ) -> Self {
         let converted = kinds.iter().filter(|kind| !kind.spec().versions.is_empty());
         let mut callers: Vec<_> = converted.map(|kind| (foreign::definitions(), Key::cluster(kind.id()))).collect();
-        if kinds.iter().any(|kind| !kind.spec().hooks.is_empty()) {
+        if kinds.iter().any(|kind| !kind.spec().hooks.is_empty() || !kind.spec().versions.is_empty()) {
             callers.extend(foreign::webhook_configurations().map(|kind| (kind, Key::cluster(operator))));
         }
         Self { backend, callers, bundle, names }

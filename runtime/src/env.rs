@@ -51,11 +51,11 @@ pub(crate) async fn take_virtual_time() {
     }
 }
 
-/// A random number that follows the seed in tests and simulations. It is not fit for secrets.
+/// A random number that is fit for secrets. In a `TestCluster` or a `Simulation` it follows the seed instead.
 pub fn random() -> u64 {
     VIRTUAL.with_borrow_mut(|state| match state {
         Some(state) => state.rng.u64(..),
-        None => fastrand::u64(..),
+        None => rand::random(),
     })
 }
 

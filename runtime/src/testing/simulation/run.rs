@@ -19,6 +19,8 @@ use crate::registry::Registry;
 use crate::resource::{Key, Kind, Resource};
 use crate::testing::manifests::{self, Request};
 
+const UNLIKE: &str = "it ends unlike the run without faults (if a value may rightly differ, such as a password, \
+    name it in Simulation::ignore, or keep it out of the fake)";
 /// Time for resyncs and timers to mend what a give-up left.
 const RECOVERY: Duration = Duration::from_secs(11 * 60);
 /// A settled operator is watched for this long, and may do this much.
@@ -79,7 +81,7 @@ impl User<'_> {
         self.settle().await?;
         self.check_nothing_is_stuck()?;
         let snapshot = match expected {
-            Some(expected) => self.reach(expected, |_| true, "it ends unlike the run without faults").await?,
+            Some(expected) => self.reach(expected, |_| true, UNLIKE).await?,
             None => self.snapshot(|_| true),
         };
         self.check_it_rests().await?;

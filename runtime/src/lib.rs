@@ -160,7 +160,7 @@ pub mod prelude {
     pub use crate::convert::{self, Convert};
     pub use crate::resource::{Condition, Conditions, Violations};
 
-    pub use crate::{App, Cache, Client, Connect, Controller, Desired, Handle, Outcome, Owned, Query};
+    pub use crate::{App, Bundle, Cache, Client, Connect, Controller, Desired, Handle, Outcome, Owned, Query};
     pub use crate::{Recorder, StatusWriter, Trigger};
 
     pub use crate::{Error, Key, Meta, Object, ObjectMeta, Resource, Result, Time};

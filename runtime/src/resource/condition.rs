@@ -99,20 +99,18 @@ impl Condition {
 pub struct Conditions(Vec<Condition>);
 
 impl Conditions {
-    /// Adds a condition or replaces that of its type, and says whether anything changed.
+    /// Adds a condition or replaces that of its type.
     ///
     /// The time of transition moves only when the status does, so setting the same again causes no write.
-    pub fn set(&mut self, mut condition: Condition) -> bool {
+    pub fn set(&mut self, mut condition: Condition) {
         let old = self.0.iter_mut().find(|old| old.r#type == condition.r#type);
         let since = old.as_ref().filter(|old| old.status == condition.status).and_then(|old| old.last_transition_time);
         condition.last_transition_time =
             since.or(condition.last_transition_time).or_else(|| Some(Time::now().whole_seconds()));
         match old {
-            Some(old) if *old == condition => return false,
             Some(old) => *old = condition,
             None => self.0.push(condition),
         }
-        true
     }
 
     /// Removes the condition of a type, and gives it.

@@ -223,11 +223,14 @@ fn a_condition_keeps_its_time_until_its_status_changes() {
     let mut first = Condition::new("Ready", false, "Landing").observing(&flock());
     first.last_transition_time = Some(Time::default());
     let mut conditions = Conditions::from_iter([first]);
-    assert!(!conditions.set(Condition::new("Ready", false, "Landing").observing(&flock())));
-    assert!(conditions.set(Condition::new("Ready", false, "Resting").observing(&flock())));
+    let before = conditions.clone();
+    conditions.set(Condition::new("Ready", false, "Landing").observing(&flock()));
+    assert_eq!(conditions, before);
+    conditions.set(Condition::new("Ready", false, "Resting").observing(&flock()));
+    assert_ne!(conditions, before);
     assert_eq!(conditions.get("Ready").unwrap().last_transition_time, Some(Time::default()));
 
-    assert!(conditions.set(Condition::new("Ready", true, "Flying").observing(&flock())));
+    conditions.set(Condition::new("Ready", true, "Flying").observing(&flock()));
     let ready = conditions.remove("Ready").unwrap();
     assert!(ready.is_true() && ready.last_transition_time > Some(Time::default()) && conditions.is_empty());
     let mut changed = flock();

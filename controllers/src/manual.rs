@@ -11,3 +11,9 @@ struct Testing;
 
 #[doc = include_str!("../../README.md")]
 struct Readme;
+
+#[doc = include_str!("../../docs/tutorial.md")]
+struct Tutorial;
+
+#[doc = include_str!("../../docs/outside-systems.md")]
+struct OutsideSystems;

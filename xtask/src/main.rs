@@ -4,6 +4,7 @@ mod bench;
 mod build;
 mod compat;
 mod faults;
+mod manual;
 mod programs;
 mod scaffold;
 mod shell;
@@ -41,6 +42,8 @@ enum Task {
         #[arg(default_value_os_t = std::env::temp_dir())]
         parent: PathBuf,
     },
+    /// Runs the commands in the README and the manual, against servers that it starts.
+    Manual,
     /// Writes the table of v1 fields from a running kube-apiserver.
     Table(table::Table),
     /// Fails if the public API, the schemas or the examples of an earlier commit no longer hold.
@@ -71,6 +74,7 @@ fn main() -> ExitCode {
         Task::Generate(passed) => generate(&passed.arguments),
         Task::New(passed) => scaffold::new(&passed.arguments),
         Task::TryNew { parent } => scaffold::try_new(&parent),
+        Task::Manual => manual::run(),
         Task::Table(table) => table.run(),
         Task::Compat { git_ref } => compat::run(&git_ref),
     };

@@ -258,7 +258,7 @@ fn new_names_its_source_and_overwrites_nothing() {
 fn the_tutorial_shows_the_code_that_new_writes() {
     let desk = Desk::new();
     desk.run("new greeter", "").exits(0, &[]);
-    let (_, rest) = include_str!("../../../docs/tutorial.md").split_once("```rust\n").unwrap();
+    let (_, rest) = include_str!("../../../docs/tutorial.md").split_once("```rust,no_run\n").unwrap();
     let (shown, _) = rest.split_once("```").unwrap();
     assert!(shown.contains("fn main") && fs::read_to_string(desk.path("greeter/src/main.rs")).unwrap().contains(shown));
 }

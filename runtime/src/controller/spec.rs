@@ -31,7 +31,7 @@ pub struct ControllerSpec {
     pub labels: &'static str,
     /// A field selector for the objects that it handles.
     pub fields: &'static str,
-    /// What its fields may do; [`ControllerSpec::access`] adds what the loop itself does.
+    /// What its fields may do; `access` adds what the loop itself does.
     pub field_access: Vec<Access>,
 }
 

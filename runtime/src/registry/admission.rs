@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::body::Request;
 use super::metadata::{self, SYSTEM_FIELDS};
-use crate::backend::{Action, ApiError, ApiResult, Patch};
+use crate::backend::{Action, ApiError, ApiResult, Patch, versions};
 use crate::env;
 use crate::resource::{Kind, Time, Violations, names};
 
@@ -79,7 +79,10 @@ impl Request<'_> {
         if is_deeper(object, DEPTH_LIMIT) {
             violations.invalid("", format!("the object is nested more than {DEPTH_LIMIT} levels deep"));
         }
-        shape.validate(object, old, &mut violations);
+        match self.own_version_violations(object, old) {
+            Some(found) if !found.is_empty() => found.into_vec().into_iter().for_each(|each| violations.push(each)),
+            _ => shape.validate(object, old, &mut violations),
+        }
         self.served.hooks().for_each(|hooks| hooks.validate(object, old, &mut violations));
         // For a built-in kind the shape has checked every type, so a controller's write is spared the decoding.
         let check = kind.spec().check.filter(|_| self.is_external || is_apply || !kind.spec().builtin);
@@ -90,6 +93,17 @@ impl Request<'_> {
             true => Ok(()),
             false => Err(ApiError::invalid(kind, metadata::text(object, "name"), violations.into_vec())),
         }
+    }
+
+    /// What a write in another version of a derived kind breaks in that version's schema, which Kubernetes checks first.
+    fn own_version_violations(&self, object: &Value, old: Option<&Value>) -> Option<Violations> {
+        let (kind, version) = (&self.served.kind, self.version());
+        let is_derived = kind.spec().check.is_some() && !kind.spec().builtin;
+        versions::find(kind, version).ok()?.filter(|other| is_derived && !other.lenient)?;
+        let written = |object: &Value| versions::from_hub(kind, version, object.clone()).ok();
+        let mut violations = Violations::default();
+        self.served.shape(version).ok()?.validate(&written(object)?, old.and_then(written).as_ref(), &mut violations);
+        Some(violations)
     }
 }
 

@@ -23,7 +23,7 @@ pub(super) fn bad_request(message: impl std::fmt::Display) -> ApiError {
 }
 
 impl<'a> Request<'a> {
-    fn version(&self) -> &'a str {
+    pub(super) fn version(&self) -> &'a str {
         self.options.version.as_deref().unwrap_or(self.write.kind.api_version())
     }
 

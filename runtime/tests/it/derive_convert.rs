@@ -373,3 +373,34 @@ mod mistaken {
         assert_round_trips::<Lopsided>();
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_write_obeys_the_rules_of_its_own_version_and_of_the_hub() {
+    #[derive(Resource, Clone)]
+    #[resource(group = "example.com", version = "v1", also(OldDisk))]
+    struct Disk {
+        metadata: ObjectMeta,
+        #[field(min = 1)]
+        gib: u32,
+    }
+
+    #[data]
+    #[derive(Convert)]
+    #[convert(hub = Disk, version = "v1alpha1")]
+    struct OldDisk {
+        metadata: ObjectMeta,
+        #[convert(path = gib)]
+        #[field(max = 100)]
+        size: u32,
+    }
+
+    let cluster = trimtab::testing::TestCluster::start(App::new("disks").resource::<Disk>()).await.unwrap();
+    let write = async |version: &str, field: &str| {
+        let disk = format!("{{apiVersion: example.com/{version}, kind: Disk, metadata: {{name: a}}, {field}}}");
+        cluster.apply(disk).await.map_err(|error| error.to_string())
+    };
+    assert!(write("v1alpha1", "size: 0").await.unwrap_err().contains("gib: Invalid value: 0"));
+    write("v1alpha1", "size: 100").await.unwrap();
+    assert!(write("v1alpha1", "size: 101").await.unwrap_err().contains("size: Invalid value: 101"));
+    write("v1", "gib: 101").await.unwrap();
+}

@@ -7,6 +7,9 @@ use serde_json::Value;
 
 use crate::{Result, shell};
 
+/// The profile of long simulations.
+pub(crate) const SIMULATION: &str = "simulation";
+
 /// Cargo, with a `protoc` for the etcd client.
 pub(crate) fn cargo() -> Result<Command> {
     let mut cargo = shell::cargo();

@@ -15,7 +15,18 @@ pub(crate) struct Simulate {
 impl Simulate {
     pub(crate) fn run(self) -> Result {
         let mut cargo = build::everything("test")?;
-        cargo.args(["--release", "--all-targets", "--no-fail-fast", "--", &self.filter]);
+        cargo.args([
+            "--profile",
+            build::SIMULATION,
+            "--lib",
+            "--test",
+            "it",
+            "--example",
+            "website",
+            "--no-fail-fast",
+            "--",
+            &self.filter,
+        ]);
         shell::run(cargo.env("TRIMTAB_SEEDS", self.seeds.to_string()))
     }
 }

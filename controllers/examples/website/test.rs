@@ -2,7 +2,7 @@ use trimtab::prelude::*;
 use trimtab::testing::{Fake, Simulation, TestCluster};
 use trimtab_controllers::simulated_nodes;
 
-use super::controller::Dns;
+use super::controller::{Dns, Websites};
 use super::website::Website;
 
 fn old_site() -> serde_json::Value {
@@ -27,13 +27,22 @@ async fn an_old_site_is_served_until_it_is_deleted() -> Result<()> {
     Ok(())
 }
 
-#[test]
-fn simulation_of_a_site_that_is_edited_and_deleted() {
-    Simulation::new(super::app().with(simulated_nodes(1)))
+fn edit_and_delete(app: App) {
+    Simulation::new(app)
         .fake(|_: Fake<()>| Dns::default())
         .apply(old_site())
         .update("shop", |site: &mut Website| site.spec.image = "shop:2".into())
         .delete::<Website>("shop")
         .run()
         .unwrap();
+}
+
+#[test]
+fn simulation_of_the_controller_alone() {
+    edit_and_delete(App::new("website").controller::<Websites>());
+}
+
+#[test]
+fn simulation_with_pods_on_a_node() {
+    edit_and_delete(super::app().with(simulated_nodes(1)));
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use trimtab::prelude::*;
-use trimtab::testing::TestCluster;
+use trimtab::testing::{Fault, Simulation, TestCluster};
 use trimtab_api::{Node, Pod, PodPhase};
 
 async fn cluster() -> Result<TestCluster> {
@@ -26,17 +26,15 @@ async fn cluster() -> Result<TestCluster> {
         let spec = json!({"nodeName": node, "tolerations": tolerations, "containers": [{"name": "c", "image": "i"}]});
         cluster.apply(json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec})).await?;
     }
-    beat(&cluster, 0).await?;
+    cluster.apply(heartbeat(0)).await?;
     Ok(cluster)
 }
 
 /// The node's clock is years behind, which must not matter.
-async fn beat(cluster: &TestCluster, count: u8) -> Result<()> {
+fn heartbeat(count: u8) -> serde_json::Value {
     let spec = json!({"leaseDurationSeconds": 40, "renewTime": format!("2001-01-01T00:00:{count:02}.000000Z")});
     let metadata = json!({"name": "beating", "namespace": "kube-node-lease"});
-    cluster
-        .apply(json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec}))
-        .await
+    json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec})
 }
 
 /// The ready nodes and the pending pods, after some seconds.
@@ -53,7 +51,7 @@ async fn after(cluster: &TestCluster, seconds: u64) -> Result<String> {
 async fn only_a_node_that_had_a_heartbeat_loses_it_and_then_its_pods() -> Result<()> {
     let mut cluster = cluster().await?;
     assert_eq!(after(&cluster, 39).await?, "beating silent a b c d e");
-    beat(&cluster, 1).await?;
+    cluster.apply(heartbeat(1)).await?;
     assert_eq!(after(&cluster, 39).await?, "beating silent a b c d e");
     // The node could not have reached a control plane that was down.
     cluster.restart()?;
@@ -72,4 +70,28 @@ async fn the_pods_of_a_deleted_node_fail() -> Result<()> {
     assert_eq!(after(&cluster, 41).await?, "silent d e");
     assert_eq!(cluster.get::<Pod>("c").await?.status.phase, PodPhase::Failed);
     Ok(())
+}
+
+#[test]
+fn simulation_of_a_lost_node_evicts_only_the_pod_that_does_not_tolerate_it() {
+    let pod = |name: &str, tolerations| {
+        let spec =
+            json!({"nodeName": "beating", "tolerations": tolerations, "containers": [{"name": "c", "image": "i"}]});
+        json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec})
+    };
+    Simulation::new(App::new("test").with(trimtab_controllers::builtins()))
+        .apply(json!(Node::ready("beating", [])))
+        .apply(pod("goes", json!([])))
+        .apply(pod("stays", json!([{"operator": "Exists"}])))
+        .apply(heartbeat(0))
+        .advance(Duration::from_secs(600))
+        .act("remove what no agent will", |cluster| async move {
+            let (pods, node) = (Pod::client(&cluster), Node::client(&cluster).get("beating").await?.unwrap());
+            let left = pods.list(Query::all()).await?.items;
+            assert_eq!((node.is_ready(), Vec::from_iter(left.iter().map(Object::name))), (false, vec!["stays"]));
+            Ok(pods.delete_with(&left[0], trimtab::DeleteOptions::at_once()).await?)
+        })
+        .without(Fault::Recreation)
+        .run()
+        .unwrap();
 }

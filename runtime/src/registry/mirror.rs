@@ -155,7 +155,9 @@ impl Mirror {
     }
 
     /// Serves a kind, in place of an earlier form of it.
-    pub(super) fn serve(&self, kind: &Kind) -> ApiResult<Arc<Served>> {
+    pub(super) fn serve(&self, served: Served) -> ApiResult<()> {
+        let served = Arc::new(served);
+        let kind = &served.kind;
         let (mut state, folder) = (self.0.write(), layout::folder(kind));
         let reserved =
             folder.starts_with('_') || folder.contains('/') || layout::CLAIMS.strip_suffix('/') == Some(folder);
@@ -164,7 +166,6 @@ impl Mirror {
             return Err(ApiError::new(ApiReason::Invalid, message));
         }
         let floor = state.remove(kind).map_or(state.revision, |history| history.last_change());
-        let served = Arc::new(Served::new(kind.clone()));
         let table = Table { served: served.clone(), objects: BTreeMap::new(), history: History::starting_at(floor) };
         state.tables.insert(kind.id().to_owned(), table);
         state.folders.insert(folder.to_owned(), kind.clone());
@@ -178,7 +179,7 @@ impl Mirror {
                 state.change(&path, revision, Some(&value), false);
             }
         }
-        Ok(served)
+        Ok(())
     }
 
     pub(super) fn stop_serving(&self, kind: &Kind) {

@@ -72,7 +72,16 @@ pub(crate) struct WriteOptions {
 impl Registry {
     /// A registry on a new memory store.
     pub(crate) fn in_memory(kinds: Vec<Kind>) -> ApiResult<Self> {
-        let opened = Self::open(Arc::new(MemoryStore::default()), kinds).now_or_never();
+        Self::in_memory_for(kinds.into_iter().map(Served::new).collect())
+    }
+
+    /// Like [`Registry::in_memory`] with the same kinds, but spared the work of reading their schemas again.
+    pub(crate) fn afresh(&self) -> ApiResult<Self> {
+        Self::in_memory_for(self.shared.mirror.read().served().map(|served| served.again()).collect())
+    }
+
+    fn in_memory_for(served: Vec<Served>) -> ApiResult<Self> {
+        let opened = Self::open_for(Arc::new(MemoryStore::default()), served).now_or_never();
         opened.unwrap_or_else(|| Err(ApiError::new(ApiReason::Internal, "the memory store was not ready at once")))
     }
 

@@ -1,7 +1,7 @@
 //! A kind as one registry serves it.
 
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -22,7 +22,7 @@ pub(super) struct Served {
     /// This process's [`Record`], as it is stored.
     pub(super) record: Bytes,
     /// By `apiVersion`. Building one takes long enough to matter at start.
-    shapes: Vec<(String, OnceLock<ApiResult<Shape>>)>,
+    shapes: Arc<[(String, OnceLock<ApiResult<Shape>>)]>,
     empty_status: OnceLock<Option<Value>>,
 }
 
@@ -57,6 +57,11 @@ impl Served {
             empty_status: OnceLock::new(),
             kind,
         }
+    }
+
+    /// For another registry, which shares the shapes.
+    pub(super) fn again(&self) -> Self {
+        Self { shapes: self.shapes.clone(), ..Self::new(self.kind.clone()) }
     }
 
     pub(super) fn hooks(&self) -> impl Iterator<Item = &dyn Hooks> {

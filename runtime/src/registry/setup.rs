@@ -17,7 +17,11 @@ use crate::store::{Follower, Path, Proposal, Store, Verdict};
 impl Registry {
     /// Serves these kinds from a store, and sets up one that is empty.
     pub(crate) async fn open(store: Arc<dyn Store>, kinds: Vec<Kind>) -> ApiResult<Self> {
-        let registry = Self::attach(store, &kinds).await?;
+        Self::open_for(store, kinds.into_iter().map(Served::new).collect()).await
+    }
+
+    pub(super) async fn open_for(store: Arc<dyn Store>, served: Vec<Served>) -> ApiResult<Self> {
+        let registry = Self::attach(store, served).await?;
         registry.settle(FORMAT.into(), |state, stored| check_format(stored, state.is_empty()).map(Some)).await?;
         if registry.shared.mirror.read().plain(layout::IMPORT).is_some() {
             return Err(unfinished_import());
@@ -31,9 +35,9 @@ impl Registry {
     }
 
     /// Follows a store without writing to it.
-    pub(super) async fn attach(store: Arc<dyn Store>, kinds: &[Kind]) -> ApiResult<Self> {
+    pub(super) async fn attach(store: Arc<dyn Store>, served: Vec<Served>) -> ApiResult<Self> {
         let mirror = Arc::new(Mirror::default());
-        kinds.iter().try_for_each(|kind| mirror.serve(kind).map(drop))?;
+        served.into_iter().try_for_each(|served| mirror.serve(served))?;
         store.follow(Arc::downgrade(&mirror) as std::sync::Weak<dyn Follower>).await?;
         let shared = Shared { store, mirror, kinds: Default::default(), turns: Default::default() };
         let registry = Self { shared: Arc::new(shared), fence: None };
@@ -43,7 +47,7 @@ impl Registry {
 
     /// Serves a kind that was defined at run time, or a new form of it. Its definition overrides the store's record.
     pub(crate) async fn add_kind(&self, kind: Kind) -> ApiResult<()> {
-        self.shared.mirror.serve(&kind)?;
+        self.shared.mirror.serve(Served::new(kind.clone()))?;
         self.announce_kinds();
         self.adopt_record(&kind).await
     }

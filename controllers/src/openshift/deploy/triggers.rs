@@ -39,7 +39,10 @@ impl Handle for ConfigChange {
         }
         let config = self.configs.update(config, |config| take_images(config, &self.streams, false)).await?;
         if version == 0 || deployed(&self.deployments, &config)?.is_some_and(|old| has_other_template(&config, &old)) {
-            self.configs.update_status(&config, |status| status.advance_from(version, "ConfigChange")).await?;
+            // Either controller may start the first version, and its cause must not depend on which.
+            let is_first_image = version == 0 && config.image_triggers().any(|trigger| trigger.automatic);
+            let cause = if is_first_image { "ImageChange" } else { "ConfigChange" };
+            self.configs.update_status(&config, |status| status.advance_from(version, cause)).await?;
         }
         Ok(Outcome::done())
     }

@@ -4,13 +4,16 @@ mod registry;
 mod repository;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use futures::{StreamExt, TryStreamExt};
+use futures::future::BoxFuture;
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use trimtab::Bundle;
 use trimtab::prelude::*;
 use trimtab_api::openshift::{ImageStream, ImageStreamStatus, TagEvent, TagHistory};
 
-use self::registry::{Failure, Registry};
+pub(super) use self::registry::Failure;
+use self::registry::Registry;
 use super::unless_gone;
 
 /// The time of the last import, or why it cannot be done. A stream without it is imported.
@@ -22,8 +25,15 @@ const AT_ONCE: usize = 8;
 /// How many images of a tag are remembered.
 const HISTORY: usize = 10;
 
+/// Digests, by tag.
+type Found = Result<BTreeMap<String, String>, Failure>;
+
+/// Asks the registry of a stream.
+#[derive(Clone)]
+pub(super) struct Lookup(pub(super) Arc<dyn Fn(&ImageStream) -> BoxFuture<'_, Found> + Send + Sync>);
+
 pub(super) fn bundle() -> Bundle {
-    Bundle::new().controller::<Import>()
+    Bundle::new().given(Lookup(Arc::new(|stream| digests(stream).boxed()))).controller::<Import>()
 }
 
 /// Asks for another import.
@@ -41,6 +51,8 @@ struct Import {
     streams: Client<ImageStream>,
     status: StatusWriter<ImageStream>,
     events: Recorder,
+    #[controller(given)]
+    lookup: Lookup,
 }
 
 impl Handle for Import {
@@ -49,7 +61,7 @@ impl Handle for Import {
         if repository.is_empty() || stream.annotation(CHECKED).is_some_and(|note| !note.is_empty()) {
             return Ok(Outcome::done());
         }
-        let note = match digests(stream).await {
+        let note = match (self.lookup.0)(stream).await {
             Ok(digests) => {
                 self.status.update(stream, |status| record(status, stream, &digests)).await?;
                 Time::now().to_string()
@@ -71,7 +83,7 @@ impl Handle for Import {
 }
 
 /// The digest of each tag that is to be imported.
-async fn digests(stream: &ImageStream) -> Result<BTreeMap<String, String>, Failure> {
+async fn digests(stream: &ImageStream) -> Found {
     let repository = stream.spec.docker_image_repository.parse().map_err(Failure::Lasting)?;
     let registry = &Registry::connect(repository, stream.annotation(INSECURE) == Some("true")).await?;
     let mut tags = registry.tags().await?;

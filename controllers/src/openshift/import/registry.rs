@@ -23,7 +23,7 @@ const ACCEPTED: &str = "application/vnd.oci.image.index.v1+json, application/vnd
                         application/vnd.docker.distribution.manifest.list.v2+json, \
                         application/vnd.docker.distribution.manifest.v2+json, application/json";
 
-pub(super) enum Failure {
+pub(in crate::openshift) enum Failure {
     /// Asking again would give the same.
     Lasting(String),
     Passing(Error),

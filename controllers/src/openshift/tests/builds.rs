@@ -1,4 +1,3 @@
-use trimtab::testing::Simulation;
 use trimtab_api::openshift::{Build, BuildConfig, BuildPhase};
 
 use super::*;
@@ -130,22 +129,13 @@ async fn each_new_image_gives_one_build_and_so_does_instantiate() {
 
 #[test]
 fn simulation_of_an_image_change_gives_one_build() {
-    let publish = |cluster: trimtab::Cluster| async move {
-        let (streams, tags) = (
-            cluster.client::<ImageStream>(),
-            json!([{"tag": "latest", "items": [{"dockerImageReference": "base@1"}]}]),
-        );
-        let (stream, tags): (_, Vec<TagHistory>) = (streams.get("base").await?.unwrap(), serde_json::from_value(tags)?);
-        streams.update_status(&stream, |status| status.tags = tags.clone()).await?;
-        Ok(())
-    };
+    let publish = |cluster| publish(cluster, "base", "base@1");
     let script =
         Simulation::new(app(1)).apply(stream("base")).apply(following("app", json!({}))).act("publish", publish);
     script
         .invariant("at most one build", |state| {
             state.list::<Build>().get(1).map_or(Ok(()), |it| Err(it.name().to_owned()))
         })
-        .seeds(20)
         .run()
         .unwrap();
 }

@@ -3,6 +3,7 @@
 use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
+use trimtab::testing::Fake;
 
 use super::*;
 use crate::openshift::import::{self, CHECKED, INSECURE};
@@ -132,4 +133,26 @@ async fn a_silent_registry_times_out_and_a_secure_stream_never_falls_back_to_htt
         assert!(unfinished.contains(scheme) && unfinished.contains("no answer within 30 s"), "{unfinished}");
         assert_eq!(note(&world).await, None);
     }
+}
+
+#[test]
+fn simulation_of_imports_records_each_image_once() {
+    let lookup = |registry: Fake<()>| {
+        import::Lookup(Arc::new(move |stream| {
+            let (registry, digest) =
+                (registry.clone(), format!("sha256:{}", stream.annotation("pushed").unwrap_or("1")));
+            async move { Ok(registry.call("tags", |()| [("latest".to_owned(), digest)].into()).await?) }.boxed()
+        }))
+    };
+    let push = |stream: &mut ImageStream| {
+        stream.metadata.annotations.insert("pushed".into(), "2".into());
+        import::request(stream, "second");
+    };
+    let script = Simulation::new(App::new("test").with(import::bundle())).fake(lookup);
+    let script = script.apply(stream("app")).settle().update("app", push).invariant("no image twice", |state| {
+        let tags = state.get::<ImageStream>("app").map(|it| it.status.tags.clone()).unwrap_or_default();
+        let repeats = |history: &&TagHistory| history.items.windows(2).any(|pair| pair[0].image == pair[1].image);
+        tags.iter().find(repeats).map_or(Ok(()), |it| Err(format!("{it:?}")))
+    });
+    script.run().unwrap();
 }

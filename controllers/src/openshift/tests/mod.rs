@@ -12,7 +12,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use serde_json::Value;
 use trimtab::prelude::*;
-use trimtab::testing::TestCluster;
+use trimtab::testing::{Simulation, State, TestCluster};
 use trimtab_api::openshift::{DeploymentConfig, ImageStream, TagEvent, TagHistory};
 use trimtab_api::{Pod, PodPhase, ReplicationController};
 
@@ -90,15 +90,9 @@ impl World {
         self.pass(1).await;
     }
 
-    /// Makes an image the newest of a stream's `latest`, as import would.
     async fn push(&self, stream: &str, image: &str) {
         self.apply(self::stream(stream)).await.unwrap();
-        let items = vec![TagEvent { docker_image_reference: image.into(), ..Default::default() }];
-        let tags = vec![TagHistory { tag: "latest".into(), items, ..Default::default() }];
-        self.client()
-            .update_status(&*self.the::<ImageStream>(stream).await, |it| it.tags = tags.clone())
-            .await
-            .unwrap();
+        publish(trimtab::Cluster::clone(self), stream, image).await.unwrap();
         self.pass(1).await;
     }
 
@@ -111,6 +105,22 @@ impl World {
     async fn version(&self) -> (i64, String) {
         let status = self.the::<DeploymentConfig>("web").await.status.clone();
         (status.latest_version, status.details.map(|it| it.causes[0].type_.clone()).unwrap_or_default())
+    }
+}
+
+/// Makes an image the newest of a stream's `latest`, as import would.
+async fn publish(cluster: trimtab::Cluster, stream: &str, image: &str) -> Result<()> {
+    let items = vec![TagEvent { docker_image_reference: image.into(), ..Default::default() }];
+    let tags = vec![TagHistory { tag: "latest".into(), items, ..Default::default() }];
+    let streams = cluster.client::<ImageStream>();
+    streams.update_status(&streams.get(stream).await?.unwrap(), |it| it.tags = tags.clone()).await?;
+    Ok(())
+}
+
+fn no_version_beyond(last: i64) -> impl FnMut(&State) -> Result<(), String> + Clone {
+    move |state| {
+        let configs = state.list::<DeploymentConfig>();
+        configs.iter().find(|it| it.status.latest_version > last).map_or(Ok(()), |it| Err(format!("{:?}", it.status)))
     }
 }
 
@@ -127,4 +137,18 @@ fn config(image: &str, more: Value) -> Value {
     spec.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     let metadata = json!({"name": "web", "labels": {"team": "shop"}});
     json!({"apiVersion": "apps.openshift.io/v1", "kind": "DeploymentConfig", "metadata": metadata, "spec": spec})
+}
+
+fn phases_only_advance() -> impl FnMut(&State) -> Result<(), String> + Clone {
+    let rank = |phase| [Phase::New, Phase::Pending, Phase::Running].iter().position(|it| *it == phase).unwrap_or(3);
+    let mut seen = std::collections::BTreeMap::new();
+    move |state| {
+        state.list::<ReplicationController>().iter().try_for_each(|deployment| {
+            let now = deployment.phase().unwrap();
+            match seen.insert(deployment.uid().to_owned(), now) {
+                Some(before) if before != now && rank(before) >= rank(now) => Err(format!("{before:?}, then {now:?}")),
+                _ => Ok(()),
+            }
+        })
+    }
 }

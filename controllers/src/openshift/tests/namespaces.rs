@@ -1,6 +1,5 @@
 use std::collections::BTreeSet;
 
-use trimtab::testing::Simulation;
 use trimtab_api::Namespace;
 
 use super::*;
@@ -46,7 +45,6 @@ fn simulation_gives_no_block_twice() {
         let mut values = namespaces.iter().flat_map(|it| [it.annotation(UID_RANGE), it.annotation(MCS)]).flatten();
         values.find(|value| !seen.insert(*value)).map_or(Ok(()), |twice| Err(twice.to_owned()))
     });
-    let script = script.seeds(60);
     script.run().unwrap();
     script.crash_at_every_write().unwrap();
 }
@@ -75,4 +73,17 @@ async fn the_origin_finalizer_empties_a_deleted_namespace_and_removes_only_itsel
         (world.names::<ImageStream>().await.concat(), world.names::<DeploymentConfig>().await.len()),
         ("b".into(), 0)
     );
+}
+
+#[test]
+fn simulation_of_a_deleted_namespace_leaves_no_object_and_no_finalizer() {
+    let mut inside = stream("app");
+    inside["metadata"]["namespace"] = "shop".into();
+    let app = App::new("test").controller::<OriginFinalizer>();
+    let script = Simulation::new(app).apply(namespace("shop", json!({}))).apply(inside).delete::<Namespace>("shop");
+    let script = script.invariant("nothing outlives its namespace", |state| {
+        let is_stray = state.get::<Namespace>("shop").is_none() && !state.list::<ImageStream>().is_empty();
+        if is_stray { Err("the stream does".to_owned()) } else { Ok(()) }
+    });
+    script.run().unwrap();
 }

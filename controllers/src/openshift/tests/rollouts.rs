@@ -2,7 +2,6 @@
 
 use futures::StreamExt;
 use trimtab::WatchEvent;
-use trimtab::testing::Simulation;
 use trimtab_api::RestartPolicy;
 
 use super::*;
@@ -160,9 +159,10 @@ async fn between_rollouts_the_config_scales_its_deployment_and_trims_its_history
 fn simulation_of_a_rollout_ends_with_the_new_version_alone() {
     let spec = || json!({"replicas": 2});
     let script = Simulation::new(app(1)).apply(config("app:1", spec())).settle().apply(config("app:2", spec()));
-    let script = script.invariant("no change counts twice", |state| {
-        let configs = state.list::<DeploymentConfig>();
-        configs.iter().find(|it| it.status.latest_version > 2).map_or(Ok(()), |it| Err(format!("{:?}", it.status)))
-    });
-    script.seeds(20).run().unwrap();
+    script
+        .invariant("no change counts twice", no_version_beyond(2))
+        .invariant("phases only advance", phases_only_advance())
+        .seeds(30)
+        .run()
+        .unwrap();
 }

@@ -105,3 +105,38 @@ async fn all_image_triggers_must_resolve_and_a_broken_config_holds_up_no_other()
     assert_eq!(world.version().await.0, 2);
     assert!(world.until_quiet().await.unwrap().concat().contains("deployment config default/broken"));
 }
+
+#[test]
+fn simulation_of_two_images_starts_two_versions() {
+    let manifest = config(" ", json!({"replicas": 1, "triggers": [on_image("app", true), {"type": "ConfigChange"}]}));
+    let script = Simulation::new(app(1)).apply(stream("app")).apply(manifest);
+    let script = script.act("push 1", |cluster| publish(cluster, "app", "app@1")).settle();
+    let script = script.act("push 2", |cluster| publish(cluster, "app", "app@2"));
+    let script = script.invariant("no change counts twice", no_version_beyond(2));
+    script
+        .invariant("phases only advance", phases_only_advance())
+        .invariant("surge and availability", one_or_two_pods())
+        .run()
+        .unwrap();
+}
+
+/// Once a pod of the config has been ready, one is for as long as the config lives.
+fn one_or_two_pods() -> impl FnMut(&State) -> Result<(), String> + Clone {
+    let mut has_been_up = None;
+    move |state| {
+        let Some(config) = state.get::<DeploymentConfig>("web") else { return Ok(()) };
+        let deployments = state.list::<ReplicationController>();
+        let is_of = |child: &dyn Meta, owner: &str| child.controller().is_some_and(|it| it.uid == owner);
+        let own: Vec<_> = deployments.iter().filter(|it| is_of(&it.metadata, config.uid())).collect();
+        let mut pods = state.list::<Pod>();
+        pods.retain(|pod| {
+            pod.is_active() && pod.label("app").is_some() && own.iter().any(|it| is_of(&pod.metadata, it.uid()))
+        });
+        let is_up = pods.iter().any(|pod| pod.is_ready());
+        if pods.len() > 2 || (!is_up && has_been_up.as_deref() == Some(config.uid())) {
+            return Err(format!("{} pods, and one is ready: {is_up}", pods.len()));
+        }
+        has_been_up = is_up.then(|| config.uid().to_owned());
+        Ok(())
+    }
+}

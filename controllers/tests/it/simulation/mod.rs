@@ -10,8 +10,8 @@ use trimtab_controllers::{builtins, simulated_nodes};
 
 use self::invariants::*;
 
-/// The seeds of the longer scripts, which are slow in a debug build.
-const FEW: u64 = 20;
+/// The seeds of the scripts that vary the first, which are slow in a debug build.
+const FEW: u64 = 30;
 
 fn on_nodes(count: u32) -> Simulation {
     Simulation::new(App::new("test").with(builtins()).with(simulated_nodes(count)))

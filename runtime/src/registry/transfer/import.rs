@@ -80,7 +80,7 @@ impl<'a> Import<'a> {
     /// Writes to a store that is empty, or that holds a part of this very import.
     pub(crate) async fn restore(mut self, store: Arc<dyn Store>) -> ApiResult<()> {
         // With no kinds, the mirror keeps every entry as it is stored.
-        let registry = Registry::attach(store.clone(), &[]).await?;
+        let registry = Registry::attach(store.clone(), Vec::new()).await?;
         let marking = self.prepare(&registry.shared.mirror.read())?;
         let commit = async |proposal| match store.commit(proposal).await? {
             Verdict::Committed(revision) => Ok(revision),

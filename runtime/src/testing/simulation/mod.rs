@@ -27,8 +27,10 @@ use self::state::Invariant;
 pub use self::state::State;
 use self::world::World;
 use super::manifests::{self, Request};
+use crate::backend::ApiResult;
 use crate::client::{Cluster, scoped};
 use crate::controller::Givens;
+use crate::registry::Registry;
 use crate::resource::{Key, Kind, Resource};
 use crate::{App, Error, Result};
 
@@ -86,6 +88,8 @@ struct FakeSystem {
 pub struct Simulation {
     app: App,
     kinds: Vec<Kind>,
+    /// Each run's registry is made after this one.
+    pattern: ApiResult<Registry>,
     /// The kinds that some controller handles.
     handled: Vec<Kind>,
     script: Vec<Step>,
@@ -106,7 +110,8 @@ impl Simulation {
     pub fn new(app: App) -> Self {
         let (kinds, handled) = (app.bundle.all_kinds(), app.bundle.specs().map(|spec| spec.kind).collect());
         let (script, invariants, fakes, excluded) = Default::default();
-        Self { app, kinds, handled, script, invariants, fakes, excluded, seeds: 200 }
+        let pattern = Registry::in_memory(kinds.clone());
+        Self { app, kinds, pattern, handled, script, invariants, fakes, excluded, seeds: 200 }
     }
 
     /// The user applies manifests, given as YAML or JSON.

@@ -15,7 +15,6 @@ use crate::client::Cluster;
 use crate::controller::PendingState;
 use crate::env::Virtual;
 use crate::kinds::{Event, Lease};
-use crate::registry::Registry;
 use crate::resource::{Key, Kind, Resource};
 use crate::testing::manifests::{self, Request};
 
@@ -44,7 +43,7 @@ pub(super) fn run(simulation: &Simulation, seed: u64, plan: &[Planned], expected
     };
     runtime.block_on(async {
         let _environment = Virtual::install(seed);
-        let registry = match Registry::in_memory(simulation.kinds.clone()) {
+        let registry = match simulation.pattern.clone().and_then(|pattern| pattern.afresh()) {
             Ok(registry) => registry,
             Err(error) => return failed(error.to_string()),
         };

@@ -92,18 +92,23 @@ fn build_time(round: &Round<'_>) -> Samples {
 
 fn simulation(_: &Round<'_>) -> Samples {
     const SEEDS: u32 = 2000;
-    let test = || -> crate::Result<String> {
-        let mut cargo = build::everything("test")?;
-        cargo.args(["--release", "--example", "website", "--", "simulation", "--test-threads=1"]);
-        shell::output(cargo.env("TRIMTAB_SEEDS", SEEDS.to_string()))
+    let rate = |(test, what): (&str, &str)| {
+        let run = || -> crate::Result<String> {
+            let mut cargo = build::everything("test")?;
+            cargo.args(["--profile", build::SIMULATION, "--example", "website", "--", test]);
+            shell::output(cargo.env("TRIMTAB_SEEDS", SEEDS.to_string()))
+        };
+        let output = run().map_err(|error| error.to_string())?;
+        let summary = output.lines().find(|line| line.starts_with("test result: ok. 1 passed"));
+        let seconds = summary.and_then(|line| line.rsplit(' ').next()?.strip_suffix('s')?.parse::<f64>().ok());
+        let seconds = seconds.ok_or(format!("the website example has not exactly one test {test}"))?;
+        Ok(Sample::alone(what, f64::from(SEEDS) / seconds, Target::AtLeast(200.0)))
     };
-    let output = test().map_err(|error| error.to_string())?;
-    let summary = output.lines().find(|line| line.starts_with("test result: ok. 1 passed"));
-    let seconds = summary.and_then(|line| line.rsplit(' ').next()?.strip_suffix('s')?.parse::<f64>().ok());
-    let seconds = seconds.ok_or("the website example has not exactly one simulation test")?;
-    Ok(vec![Sample::alone(
-        "Simulated runs of the website example a second",
-        f64::from(SEEDS) / seconds,
-        Target::AtLeast(200.0),
-    )])
+    [
+        ("simulation_of_the_controller_alone", "Simulated runs a second: the Website controller"),
+        ("simulation_with_pods", "The same with the built-in controllers, a node and pods"),
+    ]
+    .into_iter()
+    .map(rate)
+    .collect()
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use trimtab::convert::FromHub;
 use trimtab::prelude::*;
 use trimtab::testing::TestCluster;
 use trimtab::{ApiError, ApiReason, Bundle, DeleteOptions};
@@ -42,7 +43,9 @@ async fn a_pod_is_bound_once_and_its_bound_pod_follows_it() {
 
     let edited = cluster.client().update(&*bound, |pod| pod.spec.containers[0].image = "app:2".into()).await.unwrap();
     let companion = cluster.get::<BoundPod>("a").await.unwrap();
-    assert_eq!((companion.uid(), &companion.spec), (edited.uid(), &edited.spec));
+    let mut projected = BoundPod::down(&edited).unwrap();
+    projected.metadata.resource_version.clone_from(&companion.metadata.resource_version);
+    assert_eq!((&*companion, companion.uid(), &companion.spec), (&projected, edited.uid(), &edited.spec));
     cluster.client().delete(&*edited).await.unwrap();
     assert_eq!(cluster.get::<Pod>("a").await.unwrap().metadata.deletion_grace_period_seconds, Some(30));
     cluster.client().delete_with(&*edited, DeleteOptions::at_once()).await.unwrap();

@@ -24,6 +24,8 @@ macro_rules! replication_of {
         $(#[$doc])*
         #[derive(Controller)]
         #[controller(resource = $kind, name = "replication", backoff(max = "60s"))]
+        // Each pass has a burst of writes in flight, so more workers would add only memory.
+        #[controller(workers = 8)]
         struct $controller {
             #[controller(verbs(create, update, delete), wakes = adopters)]
             pods: Owned<Pod>,

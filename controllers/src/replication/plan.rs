@@ -9,7 +9,7 @@ use trimtab_api::{Pod, PodTemplateSpec};
 use super::census::{Census, Group, Labels};
 
 /// The most pods that one pass writes, so that a huge controller takes turns with the others.
-pub(super) const BURST: usize = 500;
+pub(super) const BURST: usize = 128;
 
 /// What the two kinds have in common.
 pub(super) struct Wanted<'a> {

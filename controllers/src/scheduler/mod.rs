@@ -65,7 +65,7 @@ pub(crate) fn bundle() -> Bundle {
 
 /// Binds pods to nodes.
 #[derive(Controller)]
-#[controller(resource = Pod, name = "scheduler", only = needs_node, priority = priority, workers = 1024)]
+#[controller(resource = Pod, name = "scheduler", only = needs_node, priority = priority, workers = 512)]
 #[controller(backoff(min = "1s", max = "60s"), rate(per_second = 1000, burst = 1000))]
 struct Scheduler {
     pods: Cache<Pod>,

@@ -28,7 +28,7 @@ pub(crate) fn bundle() -> Bundle {
 
 /// Reports the pods of simulated nodes as running.
 #[derive(Controller)]
-#[controller(resource = Pod, name = "simulated-nodes", only = is_on_simulated_node, workers = 1024)]
+#[controller(resource = Pod, name = "simulated-nodes", only = is_on_simulated_node, workers = 512)]
 #[controller(backoff(max = "60s"), rate(per_second = 1000, burst = 1000))]
 struct SimulatedNodes {
     pods: Cache<Pod>,

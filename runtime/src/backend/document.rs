@@ -1,6 +1,5 @@
 //! One state of one object, as JSON that all its readers share.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -9,9 +8,9 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
-use super::{ApiError, ApiReason, ApiResult, Revision, stored, versions};
+use super::head::{Head, RawMetadata};
+use super::{ApiError, ApiReason, ApiResult, Revision, lookup, stored, versions};
 use crate::resource::{Key, Kind, OwnerReference};
 
 /// An object's JSON, with `apiVersion`, `kind` and `resourceVersion`. It is cheap to clone.
@@ -28,33 +27,29 @@ struct Inner {
     needs_migration: bool,
     /// Why the JSON is not in the kind's version.
     fault: Option<ApiError>,
+    fields: OnceLock<Box<Field>>,
     derived: OnceLock<Box<Derived>>,
 }
 
+impl Inner {
+    fn new(kind: &Kind, json: Bytes, key: Key, revision: Revision, head: Head) -> Self {
+        let (kind, (fields, derived)) = (kind.clone(), Default::default());
+        Self { kind, json, key, revision, head, needs_migration: false, fault: None, fields, derived }
+    }
+}
+
+/// The text of a selectable field that was asked for, and those of others.
+struct Field {
+    position: usize,
+    text: Box<str>,
+    next: OnceLock<Box<Field>>,
+}
+
 /// What is worked out from the JSON for the first reader that asks. Most objects never need it.
+#[derive(Default)]
 struct Derived {
-    /// The values of the kind's selectable fields, in their order.
-    fields: Box<[OnceLock<Box<str>>]>,
     value: OnceLock<Arc<Value>>,
     versions: Mutex<Vec<(Box<str>, Bytes)>>,
-}
-
-/// What selectors and the collector read of every object without decoding it.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Head {
-    uid: Box<str>,
-    #[serde(deserialize_with = "pairs")]
-    labels: Pairs,
-    owner_references: Box<[OwnerReference]>,
-    finalizers: Box<[Box<str>]>,
-    deletion_timestamp: Option<serde::de::IgnoredAny>,
-}
-
-type Pairs = Box<[(Box<str>, Box<str>)]>;
-
-fn pairs<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Pairs, D::Error> {
-    Ok(BTreeMap::deserialize(deserializer)?.into_iter().collect())
 }
 
 impl Document {
@@ -63,23 +58,14 @@ impl Document {
         #[derive(Deserialize)]
         struct Outer<'a> {
             #[serde(borrow)]
-            metadata: &'a RawValue,
-        }
-        #[derive(Default, Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        struct Identity {
-            name: String,
-            namespace: String,
-            resource_version: String,
+            metadata: RawMetadata<'a>,
         }
         let malformed = |error| malformed(kind, &error);
-        let metadata = serde_json::from_slice::<Outer>(&json).map_err(malformed)?.metadata.get();
-        let identity: Identity = serde_json::from_str(metadata).map_err(malformed)?;
-        let head = serde_json::from_str(metadata).map_err(malformed)?;
-        let key = Key::new(&identity.namespace, &identity.name);
-        let revision = identity.resource_version.parse().unwrap_or(0);
-        let (kind, derived) = (kind.clone(), OnceLock::new());
-        Ok(Self(Arc::new(Inner { kind, json, key, revision, head, needs_migration: false, fault: None, derived })))
+        let Outer { metadata } = serde_json::from_slice(&json).map_err(malformed)?;
+        let key = Key::new(&metadata.namespace, &metadata.name);
+        let revision = metadata.resource_version.parse().unwrap_or(0);
+        let head = metadata.head().map_err(malformed)?;
+        Ok(Self(Arc::new(Inner::new(kind, json, key, revision, head))))
     }
 
     /// Reads what a store holds, in any of the kind's versions. Of the hub version it parses only the metadata.
@@ -96,18 +82,10 @@ impl Document {
         }
         let foreign = || ApiError::new(ApiReason::Internal, format!("what is stored as {kind} {key} is not one"));
         let offset = stored::metadata_offset(kind, hub).ok_or_else(foreign)?;
-        let head = Head::deserialize(&mut serde_json::Deserializer::from_slice(&hub[offset..])).map_err(malformed)?;
-        let (kind, json) = (kind.clone(), stored::with_revision(hub, offset, revision));
-        Ok(Self(Arc::new(Inner {
-            kind,
-            json,
-            key,
-            revision,
-            head,
-            needs_migration,
-            fault: None,
-            derived: OnceLock::new(),
-        })))
+        let metadata = RawMetadata::deserialize(&mut serde_json::Deserializer::from_slice(&hub[offset..]));
+        let head = metadata.and_then(RawMetadata::head).map_err(malformed)?;
+        let json = stored::with_revision(hub, offset, revision);
+        Ok(Self(Arc::new(Inner { needs_migration, ..Inner::new(kind, json, key, revision, head) })))
     }
 
     /// A stored object's state as of a later revision, which is how a deletion shows it.
@@ -137,10 +115,7 @@ impl Document {
     }
 
     fn derived(&self) -> &Derived {
-        self.0.derived.get_or_init(|| {
-            let fields = self.kind().spec().selectable.iter().map(|_| OnceLock::new()).collect();
-            Box::new(Derived { fields, value: OnceLock::new(), versions: Mutex::default() })
-        })
+        self.0.derived.get_or_init(Box::default)
     }
 
     pub(crate) fn kind(&self) -> &Kind {
@@ -164,7 +139,7 @@ impl Document {
     }
 
     pub(crate) fn owners(&self) -> &[OwnerReference] {
-        &self.0.head.owner_references
+        &self.0.head.owners
     }
 
     pub(crate) fn has_finalizer(&self, name: &str) -> bool {
@@ -172,7 +147,7 @@ impl Document {
     }
 
     pub(crate) fn is_deleting(&self) -> bool {
-        self.0.head.deletion_timestamp.is_some()
+        self.0.head.is_deleting
     }
 
     /// The text of a selectable field; empty if it is absent.
@@ -182,8 +157,17 @@ impl Document {
             ("metadata.name", _) => self.key().name(),
             ("metadata.namespace", _) => self.key().namespace(),
             (_, None) => "",
-            (_, Some(index)) => self.derived().fields[index].get_or_init(|| text_at(&self.0.json, path).into()),
+            (_, Some(position)) => self.selectable(position, path),
         }
+    }
+
+    fn selectable(&self, position: usize, path: &str) -> &str {
+        let read = || Field { position, text: lookup::text_at(&self.0.json, path).into(), next: OnceLock::new() };
+        let mut field = self.0.fields.get_or_init(|| Box::new(read()));
+        while field.position != position {
+            field = field.next.get_or_init(|| Box::new(read()));
+        }
+        &field.text
     }
 
     pub(crate) fn json(&self) -> Bytes {
@@ -224,7 +208,8 @@ impl Document {
             return Err(fault.clone());
         }
         let json = self.json();
-        serde_json::from_slice(&json).map_err(|error| {
+        // Checking the encoding at once is faster than for each string.
+        str::from_utf8(&json).map_or_else(|_| serde_json::from_slice(&json), serde_json::from_str).map_err(|error| {
             // Tracking the path is slow, so it is done only to explain a failure.
             let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(&json));
             let path = tracked.err().map(|error| error.path().to_string()).unwrap_or_default();
@@ -236,19 +221,6 @@ impl Document {
 
 fn malformed(kind: &Kind, error: &serde_json::Error) -> ApiError {
     ApiError::new(ApiReason::Internal, format!("malformed metadata in {kind}: {error}"))
-}
-
-/// The text by which a selector sees the field at a dotted path. It skips over the rest of the JSON.
-fn text_at(json: &[u8], path: &str) -> String {
-    let field = path.split('.').try_fold(json, |object, step| {
-        let fields: BTreeMap<String, &RawValue> = serde_json::from_slice(object).ok()?;
-        fields.get(step).map(|field| field.get().as_bytes())
-    });
-    match field.and_then(|field| serde_json::from_slice(field).ok()) {
-        Some(Value::String(text)) => text,
-        Some(Value::Null) | None => String::new(),
-        Some(other) => other.to_string(),
-    }
 }
 
 impl fmt::Debug for Document {

@@ -3,6 +3,8 @@
 //! Bodies and documents are JSON in the version of the request's [`Kind`].
 
 mod document;
+mod head;
+mod lookup;
 mod request;
 pub(crate) mod stored;
 pub(crate) mod versions;

@@ -8,6 +8,7 @@ use futures::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::Notify;
+use tokio::task::JoinSet;
 
 use super::{Pending, Running};
 use crate::backend::{Action, ApiReason, ApiResult, Patch, Write};
@@ -17,7 +18,10 @@ use crate::resource::{Key, Kind, Resource, Time};
 
 /// Events beyond this many that wait to be stored are dropped.
 const BACKLOG: usize = 20_000;
-const IN_FLIGHT: usize = 512;
+/// More than the passes that may record meanwhile, or the backlog would grow under steady load.
+const IN_FLIGHT: usize = 2048;
+/// One task for a whole round would get one turn for each turn of every pass.
+const PER_TASK: usize = 32;
 /// A repeat of one of this many recent events raises its count.
 const REMEMBERED: usize = 4096;
 const TRIES: u32 = 12;
@@ -89,7 +93,7 @@ impl EventSink {
     }
 
     /// Stores some of the backlog. It is false if there is none.
-    async fn store_round(&self, recent: &mut Recent) -> bool {
+    async fn store_round(self: &Arc<Self>, recent: &mut Recent) -> bool {
         let round: Vec<Recorded> = {
             let mut backlog = self.backlog.lock();
             if backlog.dropped > 0 {
@@ -100,8 +104,13 @@ impl EventSink {
             backlog.waiting.drain(..count).collect()
         };
         let tallies: BTreeMap<_, _> = round.into_iter().map(|each| (each.what.clone(), recent.count(each))).collect();
-        join_all(tallies.iter().map(|(what, tally)| self.store(what, tally))).await;
-        for what in tallies.keys() {
+        let (tallies, mut storing) = (Vec::from_iter(tallies), JoinSet::new());
+        for part in tallies.chunks(PER_TASK) {
+            let (sink, part) = (self.clone(), part.to_vec());
+            storing.spawn(async move { join_all(part.iter().map(|(what, tally)| sink.store(what, tally))).await });
+        }
+        while storing.join_next().await.is_some() {}
+        for (what, _) in &tallies {
             recent.tallies.entry(what.clone()).and_modify(|tally| tally.stored = true);
         }
         self.backlog.lock().in_flight = 0;

@@ -7,7 +7,11 @@ use crate::resource::{Violation, ViolationKind};
 
 const RULES: &str = "x-kubernetes-validations";
 
-pub(super) struct Cel(CompiledSchema);
+pub(super) struct Cel {
+    compiled: CompiledSchema,
+    /// The top-level fields that hold all rules, unless a rule sees the whole object or the old one.
+    confined_to: Option<Vec<String>>,
+}
 
 impl Cel {
     /// `None` if the schema has no rules.
@@ -19,10 +23,22 @@ impl Cel {
                 return Err(format!("a rule in {RULES} does not compile: {fault}"));
             }
         }
-        Ok((!places.is_empty()).then(|| Self(kube_cel::compile_schema(schema))))
+        let properties = schema["properties"].as_object().into_iter().flatten();
+        let ruled = properties.filter(|(_, property)| !places_with_rules(property).is_empty());
+        let sees_more = schema.get(RULES).is_some()
+            || schema["additionalProperties"].is_object()
+            || places.iter().any(|place| place[RULES].to_string().contains("oldSelf"));
+        let confined_to = (!sees_more).then(|| ruled.map(|(name, _)| name.clone()).collect());
+        Ok((!places.is_empty()).then(|| Self { compiled: kube_cel::compile_schema(schema), confined_to }))
     }
 
     pub(super) fn violations(&self, object: &Value, old: Option<&Value>) -> Vec<Violation> {
+        if old
+            .zip(self.confined_to.as_ref())
+            .is_some_and(|(old, names)| names.iter().all(|name| old[name] == object[name]))
+        {
+            return Vec::new();
+        }
         let mut failures = self.failures(object, old);
         if let Some(old) = old.filter(|_| !failures.is_empty()) {
             // A value that broke a rule before, and did not change, does not block other edits.
@@ -36,7 +52,10 @@ impl Cel {
     }
 
     fn failures(&self, object: &Value, old: Option<&Value>) -> Vec<ValidationError> {
-        kube_cel::validate_compiled(&self.0, object, old).err().map(|errors| errors.into_vec()).unwrap_or_default()
+        kube_cel::validate_compiled(&self.compiled, object, old)
+            .err()
+            .map(|errors| errors.into_vec())
+            .unwrap_or_default()
     }
 }
 

@@ -3,64 +3,57 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use serde::Deserialize;
-use serde_json::Value;
-use trimtab::convert::FromHub;
+use serde_json::{Map, Value, json};
 use trimtab::resource::Transaction;
-use trimtab::{ApiError, ApiReason, Key, Resource};
+use trimtab::{Key, Resource};
 
 use super::node_of;
 use crate::rules::edit::{Json, keeps_spec};
-use crate::{BoundPod, Container, EnvVar, Pod, PodSpec, Service};
+use crate::{BoundPod, EnvVar, Service};
 
-pub(super) fn follow(
-    pod: Option<&Value>,
-    old: Option<&Value>,
-    transaction: &mut dyn Transaction,
-) -> Result<(), ApiError> {
-    let Some((latest, node)) = pod.or(old).and_then(|latest| Some((latest, node_of(latest)?))) else { return Ok(()) };
+pub(super) fn follow(pod: Option<&Value>, old: Option<&Value>, transaction: &mut dyn Transaction) {
+    let Some((latest, node)) = pod.or(old).and_then(|latest| Some((latest, node_of(latest)?))) else { return };
     if pod.is_some_and(|pod| keeps_spec(pod, old)) {
-        return Ok(());
+        return;
     }
     let key = Key::new(latest["metadata"]["namespace"].text(), latest["metadata"]["name"].text());
     let (kind, folder) = (BoundPod::kind(), format!("nodes/{node}/boundpods"));
-    let bound = pod.map(|pod| project(pod, transaction.companion(&kind, &folder, &key), transaction)).transpose();
-    let failure = |error| ApiError::new(ApiReason::Internal, format!("pod {key} has no form as a bound pod: {error}"));
-    transaction.set_companion(&kind, &folder, &key, bound.map_err(failure)?);
-    Ok(())
+    let bound = pod.map(|pod| project(pod, transaction.companion(&kind, &folder, &key), transaction));
+    transaction.set_companion(&kind, &folder, &key, bound);
 }
 
-fn containers(spec: &mut PodSpec) -> impl Iterator<Item = &mut Container> {
-    spec.init_containers.iter_mut().chain(&mut spec.containers)
-}
-
-fn project(pod: &Value, earlier: Option<Value>, transaction: &dyn Transaction) -> trimtab::Result<Value> {
-    let mut bound = BoundPod::down(&Pod::deserialize(pod)?)?;
-    if let Some(earlier) = earlier {
-        // A pod's own variables cannot change, and those of services stay as they were when it was bound.
-        let mut earlier = BoundPod::deserialize(earlier)?;
-        containers(&mut bound.spec)
-            .zip(containers(&mut earlier.spec))
-            .for_each(|(new, old)| new.env.clone_from(&old.env));
-    } else {
-        let services = visible_services(&bound, transaction);
-        let variables: Vec<_> = services.iter().flat_map(|(name, service)| variables(name, &service["spec"])).collect();
-        containers(&mut bound.spec).for_each(|container| add_variables(container, &variables));
+/// What `BoundPod::down` gives, without the decoding and encoding that would cost each bind a third more.
+fn project(pod: &Value, earlier: Option<Value>, transaction: &dyn Transaction) -> Value {
+    let mut bound = Value::Object(Map::new());
+    bound.set("spec", pod["spec"].clone());
+    for field in ["name", "namespace", "uid", "creationTimestamp"] {
+        bound.within("metadata", |metadata| metadata.set(field, pod["metadata"][field].clone()));
     }
-    Ok(serde_json::to_value(bound)?)
+    let services = if earlier.is_none() { visible_services(pod, transaction) } else { BTreeMap::new() };
+    let variables: Vec<_> = services.iter().flat_map(|(name, service)| variables(name, &service["spec"])).collect();
+    for list in ["initContainers", "containers"] {
+        for (index, container) in bound["spec"].list_mut(list).iter_mut().enumerate() {
+            match &earlier {
+                // A pod's own variables cannot change, and those of services stay as they were when it was bound.
+                Some(earlier) => container.set("env", earlier["spec"][list][index]["env"].clone()),
+                None => add_variables(container, &variables),
+            }
+        }
+    }
+    bound
 }
 
-fn add_variables(container: &mut Container, variables: &[EnvVar]) {
-    let mut names: BTreeSet<&str> = container.env.iter().map(|own| own.name.as_str()).collect();
-    let added: Vec<_> = variables.iter().filter(|variable| names.insert(&variable.name)).cloned().collect();
-    container.env.extend(added);
+fn add_variables(container: &mut Value, variables: &[EnvVar]) {
+    let mut names: BTreeSet<&str> = container["env"].list().iter().map(|own| own["name"].text()).collect();
+    let added: Vec<_> = variables.iter().filter(|variable| names.insert(&variable.name)).collect();
+    added.into_iter().for_each(|variable| container.append("env", json!(variable)));
 }
 
-fn visible_services(pod: &BoundPod, transaction: &dyn Transaction) -> BTreeMap<String, Arc<Value>> {
+fn visible_services(pod: &Value, transaction: &dyn Transaction) -> BTreeMap<String, Arc<Value>> {
     let kind = Service::kind();
     let api = transaction.get(&kind, &Key::new("default", "kubernetes"));
-    let links =
-        (pod.spec.enable_service_links != Some(false)).then(|| transaction.list(&kind, &pod.metadata.namespace));
+    let links = (pod["spec"]["enableServiceLinks"] != false)
+        .then(|| transaction.list(&kind, pod["metadata"]["namespace"].text()));
     let services = api.into_iter().chain(links.into_iter().flatten());
     let reachable = services.filter(|service| !matches!(service["spec"]["clusterIP"].text(), "" | "None"));
     reachable.map(|service| (service["metadata"]["name"].text().to_owned(), service)).collect()

@@ -95,6 +95,7 @@ impl Hooks for PodRules {
         transaction: &mut dyn Transaction,
     ) -> Result<(), ApiError> {
         host_ports::follow(pod.as_deref(), old, transaction)?;
-        bound::follow(pod.as_deref(), old, transaction)
+        bound::follow(pod.as_deref(), old, transaction);
+        Ok(())
     }
 }

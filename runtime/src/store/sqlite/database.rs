@@ -83,7 +83,7 @@ impl Database {
              PRAGMA journal_mode = WAL;
              PRAGMA synchronous = FULL;
              PRAGMA fullfsync = ON;
-             PRAGMA cache_size = -8192;
+             PRAGMA cache_size = -2048;
              PRAGMA journal_size_limit = 33554432;",
         )?;
         if !is_new {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::future::join_all;
 use parking_lot::Mutex;
 use trimtab::prelude::*;
-use trimtab::{ApiError, ApiReason, Kind};
+use trimtab::{ApiError, ApiReason, DeleteOptions, Kind};
 use trimtab_api::{ConditionStatus, Pod, ReplicaCondition, ReplicaStatus};
 
 use super::census::Census;
@@ -102,7 +102,14 @@ impl<W: Workload> Keeper<'_, W> {
 
     async fn delete(&self, keys: &[Key]) -> Option<Failure> {
         let pods = self.cached(keys).into_iter().filter(|pod| self.controls(pod));
-        let results = join_all(pods.map(|pod| async move { self.pods.delete(&pod).await.map(|()| pod) })).await;
+        let delete = |pod: Arc<Pod>| async move {
+            // A pod that goes because it is not ready may just have become so. Its change causes another pass.
+            let mut options = DeleteOptions::default();
+            options.resource_version = (!pod.is_ready()).then(|| pod.metadata.resource_version.clone());
+            self.pods.delete_with(&pod, options).await.map(|()| pod)
+        };
+        let mut results = join_all(pods.map(delete)).await;
+        results.retain(|result| !result.as_ref().is_err_and(|error| error.is(ApiReason::Conflict)));
         self.sum_up(results, "SuccessfulDelete", "Deleted").map(|error| Failure { reason: "FailedDelete", error })
     }
 

@@ -7,10 +7,10 @@ use trimtab_api::{ConditionStatus, Deployment, DeploymentCondition, DeploymentSt
 
 use super::history::History;
 use super::plan::{bounds, count, measure};
+use crate::replication::REPLICA_FAILURE;
 
 const AVAILABLE: &str = "Available";
 const PROGRESSING: &str = "Progressing";
-const REPLICA_FAILURE: &str = "ReplicaFailure";
 const COMPLETE: &str = "NewReplicaSetAvailable";
 const UNDER_WAY: &str = "ReplicaSetUpdated";
 const TIMED_OUT: &str = "ProgressDeadlineExceeded";

@@ -8,11 +8,11 @@ use trimtab::prelude::*;
 use trimtab::{ApiError, ApiReason, DeleteOptions, Kind};
 use trimtab_api::{ConditionStatus, Pod, ReplicaCondition, ReplicaStatus};
 
+use super::REPLICA_FAILURE;
 use super::census::Census;
 use super::plan::{Headcount, Step, Wanted};
 use super::workload::Workload;
 
-const REPLICA_FAILURE: &str = "ReplicaFailure";
 /// The most pods that one event names.
 const NAMED: usize = 3;
 

@@ -14,6 +14,9 @@ use trimtab_api::{Pod, ReplicaSet, ReplicationController};
 use self::keeper::{Keeper, SharedCensus};
 use self::workload::{Workload, adopters};
 
+/// The condition of an owner whose pods are refused.
+pub(crate) const REPLICA_FAILURE: &str = "ReplicaFailure";
+
 pub(crate) fn bundle() -> Bundle {
     Bundle::new().controller::<ReplicationControllers>().controller::<ReplicaSets>()
 }

@@ -11,10 +11,9 @@ use serde_json::Value;
 use super::Convert;
 use super::object::{from_hub, metadata, to_hub, to_json};
 use crate::resource::kind::{KindSpec, VersionSpec};
+use crate::resource::meta::ANNOTATIONS_LIMIT;
 use crate::resource::typed::decode;
 use crate::resource::{Hooks, Kind, Resource, Violation, ViolationKind, Violations, schema};
-
-const ANNOTATIONS_LIMIT: usize = 256 << 10;
 
 /// The root of a version other than the hub's. `derive(Convert)` implements it, given `#[convert(version = "..")]`.
 #[diagnostic::on_unimplemented(

@@ -35,6 +35,7 @@ use self::normalize::{Findings, Mode};
 use self::rules::Rules;
 pub(crate) use self::table::v1_outline;
 use crate::backend::{ApiError, ApiReason, ApiResult, Patch, versions};
+use crate::resource::api_error::bad_request;
 use crate::resource::{Kind, Violation, Violations};
 
 /// What becomes of a field that the kind does not have. It is never stored.
@@ -241,10 +242,6 @@ pub(crate) fn fault_of_value(schema: &Value, value: &Value) -> Option<String> {
     let broken = Rules::new(schema).ok()?.violations(&value, None);
     let first = unknown.into_iter().chain(wrong).chain(broken).next()?;
     Some(format!("{} {}", first.field, first.message).trim().to_owned())
-}
-
-fn bad_request(message: impl std::fmt::Display) -> ApiError {
-    ApiError::new(ApiReason::BadRequest, message)
 }
 
 fn bad_schema(kind: &Kind, why: &str) -> ApiError {

@@ -6,11 +6,9 @@ use serde_json::{Map, Value};
 
 use super::node::{Form, List, Node, Object, Scalar, Zero, is_zero};
 use super::path::Path;
+pub(super) use crate::resource::meta::MAX_DEPTH;
 use crate::resource::{Quantity, Time, Violation, ViolationKind};
 
-/// How deep an object may nest. `managedFields` repeats its nesting a few levels down, and all of that must stay
-/// below what serde_json reads back.
-pub(super) const MAX_DEPTH: usize = 100;
 pub(super) const MAX_STORED_DEPTH: usize = 120;
 /// More findings of one sort than this help nobody.
 const MAX_FINDINGS: usize = 100;

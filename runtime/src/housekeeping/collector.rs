@@ -10,9 +10,8 @@ use crate::backend::{Action, ApiReason, ApiResult, DeleteOptions, Document, Patc
 use crate::client::Cluster;
 use crate::controller::Outcome;
 use crate::resource::OwnerReference;
+pub(super) use crate::resource::meta::{FOREGROUND, ORPHAN};
 
-pub(super) const FOREGROUND: &str = "foregroundDeletion";
-pub(super) const ORPHAN: &str = "orphan";
 const LOOK_AGAIN: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,11 +1,10 @@
 //! What keeps a file from taking all memory or time.
 
 use super::Fault;
+use crate::resource::meta::MAX_DEPTH;
 
 const MIB: usize = 1 << 20;
 pub(super) const MAX_FILE_BYTES: u64 = 64 * MIB as u64;
-/// Stored objects are read back by a decoder that stops at 128, and field ownership adds levels.
-const MAX_DEPTH: usize = 100;
 const MAX_OBJECT_BYTES: usize = 3 * MIB;
 const MAX_OBJECT_VALUES: usize = 200_000;
 const MAX_FILE_VALUES: usize = 3_000_000;

@@ -6,10 +6,8 @@ use super::body::Request;
 use super::metadata::{self, SYSTEM_FIELDS};
 use crate::backend::{Action, ApiError, ApiResult, Patch, versions};
 use crate::env;
+use crate::resource::meta::MAX_DEPTH;
 use crate::resource::{Kind, Time, Violations, names};
-
-/// Below the 128 at which `serde_json` would refuse to read the object back, with room for a list around it.
-const DEPTH_LIMIT: usize = 100;
 
 impl Request<'_> {
     /// Makes a new object of what was sent. `is_taken` says whether a generated name is in use.
@@ -76,8 +74,8 @@ impl Request<'_> {
 
         let mut violations = Violations::default();
         metadata::validate(kind, object, old, &mut violations);
-        if is_deeper(object, DEPTH_LIMIT) {
-            violations.invalid("", format!("the object is nested more than {DEPTH_LIMIT} levels deep"));
+        if is_deeper(object, MAX_DEPTH) {
+            violations.invalid("", format!("the object is nested more than {MAX_DEPTH} levels deep"));
         }
         match self.own_version_violations(object, old) {
             Some(found) if !found.is_empty() => found.into_vec().into_iter().for_each(|each| violations.push(each)),

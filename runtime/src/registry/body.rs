@@ -7,6 +7,7 @@ use super::{WriteOptions, metadata};
 use crate::backend::{ApiError, ApiReason, ApiResult, Patch, Write, versions};
 use crate::fields::{Validation, Writer};
 use crate::resource::Key;
+pub(super) use crate::resource::api_error::bad_request;
 
 /// One attempt at a write.
 pub(super) struct Request<'a> {
@@ -16,10 +17,6 @@ pub(super) struct Request<'a> {
     /// Whether it comes from a person or another program, and not from a typed client in this process.
     pub(super) is_external: bool,
     pub(super) warnings: Vec<String>,
-}
-
-pub(super) fn bad_request(message: impl std::fmt::Display) -> ApiError {
-    ApiError::new(ApiReason::BadRequest, message)
 }
 
 impl<'a> Request<'a> {

@@ -2,10 +2,8 @@
 
 use serde_json::{Map, Value};
 
+pub(super) use crate::resource::meta::{ANNOTATIONS_LIMIT, FOREGROUND, ORPHAN};
 use crate::resource::{Key, Kind, Violation, ViolationKind, Violations, names};
-
-pub(super) const FOREGROUND: &str = "foregroundDeletion";
-pub(super) const ORPHAN: &str = "orphan";
 
 /// What only the registry sets.
 pub(super) const SYSTEM_FIELDS: [&str; 7] = [
@@ -17,8 +15,6 @@ pub(super) const SYSTEM_FIELDS: [&str; 7] = [
     "deletionGracePeriodSeconds",
     "selfLink",
 ];
-
-const ANNOTATIONS_LIMIT: usize = 256 << 10;
 
 /// A text field of the metadata, or `""`.
 pub(super) fn text<'a>(object: &'a Value, field: &str) -> &'a str {

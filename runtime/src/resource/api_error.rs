@@ -156,3 +156,7 @@ impl From<SelectorError> for ApiError {
         Self::new(ApiReason::BadRequest, error)
     }
 }
+
+pub(crate) fn bad_request(message: impl std::fmt::Display) -> ApiError {
+    ApiError::new(ApiReason::BadRequest, message)
+}

@@ -8,6 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{Time, sealed};
 
+/// The finalizers by which a deleted owner waits for its dependents to go, or to be released.
+pub(crate) const FOREGROUND: &str = "foregroundDeletion";
+pub(crate) const ORPHAN: &str = "orphan";
+/// The bytes of all annotations of an object.
+pub(crate) const ANNOTATIONS_LIMIT: usize = 256 << 10;
+/// How deep an object may nest. serde_json reads back 128 levels, and `managedFields` and lists of objects add some.
+pub(crate) const MAX_DEPTH: usize = 100;
+
 /// The metadata of an object. Text that is absent is empty.
 ///
 /// It leaves out `managedFields`, which updates keep all the same.

@@ -9,7 +9,7 @@ mod int_or_string;
 mod json_path;
 mod key;
 pub(crate) mod kind;
-mod meta;
+pub(crate) mod meta;
 pub mod names;
 mod object;
 #[cfg(feature = "k8s-openapi-0_29")]

@@ -11,10 +11,9 @@ use serde_json::{Map, Value};
 use super::bad_request;
 use crate::backend::{ApiError, ApiReason, ApiResult};
 use crate::http::{JSON, read_body};
+use crate::resource::meta::MAX_DEPTH;
 
 const MAX_BODY_BYTES: usize = 3 << 20;
-/// Leaves room, under the 128 levels that readers of JSON take, for `managedFields` and for lists around an object.
-const MAX_DEPTH: usize = 100;
 
 pub(super) const MERGE_PATCH: &str = "application/merge-patch+json";
 pub(super) const JSON_PATCH: &str = "application/json-patch+json";

@@ -31,6 +31,7 @@ pub(crate) use start::{Advertised, Server, ServerOptions};
 use crate::backend::{ApiError, ApiReason, ApiResult};
 use crate::http::Probes;
 use crate::registry::Registry;
+use crate::resource::api_error::bad_request;
 
 /// The most watches and streams that are open at once.
 const MAX_OPEN_STREAMS: usize = 10_000;
@@ -69,8 +70,4 @@ impl Api {
         let mut stopping = self.stopping.clone();
         async move { drop(stopping.wait_for(|stopping| *stopping).await) }
     }
-}
-
-fn bad_request(message: impl std::fmt::Display) -> ApiError {
-    ApiError::new(ApiReason::BadRequest, message)
 }

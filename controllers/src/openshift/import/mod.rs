@@ -28,9 +28,11 @@ const HISTORY: usize = 10;
 /// Digests, by tag.
 type Found = Result<BTreeMap<String, String>, Failure>;
 
+type Ask = dyn Fn(&ImageStream) -> BoxFuture<'_, Found> + Send + Sync;
+
 /// Asks the registry of a stream.
 #[derive(Clone)]
-pub(super) struct Lookup(pub(super) Arc<dyn Fn(&ImageStream) -> BoxFuture<'_, Found> + Send + Sync>);
+pub(super) struct Lookup(pub(super) Arc<Ask>);
 
 pub(super) fn bundle() -> Bundle {
     Bundle::new().given(Lookup(Arc::new(|stream| digests(stream).boxed()))).controller::<Import>()

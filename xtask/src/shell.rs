@@ -21,7 +21,14 @@ pub(crate) fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
 }
 
 pub(crate) fn cargo() -> Command {
-    command(std::env::var_os("CARGO").unwrap_or("cargo".into()))
+    let mut cargo = command(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    // Build scripts watch what `cargo run` has set here, so each task would rebuild what a plain `cargo` just built.
+    for (name, _) in std::env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|start| name.to_string_lossy().starts_with(start)) {
+            cargo.env_remove(name);
+        }
+    }
+    cargo
 }
 
 /// Runs a command to its end, and fails if it does.

@@ -154,6 +154,10 @@ impl<T: Item> Informer<T> {
         self.lists_wanted.fetch_add(1, Ordering::SeqCst) + 1
     }
 
+    pub(super) fn is_doubted_since(&self, ticket: u64) -> bool {
+        self.lists_wanted.load(Ordering::SeqCst) != ticket
+    }
+
     /// Takes in a page. Entries are replaced one by one, so memory holds only one page more, and no reader sees a gap.
     pub(super) fn take_page(&self, ticket: u64, documents: &[Document]) {
         for document in documents {

@@ -20,7 +20,7 @@ pub(super) async fn run<T: Item>(informer: Arc<Informer<T>>) {
     let mut step = Step::List;
     loop {
         let next = match step {
-            Step::List => list(&informer).await.map(|()| Step::Watch).map_err(|error| (error, Step::List)),
+            Step::List => list(&informer).await.map_err(|error| (error, Step::List)),
             Step::Watch => watch(&informer).await,
         };
         step = match next {
@@ -40,11 +40,15 @@ pub(super) async fn run<T: Item>(informer: Arc<Informer<T>>) {
     }
 }
 
-async fn list<T: Item>(informer: &Informer<T>) -> ApiResult<()> {
+async fn list<T: Item>(informer: &Informer<T>) -> ApiResult<Step> {
     let ticket = informer.begin_list();
     let mut pages = informer.cluster.backend().snapshot(&informer.kind, informer.filter.clone());
     let mut revision = 0;
     while let Some(page) = pages.next().await.transpose()? {
+        // A process that wins its Lease at once doubts its very first list, and must not pay for two.
+        if informer.is_doubted_since(ticket) {
+            return Ok(Step::List);
+        }
         revision = page.revision;
         if (1..informer.revision()).contains(&revision) {
             let advice = "if it was restored from a backup, restart this program";
@@ -59,7 +63,7 @@ async fn list<T: Item>(informer: &Informer<T>) -> ApiResult<()> {
     }
     informer.end_list(ticket, revision);
     informer.set_trouble(None);
-    Ok(())
+    Ok(Step::Watch)
 }
 
 /// Follows one connection, and says what comes after it.

@@ -37,6 +37,7 @@ struct Switches {
     /// Deletions are answered without the object, as Kubernetes may.
     terse: AtomicBool,
     old_list: Mutex<Option<(Vec<Document>, Revision)>>,
+    pages: AtomicUsize,
 }
 
 struct Unreliable(Registry, Arc<Switches>);
@@ -47,6 +48,7 @@ impl Backend for Unreliable {
     }
 
     fn list<'a>(&'a self, kind: &'a Kind, options: ListOptions) -> BoxFuture<'a, ApiResult<Page>> {
+        self.1.pages.fetch_add(1, SeqCst);
         match self.1.old_list.lock().clone() {
             Some((items, revision)) => Box::pin(async move { Ok(Page { items, revision, resume: None }) }),
             None => self.0.list(kind, options),
@@ -217,6 +219,24 @@ async fn a_list_from_a_lagging_server_does_not_bring_a_deleted_object_back() -> 
     *rig.switches.old_list.lock() = None;
     rig.cache.until_listed().await;
     assert_eq!(*rig.heard.lock(), ["+a", "-a"]);
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_list_that_is_doubted_half_way_is_not_read_to_its_end() -> Result<()> {
+    let rig = Rig::new("").await;
+    for number in 0..1600 {
+        rig.theirs.create(&note(&format!("n{number}"))).await?;
+    }
+    rig.switches.pages.store(0, SeqCst);
+    rig.cache.doubt();
+    while rig.switches.pages.load(SeqCst) == 0 {
+        tokio::task::yield_now().await;
+    }
+    rig.cache.doubt();
+    rig.cache.until_listed().await;
+    assert_eq!(rig.names().len(), 1600);
+    assert!(rig.switches.pages.load(SeqCst) < 2 * 4);
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use serde_json::{Value, json};
-use ureq::tls::{RootCerts, TlsConfig};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use super::support::kubectl;
 
@@ -21,12 +21,12 @@ const PATIENCE: Duration = Duration::from_secs(900);
 #[derive(Clone)]
 pub(super) struct Api {
     agent: ureq::Agent,
-    server: String,
-    authorization: String,
+    pub(super) server: String,
+    pub(super) authorization: String,
+    pub(super) authorities: Arc<Vec<Certificate<'static>>>,
 }
 
 impl Api {
-    #[allow(deprecated, reason = "the same provider as the server that it measures")]
     pub(super) fn connect(kubeconfig: &Path) -> Fallible<Self> {
         let view =
             kubectl(kubeconfig).args(["config", "view", "--raw", "--minify", "--flatten", "-o=json"]).output()?;
@@ -39,9 +39,10 @@ impl Api {
             Ok(ureq::tls::PemItem::Certificate(certificate)) => Some(certificate),
             _ => None,
         });
+        let authorities: Arc<Vec<_>> = Arc::new(authorities.collect());
         let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
-            .root_certs(RootCerts::Specific(Arc::new(authorities.collect())));
+            .unversioned_rustls_crypto_provider(crypto())
+            .root_certs(RootCerts::Specific(authorities.clone()));
         let agent = ureq::Agent::config_builder()
             .tls_config(tls.build())
             .proxy(None)
@@ -51,7 +52,8 @@ impl Api {
             .max_idle_connections(CONNECTIONS)
             .max_idle_connections_per_host(CONNECTIONS);
         let authorization = format!("Bearer {}", text("/users/0/user/token")?);
-        Ok(Self { agent: agent.build().into(), server: text("/clusters/0/cluster/server")?.to_owned(), authorization })
+        let server = text("/clusters/0/cluster/server")?.to_owned();
+        Ok(Self { agent: agent.build().into(), server, authorization, authorities })
     }
 
     fn send(&self, method: &str, path: &str, accept: &str, body: Option<&Value>) -> Fallible<impl BufRead + use<>> {
@@ -148,6 +150,11 @@ impl Watch {
         }
         Err("a watch keeps ending with no event".into())
     }
+}
+
+#[allow(deprecated, reason = "the same provider as the server that it measures")]
+pub(super) fn crypto() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
 }
 
 pub(super) fn text(value: &Value) -> &str {

@@ -3,9 +3,13 @@
 #[cfg(feature = "load")]
 mod api;
 #[cfg(feature = "load")]
+mod page;
+#[cfg(feature = "load")]
 mod report;
 #[cfg(feature = "load")]
 mod rows;
+#[cfg(feature = "load")]
+mod stream;
 #[cfg(feature = "load")]
 #[path = "../../../runtime/tests/support/mod.rs"]
 mod support;
@@ -22,7 +26,7 @@ pub(crate) struct Bench {
     /// How often each is run.
     #[arg(long, default_value_t = 3)]
     rounds: usize,
-    /// Then writes the latest figures of each into docs/performance.md, with their chart.
+    /// Writes the figures into docs/performance.md and its chart. Those of other workloads stay.
     #[arg(long)]
     write: bool,
     /// Measures this `trimtab` binary in place of a fresh release build.
@@ -52,10 +56,12 @@ impl Bench {
             for ((name, row), samples) in chosen.iter().zip(&mut samples) {
                 eprintln!("round {number} of {}: {name}", self.rounds);
                 samples.extend(row(&round).map_err(|error| format!("{name}: {error}"))?);
-                report::keep(&programs.folder, name, samples)?;
+                if self.write {
+                    page::update(report::rows(samples))?;
+                }
             }
         }
-        print!("{}", report::table(&samples.concat()));
-        if self.write { report::write(&report::kept(&programs.folder, rows::names())) } else { Ok(()) }
+        println!("{}\n{}", report::HEAD, report::rows(&samples.concat()).join("\n"));
+        Ok(())
     }
 }

@@ -13,7 +13,7 @@ use crate::{build, shell};
 
 /// Release builds, made at their first use.
 pub(super) struct Programs {
-    pub(super) folder: PathBuf,
+    folder: PathBuf,
     trimtab: OnceCell<PathBuf>,
 }
 

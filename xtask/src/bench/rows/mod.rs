@@ -33,7 +33,7 @@ const ROWS: [Row; 13] = [
     ("churn", steady::churn),
 ];
 
-pub(super) fn names() -> impl Iterator<Item = &'static str> {
+fn names() -> impl Iterator<Item = &'static str> {
     ROWS.iter().map(|(name, _)| *name)
 }
 

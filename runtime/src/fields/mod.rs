@@ -31,6 +31,7 @@ pub(crate) use self::managed::{Writer, keep_times_if_unchanged};
 pub(crate) use self::merge::merge_diff;
 pub(crate) use self::merge::merge_patch;
 use self::node::{Form, Node};
+pub(crate) use self::normalize::nests_beyond;
 use self::normalize::{Findings, Mode};
 use self::rules::Rules;
 pub(crate) use self::table::v1_outline;

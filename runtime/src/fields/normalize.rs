@@ -151,7 +151,7 @@ impl Pass {
     }
 }
 
-pub(super) fn nests_beyond(value: &Value, levels: usize) -> bool {
+pub(crate) fn nests_beyond(value: &Value, levels: usize) -> bool {
     match value {
         Value::Array(items) => levels == 0 || items.iter().any(|item| nests_beyond(item, levels - 1)),
         Value::Object(map) => levels == 0 || map.values().any(|item| nests_beyond(item, levels - 1)),

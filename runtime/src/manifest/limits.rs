@@ -7,7 +7,8 @@ const MIB: usize = 1 << 20;
 pub(super) const MAX_FILE_BYTES: u64 = 64 * MIB as u64;
 const MAX_OBJECT_BYTES: usize = 3 * MIB;
 const MAX_OBJECT_VALUES: usize = 200_000;
-const MAX_FILE_VALUES: usize = 3_000_000;
+/// What the parser reads in well under a second.
+const MAX_FILE_VALUES: usize = 1_000_000;
 /// Lines and documents cost time even when they are empty.
 const MAX_LINES: usize = 4_000_000;
 const MAX_DOCUMENTS: usize = 250_000;

@@ -185,7 +185,7 @@ fn many_small_objects_count_against_the_file() {
         budget.start_object();
         budget.spell(Size::of_one(1), 0).is_ok()
     };
-    assert_eq!((0..4_000_000).take_while(&mut spell).count(), 3_000_000);
+    assert_eq!((0..2_000_000).take_while(&mut spell).count(), 1_000_000);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use super::body::Request;
 use super::metadata::{self, SYSTEM_FIELDS};
 use crate::backend::{Action, ApiError, ApiResult, Patch, versions};
 use crate::env;
+use crate::fields::nests_beyond;
 use crate::resource::meta::MAX_DEPTH;
 use crate::resource::{Kind, Time, Violations, names};
 
@@ -74,7 +75,7 @@ impl Request<'_> {
 
         let mut violations = Violations::default();
         metadata::validate(kind, object, old, &mut violations);
-        if is_deeper(object, MAX_DEPTH) {
+        if nests_beyond(object, MAX_DEPTH) {
             violations.invalid("", format!("the object is nested more than {MAX_DEPTH} levels deep"));
         }
         match self.own_version_violations(object, old) {
@@ -139,12 +140,4 @@ fn desired<'a>(kind: &Kind, object: &'a Value) -> impl Iterator<Item = (&'a Stri
     let has_status = kind.spec().has_status;
     let fields = object.as_object().into_iter().flatten();
     fields.filter(move |(name, _)| *name != "metadata" && !(has_status && *name == "status"))
-}
-
-fn is_deeper(value: &Value, levels: usize) -> bool {
-    match value {
-        Value::Array(items) => levels == 0 || items.iter().any(|item| is_deeper(item, levels - 1)),
-        Value::Object(fields) => levels == 0 || fields.values().any(|field| is_deeper(field, levels - 1)),
-        _ => false,
-    }
 }

@@ -129,7 +129,7 @@ impl Transaction for Staging<'_> {
         documents.iter().map(Document::shared_value).collect()
     }
 
-    fn companion(&self, kind: &Kind, _folder: &str, key: &Key) -> Option<Value> {
+    fn companion(&self, kind: &Kind, key: &Key) -> Option<Value> {
         self.stored_companion(kind, key)?.value().ok()
     }
 

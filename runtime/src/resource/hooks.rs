@@ -125,9 +125,9 @@ pub trait Transaction: Sealed {
     /// The stored objects of a kind in a namespace, in name order. They are not compared at commit.
     fn list(&self, kind: &Kind, namespace: &str) -> Vec<std::sync::Arc<Value>>;
 
-    /// The companion of a read-only kind that is stored in `folder`, such as `nodes/node-1/boundpods`.
-    fn companion(&self, kind: &Kind, folder: &str, key: &Key) -> Option<Value>;
+    /// A companion, which is an object of a read-only kind, as it is stored.
+    fn companion(&self, kind: &Kind, key: &Key) -> Option<Value>;
 
-    /// Stores a companion, or with `None` removes it.
+    /// Stores a companion in `folder`, such as `nodes/node-1/boundpods`, or with `None` removes it.
     fn set_companion(&mut self, kind: &Kind, folder: &str, key: &Key, object: Option<Value>);
 }

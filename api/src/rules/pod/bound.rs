@@ -18,7 +18,7 @@ pub(super) fn follow(pod: Option<&Value>, old: Option<&Value>, transaction: &mut
     }
     let key = Key::new(latest["metadata"]["namespace"].text(), latest["metadata"]["name"].text());
     let (kind, folder) = (BoundPod::kind(), format!("nodes/{node}/boundpods"));
-    let bound = pod.map(|pod| project(pod, transaction.companion(&kind, &folder, &key), transaction));
+    let bound = pod.map(|pod| project(pod, transaction.companion(&kind, &key), transaction));
     transaction.set_companion(&kind, &folder, &key, bound);
 }
 

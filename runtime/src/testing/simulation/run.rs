@@ -205,12 +205,11 @@ impl User<'_> {
 
     fn check_nothing_is_stuck(&self) -> Outcome {
         let Some(stuck) = self.objects().into_iter().find(Document::is_deleting) else { return Ok(()) };
-        let finalizers = stuck.value().unwrap_or_default()["metadata"]["finalizers"].clone();
-        Err(format!(
-            "it leaks: {} {} is deleted but stays; its finalizers: {finalizers}",
-            stuck.kind().name(),
-            stuck.key()
-        ))
+        let why = match &stuck.value().unwrap_or_default()["metadata"]["finalizers"] {
+            finalizers if finalizers.is_null() => "it has no finalizer, but nothing ends its deletion".to_owned(),
+            finalizers => format!("its finalizers: {finalizers}"),
+        };
+        Err(format!("it leaks: {} {} is deleted but stays; {why}", stuck.kind().name(), stuck.key()))
     }
 
     async fn check_it_rests(&self) -> Outcome {

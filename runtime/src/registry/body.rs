@@ -4,10 +4,32 @@ use serde_json::Value;
 
 use super::served::Served;
 use super::{WriteOptions, metadata};
-use crate::backend::{ApiError, ApiReason, ApiResult, Patch, Write, versions};
+use crate::backend::{Action, ApiError, ApiReason, ApiResult, Patch, Write, versions};
 use crate::fields::{Validation, Writer};
 use crate::resource::Key;
 pub(super) use crate::resource::api_error::bad_request;
+
+/// The object of a create. The first attempt uses up its tree, and a later one reads its text: thousands of creates
+/// may wait for the disk at once, and a tree takes ten times the memory.
+#[derive(Default)]
+pub(super) struct NewObject {
+    tree: Option<Value>,
+    text: Vec<u8>,
+}
+
+impl NewObject {
+    pub(super) fn out_of(write: &mut Write) -> Self {
+        let (Action::Create(body), None) = (&mut write.action, &write.subresource) else { return Self::default() };
+        let mut text = Vec::with_capacity(1024);
+        // Writing a `Value` to memory cannot fail.
+        let _ = serde_json::to_writer(&mut text, body);
+        Self { tree: Some(body.take()), text }
+    }
+
+    pub(super) fn take(&mut self) -> ApiResult<Value> {
+        self.tree.take().map_or_else(|| serde_json::from_slice(&self.text).map_err(bad_request), Ok)
+    }
+}
 
 /// One attempt at a write.
 pub(super) struct Request<'a> {

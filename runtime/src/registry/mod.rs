@@ -87,7 +87,7 @@ impl Registry {
 
     /// Makes a write that came from outside the process. The answer is in the hub version.
     pub(crate) async fn write_with(&self, write: Write, options: &WriteOptions) -> ApiResult<Written> {
-        self.carry_out(&write, options, true).await
+        self.carry_out(write, options, true).await
     }
 
     /// The newest revision that this process has seen.
@@ -165,8 +165,9 @@ impl Backend for Registry {
 
     fn write(&self, write: Write) -> BoxFuture<'_, ApiResult<Written>> {
         async move {
-            let written = self.carry_out(&write, &WriteOptions::default(), false).await?;
-            let document = written.document.map(|document| document.seen_as(&write.kind)).transpose()?;
+            let kind = write.kind.clone();
+            let written = self.carry_out(write, &WriteOptions::default(), false).await?;
+            let document = written.document.map(|document| document.seen_as(&kind)).transpose()?;
             Ok(Written { document, ..written })
         }
         .boxed()

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde_json::Value;
 
 use super::admission::check_preconditions;
-use super::body::{Request, bad_request};
+use super::body::{NewObject, Request, bad_request};
 use super::mirror::Mirror;
 use super::staging::Staging;
 use super::{deletion, layout, metadata, namespaces, scale};
@@ -40,14 +40,14 @@ impl Pending {
     }
 }
 
-pub(super) fn plan(mirror: &Mirror, mut request: Request) -> ApiResult<Plan> {
+pub(super) fn plan(mirror: &Mirror, mut request: Request, new: &mut NewObject) -> ApiResult<Plan> {
     let (kind, write) = (&request.served.kind, request.write);
     check_verb(&request)?;
     let key = if kind.is_namespaced() { write.key.clone() } else { Key::cluster(write.key.name()) };
     let current = mirror.read().object(kind, &key).cloned();
     match (&write.action, request.subresource(), current) {
-        (Action::Create(body), None, _) => {
-            let sent = request.read(body.clone())?;
+        (Action::Create(_), None, _) => {
+            let sent = request.read(new.take()?)?;
             create(mirror, request, sent)
         }
         (Action::Patch(patch @ Patch::Apply { .. }), None, None) => {

@@ -93,7 +93,7 @@ impl Registry {
         if self.shared.mirror.read().object(kind, &key).is_some() {
             return Ok(());
         }
-        match self.carry_out(&Write::new(kind, key, Action::Create(json!({}))), &WriteOptions::default(), false).await {
+        match self.carry_out(Write::new(kind, key, Action::Create(json!({}))), &WriteOptions::default(), false).await {
             Err(error) if !error.is(ApiReason::AlreadyExists) => Err(error),
             _ => Ok(()),
         }

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::body::Request;
+use super::body::{NewObject, Request};
 use super::plan::{Plan, plan};
 use super::served::Served;
 use super::{Registry, WriteOptions, fence, layout};
@@ -30,15 +30,15 @@ impl Turns {
 impl Registry {
     pub(super) async fn carry_out(
         &self,
-        write: &Write,
+        mut write: Write,
         options: &WriteOptions,
         is_external: bool,
     ) -> ApiResult<Written> {
-        let (shared, mut turn) = (&*self.shared, None);
+        let (shared, mut turn, mut new) = (&*self.shared, None, NewObject::out_of(&mut write));
         let mut may_lag = shared.store.is_shared();
         let epoch = self.fence.as_ref().map(|fence| fence.epoch()).transpose()?;
         for _ in 0..ATTEMPTS {
-            let (mut proposal, pending, served) = match self.plan(write, options, is_external) {
+            let (mut proposal, pending, served) = match self.plan(&write, &mut new, options, is_external) {
                 Ok((Plan::Commit(proposal, pending), served)) => (proposal, pending, served),
                 // The store checks a proposal, but nothing checks an answer that comes from the mirror alone.
                 _ if std::mem::take(&mut may_lag) => {
@@ -61,7 +61,13 @@ impl Registry {
         Err(ApiError::conflict(&write.kind, &write.key, format!("it lost {ATTEMPTS} races in a row; try again")))
     }
 
-    fn plan(&self, write: &Write, options: &WriteOptions, is_external: bool) -> ApiResult<(Plan, Arc<Served>)> {
+    fn plan(
+        &self,
+        write: &Write,
+        new: &mut NewObject,
+        options: &WriteOptions,
+        is_external: bool,
+    ) -> ApiResult<(Plan, Arc<Served>)> {
         let mirror = &self.shared.mirror;
         let served = {
             let state = mirror.read();
@@ -72,7 +78,7 @@ impl Registry {
             served.clone()
         };
         let request = Request { served: &served, write, options, is_external, warnings: Vec::new() };
-        let planned = catch_unwind(AssertUnwindSafe(|| plan(mirror, request))).map_err(|_| {
+        let planned = catch_unwind(AssertUnwindSafe(|| plan(mirror, request, new))).map_err(|_| {
             let message = format!("a hook of {} panicked on {:?}; nothing was stored", write.kind, write.key);
             ApiError::new(ApiReason::Internal, message)
         })?;

@@ -190,7 +190,9 @@ impl<K: Resource> Owned<K> {
         let mut owners: Vec<Value> = given.filter(|other| other["uid"] != owner.uid()).cloned().collect();
         owners.push(encode(&K::kind(), &owner.owner_reference())?);
         let namespace = Some(key.namespace()).filter(|namespace| !namespace.is_empty());
-        json_patch::merge(&mut child, &json!({ "metadata": { "namespace": namespace, "ownerReferences": owners } }));
+        json_patch::merge(&mut child, &json!({ "metadata": { "namespace": namespace } }));
+        // The merge has made both levels objects.
+        child["metadata"]["ownerReferences"] = owners.into();
         Ok(child)
     }
 

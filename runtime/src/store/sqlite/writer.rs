@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::sync::Weak;
 use std::sync::mpsc::Receiver;
+use std::time::Duration;
 
 use tokio::sync::oneshot;
 
@@ -14,6 +15,9 @@ use crate::store::{ABSENT, Commit, Follower, Followers, Path, Proposal, Snapshot
 
 /// Bounds how long a group keeps its first proposal waiting, and readers out of the followers.
 const GROUP_LIMIT: usize = 1024;
+/// After a group this large the next lingers to grow, since under load a sync costs more than the wait.
+const CROWD: usize = 8;
+const LINGER: Duration = Duration::from_millis(1);
 
 pub(super) type Answer<T> = oneshot::Sender<ApiResult<T>>;
 
@@ -61,7 +65,7 @@ impl Writer {
     }
 
     pub(super) fn run(mut self, queue: &Receiver<Request>) {
-        let mut next = None;
+        let (mut next, mut is_crowded) = (None, false);
         while let Some(request) = next.take().or_else(|| queue.recv().ok()) {
             match request {
                 Request::Follow(follower, answer) => {
@@ -69,6 +73,9 @@ impl Writer {
                 }
                 Request::Snapshot(answer) => drop(answer.send(self.load())),
                 Request::Commit(proposal, answer) => {
+                    if is_crowded {
+                        std::thread::sleep(LINGER);
+                    }
                     let mut group = (vec![proposal], vec![answer]);
                     for request in queue.try_iter().take(GROUP_LIMIT) {
                         match request {
@@ -79,6 +86,7 @@ impl Writer {
                             }
                         }
                     }
+                    is_crowded = group.0.len() >= CROWD;
                     self.answer_group(group.0, group.1);
                 }
                 Request::Close(answer) => {

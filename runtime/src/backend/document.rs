@@ -207,15 +207,22 @@ impl Document {
         if let Some(fault) = &self.0.fault {
             return Err(fault.clone());
         }
-        let json = self.json();
         // Checking the encoding at once is faster than for each string.
-        str::from_utf8(&json).map_or_else(|_| serde_json::from_slice(&json), serde_json::from_str).map_err(|error| {
-            // Tracking the path is slow, so it is done only to explain a failure.
-            let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(&json));
-            let path = tracked.err().map(|error| error.path().to_string()).unwrap_or_default();
-            let message = format!("{} {} cannot be decoded at {path}: {error}", self.kind(), self.key());
-            ApiError::new(ApiReason::Internal, message).about(self.kind(), self.key().name())
+        let text = str::from_utf8(&self.0.json).map_err(|error| self.undecodable("", &error))?;
+        serde_json::from_str(text).map_err(|error| {
+            // Tracking the path is slow, so it is done only to explain a failure. It reads a tree, as validation
+            // does, since each other source would compile every type's decoder once more.
+            let tree = serde_json::from_str::<Value>(text).ok();
+            match tree.and_then(|tree| serde_path_to_error::deserialize::<_, T>(&tree).err()) {
+                Some(tracked) => self.undecodable(&format!(" at {}", tracked.path()), tracked.inner()),
+                None => self.undecodable("", &error),
+            }
         })
+    }
+
+    fn undecodable(&self, place: &str, cause: &dyn fmt::Display) -> ApiError {
+        let message = format!("{} {} cannot be decoded{place}: {cause}", self.kind(), self.key());
+        ApiError::new(ApiReason::Internal, message).about(self.kind(), self.key().name())
     }
 }
 

@@ -74,6 +74,10 @@ fn checkout(text: &str) -> Result<PathBuf, &'static str> {
     fs::canonicalize(text).ok().filter(has_crates).ok_or("it is not the top folder of a checkout of trimtab")
 }
 
+fn own_checkout() -> Option<PathBuf> {
+    checkout(&Path::new(env!("CARGO_MANIFEST_DIR")).join("..").to_string_lossy()).ok()
+}
+
 impl New {
     fn write(&self) -> Result<()> {
         let Target { folder, name } = &self.target;
@@ -86,13 +90,19 @@ impl New {
             written.map_err(|error| Error::new(error).context(format!("cannot write {}", path.display())))?;
         }
         eprintln!("Made {name}. In {folder:?}, try:\n  cargo test\n  cargo run -- run -f example.yaml --until-settled");
+        // Cargo leaves this mark in the copy from which `cargo install --git` builds.
+        if self.git.is_none() && self.path.is_none() && own_checkout().is_some_and(|own| own.join(".cargo-ok").exists())
+        {
+            eprintln!(
+                "It depends on a copy of trimtab that cargo may clear from its cache; --git URL is more lasting."
+            );
+        }
         Ok(())
     }
 
     /// Where cargo finds one of trimtab's crates. A JSON string is also one of TOML.
     fn source(&self, folder: &str) -> String {
-        let own = || checkout(&Path::new(env!("CARGO_MANIFEST_DIR")).join("..").to_string_lossy()).ok();
-        match (&self.git, &self.rev, self.path.clone().or_else(own)) {
+        match (&self.git, &self.rev, self.path.clone().or_else(own_checkout)) {
             (Some(url), Some(rev), _) => format!("git = {}, rev = {}", json!(url), json!(rev)),
             (Some(url), None, _) => format!("git = {}", json!(url)),
             (None, _, Some(checkout)) => format!("path = {}", json!(checkout.join(folder).to_string_lossy())),

@@ -45,9 +45,18 @@ impl Caches {
         informer
     }
 
-    /// Stops the informers of a kind that is no longer served.
-    pub(crate) fn forget(&self, kind: &Kind) {
-        self.running.lock().retain(|each| each.synced.kind() != kind);
+    /// An informer that is shared with nobody, and runs until it is forgotten.
+    pub(crate) fn unshared<T: Item>(&self, kind: &Kind) -> Arc<Informer<T>> {
+        let namespace = self.cluster.namespace().filter(|_| kind.is_namespaced()).map(str::to_owned);
+        let (informer, reflector) =
+            Informer::start(&self.cluster, kind.clone(), Filter { namespace, ..Filter::default() });
+        self.running.lock().push(Running { typed: Arc::new(()), synced: informer.clone(), _reflector: reflector });
+        informer
+    }
+
+    /// Stops an informer.
+    pub(crate) fn forget<T>(&self, informer: &Arc<Informer<T>>) {
+        self.running.lock().retain(|each| !std::ptr::addr_eq(Arc::as_ptr(&each.synced), Arc::as_ptr(informer)));
     }
 
     pub(crate) fn all(&self) -> Vec<Arc<dyn Synced>> {

@@ -52,6 +52,8 @@ struct Known {
     served: Option<(Kind, (String, Value))>,
     /// The revision of the definition at which nothing was left to do.
     settled: Revision,
+    /// Whether all objects of the kind, as it is served now, have been deleted.
+    is_swept: bool,
 }
 
 impl Follower {
@@ -107,7 +109,7 @@ impl Follower {
         let is_current = known.served.as_ref().is_some_and(|(_, made_from)| *made_from == source);
         if conflict.is_none() && !is_current && !self.compiled.contains(&kind) {
             self.registry.add_kind(kind.clone()).await?;
-            known.served = Some((kind, source));
+            (known.served, known.is_swept) = (Some((kind, source)), false);
         }
         let status = status(&definition, conflict.as_deref(), known.served.is_some());
         if status != definition["status"] {
@@ -134,18 +136,29 @@ impl Follower {
         names(kind).into_iter().find(|name| taken.contains(name)).map(|name| format!("{name:?} is already in use"))
     }
 
-    async fn clean_up(&self, document: &Document, definition: &Value, known: &Known) -> ApiResult<bool> {
-        if let Some((kind, _)) = &known.served {
-            let left = self.registry.list(kind, ListOptions::default()).await?.items;
-            if !left.is_empty() {
-                let deletions = stream::iter(left.into_iter().filter(|object| !object.is_deleting()))
-                    .map(|object| self.delete(object));
-                return deletions.buffer_unordered(DELETES_IN_FLIGHT).try_collect().await.map(|()| false);
+    async fn clean_up(&self, document: &Document, definition: &Value, known: &mut Known) -> ApiResult<bool> {
+        if let Some((kind, _)) = &known.served
+            && let Some(first) = self.objects(kind, Some(1)).await?.pop()
+        {
+            // One sweep is enough, unless a replica that had not yet heard of the deletion let another object in.
+            if !known.is_swept || !first.is_deleting() {
+                let left = self.objects(kind, None).await?.into_iter().filter(|object| !object.is_deleting());
+                let deletions = stream::iter(left).map(|object| self.delete(object));
+                deletions.buffer_unordered(DELETES_IN_FLIGHT).try_collect::<()>().await?;
+                known.is_swept = true;
             }
+            return Ok(false);
         }
         let others: Vec<_> =
             items(&definition["metadata"]["finalizers"]).iter().filter(|name| *name != CLEANUP).collect();
         self.patch(document, None, json!({ "metadata": { "finalizers": others } })).await.map(|()| true)
+    }
+
+    async fn objects(&self, kind: &Kind, limit: Option<usize>) -> ApiResult<Vec<Document>> {
+        let page = self.registry.list(kind, ListOptions { limit, ..ListOptions::default() }).await?;
+        #[cfg(test)]
+        super::tests::LISTED.with(|listed| listed.set(listed.get() + page.items.len()));
+        Ok(page.items)
     }
 
     async fn delete(&self, object: Document) -> ApiResult<()> {

@@ -14,6 +14,11 @@ use crate::store::MemoryStore;
 
 const WIDGETS: &str = "widgets.example.com";
 
+thread_local! {
+    /// How many objects the follower has listed. A test runs on one thread.
+    pub(super) static LISTED: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
+}
+
 fn version(name: &str, storage: bool) -> Value {
     let spec = json!({
         "type": "object",
@@ -132,6 +137,27 @@ async fn a_deleted_definition_waits_for_its_objects_and_leaves_nothing() {
     assert!(server.registry.kind(WIDGETS).is_none());
     server.create(&kind(), self::widgets()).await.unwrap();
     assert!(server.registry.list(&widgets, ListOptions::default()).await.unwrap().items.is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deleted_definition_does_not_list_all_its_objects_again_and_again() {
+    const OBJECTS: usize = 100;
+    let (server, widgets) = Server::with_widgets(&Arc::default()).await;
+    let names: Vec<_> = (0..OBJECTS).map(|index| format!("w{index}")).collect();
+    for name in &names {
+        let mut held = widget(name, 1);
+        held["metadata"]["finalizers"] = json!(["example.com/hold"]);
+        server.create(&widgets, held).await.unwrap();
+    }
+    server.write(&widgets, "w0", Action::Delete(DeleteOptions::default())).await.unwrap();
+    server.write(&kind(), WIDGETS, Action::Delete(DeleteOptions::default())).await.unwrap();
+    let left = server.registry.list(&widgets, ListOptions::default()).await.unwrap().items;
+    assert_eq!(left.iter().filter(|item| item.is_deleting()).count(), OBJECTS);
+    for name in &names {
+        server.merge(&widgets, name, json!({ "metadata": { "finalizers": null } })).await.unwrap();
+    }
+    assert!(server.registry.kind(WIDGETS).is_none());
+    assert!(LISTED.get() < 10 * OBJECTS, "{} objects were listed", LISTED.get());
 }
 
 #[tokio::test(start_paused = true)]

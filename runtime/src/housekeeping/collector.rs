@@ -1,16 +1,17 @@
 //! Garbage collection. The graph says where to look; the backend is asked before anything is deleted.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::graph::Graph;
-use super::write;
+use super::{write, write_each};
 use crate::backend::{Action, ApiReason, ApiResult, DeleteOptions, Document, Patch, Propagation};
 use crate::client::Cluster;
 use crate::controller::Outcome;
 use crate::resource::OwnerReference;
-pub(super) use crate::resource::meta::{FOREGROUND, ORPHAN};
+use crate::resource::meta::{FOREGROUND, ORPHAN};
 
 const LOOK_AGAIN: Duration = Duration::from_millis(200);
 
@@ -31,19 +32,18 @@ pub(super) async fn tend(cluster: &Cluster, graph: &Graph, object: &Document) ->
             return Ok(Outcome::busy(format!("its owner {} is not cached yet", owner.name), LOOK_AGAIN));
         }
     } else if object.has_finalizer(ORPHAN) {
-        graph.catch_up().await;
-        for dependent in graph.dependents(object) {
-            drop_owners(cluster, &dependent, |owner| owner.uid == object.uid()).await?;
-        }
+        let dependents = graph.when_current(|| graph.dependents(object)).await;
+        let release =
+            |dependent| async move { drop_owners(cluster, &dependent, |owner| owner.uid == object.uid()).await };
+        write_each(dependents, release).await?;
         drop_finalizer(cluster, object, ORPHAN).await?;
     } else if object.has_finalizer(FOREGROUND) {
-        graph.catch_up().await;
-        let blocks = |owner: &OwnerReference| owner.uid == object.uid() && owner.block_owner_deletion;
-        let dependents = graph.dependents(object);
-        if dependents.iter().any(|dependent| !dependent.is_deleting()) {
-            graph.wake_dependents(object);
-        }
-        if let Some(blocker) = dependents.iter().find(|dependent| dependent.owners().iter().any(blocks)) {
+        // Each dependent that goes brings a pass, so a pass must not look at all of them.
+        let blocker = match graph.blocker(object) {
+            None => graph.when_current(|| graph.blocker(object)).await,
+            known => known,
+        };
+        if let Some(blocker) = blocker {
             return Ok(Outcome::waiting(format!("it goes after {} {}", blocker.kind().name(), blocker.key())));
         }
         drop_finalizer(cluster, object, FOREGROUND).await?;
@@ -62,8 +62,9 @@ async fn collect(cluster: &Cluster, graph: &Graph, object: &Document) -> ApiResu
         return Ok(());
     }
     if any(Owner::Alive) {
-        let is_dead = |reference: &OwnerReference| !owners.contains(&(reference, Owner::Alive));
-        return drop_owners(cluster, object, is_dead).await;
+        let alive: BTreeSet<_> =
+            owners.iter().filter(|(_, owner)| *owner == Owner::Alive).map(|(reference, _)| &reference.uid).collect();
+        return drop_owners(cluster, object, |reference| !alive.contains(&reference.uid)).await;
     }
     let dependents = if any(Owner::Waiting) { graph.dependents(object) } else { Vec::new() };
     // A dependent that already waits for its own would close a circle of waiting.

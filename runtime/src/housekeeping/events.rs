@@ -39,7 +39,7 @@ pub(super) async fn expire(cluster: &Cluster) {
 }
 
 async fn sweep(cluster: &Cluster) -> ApiResult<()> {
-    let mut events = list(cluster, &Event::kind(), None).await?;
+    let mut events = list(cluster, &Event::kind(), None, None).await?;
     events.sort_unstable_by_key(Document::revision);
     let (surplus, now) = (events.len().saturating_sub(PLENTY), Time::now());
     // They are in the order of their last writes, so the first that is young ends the search.

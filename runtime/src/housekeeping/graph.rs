@@ -6,64 +6,71 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 
-use super::collector::{FOREGROUND, ORPHAN};
-use super::namespaces;
-use crate::backend::{Document, Filter};
+use super::dependents::{Dependents, Node};
+use super::is_terminating_namespace;
+use crate::backend::Document;
 use crate::cache::{Caches, Informer, Notice, Subscription, Synced};
 use crate::controller::queue::{Cause, Queue};
 use crate::kinds::{Event, Namespace};
+use crate::resource::meta::{FOREGROUND, ORPHAN};
 use crate::resource::{Key, Kind, OwnerReference, Resource};
 
-/// An object of any kind.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Node {
-    kind: Arc<str>,
-    pub(super) key: Key,
-}
+type Informers = BTreeMap<Arc<str>, Arc<Informer<Document>>>;
 
 pub(super) struct Graph {
     caches: Arc<Caches>,
     queue: Arc<Queue<Node>>,
-    informers: RwLock<BTreeMap<Arc<str>, Arc<Informer<Document>>>>,
+    informers: RwLock<Arc<Informers>>,
+    /// Locked for as long as the informers are being exchanged.
     subscriptions: Mutex<BTreeMap<Arc<str>, Subscription>>,
-    /// By the owner's uid.
-    dependents: Mutex<BTreeMap<String, BTreeSet<Node>>>,
+    dependents: Mutex<Dependents>,
+    /// The uids of the deleted namespaces in which every object has been deleted too.
+    pub(super) swept: Mutex<BTreeSet<String>>,
 }
 
 impl Graph {
     pub(super) fn new(caches: Arc<Caches>, queue: Arc<Queue<Node>>) -> Arc<Self> {
-        let (informers, subscriptions, dependents) = Default::default();
-        Arc::new(Self { caches, queue, informers, subscriptions, dependents })
+        let (informers, subscriptions, dependents, swept) = Default::default();
+        Arc::new(Self { caches, queue, informers, subscriptions, dependents, swept })
     }
 
     /// Follows these kinds and no others. As in Kubernetes, events neither own nor are collected.
+    ///
+    /// A kind whose definition has changed gets a new informer, since the old one may read a version that is gone.
     pub(super) fn follow(self: &Arc<Self>, served: &[Kind]) {
-        let wanted = served.iter().filter(|kind| !kind.spec().read_only && **kind != Event::kind());
-        let wanted: BTreeMap<Arc<str>, _> =
-            wanted.map(|kind| (kind.id().into(), self.caches.informer(kind, Filter::default()))).collect();
-        let earlier = std::mem::replace(&mut *self.informers.write(), wanted.clone());
         let mut subscriptions = self.subscriptions.lock();
-        for (id, informer) in earlier.iter().filter(|(id, _)| !wanted.contains_key(*id)) {
+        let earlier = self.informers.read().clone();
+        let informer_for = |kind: &Kind| {
+            let unchanged = earlier.get(kind.id()).filter(|informer| std::ptr::eq(informer.kind.spec(), kind.spec()));
+            unchanged.cloned().unwrap_or_else(|| self.caches.unshared(kind))
+        };
+        let wanted = served.iter().filter(|kind| !kind.spec().read_only && **kind != Event::kind());
+        let wanted: Arc<Informers> = Arc::new(wanted.map(|kind| (kind.id().into(), informer_for(kind))).collect());
+        *self.informers.write() = wanted.clone();
+        for (id, informer) in difference(&earlier, &wanted) {
+            let objects = informer.list(None);
             subscriptions.remove(id);
-            self.caches.forget(&informer.kind);
+            self.caches.forget(informer);
+            // Any of them may be deleted before the next informer lists, so all that waits for them must look again.
+            for object in objects {
+                self.hear(Node { kind: id.clone(), key: object.key().clone() }, Some(&object), None);
+            }
         }
-        for (id, informer) in wanted.into_iter().filter(|(id, _)| !earlier.contains_key(id)) {
+        for (id, informer) in difference(&wanted, &earlier) {
             let (graph, kind) = (Arc::downgrade(self), id.clone());
             let hear = move |notice: &Notice<'_, Document>| {
-                if let Some(graph) = graph.upgrade() {
-                    graph.hear(Node { kind: kind.clone(), key: notice.key.clone() }, notice);
+                if let Some((graph, change)) = graph.upgrade().zip(notice.change) {
+                    graph.hear(Node { kind: kind.clone(), key: notice.key.clone() }, change.before(), change.after());
                 }
             };
-            subscriptions.insert(id, informer.subscribe(hear));
+            subscriptions.insert(id.clone(), informer.subscribe(hear));
         }
     }
 
-    fn hear(&self, node: Node, notice: &Notice<'_, Document>) {
-        let Some(change) = notice.change else { return };
-        let (before, after) = (change.before(), change.after());
+    fn hear(&self, node: Node, before: Option<&Arc<Document>>, after: Option<&Arc<Document>>) {
         let [old_owners, new_owners] = [before, after].map(|state| state.map_or(&[][..], |object| object.owners()));
         if old_owners != new_owners {
-            self.relink(&node, old_owners, new_owners);
+            self.dependents.lock().relink(&node, old_owners, new_owners);
             // Relinked first, so that an owner's deletion is either seen here or finds this dependent.
             if new_owners.iter().any(|owner| !self.is_surely_alive(owner, &node.key)) {
                 self.wake(&node);
@@ -72,10 +79,18 @@ impl Graph {
             waiting.filter(|(_, owner)| owner.is_deleting()).for_each(|(owner, _)| self.wake(&owner));
         }
         match (before, after) {
-            (_, Some(object)) if waits_for_dependents(object) || namespaces::is_terminating(object) => self.wake(&node),
+            (_, Some(object)) if waits_for_dependents(object) || is_terminating_namespace(object) => {
+                self.wake(&node);
+                if deletes_dependents(object) && !before.is_some_and(|before| deletes_dependents(before)) {
+                    self.wake_dependents(object);
+                }
+            }
             (Some(object), None) => {
                 self.queue.forget(&node);
                 self.wake_dependents(object);
+                if is_terminating_namespace(object) {
+                    self.swept.lock().remove(object.uid());
+                }
                 let namespace = Node { kind: Namespace::kind().id().into(), key: Key::cluster(node.key.namespace()) };
                 if self.get(&namespace).is_some_and(|namespace| namespace.is_deleting()) {
                     self.wake(&namespace);
@@ -85,35 +100,31 @@ impl Graph {
         }
     }
 
-    fn relink(&self, node: &Node, old: &[OwnerReference], new: &[OwnerReference]) {
-        let mut dependents = self.dependents.lock();
-        for owner in old {
-            if dependents.get_mut(&owner.uid).is_some_and(|nodes| nodes.remove(node) && nodes.is_empty()) {
-                dependents.remove(&owner.uid);
-            }
-        }
-        for owner in new {
-            dependents.entry(owner.uid.clone()).or_default().insert(node.clone());
-        }
-    }
-
     fn wake(&self, node: &Node) {
         self.queue.wake(node, Cause::default());
     }
 
-    fn dependent_nodes(&self, owner: &Document) -> Vec<Node> {
-        self.dependents.lock().get(owner.uid()).into_iter().flatten().cloned().collect()
-    }
-
-    pub(super) fn wake_dependents(&self, owner: &Document) {
-        self.dependent_nodes(owner).iter().for_each(|node| self.wake(node));
+    fn wake_dependents(&self, owner: &Document) {
+        let nodes = self.dependents.lock().all(owner.uid());
+        nodes.iter().for_each(|node| self.wake(node));
     }
 
     pub(super) fn dependents(&self, owner: &Document) -> Vec<Document> {
-        self.dependent_nodes(owner).iter().filter_map(|node| self.get(node)).collect()
+        let nodes = self.dependents.lock().all(owner.uid());
+        nodes.iter().filter_map(|node| self.get(node)).collect()
+    }
+
+    /// The first dependent that holds up a deletion in the foreground.
+    pub(super) fn blocker(&self, owner: &Document) -> Option<Document> {
+        let next = |after: Option<&Node>| self.dependents.lock().next_blocking(owner.uid(), after);
+        let blocks = |reference: &OwnerReference| reference.uid == owner.uid() && reference.block_owner_deletion;
+        let nodes = std::iter::successors(next(None), |node| next(Some(node)));
+        nodes.filter_map(|node| self.get(&node)).find(|dependent| dependent.owners().iter().any(blocks))
     }
 
     pub(super) fn get(&self, node: &Node) -> Option<Document> {
+        #[cfg(test)]
+        super::tests::count_reads(1);
         self.informers.read().get(&node.kind)?.get(&node.key).map(Arc::unwrap_or_clone)
     }
 
@@ -148,20 +159,44 @@ impl Graph {
         self.owner(owner, dependent).is_some_and(|(_, owner)| !waits_for_dependents(&owner))
     }
 
-    /// Waits until the graph shows every change made before this call.
-    pub(super) async fn catch_up(&self) {
+    /// Reads the graph once it shows every change made before this call.
+    pub(super) async fn when_current<T>(&self, read: impl FnOnce() -> T) -> T {
         let backend = self.caches.cluster().backend();
-        let informers: Vec<_> = self.informers.read().values().cloned().collect();
-        for informer in informers {
-            let target = backend.last_change(&informer.kind).unwrap_or(0);
-            let is_followed = || self.informers.read().contains_key(informer.kind.id());
-            while (!informer.is_listed() || informer.delivered() < target) && is_followed() {
-                tokio::time::sleep(Duration::from_millis(2)).await;
+        loop {
+            let informers = self.informers.read().clone();
+            let are_followed = || Arc::ptr_eq(&informers, &self.informers.read());
+            for informer in informers.values() {
+                let target = backend.last_change(&informer.kind).unwrap_or(0);
+                while (!informer.is_listed() || informer.delivered() < target) && are_followed() {
+                    tokio::time::sleep(Duration::from_millis(2)).await;
+                }
+            }
+            let _no_exchange = self.subscriptions.lock();
+            if are_followed() {
+                return read();
             }
         }
     }
 }
 
+/// On a replica that no longer leads, nobody would replace the informer of a kind that changes or goes.
+impl Drop for Graph {
+    fn drop(&mut self) {
+        self.informers.get_mut().values().for_each(|informer| self.caches.forget(informer));
+    }
+}
+
+fn difference<'a>(
+    these: &'a Informers,
+    others: &'a Informers,
+) -> impl Iterator<Item = (&'a Arc<str>, &'a Arc<Informer<Document>>)> {
+    these.iter().filter(|(id, informer)| others.get(*id).is_none_or(|other| !Arc::ptr_eq(informer, other)))
+}
+
 fn waits_for_dependents(object: &Document) -> bool {
     object.is_deleting() && (object.has_finalizer(FOREGROUND) || object.has_finalizer(ORPHAN))
+}
+
+fn deletes_dependents(object: &Document) -> bool {
+    waits_for_dependents(object) && !object.has_finalizer(ORPHAN)
 }

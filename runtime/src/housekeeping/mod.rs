@@ -2,25 +2,30 @@
 //! and expire events.
 
 mod collector;
+mod dependents;
 mod events;
 mod graph;
 mod namespaces;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures::future::BoxFuture;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, stream};
 use tokio::sync::Notify;
 
-use self::graph::{Graph, Node};
+use self::dependents::Node;
+use self::graph::Graph;
 use crate::backend::{Action, ApiReason, ApiResult, DeleteOptions, Document, Filter, ListOptions, Write};
 use crate::client::Cluster;
 use crate::client::pass::OwnWrites;
 use crate::controller::queue::{Queue, Verdict};
 use crate::controller::workers::Workers;
 use crate::controller::{Host, Outcome, Pacing, Pending, Registration, Running};
-use crate::resource::Kind;
+use crate::kinds::Namespace;
+use crate::resource::{Kind, Resource};
 
 const NAME: &str = "housekeeping";
 const IN_FLIGHT: usize = 256;
@@ -60,7 +65,11 @@ impl Housekeeping {
 
     async fn tend(&self, object: &Document) -> ApiResult<Outcome> {
         let collected = collector::tend(&self.cluster, &self.graph, object).await?;
-        if namespaces::is_terminating(object) { namespaces::empty(&self.cluster, object).await } else { Ok(collected) }
+        if is_terminating_namespace(object) {
+            namespaces::empty(&self.cluster, &self.graph, object).await
+        } else {
+            Ok(collected)
+        }
     }
 }
 
@@ -105,18 +114,39 @@ impl Running for Housekeeping {
     }
 }
 
-async fn list(cluster: &Cluster, kind: &Kind, namespace: Option<&str>) -> ApiResult<Vec<Document>> {
+fn is_terminating_namespace(object: &Document) -> bool {
+    object.is_deleting() && *object.kind() == Namespace::kind()
+}
+
+async fn list(
+    cluster: &Cluster,
+    kind: &Kind,
+    namespace: Option<&str>,
+    limit: Option<usize>,
+) -> ApiResult<Vec<Document>> {
     let filter = Filter { namespace: namespace.map(str::to_owned), ..Filter::default() };
-    Ok(cluster.backend().list(kind, ListOptions { filter, ..ListOptions::default() }).await?.items)
+    let page = cluster.backend().list(kind, ListOptions { filter, limit, resume: None }).await?;
+    #[cfg(test)]
+    tests::count_reads(page.items.len());
+    Ok(page.items)
 }
 
 /// Deletes these very objects, unless they are gone already.
 async fn delete_all(cluster: &Cluster, objects: Vec<Document>) -> ApiResult<()> {
-    let deletions = stream::iter(objects).map(|object| async move {
+    let delete = |object: Document| async move {
         let options = DeleteOptions { uid: Some(object.uid().to_owned()), ..DeleteOptions::default() };
         write(cluster, &object, Action::Delete(options)).await
-    });
-    deletions.buffered(IN_FLIGHT).try_collect().await
+    };
+    write_each(objects, delete).await
+}
+
+/// Gives the first failure, but only at the end: one object must not hold up the others, or have them read again.
+async fn write_each<F>(objects: Vec<Document>, write: impl FnMut(Document) -> F) -> ApiResult<()>
+where
+    F: Future<Output = ApiResult<()>>,
+{
+    let results = stream::iter(objects).map(write).buffered(IN_FLIGHT);
+    results.fold(Ok(()), |first: ApiResult<()>, next| std::future::ready(first.and(next))).await
 }
 
 /// An object that is gone needs nothing more.

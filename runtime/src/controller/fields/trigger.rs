@@ -1,9 +1,11 @@
 //! Waking keys from outside: a poller, a timer, a channel.
 
 use std::collections::BTreeMap;
+use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use futures::FutureExt;
 use parking_lot::Mutex;
 
 use super::{Capability, FieldOptions};
@@ -12,10 +14,12 @@ use crate::cache::Informer;
 use crate::controller::queue::{Cause, Queue};
 use crate::controller::{Access, Wiring};
 use crate::env::{self, Task};
+use crate::error::panic_text;
 use crate::resource::{Key, Resource};
 
 /// Wakes keys of the kind that the controller handles. It is cheap to clone.
 pub struct Trigger<K> {
+    controller: &'static str,
     queue: Arc<Queue<Key>>,
     objects: Arc<Informer<K>>,
     tasks: Weak<Mutex<Vec<Task>>>,
@@ -29,7 +33,12 @@ impl<K> std::fmt::Debug for Trigger<K> {
 
 impl<K> Clone for Trigger<K> {
     fn clone(&self) -> Self {
-        Self { queue: self.queue.clone(), objects: self.objects.clone(), tasks: self.tasks.clone() }
+        Self {
+            controller: self.controller,
+            queue: self.queue.clone(),
+            objects: self.objects.clone(),
+            tasks: self.tasks.clone(),
+        }
     }
 }
 
@@ -72,19 +81,22 @@ impl<K: Resource> Trigger<K> {
         self.objects.list(None).iter().for_each(|object| self.wake(object.key()));
     }
 
-    /// Runs a task until the controller stops or loses its leadership.
+    /// Runs a task until the controller stops or loses its leadership. A panic ends the task, and is logged and counted
+    /// as that of a pass is.
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
         if let Some(tasks) = self.tasks.upgrade() {
             let mut tasks = tasks.lock();
             if tasks.len() == tasks.capacity() {
                 tasks.retain(|task| !task.is_finished());
             }
-            tasks.push(env::spawn(task));
+            let trigger = self.clone();
+            tasks.push(env::spawn(async move { trigger.report_panic("a task panicked and has ended", task).await }));
         }
     }
 
     /// Follows a source that has no watch. Now and after each period, `fetch` replaces the content of `into`, and
-    /// each key whose value appeared, changed or went is woken. A failed fetch changes nothing.
+    /// each key whose value appeared, changed or went is woken. A fetch that fails or panics changes nothing, and
+    /// the next one follows as usual.
     pub fn poll<T, F>(&self, period: Duration, into: &Polled<T>, mut fetch: impl FnMut() -> F + Send + 'static)
     where
         T: PartialEq + Send + 'static,
@@ -93,18 +105,33 @@ impl<K: Resource> Trigger<K> {
         let (trigger, into) = (self.clone(), into.clone());
         self.spawn(async move {
             loop {
-                match fetch().await {
-                    Ok(new) => {
-                        let mut held = into.0.lock();
-                        let old = std::mem::replace(&mut *held, new);
-                        let changed = old.keys().chain(held.keys()).filter(|key| old.get(*key) != held.get(*key));
-                        changed.for_each(|key| trigger.wake(key));
+                let round = async {
+                    match fetch().await {
+                        Ok(new) => trigger.replace(&into, new),
+                        Err(error) => {
+                            let (controller, kind) = (trigger.controller, &trigger.objects.kind);
+                            tracing::warn!(controller, "a poll for {kind} failed: {error}");
+                        }
                     }
-                    Err(error) => tracing::warn!("a poll for {} failed: {error}", trigger.objects.kind),
-                }
+                };
+                trigger.report_panic("a poll panicked and will be tried again", round).await;
                 tokio::time::sleep(period).await;
             }
         });
+    }
+
+    fn replace<T: PartialEq>(&self, polled: &Polled<T>, new: BTreeMap<Key, T>) {
+        let mut held = polled.0.lock();
+        // Woken first, so that a comparison that panics loses no change. The lock keeps passes from the old answer.
+        held.keys().chain(new.keys()).filter(|key| held.get(*key) != new.get(*key)).for_each(|key| self.wake(key));
+        *held = new;
+    }
+
+    async fn report_panic(&self, consequence: &str, work: impl Future<Output = ()>) {
+        if let Err(panic) = AssertUnwindSafe(work).catch_unwind().await {
+            self.queue.meters.panics.inc();
+            tracing::error!(controller = self.controller, "{consequence}: {}", panic_text(&*panic));
+        }
     }
 }
 
@@ -115,6 +142,11 @@ impl<R: Resource> Capability<R> for Trigger<R> {
 
     fn wire(wiring: &mut Wiring<'_, R>, _: &FieldOptions) -> Result<Self> {
         let parts = &wiring.parts;
-        Ok(Self { queue: parts.queue.clone(), objects: parts.primary.clone(), tasks: Arc::downgrade(&parts.tasks) })
+        Ok(Self {
+            controller: parts.spec.name,
+            queue: parts.queue.clone(),
+            objects: parts.primary.clone(),
+            tasks: Arc::downgrade(&parts.tasks),
+        })
     }
 }

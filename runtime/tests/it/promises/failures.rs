@@ -1,9 +1,9 @@
 //! Retries, giving up, panics and hangs.
 
-use trimtab::Attempts;
 use trimtab::kinds::Event;
 use trimtab::prelude::*;
 use trimtab::testing::TestCluster;
+use trimtab::{Attempts, Polled};
 
 use crate::garden::*;
 
@@ -238,5 +238,47 @@ async fn an_object_that_stops_fitting_its_type_is_not_taken_as_deleted() -> Resu
         assert_eq!(diary.read()[earlier..], [seen]);
     }
     assert!(!diary.read().contains(&"none".to_owned()));
+    Ok(())
+}
+
+#[derive(Controller)]
+#[controller(resource = Bed)]
+struct Stormy {
+    trigger: Trigger<Bed>,
+    #[controller(default)]
+    rain: Polled<u32>,
+    #[controller(given)]
+    diary: Diary,
+}
+
+impl Handle for Stormy {
+    async fn start(&self) -> Result<()> {
+        self.trigger.spawn(async { panic!("lightning") });
+        let mut round = 0;
+        self.trigger.poll(secs(10), &self.rain, move || {
+            round += 1;
+            assert_ne!(round, 2, "a panic before the future is made");
+            async move {
+                assert_ne!(round, 3, "a panic within it");
+                Ok([(Key::from("default/a"), round)].into())
+            }
+        });
+        Ok(())
+    }
+
+    async fn handle(&self, bed: &Bed) -> Result<Outcome> {
+        self.diary.write(format!("{:?}", self.rain.get(&bed.key())));
+        Ok(Outcome::done())
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_panic_in_a_task_is_counted_and_a_poller_goes_on() -> Result<()> {
+    let (cluster, diary) = start::<Stormy>().await;
+    cluster.advance(secs(1)).await;
+    cluster.apply(bed("a", 1, "")).await?;
+    cluster.advance(secs(35)).await;
+    assert_eq!(diary.read(), ["Some(1)", "Some(4)"]);
+    assert!(cluster.metrics().contains("controller_runtime_reconcile_panics_total{controller=\"stormy\"} 3"));
     Ok(())
 }

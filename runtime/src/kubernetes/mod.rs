@@ -4,13 +4,16 @@ mod access;
 mod discovery;
 mod endpoint;
 mod events;
+mod in_flight;
 mod list;
+mod pool;
 mod session;
 mod status;
 #[cfg(test)]
 mod tests;
 mod transport;
 mod write;
+mod yaml;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -24,6 +27,7 @@ use parking_lot::Mutex;
 
 use self::access::Access;
 use self::events::Events;
+use self::in_flight::InFlight;
 use self::session::{Call, Session};
 use crate::Result;
 use crate::backend::{ApiResult, Backend, Batch, Document, Filter, ListOptions, Page, Revision, Write, Written};
@@ -33,6 +37,7 @@ use crate::resource::{Key, Kind};
 #[derive(Clone)]
 pub(crate) struct Kubernetes {
     session: Arc<Session>,
+    in_flight: Arc<InFlight>,
     /// For the kinds that are stored in another version than the hub's: whether the hub's is not served.
     converted: Arc<Mutex<BTreeMap<String, bool>>>,
     /// Until the server refuses one.
@@ -44,7 +49,7 @@ impl Kubernetes {
     pub(crate) async fn connect(kubeconfig: Option<&Path>, app_name: &str) -> Result<Self> {
         let access = kubeconfig.map_or(Access::InCluster, |path| Access::Kubeconfig(path.to_owned()));
         let session = Arc::new(Session::new(access, app_name).await?);
-        Ok(Self { session, converted: Arc::default(), streams_lists: Arc::new(true.into()) })
+        Ok(Self { session, in_flight: Arc::default(), converted: Arc::default(), streams_lists: Arc::new(true.into()) })
     }
 }
 

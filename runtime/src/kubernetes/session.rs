@@ -12,8 +12,9 @@ use parking_lot::RwLock;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::access::Access;
+use super::pool::{Request, Response};
 use super::status;
-use super::transport::{self, Response, Transport};
+use super::transport::{self, Transport};
 use crate::backend::{ApiError, ApiReason, ApiResult};
 use crate::{Error, Result};
 
@@ -39,7 +40,7 @@ impl Call {
         Self { method: Method::GET, target, accept: JSON, body: None }
     }
 
-    fn request(&self, user_agent: &HeaderValue) -> ApiResult<transport::Request> {
+    fn request(&self, user_agent: &HeaderValue) -> ApiResult<Request> {
         let mut request = http::Request::builder()
             .method(self.method.clone())
             .uri(&self.target)
@@ -157,12 +158,12 @@ impl Session {
 }
 
 /// The pause that the server asks for before a request that it did not carry out is sent again.
+///
+/// A 429 that names none is a refusal, as that of an eviction by a disruption budget is.
 fn retry_after(response: &Response) -> Option<Duration> {
-    let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.trim().parse::<u32>().ok());
-    let seconds = match response.status() {
-        StatusCode::TOO_MANY_REQUESTS => seconds.unwrap_or(1),
-        StatusCode::SERVICE_UNAVAILABLE => seconds?,
-        _ => return None,
-    };
+    if ![StatusCode::TOO_MANY_REQUESTS, StatusCode::SERVICE_UNAVAILABLE].contains(&response.status()) {
+        return None;
+    }
+    let seconds: u32 = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim().parse().ok()?;
     Some(Duration::from_secs(seconds.max(1).into()))
 }

@@ -1,13 +1,11 @@
 //! Connections to an API server, with the TLS and the credentials that `kube` makes of a configuration.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use bytes::Bytes;
 use http::{HeaderValue, Uri};
-use http_body_util::Full;
-use hyper::body::Incoming;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::Tunnel;
@@ -19,20 +17,21 @@ use tokio::net::TcpStream;
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceBuilder, ServiceExt};
 
+use super::pool::{NewClient, Pool, Protocol, Request, Response, Service};
 use crate::{Error, Result};
 
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// A connection that is quiet for this long is probed, and dropped if the probe gets no answer in as long again.
 const QUIET_TIME: Duration = Duration::from_secs(15);
 
-pub(super) type Request = http::Request<Full<Bytes>>;
-pub(super) type Response = http::Response<Incoming>;
-type Service = BoxCloneSyncService<Request, Response, BoxError>;
+const LEASES: &str = "/apis/coordination.k8s.io/";
 
 pub(super) struct Transport {
-    /// All requests in flight share one HTTP/2 connection, and so their system calls and TLS records.
-    calls: Service,
-    /// A watch has a connection of its own: it cannot use up the streams of the other one, or stall it by lagging.
+    /// Requests in flight share HTTP/2 connections, and so their system calls and TLS records.
+    calls: Pool,
+    /// The renewal of a Lease must not wait behind a large body, or for a proxy that allows few streams.
+    leases: Pool,
+    /// A watch has a connection of its own: it cannot use up the streams of another one, or stall it by lagging.
     watches: Service,
 }
 
@@ -44,32 +43,35 @@ impl Transport {
             .layer(config.base_uri_layer())
             .option_layer(config.auth_layer()?)
             .layer(config.extra_headers_layer()?);
-        let service = |multiplexed: bool| {
+        let new_client: NewClient = Arc::new(move |protocol: Protocol| {
             let mut https = HttpsConnectorBuilder::new().with_tls_config(tls.clone()).https_or_http();
             if let Some(name) = server_name.clone() {
                 https = https.with_server_name_resolver(FixedServerNameResolver::new(name));
             }
-            let connector = match multiplexed {
-                true => https.enable_all_versions().wrap_connector(tcp.clone()),
-                false => https.enable_http1().wrap_connector(tcp.clone()),
+            let connector = match protocol {
+                Protocol::Negotiated => https.enable_all_versions().wrap_connector(tcp.clone()),
+                Protocol::Http2 => https.enable_http2().wrap_connector(tcp.clone()),
+                Protocol::Http1 => https.enable_http1().wrap_connector(tcp.clone()),
             };
             let client = Client::builder(TokioExecutor::new())
                 .timer(TokioTimer::new())
                 .pool_timer(TokioTimer::new())
+                .http2_only(protocol == Protocol::Http2)
                 .http2_keep_alive_interval(QUIET_TIME)
                 .http2_keep_alive_timeout(QUIET_TIME)
                 .build(connector);
             Service::new(layers.service(client.map_err(BoxError::from)))
-        };
-        Ok(Self { calls: service(true), watches: service(false) })
+        });
+        let watches = new_client(Protocol::Http1);
+        Ok(Self { calls: Pool::new(new_client.clone()), leases: Pool::new(new_client), watches })
     }
 
-    pub(super) fn send(
-        &self,
-        request: Request,
-        is_watch: bool,
-    ) -> impl Future<Output = Result<Response, BoxError>> + use<> {
-        if is_watch { &self.watches } else { &self.calls }.clone().oneshot(request)
+    pub(super) async fn send(&self, request: Request, is_watch: bool) -> Result<Response, BoxError> {
+        if is_watch {
+            return self.watches.clone().oneshot(request).await;
+        }
+        let pool = if request.uri().path().starts_with(LEASES) { &self.leases } else { &self.calls };
+        pool.send(request).await
     }
 }
 

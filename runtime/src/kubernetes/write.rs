@@ -5,9 +5,9 @@ use http::header::WARNING;
 use http::{HeaderMap, Method, StatusCode};
 use serde_json::{Value, json};
 
-use super::Kubernetes;
 use super::endpoint::Endpoint;
 use super::session::{Call, JSON};
+use super::{Kubernetes, yaml};
 use crate::backend::{Action, ApiError, ApiReason, ApiResult, DeleteOptions, Document, Effect, Patch, Write, Written};
 use crate::fields::{Shape, merge_diff, merge_patch};
 
@@ -27,7 +27,9 @@ impl Kubernetes {
     }
 
     async fn send(&self, endpoint: &Endpoint, write: &Write, action: &Action) -> ApiResult<Written> {
-        let (answer, body) = self.session.call(&call(endpoint, write, action)?).await?;
+        let call = call(endpoint, write, action)?;
+        let _permit = self.in_flight.admit(write, &call.method).await;
+        let (answer, body) = self.session.call(&call).await?;
         let is_delete = matches!(action, Action::Delete(_));
         let has_object = is_whole_object(write) && !(is_delete && is_status(&body));
         // The write is done, so failing to read its answer must not pass for a refusal.
@@ -106,7 +108,10 @@ fn call(endpoint: &Endpoint, write: &Write, action: &Action) -> ApiResult<Call> 
         }
         Action::Delete(options) => (Method::DELETE, JSON, &delete_options(options, write.dry_run)),
     };
-    let body = serde_json::to_vec(body).map_err(|error| ApiError::new(ApiReason::BadRequest, error))?;
+    let body = match action {
+        Action::Patch(Patch::Apply { .. }) => yaml::encode(body).into_bytes(),
+        _ => serde_json::to_vec(body).map_err(|error| ApiError::new(ApiReason::BadRequest, error))?,
+    };
     Ok(Call { method, target: target.finish(), accept: JSON, body: Some((media_type, body.into())) })
 }
 

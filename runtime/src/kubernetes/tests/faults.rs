@@ -32,7 +32,7 @@ fn answer(status: &str, body: &str) -> String {
     format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len())
 }
 
-fn kubeconfig(port: u16, token: &str) -> String {
+pub(super) fn kubeconfig(port: u16, token: &str) -> String {
     let config = json!({
         "current-context": "a",
         "clusters": [{ "name": "a", "cluster": { "server": format!("http://127.0.0.1:{port}"), "insecure-skip-tls-verify": true } }],
@@ -84,6 +84,13 @@ async fn a_throttled_request_is_sent_again_unless_the_wait_is_too_long() {
     let throttled = |seconds| answer(&format!("429 Too Many Requests\r\nRetry-After: {seconds}"), "");
     let server = Scripted::start(vec![throttled(1), answer("200 OK", LEASE), throttled(3600)]).await;
     assert_eq!([server.get("a").await, server.get("a").await], [Ok(7), Err(ApiReason::TooManyRequests)]);
+}
+
+#[tokio::test]
+async fn a_429_that_names_no_time_is_returned_at_once() {
+    let server = Scripted::start(vec![answer("429 Too Many Requests", ""), answer("200 OK", LEASE)]).await;
+    assert_eq!(server.backend.write(delete()).await.unwrap_err().reason(), ApiReason::TooManyRequests);
+    assert_eq!(server.requests.lock().len(), 1);
 }
 
 #[tokio::test]

@@ -1,2 +1,4 @@
 mod faults;
 mod real;
+mod streams;
+mod strings;

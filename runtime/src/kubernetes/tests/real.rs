@@ -191,6 +191,15 @@ impl World {
         assert_eq!(effect(write(delete)).await, Effect::Removed);
     }
 
+    async fn an_apply_delivers_every_string_as_it_was(&self) {
+        let spec = super::strings::awkward(true);
+        let desired =
+            json!({ "apiVersion": "example.com/v1", "kind": "Timer", "metadata": { "name": "odd" }, "spec": spec });
+        let write = Write::new(&Timer::kind(), key("odd"), Action::Patch(Patch::Apply { desired, force: true }));
+        let written = self.admin.write(Write { manager: Some("admin".to_owned()), ..write }).await.unwrap();
+        assert_eq!(written.document.unwrap().value().unwrap()["spec"], spec);
+    }
+
     async fn a_hub_that_is_not_served_is_converted_here(&self) {
         let kind = timers_in_minutes();
         let patch = Action::Patch(Patch::Merge(json!({ "spec": { "minutes": 2 } })));
@@ -276,4 +285,5 @@ async fn an_operator_works_on_kube_apiserver() {
     world.lists_come_in_pages_and_their_items_know_their_kind().await;
     world.writes_say_what_became_of_the_object().await;
     world.a_hub_that_is_not_served_is_converted_here().await;
+    world.an_apply_delivers_every_string_as_it_was().await;
 }

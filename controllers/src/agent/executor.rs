@@ -11,6 +11,8 @@ use trimtab::Time;
 use trimtab::resource::ByteStream;
 use trimtab_api::{Container, Pod};
 
+use super::shortage::is_shortage;
+
 /// Runs containers. What it starts outlives the agent, and is found again by the next one.
 pub(super) trait Executor: Send + Sync {
     /// The names of the sandboxes. Each holds one pod, and is what `pod` names below.
@@ -35,10 +37,11 @@ pub(super) trait Executor: Send + Sync {
     fn ended<'a>(&'a self, id: &'a RunId) -> BoxFuture<'a, Exit>;
 
     /// Asks a run to end, and has it killed after `grace`. A later call can only bring that forward.
-    fn stop(&self, id: &RunId, grace: Duration);
+    /// It returns once the order is given, or the run is over.
+    fn stop<'a>(&'a self, id: &'a RunId, grace: Duration) -> BoxFuture<'a, ()>;
 
     /// Runs a program beside a run, and fails with its output unless it exits with 0. Dropping this kills it.
-    fn exec<'a>(&'a self, id: &'a RunId, command: &'a [String]) -> BoxFuture<'a, Result<(), String>>;
+    fn exec<'a>(&'a self, id: &'a RunId, command: &'a [String]) -> BoxFuture<'a, Result<(), Failure>>;
 
     /// What a run has printed.
     fn log(&self, id: &RunId, options: LogOptions) -> io::Result<ByteStream>;
@@ -120,6 +123,26 @@ impl Obstacle {
 
     pub(super) fn cannot_run(message: impl Into<String>) -> Self {
         Self { reason: "RunContainerError", message: message.into() }
+    }
+}
+
+/// Why a probe or a hook did not pass.
+#[derive(Debug)]
+pub(super) enum Failure {
+    Container(String),
+    /// The node lacked the means to try.
+    Shortage(String),
+}
+
+impl From<String> for Failure {
+    fn from(cause: String) -> Self {
+        Self::Container(cause)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        if is_shortage(&error) { Self::Shortage(error.to_string()) } else { Self::Container(error.to_string()) }
     }
 }
 

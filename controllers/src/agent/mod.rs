@@ -17,6 +17,7 @@ mod registration;
 mod roster;
 mod running;
 mod settling;
+mod shortage;
 mod sources;
 
 use std::path::PathBuf;

@@ -16,6 +16,9 @@ use super::mirror::{self, Mirrored};
 use super::pod::{self, Checkpoint, Order, Wish, Worker};
 use super::sources::{Identity, Listing, Merged, Source};
 
+/// How much longer than its pods may take a stopping agent waits for them.
+const STOP_MARGIN: Duration = Duration::from_secs(10);
+
 /// The sandbox of each pod that the API shows, by the uid that it has there.
 pub(super) type Sandboxes = BTreeMap<String, String>;
 
@@ -52,7 +55,7 @@ impl Roster {
         let checkpoints = files::names(&roster.context.checkpoints)?;
         known.extend(checkpoints.iter().filter_map(|name| name.strip_suffix(".json")).map(str::to_owned));
         for sandbox in known.iter().filter(|sandbox| files::is_plain_name(sandbox)) {
-            match files::load::<Checkpoint>(&roster.context.checkpoint(sandbox)) {
+            match files::load::<Checkpoint>(&roster.context.checkpoint(sandbox))? {
                 Some(known) if known.sandbox() == sandbox => {
                     let order = Order { pod: Arc::new(known.pod.clone()), wish: Wish::Hold, shown_as: None };
                     roster.enlist(known, order);
@@ -167,6 +170,11 @@ impl Roster {
         for member in self.members.values().filter(|member| member.orders.borrow().wish != Wish::Remove) {
             member.orders.send_modify(|order| order.wish = Wish::Suspend);
         }
-        while self.workers.join_next().await.is_some() {}
+        let longest = self.members.values().map(|member| pod::time_to_stop(&member.orders.borrow().pod)).max();
+        let limit = longest.unwrap_or_default().saturating_add(STOP_MARGIN);
+        let stopped = async { while self.workers.join_next().await.is_some() {} };
+        if tokio::time::timeout(limit, stopped).await.is_err() {
+            tracing::warn!(pods = self.workers.len(), "left to the next agent what did not stop within {limit:?}");
+        }
     }
 }

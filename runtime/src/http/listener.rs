@@ -16,11 +16,11 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
 use super::stall::StallGuard;
-use super::{Identity, Request, Response};
+use super::{Identity, Request, Response, descriptors};
 use crate::env::{self, Task};
 use crate::{Error, Result};
 
@@ -30,6 +30,7 @@ const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 /// How long running requests may take once the listener is told to stop.
 const FINISH_TIME: Duration = Duration::from_secs(2);
 const PING_INTERVAL: Duration = Duration::from_secs(30);
+const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 const MAX_HEAD_BYTES: u32 = 128 << 10;
 const MAX_STREAMS: u32 = 2000;
 
@@ -39,6 +40,8 @@ type Handler = Arc<dyn Fn(Request) -> BoxFuture<'static, Result<Response, Infall
 pub(crate) struct Listener {
     socket: TcpListener,
     address: SocketAddr,
+    /// Further clients wait in the system's backlog.
+    most_connections: usize,
     stopping: watch::Sender<bool>,
 }
 
@@ -55,7 +58,12 @@ impl Listener {
         let full = if address.starts_with(':') { format!("0.0.0.0{address}") } else { address.to_owned() };
         let socket = TcpListener::bind(full).await.map_err(failed)?;
         let address = socket.local_addr().map_err(failed)?;
-        Ok(Self { socket, address, stopping: watch::Sender::new(false) })
+        Ok(Self {
+            socket,
+            address,
+            most_connections: descriptors::most_connections(),
+            stopping: watch::Sender::new(false),
+        })
     }
 
     pub(crate) fn address(&self) -> SocketAddr {
@@ -76,7 +84,7 @@ impl Listener {
     {
         let tls = identity.map(Identity::acceptor).transpose()?;
         let handler = Arc::new(move |request| handler(request).map(Ok).boxed());
-        let accepting = env::spawn(accept(self.socket, tls, handler, self.stopping.subscribe()));
+        let accepting = env::spawn(accept(self.socket, self.most_connections, tls, handler, self.stopping.subscribe()));
         Ok(Listening { accepting, stopping: self.stopping })
     }
 }
@@ -93,19 +101,34 @@ async fn stopped(stopping: &mut watch::Receiver<bool>) {
     let _ = stopping.wait_for(|stopping| *stopping).await;
 }
 
-async fn accept(socket: TcpListener, tls: Option<TlsAcceptor>, handler: Handler, mut stopping: watch::Receiver<bool>) {
-    let mut connections = JoinSet::new();
+async fn accept(
+    socket: TcpListener,
+    most_connections: usize,
+    tls: Option<TlsAcceptor>,
+    handler: Handler,
+    mut stopping: watch::Receiver<bool>,
+) {
+    let (mut connections, mut warned) = (JoinSet::new(), None::<Instant>);
+    let mut warn = |cause: String| {
+        if warned.is_none_or(|last| last.elapsed() >= WARNING_INTERVAL) {
+            tracing::warn!("new clients must wait: {cause}; if file descriptors are short, raise `ulimit -n`");
+            warned = Some(Instant::now());
+        }
+    };
     loop {
         tokio::select! {
             biased;
             () = stopped(&mut stopping) => break,
             Some(_) = connections.join_next() => {}
-            accepted = socket.accept() => match accepted {
+            accepted = socket.accept(), if connections.len() < most_connections => match accepted {
                 Ok((stream, _)) => {
                     connections.spawn(greet(stream, tls.clone(), Peer::new(handler.clone(), stopping.clone())));
+                    if connections.len() == most_connections {
+                        warn(format!("{most_connections} connections are open"));
+                    }
                 }
                 Err(error) => {
-                    tracing::warn!("cannot accept a connection: {error}; if files are short, raise `ulimit -n`");
+                    warn(error.to_string());
                     sleep(Duration::from_millis(200)).await;
                 }
             },

@@ -2,6 +2,7 @@
 
 mod authority;
 mod body;
+mod descriptors;
 mod listener;
 mod probes;
 mod stall;

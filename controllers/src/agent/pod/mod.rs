@@ -67,3 +67,9 @@ pub(super) fn seconds(count: impl Into<i64>) -> Duration {
 fn grace_period(pod: &Pod) -> Duration {
     seconds(pod.spec.termination_grace_period_seconds.unwrap_or(30))
 }
+
+/// The longest that stopping a pod can take if nothing is amiss. Each container may get two seconds beyond the grace
+/// period.
+pub(super) fn time_to_stop(pod: &Pod) -> Duration {
+    containers(pod).fold(grace_period(pod), |time, _| time.saturating_add(Duration::from_secs(2)))
+}

@@ -70,10 +70,10 @@ impl Monitor {
                 Some(shorter) = stops.recv() => shorter,
                 left = self.pre_stop(grace) => left,
             };
-            self.target.executor.stop(&self.target.id, left);
+            self.target.executor.stop(&self.target.id, left).await;
         }
         while let Some(shorter) = stops.recv().await {
-            self.target.executor.stop(&self.target.id, shorter);
+            self.target.executor.stop(&self.target.id, shorter).await;
         }
         pending().await
     }

@@ -7,8 +7,9 @@ use trimtab::resource::IntOrString;
 use trimtab_api::{Container, HttpGetAction, LifecycleHandler, Probe, TcpSocketAction};
 
 use super::seconds;
-use crate::agent::executor::{Executor, Obstacle, RunId};
+use crate::agent::executor::{Executor, Failure, Obstacle, RunId};
 use crate::agent::http;
+use crate::agent::shortage::{self, is_shortage};
 use crate::agent::tls::Trust;
 
 /// A running container, as its probes and hooks reach it.
@@ -33,30 +34,52 @@ pub(super) fn check(container: &Container) -> Result<(), Obstacle> {
 
 impl Target {
     pub(super) async fn probe(&self, probe: &Probe) -> Result<(), String> {
-        let action = async {
+        let action = || async move {
             match (&probe.exec, &probe.http_get, &probe.tcp_socket) {
                 (Some(exec), ..) => self.executor.exec(&self.id, &exec.command).await,
                 (_, Some(get), _) => self.get(get).await,
                 (.., Some(socket)) => self.connect(socket).await,
-                _ => Err("the probe has no action".to_owned()),
+                _ => Err("the probe has no action".to_owned().into()),
             }
         };
-        within(seconds(probe.timeout_seconds.max(1)), action).await
+        self.outlast_shortage(|| within(seconds(probe.timeout_seconds.max(1)), action())).await
     }
 
     pub(super) async fn hook(&self, hook: &LifecycleHandler) -> Result<(), String> {
-        match (&hook.exec, &hook.http_get, &hook.sleep) {
-            (Some(exec), ..) => self.executor.exec(&self.id, &exec.command).await,
-            (_, Some(get), _) => self.get(get).await,
-            (.., Some(sleep)) => {
-                tokio::time::sleep(seconds(sleep.seconds)).await;
-                Ok(())
+        let action = || async move {
+            match (&hook.exec, &hook.http_get, &hook.sleep) {
+                (Some(exec), ..) => self.executor.exec(&self.id, &exec.command).await,
+                (_, Some(get), _) => self.get(get).await,
+                (.., Some(sleep)) => {
+                    tokio::time::sleep(seconds(sleep.seconds)).await;
+                    Ok(())
+                }
+                _ => Err("the hook has no action that this node knows".to_owned().into()),
             }
-            _ => Err("the hook has no action that this node knows".to_owned()),
+        };
+        self.outlast_shortage(action).await
+    }
+
+    /// What the node could not even try is not held against the container.
+    async fn outlast_shortage<F>(&self, action: impl Fn() -> F) -> Result<(), String>
+    where
+        F: Future<Output = Result<(), Failure>>,
+    {
+        let mut has_warned = false;
+        loop {
+            match action().await {
+                Ok(()) => return Ok(()),
+                Err(Failure::Container(cause)) => return Err(cause),
+                Err(Failure::Shortage(cause)) if !std::mem::replace(&mut has_warned, true) => {
+                    tracing::warn!(container = self.id.container, "a probe or hook must wait: {cause}");
+                }
+                Err(Failure::Shortage(_)) => {}
+            }
+            tokio::time::sleep(shortage::PAUSE).await;
         }
     }
 
-    async fn get(&self, action: &HttpGetAction) -> Result<(), String> {
+    async fn get(&self, action: &HttpGetAction) -> Result<(), Failure> {
         let request = http::Get {
             host: self.host(&action.host),
             port: self.port(&action.port)?,
@@ -65,15 +88,22 @@ impl Target {
             target: &action.path,
             headers: action.http_headers.iter().map(|header| (header.name.as_str(), header.value.as_str())).collect(),
         };
-        match request.send(None).await.map_err(|error| error.to_string())?.status {
+        let failure = |error: trimtab::Error| match error.downcast_ref().is_some_and(is_shortage) {
+            true => Failure::Shortage(error.to_string()),
+            false => Failure::Container(error.to_string()),
+        };
+        match request.send(None).await.map_err(failure)?.status {
             200..400 => Ok(()),
-            status => Err(format!("HTTP status {status}")),
+            status => Err(format!("HTTP status {status}").into()),
         }
     }
 
-    async fn connect(&self, action: &TcpSocketAction) -> Result<(), String> {
+    async fn connect(&self, action: &TcpSocketAction) -> Result<(), Failure> {
         let (host, port) = (self.host(&action.host), self.port(&action.port)?);
-        TcpStream::connect((host, port)).await.map(drop).map_err(|error| format!("{host}:{port}: {error}"))
+        TcpStream::connect((host, port))
+            .await
+            .map(drop)
+            .map_err(|error| shortage::describe(format!("{host}:{port}"), error).into())
     }
 
     fn host<'a>(&'a self, named: &'a str) -> &'a str {
@@ -92,8 +122,11 @@ impl Target {
     }
 }
 
-pub(super) async fn within(limit: Duration, action: impl Future<Output = Result<(), String>>) -> Result<(), String> {
-    tokio::time::timeout(limit, action).await.unwrap_or_else(|_| Err(format!("no answer within {limit:?}")))
+pub(super) async fn within<E: From<String>>(
+    limit: Duration,
+    action: impl Future<Output = Result<(), E>>,
+) -> Result<(), E> {
+    tokio::time::timeout(limit, action).await.unwrap_or_else(|_| Err(format!("no answer within {limit:?}").into()))
 }
 
 /// Turns the results of a probe into verdicts, by its thresholds.

@@ -14,15 +14,18 @@ use super::plan::{Step, View, has_new_image};
 use super::probe::{self, Target};
 use super::state::Checkpoint;
 use super::{Order, Wish, containers};
-use crate::agent::context::Context;
+use crate::agent::context::{Context, Retry};
 use crate::agent::environment::{Reference, Surroundings, Variables, references};
 use crate::agent::executor::{Obstacle, Run, RunId};
-use crate::agent::files;
+use crate::agent::{files, shortage};
+
+const SAVE_AGAIN: Duration = Duration::from_secs(1);
 
 pub(in crate::agent) struct Worker {
     context: Arc<Context>,
     known: Checkpoint,
     saved: Option<Checkpoint>,
+    saving: Retry,
     order: Order,
     address: String,
     /// The ConfigMaps and Secrets as last read, for restarts while the API is down.
@@ -41,8 +44,8 @@ impl Worker {
         status: watch::Sender<Option<PodStatus>>,
     ) {
         let ((news, mut inbox), order) = (mpsc::unbounded_channel(), orders.borrow().clone());
-        let (objects, monitors, stops, address) = Default::default();
-        let mut worker = Self { context, known, saved: None, order, address, objects, monitors, stops, news };
+        let (objects, monitors, stops, address, saving) = Default::default();
+        let mut worker = Self { context, known, saved: None, saving, order, address, objects, monitors, stops, news };
         worker.take_pod();
         worker.adopt().await;
         loop {
@@ -57,6 +60,7 @@ impl Worker {
                 }
                 continue;
             }
+            let is_saved = worker.try_to_save();
             worker.publish(&status);
             match worker.order.wish {
                 Wish::Suspend if worker.known.state.is_idle() => return,
@@ -66,6 +70,7 @@ impl Worker {
                 _ => {}
             }
             let pause = plan.again_at.map_or(Duration::MAX, |due| due.since(Time::now()));
+            let pause = if is_saved { pause } else { pause.min(SAVE_AGAIN) };
             tokio::select! {
                 biased;
                 changed = orders.changed() => if changed.is_err() { return },
@@ -100,8 +105,8 @@ impl Worker {
 
     async fn adopt(&mut self) {
         let pod = self.order.pod.clone();
-        // A failure shows when a container is to start.
-        let _ = self.prepare();
+        // The probes of running containers need the address. A lasting failure shows when one is to start.
+        let _ = shortage::outlast(|| self.prepare()).await;
         for (container, _) in containers(&pod) {
             let runs = self.context.executor.runs(self.known.sandbox(), &container.name).await;
             let track = self.known.state.track_mut(&container.name);
@@ -129,10 +134,16 @@ impl Worker {
         Ok(())
     }
 
-    fn publish(&mut self, status: &watch::Sender<Option<PodStatus>>) {
-        if let Err(error) = self.save() {
-            tracing::warn!(pod = %self.known.pod.key(), "cannot save the pod's state: {error}");
+    fn try_to_save(&mut self) -> bool {
+        let saved = self.save();
+        match &saved {
+            Ok(()) => self.saving.succeeded(),
+            Err(error) => self.saving.note(&format!("save the state of the pod {}", self.known.pod.key()), error),
         }
+        saved.is_ok()
+    }
+
+    fn publish(&self, status: &watch::Sender<Option<PodStatus>>) {
         // A pod that is held before its first start has nothing to tell.
         if self.order.wish != Wish::Hold || self.known.state.containers.values().any(|track| track.run.is_some()) {
             let new = Some(self.view().status(&self.address, &self.context.host_ip()));

@@ -1,10 +1,12 @@
 //! Telling a process from a later one with the same pid.
 
-use std::fs;
+use std::{fs, io};
 
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
+
+use crate::agent::shortage::is_shortage;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Identity {
@@ -14,24 +16,29 @@ pub(super) struct Identity {
 }
 
 impl Identity {
-    pub(super) fn of(pid: u32) -> Self {
-        Self { pid, birth: birth(pid) }
+    pub(super) fn of(pid: u32) -> io::Result<Self> {
+        Ok(Self { pid, birth: birth(pid)? })
     }
 
     /// Kills the group that the process leads, but only if this is provably still that process.
-    pub(super) fn kill_group(&self) {
-        if self.birth.is_some() && birth(self.pid) == self.birth {
+    pub(super) fn kill_group(&self) -> io::Result<()> {
+        if self.birth.is_some() && birth(self.pid)? == self.birth {
             signal_group(self.pid, Signal::SIGKILL);
         }
+        Ok(())
     }
 }
 
-fn birth(pid: u32) -> Option<String> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
+/// It fails only for a shortage, which must not pass for the end of the process.
+fn birth(pid: u32) -> io::Result<Option<String>> {
+    let read = |path: &str| match fs::read(path) {
+        Err(error) if is_shortage(&error) => Err(error),
+        content => Ok(content.ok().map(|content| String::from_utf8_lossy(&content).into_owned())),
+    };
+    let (stat, boot) = (read(&format!("/proc/{pid}/stat"))?, read("/proc/sys/kernel/random/boot_id")?);
     // The program's name, in brackets, may hold anything. The start time is the twentieth field after it.
-    let tick = stat.rsplit_once(')')?.1.split_whitespace().nth(19)?;
-    Some(format!("{}/{tick}", fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?.trim()))
+    let tick = stat.as_ref().and_then(|stat| stat.rsplit_once(')')?.1.split_whitespace().nth(19));
+    Ok(boot.zip(tick).map(|(boot, tick)| format!("{}/{tick}", boot.trim())))
 }
 
 /// It is no error if the group is empty.
@@ -52,15 +59,15 @@ mod tests {
     /// The signal that ends a process which is first given to `kill_group`, and then sent SIGTERM.
     fn ending(identity: impl Fn(u32) -> Identity) -> Option<i32> {
         let mut child = Command::new("sleep").arg("60").process_group(0).spawn().unwrap();
-        identity(child.id()).kill_group();
+        identity(child.id()).kill_group().unwrap();
         signal_group(child.id(), Signal::SIGTERM);
         child.wait().unwrap().signal()
     }
 
     #[test]
     fn a_process_that_merely_has_the_pid_is_not_signalled() {
-        assert_eq!(ending(Identity::of), Some(9));
-        assert_eq!(ending(|pid| Identity { pid, birth: birth(pid).map(|birth| birth + "0") }), Some(15));
+        assert_eq!(ending(|pid| Identity::of(pid).unwrap()), Some(9));
+        assert_eq!(ending(|pid| Identity { pid, birth: birth(pid).unwrap().map(|birth| birth + "0") }), Some(15));
         assert_eq!(ending(|pid| Identity { pid, birth: None }), Some(15));
     }
 }

@@ -12,6 +12,7 @@ use trimtab::resource::ByteStream;
 
 use super::run_folder::RunFolder;
 use crate::agent::executor::LogOptions;
+use crate::agent::shortage::is_shortage;
 
 const SEGMENT_BYTES: usize = 4 << 20;
 const STAMP_BYTES: usize = 17;
@@ -107,20 +108,22 @@ struct LogReader {
 }
 
 impl LogReader {
-    /// All that was written since the last call and is still kept.
-    fn read_on(&mut self) -> io::Result<Vec<u8>> {
-        let (numbers, mut text) = (self.folder.log_segments(), Vec::new());
+    /// Adds all that was written since the last call and is still kept. After an error, it can go on where it was.
+    fn read_on(&mut self, text: &mut Vec<u8>) -> io::Result<()> {
+        let numbers = self.folder.log_segments()?;
         // Listed first: a segment that has a successor is complete.
-        self.drain(&mut text)?;
+        self.drain(text)?;
         let current = self.segment.as_ref().map(|(number, _)| *number);
         for number in numbers.into_iter().filter(|number| Some(*number) > current) {
-            if let Ok(file) = File::open(self.folder.log_segment(number)) {
-                self.segment = Some((number, file));
-                self.decoder.stamp.clear();
-                self.drain(&mut text)?;
-            }
+            let file = match File::open(self.folder.log_segment(number)) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                file => file?,
+            };
+            self.segment = Some((number, file));
+            self.decoder.stamp.clear();
+            self.drain(text)?;
         }
-        Ok(text)
+        Ok(())
     }
 
     fn drain(&mut self, text: &mut Vec<u8>) -> io::Result<()> {
@@ -142,12 +145,19 @@ pub(super) fn open(folder: RunFolder, options: LogOptions) -> ByteStream {
 async fn send(folder: RunFolder, options: LogOptions, mut to: DuplexStream) -> io::Result<()> {
     let decoder = Decoder { options, stamp: Vec::new(), within_line: false, skips_line: false };
     let (mut reader, mut tail_lines) = (LogReader { folder, segment: None, decoder }, options.tail_lines);
+    let mut text = Vec::new();
     loop {
-        let goes_on = options.follow && reader.folder.is_supervised();
-        let text;
-        (text, reader) = tokio::task::spawn_blocking(move || (reader.read_on(), reader)).await?;
-        let text = text?;
-        to.write_all(tail_lines.take().map_or(&text, |lines| tail(&text, lines))).await?;
+        let mut goes_on = options.follow && reader.folder.is_supervised();
+        let read;
+        (read, reader, text) = tokio::task::spawn_blocking(move || (reader.read_on(&mut text), reader, text)).await?;
+        match read {
+            Ok(()) => {
+                let text = std::mem::take(&mut text);
+                to.write_all(tail_lines.take().map_or(&text, |lines| tail(&text, lines))).await?;
+            }
+            Err(error) if is_shortage(&error) => goes_on = true,
+            Err(error) => return Err(error),
+        }
         // The other end never writes, so a read ends only when it is dropped.
         if !goes_on || tokio::time::timeout(FOLLOW_POLL, to.read_u8()).await.is_ok() {
             return Ok(());
@@ -181,7 +191,7 @@ mod tests {
         let mut writer = LogWriter { segment_bytes: 40, ..LogWriter::new(folder.clone()) };
         writer.append(b"one\n\ntw", at(1)).unwrap();
         writer.append(b"o\nthree", at(2)).unwrap();
-        assert_eq!(folder.log_segments(), [0, 1]);
+        assert_eq!(folder.log_segments().unwrap(), [0, 1]);
         let all = LogOptions::default();
         assert_eq!(read(&folder, all).await, "one\n\ntwo\nthree");
         assert_eq!(read(&folder, LogOptions { tail_lines: Some(2), ..all }).await, "two\nthree");

@@ -27,8 +27,9 @@ use trimtab_api::{Container, Pod};
 use self::run_folder::{RunFolder, Start};
 pub(super) use self::supervisor::Supervise;
 pub(super) use self::support::Images;
-use super::executor::{Executor, Exit, Launch, LogOptions, Obstacle, Run, RunId};
+use super::executor::{Executor, Exit, Failure, Launch, LogOptions, Obstacle, Run, RunId};
 use super::files;
+use super::shortage::{self, is_shortage, until_done};
 
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /// How much of a probe's output is kept for its message.
@@ -44,9 +45,11 @@ pub(super) struct Processes {
 
 impl Processes {
     pub(super) fn open(root: PathBuf, supervisor: PathBuf, images: Images) -> io::Result<Self> {
-        let address = |pod: String| files::load(&root.join(&pod).join("address")).map(|address| (pod, address));
-        let addresses = Mutex::new(files::names(&root)?.into_iter().filter_map(address).collect());
-        Ok(Self { root, supervisor, images, addresses })
+        let mut addresses = BTreeMap::new();
+        for pod in files::names(&root)? {
+            addresses.extend(files::load::<Ipv4Addr>(&root.join(&pod).join("address"))?.map(|address| (pod, address)));
+        }
+        Ok(Self { root, supervisor, images, addresses: Mutex::new(addresses) })
     }
 
     fn runs_folder(&self, pod: &str) -> PathBuf {
@@ -57,9 +60,9 @@ impl Processes {
         RunFolder(self.runs_folder(&id.pod).join(&id.container).join(id.attempt.to_string()))
     }
 
-    fn folders(&self, pod: &str, container: &str) -> Vec<(u32, RunFolder)> {
+    async fn folders(&self, pod: &str, container: &str) -> Vec<(u32, RunFolder)> {
         let parent = self.runs_folder(pod).join(container);
-        let attempts = files::numbered(&parent, "").into_iter();
+        let attempts = until_done(|| files::numbered(&parent, "")).await.into_iter();
         attempts.map(|attempt| (attempt, RunFolder(parent.join(attempt.to_string())))).collect()
     }
 
@@ -124,9 +127,9 @@ impl Executor for Processes {
 
     fn remove<'a>(&'a self, pod: &'a str) -> BoxFuture<'a, io::Result<()>> {
         Box::pin(async move {
-            for container in files::names(&self.runs_folder(pod))? {
-                for (_, folder) in self.folders(pod, &container) {
-                    folder.stop(Duration::ZERO);
+            for container in until_done(|| files::names(&self.runs_folder(pod))).await {
+                for (_, folder) in self.folders(pod, &container).await {
+                    folder.stop(Duration::ZERO).await;
                     folder.ended().await;
                 }
             }
@@ -145,7 +148,7 @@ impl Executor for Processes {
             let cannot_run = |error: io::Error| Obstacle::cannot_run(error.to_string());
             remove_folder(folder.path()).await.map_err(cannot_run)?;
             self.supervise(&folder, &launch).await.map_err(cannot_run)?;
-            for (attempt, stale) in self.folders(&id.pod, &id.container) {
+            for (attempt, stale) in self.folders(&id.pod, &id.container).await {
                 if attempt.saturating_add(1) < id.attempt {
                     let _ = remove_folder(stale.path()).await;
                 }
@@ -157,7 +160,7 @@ impl Executor for Processes {
     fn runs<'a>(&'a self, pod: &'a str, container: &'a str) -> BoxFuture<'a, Vec<Run>> {
         Box::pin(async move {
             let mut runs = Vec::new();
-            for (attempt, folder) in self.folders(pod, container) {
+            for (attempt, folder) in self.folders(pod, container).await {
                 runs.extend(read_run(attempt, &folder).await);
             }
             runs
@@ -168,14 +171,14 @@ impl Executor for Processes {
         Box::pin(async move { self.folder(id).ended().await })
     }
 
-    fn stop(&self, id: &RunId, grace: Duration) {
-        self.folder(id).stop(grace);
+    fn stop<'a>(&'a self, id: &'a RunId, grace: Duration) -> BoxFuture<'a, ()> {
+        Box::pin(async move { self.folder(id).stop(grace).await })
     }
 
-    fn exec<'a>(&'a self, id: &'a RunId, command: &'a [String]) -> BoxFuture<'a, Result<(), String>> {
+    fn exec<'a>(&'a self, id: &'a RunId, command: &'a [String]) -> BoxFuture<'a, Result<(), Failure>> {
         Box::pin(async move {
-            let launch = self.folder(id).launch().ok_or("the container's record is gone")?;
-            exec(&launch, command).await.map_err(|error| error.to_string())
+            let launch = self.folder(id).launch()?.ok_or_else(|| "the container's record is gone".to_owned())?;
+            Ok(exec(&launch, command).await?)
         })
     }
 
@@ -188,14 +191,17 @@ impl Executor for Processes {
 async fn read_run(attempt: u32, folder: &RunFolder) -> Option<Run> {
     let Start::Running { process, at } = folder.started().await? else { return None };
     let exit = if folder.is_supervised() { None } else { Some(folder.ended().await) };
-    let image = folder.launch().unwrap_or_default().image;
+    let image = until_done(|| folder.launch()).await.unwrap_or_default().image;
     Some(Run { attempt, id: format!("process://{}", process.pid), image, started: at, exit })
 }
 
 async fn remove_folder(path: &Path) -> io::Result<()> {
-    match tokio::fs::remove_dir_all(path).await {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(files::naming(path)(error)),
-        _ => Ok(()),
+    loop {
+        match tokio::fs::remove_dir_all(path).await {
+            Err(error) if is_shortage(&error) => tokio::time::sleep(shortage::PAUSE).await,
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(files::naming(path)(error)),
+            _ => return Ok(()),
+        }
     }
 }
 
@@ -219,7 +225,7 @@ fn spawn(launch: &Launch, command: &[String]) -> io::Result<(Child, PipeReader)>
         .stdout(writer.try_clone()?)
         .stderr(writer)
         .spawn()
-        .map_err(|error| io::Error::other(format!("cannot start {program:?} on this node: {error}")))?;
+        .map_err(|error| shortage::describe(format!("cannot start {program:?} on this node"), error))?;
     Ok((child, output))
 }
 

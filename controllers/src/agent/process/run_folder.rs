@@ -24,6 +24,7 @@ use trimtab::Time;
 use super::identity::Identity;
 use crate::agent::executor::{Ending, Exit, Launch};
 use crate::agent::files;
+use crate::agent::shortage::until_done;
 
 /// How often the supervisor is looked for, in case the system does not tell of its end.
 const RECHECK: Duration = Duration::from_secs(5);
@@ -54,11 +55,11 @@ impl RunFolder {
         File::options().read(true).write(true).open(control)
     }
 
-    pub(super) fn launch(&self) -> Option<Launch> {
+    pub(super) fn launch(&self) -> io::Result<Option<Launch>> {
         files::load(&self.0.join("launch.json"))
     }
 
-    pub(super) fn start(&self) -> Option<Start> {
+    fn start(&self) -> io::Result<Option<Start>> {
         files::load(&self.0.join("start.json"))
     }
 
@@ -66,7 +67,7 @@ impl RunFolder {
         files::save(&self.0.join("start.json"), start)
     }
 
-    pub(super) fn exit(&self) -> Option<Exit> {
+    fn exit(&self) -> io::Result<Option<Exit>> {
         files::load(&self.0.join("exit.json"))
     }
 
@@ -78,7 +79,7 @@ impl RunFolder {
         self.0.join(format!("log.{number}"))
     }
 
-    pub(super) fn log_segments(&self) -> Vec<u32> {
+    pub(super) fn log_segments(&self) -> io::Result<Vec<u32>> {
         files::numbered(&self.0, "log.")
     }
 
@@ -86,24 +87,25 @@ impl RunFolder {
         File::options().write(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(self.0.join("control"))
     }
 
-    /// Only a sure sign counts as no: running out of descriptors must not look like the end of a run.
     pub(super) fn is_supervised(&self) -> bool {
-        let gone = [nix::libc::ENXIO, nix::libc::ENOENT].map(Some);
-        self.control().err().is_none_or(|error| !gone.contains(&error.raw_os_error()))
+        !self.control().is_err_and(|error| shows_no_supervisor(&error))
     }
 
-    pub(super) fn stop(&self, grace: Duration) {
+    /// Returns once the supervisor has the order, or is gone.
+    pub(super) async fn stop(&self, grace: Duration) {
         let order = format!("{}\n", u64::try_from(grace.as_millis()).unwrap_or(u64::MAX));
-        if let Err(error) = self.control().and_then(|mut control| control.write_all(order.as_bytes())) {
-            tracing::debug!("{} has no supervisor to stop it: {error}", self.0.display());
-        }
+        until_done(|| match self.control().and_then(|mut control| control.write_all(order.as_bytes())) {
+            Err(error) if !shows_no_supervisor(&error) => Err(files::naming(&self.0.join("control"))(error)),
+            _ => Ok(()),
+        })
+        .await;
     }
 
     /// Waits for the supervisor to say how the start went. `None` if it ended without a word.
     pub(super) async fn started(&self) -> Option<Start> {
         loop {
             let is_supervised = self.is_supervised();
-            match self.start() {
+            match until_done(|| self.start()).await {
                 None if is_supervised => tokio::time::sleep(Duration::from_millis(5)).await,
                 start => return start,
             }
@@ -118,17 +120,22 @@ impl RunFolder {
                 Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
             }
         }
-        self.exit().unwrap_or_else(|| self.abandon())
+        until_done(|| self.exit()?.map_or_else(|| self.abandon(), Ok)).await
     }
 
     /// Ends a run whose supervisor is gone: nobody would keep its log or learn its exit code.
-    fn abandon(&self) -> Exit {
-        if let Some(Start::Running { process, .. }) = self.start() {
-            process.kill_group();
+    fn abandon(&self) -> io::Result<Exit> {
+        if let Some(Start::Running { process, .. }) = self.start()? {
+            process.kill_group()?;
         }
         let exit = Exit { how: Ending::Unknown, at: Time::now() };
         // Without the record, the next agent comes to the same conclusion.
         let _ = self.record_exit(exit);
-        exit
+        Ok(exit)
     }
+}
+
+/// Only a sure sign counts: running out of descriptors must not look like the end of a run.
+fn shows_no_supervisor(error: &io::Error) -> bool {
+    files::is_missing(error) || matches!(error.raw_os_error(), Some(nix::libc::ENXIO | nix::libc::EPIPE))
 }

@@ -19,6 +19,7 @@ use super::identity::{Identity, signal_group};
 use super::log::LogWriter;
 use super::run_folder::{RunFolder, Start};
 use crate::agent::executor::{Ending, Exit};
+use crate::agent::shortage::outlast;
 
 /// How often it looks whether its folder is still there.
 const FOLDER_CHECK: Duration = Duration::from_secs(5);
@@ -58,7 +59,7 @@ impl Supervise {
 }
 
 fn spawn(folder: &RunFolder) -> io::Result<(Child, PipeReader)> {
-    let launch = folder.launch().ok_or_else(|| io::Error::other("its launch.json cannot be read"))?;
+    let launch = folder.launch()?.ok_or_else(|| io::Error::other("its launch.json is missing or damaged"))?;
     super::spawn(&launch, &launch.command)
 }
 
@@ -70,7 +71,8 @@ async fn supervise(
 ) -> io::Result<()> {
     let pid = child.id().unwrap_or_default();
     let logged = copy_to_log(output, LogWriter::new(folder.clone()))?;
-    folder.record_start(&Start::Running { process: Identity::of(pid), at: Time::now() })?;
+    let at = Time::now();
+    outlast(|| folder.record_start(&Start::Running { process: Identity::of(pid)?, at })).await?;
     let status = tokio::select! {
         biased;
         status = child.wait() => status?,
@@ -81,7 +83,7 @@ async fn supervise(
     signal_group(pid, Signal::SIGKILL);
     let _ = tokio::time::timeout(LAST_OUTPUT, logged).await;
     // The run is over either way, and without the record it counts as lost.
-    let _ = folder.record_exit(exit);
+    let _ = outlast(|| folder.record_exit(exit)).await;
     Ok(())
 }
 

@@ -16,7 +16,7 @@ use super::Source;
 use super::manifests::Reading;
 use crate::agent::context::Context;
 use crate::agent::tls::Trust;
-use crate::agent::{files, http};
+use crate::agent::{files, http, shortage};
 
 const FETCH_TIME: Duration = Duration::from_secs(10);
 const BODY_BYTES: usize = 10 << 20;
@@ -104,6 +104,8 @@ fn read_folder(folder: &Path, node: &str) -> io::Result<Reading> {
     for path in names.map(|name| folder.join(name)).filter(|path| path.is_file()) {
         match manifest::read(path) {
             Ok(found) => manifests.extend(found),
+            // Skipping the file would stop its pods.
+            Err(error) if shortage::tells_of_shortage(&error.to_string()) => return Err(io::Error::other(error)),
             Err(error) => problems.push(error.to_string()),
         }
     }

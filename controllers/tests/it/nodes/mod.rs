@@ -4,4 +4,5 @@ mod containers;
 mod failures;
 pub mod machine;
 mod rollout;
+mod shortage;
 mod sources;

@@ -5,7 +5,9 @@ mod build;
 mod deploy;
 mod deployer;
 mod import;
+mod names;
 mod namespace;
+mod references;
 #[cfg(test)]
 mod tests;
 
@@ -21,6 +23,7 @@ use trimtab_api::{ContainerTerminated, Pod, PodPhase};
 pub fn openshift() -> Bundle {
     Bundle::new()
         .kinds(trimtab_api::openshift::kinds())
+        .with(references::bundle())
         .with(deploy::bundle())
         .with(deployer::bundle())
         .with(build::bundle())
@@ -28,6 +31,11 @@ pub fn openshift() -> Bundle {
         .with(allocation::settings())
         .stands_in_for_kubernetes()
         .on_request(Bundle::new().controller::<allocation::Allocation>().controller::<namespace::OriginFinalizer>())
+}
+
+/// Whether a node made the pod. It can give one any name, labels and status, so those say nothing of a rollout or build.
+fn is_mirror(pod: &Pod) -> bool {
+    pod.metadata.annotations.contains_key(crate::node_lifecycle::MIRROR_ANNOTATION)
 }
 
 /// Whether a create found its name taken.

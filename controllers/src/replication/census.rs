@@ -7,6 +7,7 @@ use trimtab::{Key, Kind, Object, Time};
 use trimtab_api::{ConditionStatus, Pod, PodPhase};
 
 use crate::counts::Counts;
+use crate::node_lifecycle::MIRROR_ANNOTATION;
 
 const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 
@@ -120,6 +121,8 @@ fn holder(kind: &Kind, pod: &Pod) -> Option<Key> {
     let uid = match pod.metadata.owner_references.iter().find(|owner| owner.controller) {
         Some(owner) if owner.kind == kind.name() => &owner.uid,
         Some(_) => return None,
+        // A node could otherwise have a workload's pods deleted, by making mirror pods that match its selector.
+        None if pod.annotation(MIRROR_ANNOTATION).is_some() => return None,
         None => "",
     };
     pod.is_active().then(|| Key::new(pod.namespace(), uid))

@@ -92,7 +92,7 @@ pub(crate) fn parse_body(content: &[u8]) -> Result<Value, ManifestError> {
 ///
 /// The object is in the kind's own version, and an unknown field is an error.
 pub fn admit<K: crate::Resource>(object: Value) -> Result<K, crate::ApiError> {
-    let options = crate::registry::WriteOptions { version: None, validation: crate::fields::Validation::Strict };
+    let options = crate::registry::WriteOptions { validation: crate::fields::Validation::Strict, ..Default::default() };
     let admitted = crate::registry::Checker::new(&K::kind()).admit(object, &options)?;
     serde_json::from_value(admitted).map_err(|error| crate::ApiError::new(crate::ApiReason::BadRequest, error))
 }

@@ -7,6 +7,7 @@ mod admission;
 mod body;
 mod deletion;
 mod fence;
+mod guard;
 mod history;
 mod layout;
 mod list;
@@ -31,6 +32,7 @@ use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt, TryFutureExt};
 use serde_json::Value;
 
+pub(crate) use guard::Guard;
 pub(crate) use scale::scale_of;
 pub(crate) use transfer::{Import, export};
 
@@ -67,6 +69,7 @@ pub(crate) struct WriteOptions {
     pub(crate) version: Option<String>,
     /// What an unknown field leads to.
     pub(crate) validation: Validation,
+    pub(crate) guard: Guard,
 }
 
 impl Registry {
@@ -103,6 +106,12 @@ impl Registry {
     /// The kind with an id such as `deployments.apps`.
     pub(crate) fn kind(&self, id: &str) -> Option<Kind> {
         self.shared.mirror.read().find_table(id).map(|table| table.served.kind.clone())
+    }
+
+    /// An object as this process last saw it, for a [`Guard`], which cannot wait.
+    #[cfg(feature = "server")]
+    pub(crate) fn peek(&self, kind: &Kind, key: &Key) -> Option<Document> {
+        self.shared.mirror.read().object(kind, key).cloned()
     }
 
     /// Whether other processes may be using the store.

@@ -61,6 +61,7 @@ pub(super) fn plan(mirror: &Mirror, mut request: Request, new: &mut NewObject) -
         (_, _, Some(current)) => {
             let old = current.value()?;
             let next = next_state(&mut request, &key, &old)?;
+            next.iter().try_for_each(|next| request.options.guard.check(next, Some(&old)))?;
             update(mirror, request, &current, &old, next)
         }
     }
@@ -126,6 +127,7 @@ fn create(mirror: &Mirror, request: Request, sent: Value) -> ApiResult<Plan> {
     let namespace = namespaces::require_open(&mirror.read(), kind, &sent)?;
     let exists = |key: &Key| mirror.read().object(kind, key).is_some();
     let mut object = request.admit_create(sent, |name| exists(&asked.sibling(name)))?;
+    request.options.guard.check(&object, None)?;
     let key = metadata::key(&object);
     // An apply that has lost the race to create goes on, and is planned again when its proposal proves stale.
     if matches!(request.write.action, Action::Create(_)) && exists(&key) {

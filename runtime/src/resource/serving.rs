@@ -16,6 +16,7 @@ pub type ByteStream = Pin<Box<dyn AsyncRead + Send>>;
 type StreamFuture = Pin<Box<dyn Future<Output = Result<ByteStream, ApiError>> + Send>>;
 pub(crate) type StreamFn = Arc<dyn Fn(StreamRequest) -> StreamFuture + Send + Sync>;
 pub(crate) type ValueFn = fn(&str) -> Option<String>;
+pub(crate) type RightsFn = fn(&Value) -> Vec<String>;
 pub(crate) type UsesFn = fn(&Value, &str) -> bool;
 
 /// A kind's own routes and access rules. Several for one kind add up.
@@ -28,6 +29,7 @@ pub struct Serving {
     pub(crate) flat_items: Option<&'static str>,
     pub(crate) returns_deleted: bool,
     pub(crate) node_rules: Vec<NodeRule>,
+    pub(crate) admin_only: Vec<RightsFn>,
 }
 
 impl std::fmt::Debug for Serving {
@@ -47,6 +49,7 @@ impl Serving {
             flat_items: None,
             returns_deleted: false,
             node_rules: Vec::new(),
+            admin_only: Vec::new(),
         }
     }
 
@@ -61,6 +64,7 @@ impl Serving {
             merged.flat_items = merged.flat_items.or(part.flat_items);
             merged.returns_deleted |= part.returns_deleted;
             merged.node_rules.extend(part.node_rules);
+            merged.admin_only.extend(part.admin_only);
         }
         merged
     }
@@ -107,6 +111,16 @@ impl Serving {
     #[must_use]
     pub fn nodes_may(mut self, rule: NodeRule) -> Self {
         self.node_rules.push(rule);
+        self
+    }
+
+    /// Names what an object has controllers do outside its namespace, such as `read the Secret shared/key`.
+    ///
+    /// `actions` gets the JSON of the hub version. Only the admin's write may add one to those of the stored object.
+    /// Any other credential may keep or remove them, and gets 403 otherwise.
+    #[must_use]
+    pub fn admin_only(mut self, actions: fn(&Value) -> Vec<String>) -> Self {
+        self.admin_only.push(actions);
         self
     }
 }

@@ -11,6 +11,7 @@ mod openapi;
 mod options;
 mod query;
 mod read;
+mod references;
 mod reviews;
 mod route;
 mod start;

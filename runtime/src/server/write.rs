@@ -9,7 +9,7 @@ use super::decode::{self, APPLY_PATCH, Decoded, JSON_PATCH, MERGE_PATCH, STRATEG
 use super::options::{delete_options, field_validation, is_dry_run, manager};
 use super::query::invalid_option;
 use super::read::{list_answer, object_answer};
-use super::{Api, Call, bad_request, status};
+use super::{Api, Call, bad_request, references, status};
 use crate::backend::{
     Action, ApiReason, ApiResult, Backend, DeleteOptions, Document, Effect, ListOptions, Page, Patch, Write, Written,
     versions,
@@ -48,7 +48,8 @@ pub(super) async fn one(api: &Api, mut call: Call, body: Incoming) -> ApiResult<
         dry_run,
         ..Write::new(&call.target.served.kind, call.target.key(), action)
     };
-    let written = api.registry.write_with(write, &WriteOptions { version, validation }).await?;
+    let guard = references::guard(&api.registry, &call.scope, &call.target.served);
+    let written = api.registry.write_with(write, &WriteOptions { version, validation, guard }).await?;
     let response = answer(&call, &written)?;
     warnings.extend(written.warnings);
     Ok(status::with_warnings(response, &warnings))

@@ -39,5 +39,10 @@ fn request(kinds: &[Kind], object: serde_json::Value) -> Result<Request> {
 }
 
 pub(super) async fn send(registry: &Registry, Request { write, api_version }: Request) -> ApiResult<Written> {
-    registry.write_with(write, &WriteOptions { version: Some(api_version), validation: Validation::Strict }).await
+    registry
+        .write_with(
+            write,
+            &WriteOptions { version: Some(api_version), validation: Validation::Strict, ..Default::default() },
+        )
+        .await
 }

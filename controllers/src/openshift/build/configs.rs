@@ -1,8 +1,10 @@
+use std::collections::BTreeSet;
+
 use trimtab::prelude::*;
 use trimtab_api::ObjectReference;
 use trimtab_api::openshift::{Build, BuildCause, BuildConfig, BuildConfigStatus, BuildRequest};
 
-use crate::openshift::is_taken;
+use crate::openshift::{is_taken, names};
 
 /// Makes a Build of each request in a config's status, and asks for the first if a `ConfigChange` trigger does.
 #[derive(Controller)]
@@ -51,16 +53,17 @@ impl BuildConfigs {
 
 fn build(config: &BuildConfig, request: &BuildRequest) -> Build {
     let (name, number) = (config.name(), request.version.to_string());
-    let mut metadata = ObjectMeta::named(format!("{name}-{number}"));
+    let mut metadata = ObjectMeta::named(names::fitted(name, &format!("-{number}"), names::NAME_LIMIT));
     metadata.labels = config.metadata.labels.clone();
-    metadata
-        .labels
-        .extend(["buildconfig", "openshift.io/build-config.name"].map(|key| (key.to_owned(), name.to_owned())));
+    metadata.labels.extend(
+        ["buildconfig", "openshift.io/build-config.name"].map(|key| (key.to_owned(), names::label_value(name))),
+    );
     metadata.annotations.insert("openshift.io/build.number".to_owned(), number);
     let mut spec = config.spec.build.clone();
     spec.triggered_by = vec![BuildCause { message: request.message.clone(), ..Default::default() }];
     if let Some(settings) = spec.strategy.settings_mut() {
-        settings.env.retain(|variable| request.env.iter().all(|given| given.name != variable.name));
+        let given: BTreeSet<_> = request.env.iter().map(|variable| &variable.name).collect();
+        settings.env.retain(|variable| !given.contains(&variable.name));
         settings.env.extend(request.env.iter().cloned());
         if !request.image.is_empty() {
             settings.from = Some(ObjectReference::new("DockerImage", &request.image));

@@ -1,3 +1,5 @@
+use std::collections::{BTreeMap, BTreeSet};
+
 use trimtab::prelude::*;
 use trimtab_api::ObjectReference;
 use trimtab_api::openshift::{BuildConfig, BuildConfigStatus, BuildRequest, ImageStream, ImageTrigger};
@@ -48,20 +50,27 @@ impl Handle for BuildImageChange {
 
 /// The image and the request are one write, so an image gives neither two builds nor none.
 fn request_builds(config: &BuildConfig, stream: &ImageStream, status: &mut BuildConfigStatus) {
-    let place = |reference| ImageStream::tag_of(reference, config.namespace());
+    let own_tag = |reference: &ObjectReference| {
+        let (key, tag) = ImageStream::tag_of(reference, config.namespace())?;
+        (key == stream.key()).then(|| tag.to_owned())
+    };
+    let seen_tag = |seen: &ImageTrigger| own_tag(seen.from.as_ref()?);
+    let seen = status.image_change_triggers.iter().rev();
+    let mut last_images: BTreeMap<_, _> =
+        seen.filter_map(|seen| Some((seen_tag(seen)?, seen.last_triggered_image_id.clone()))).collect();
+    let base_tag = config.spec.build.strategy.base().and_then(own_tag);
+    let (mut fired_tags, mut fired) = (BTreeSet::new(), Vec::new());
     for (from, last_in_spec) in followed_tags(config).filter(|_| stream.repository().is_some()) {
-        let newest = place(from).filter(|(key, _)| *key == stream.key()).and_then(|(_, tag)| stream.newest(tag));
-        let is_this = |seen: &ImageTrigger| {
-            seen.from.as_ref().is_some_and(|seen| ImageStream::tag_of(seen, config.namespace()) == place(from))
-        };
-        let last = status.image_change_triggers.iter().find(|seen| is_this(seen));
-        let last = last.map_or(last_in_spec, |seen| &seen.last_triggered_image_id);
-        let Some(image) = newest.filter(|newest| *newest != last) else { continue };
-        status.image_change_triggers.retain(|seen| !is_this(seen));
-        let seen = ImageTrigger { from: Some(from.clone()), last_triggered_image_id: image.to_owned(), paused: false };
-        status.image_change_triggers.push(seen);
-        let is_base = config.spec.build.strategy.base().and_then(place) == place(from);
+        let Some(tag) = own_tag(from) else { continue };
+        let last = last_images.get(&tag).map_or(last_in_spec, String::as_str);
+        let Some(image) = stream.newest(&tag).filter(|newest| *newest != last) else { continue };
+        last_images.insert(tag.clone(), image.to_owned());
+        fired.push(ImageTrigger { from: Some(from.clone()), last_triggered_image_id: image.to_owned(), paused: false });
+        let is_base = base_tag.as_ref() == Some(&tag);
         let (message, image) = (format!("Image change: {image}"), if is_base { image } else { "" }.to_owned());
         status.request(BuildRequest { message, image, ..Default::default() });
+        fired_tags.insert(tag);
     }
+    status.image_change_triggers.retain(|seen| seen_tag(seen).is_none_or(|tag| !fired_tags.contains(&tag)));
+    status.image_change_triggers.extend(fired);
 }

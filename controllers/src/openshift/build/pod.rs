@@ -5,12 +5,13 @@ use trimtab_api::openshift::{Build, ImageStream};
 use trimtab_api::{Container, EnvVar, ObjectReference, Pod, RestartPolicy};
 
 use super::Builders;
+use crate::openshift::{is_mirror, names};
 
 /// An annotation with the build's name, and a label with as much of it as fits.
 pub(super) const BUILD_NAME: &str = "openshift.io/build.name";
 
 pub(super) fn key(build: &Build) -> Key {
-    build.key().sibling(&format!("{}-build", build.name()))
+    build.key().sibling(&names::fitted(build.name(), "-build", names::NAME_LIMIT))
 }
 
 pub(super) fn build_of(pod: &Pod) -> Option<Key> {
@@ -20,6 +21,7 @@ pub(super) fn build_of(pod: &Pod) -> Option<Key> {
 /// Whether a pod was made for this build, and not for an earlier one of its name.
 pub(super) fn belongs_to(pod: &Pod, build: &Build) -> bool {
     pod.annotation(BUILD_NAME) == Some(build.name())
+        && !is_mirror(pod)
         && pod.meta().controller().is_none_or(|owner| owner.uid == build.uid())
 }
 

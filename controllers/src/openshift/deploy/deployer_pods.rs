@@ -4,7 +4,7 @@ use trimtab_api::{Pod, PodPhase, ReplicationController};
 
 use super::record::{self, Phase, Record};
 use super::{failure, pods};
-use crate::openshift::{failure_of, unless_gone};
+use crate::openshift::{failure_of, is_mirror, unless_gone};
 
 /// Moves a deployment's phase as its deployer pod's moves, and rolls back when that fails.
 #[derive(Controller)]
@@ -26,7 +26,9 @@ pub(super) struct DeployerPods {
 impl Handle for DeployerPods {
     async fn handle(&self, pod: &Pod) -> Result<Outcome> {
         let served = pod.label(record::DEPLOYER_FOR).filter(|name| pod.name().strip_suffix("-deploy") == Some(name));
-        let Some(key) = served.map(|name| pod.key().sibling(name)) else { return Ok(Outcome::done()) };
+        let Some(key) = served.filter(|_| !is_mirror(pod)).map(|name| pod.key().sibling(name)) else {
+            return Ok(Outcome::done());
+        };
         let deployment = match self.deployments.get(&key) {
             None => self.writer.get(&key).await?,
             cached => cached,

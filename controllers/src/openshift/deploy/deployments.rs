@@ -6,7 +6,7 @@ use trimtab_api::{Pod, ReplicationController, Secret};
 
 use super::record::{self, Phase, Record};
 use super::{DeployerSettings, failure, pods};
-use crate::openshift::{is_taken, unless_gone};
+use crate::openshift::{is_mirror, is_taken, unless_gone};
 
 /// Gives each deployment its deployer pod, cancels it on request, and cleans up after it.
 #[derive(Controller)]
@@ -85,7 +85,7 @@ impl Deployments {
         if pods::is_leftover(&pod, deployment) {
             return Ok(Outcome::waiting(format!("pod {} of an earlier deployment is still there", pod.name())));
         }
-        if pod.annotation(record::DEPLOYMENT_NAME) != Some(deployment.name()) {
+        if pod.annotation(record::DEPLOYMENT_NAME) != Some(deployment.name()) || is_mirror(&pod) {
             return self.fail(deployment, &format!("an unrelated pod has the name {}", pod.name())).await;
         }
         let adopt =

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use trimtab::prelude::*;
-use trimtab::resource::names;
 use trimtab_api::ReplicationController;
 use trimtab_api::openshift::{DeploymentConfig, DeploymentConfigStatus};
 
 use super::record::{self, Phase, Record};
+use crate::openshift::names;
 
 type Deployment = Arc<ReplicationController>;
 
@@ -68,16 +68,14 @@ fn resting_size(config: &DeploymentConfig) -> i32 {
 pub(super) fn deployment(config: &DeploymentConfig) -> Result<ReplicationController> {
     let key = record::latest_key(config);
     let (name, version) = (key.name(), config.status.latest_version.to_string());
-    names::check_label_value(name)
-        .map_err(|rule| Error::fatal(format!("shorten the config's name: {name:?} {rule}")))?;
-    let config = snapshot(config);
+    let (label, config) = (names::label_value(config.name()), snapshot(config));
     let own_labels =
-        [("deploymentconfig", config.name()), ("deployment", name)].map(|(key, value)| (key.into(), value.into()));
+        [("deploymentconfig", label.as_str()), ("deployment", name)].map(|(key, value)| (key.into(), value.into()));
     let shared = [(record::CONFIG_NAME, config.name()), (record::VERSION, &version)];
 
     let mut deployment = ReplicationController::new(name, 0, config.spec.template.clone());
     deployment.metadata.labels = config.metadata.labels.clone();
-    deployment.metadata.labels.insert(record::CONFIG_NAME.to_owned(), config.name().to_owned());
+    deployment.metadata.labels.insert(record::CONFIG_NAME.to_owned(), label);
     shared.iter().for_each(|(key, value)| deployment.note(key, *value));
     deployment.note(record::PHASE, format!("{:?}", Phase::New));
     deployment.note(record::TARGET, config.spec.replicas.to_string());

@@ -1,5 +1,7 @@
 //! The pods that carry a deployment out: its deployer and its hooks.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 use trimtab::prelude::*;
 use trimtab_api::openshift::{DeploymentConfig, FailurePolicy, LifecycleHook, StrategyType};
@@ -69,7 +71,9 @@ pub(crate) fn hook(
         template.containers.iter().chain(&template.init_containers).find(|each| each.name == wanted.container_name);
     let base =
         base.ok_or_else(|| Error::fatal(format!("the template has no container {:?}", wanted.container_name)))?;
-    let inherited = base.env.iter().filter(|variable| wanted.env.iter().all(|own| own.name != variable.name));
+    let own_variables: BTreeSet<_> = wanted.env.iter().map(|variable| &variable.name).collect();
+    let inherited = base.env.iter().filter(|variable| !own_variables.contains(&variable.name));
+    let volumes: BTreeSet<_> = wanted.volumes.iter().collect();
     let container = Container {
         command: wanted.command.clone(),
         env: inherited.chain(&wanted.env).cloned().collect(),
@@ -78,17 +82,11 @@ pub(crate) fn hook(
         working_dir: base.working_dir.clone(),
         image_pull_policy: base.image_pull_policy.clone(),
         security_context: base.security_context.clone(),
-        volume_mounts: base
-            .volume_mounts
-            .iter()
-            .filter(|mount| wanted.volumes.contains(&mount.name))
-            .cloned()
-            .collect(),
+        volume_mounts: base.volume_mounts.iter().filter(|mount| volumes.contains(&mount.name)).cloned().collect(),
         ..Container::new("lifecycle", &base.image)
     };
     let mut pod = helper(deployment, config, &format!("{}-hook-{point}", deployment.name()), container);
-    pod.spec.volumes =
-        template.volumes.iter().filter(|volume| wanted.volumes.contains(&volume.name)).cloned().collect();
+    pod.spec.volumes = template.volumes.iter().filter(|volume| volumes.contains(&volume.name)).cloned().collect();
     pod.spec.service_account_name = template.service_account_name.clone();
     pod.spec.security_context = template.security_context.clone();
     if hook.failure_policy == FailurePolicy::Retry {

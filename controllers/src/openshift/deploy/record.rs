@@ -6,6 +6,8 @@ use trimtab::prelude::*;
 use trimtab_api::ReplicationController;
 use trimtab_api::openshift::DeploymentConfig;
 
+use crate::openshift::names;
+
 pub(crate) const CONFIG_NAME: &str = "openshift.io/deployment-config.name";
 pub(crate) const VERSION: &str = "openshift.io/deployment-config.latest-version";
 pub(crate) const PHASE: &str = "openshift.io/deployment.phase";
@@ -86,8 +88,10 @@ impl Record for ReplicationController {
     }
 }
 
+/// A deployment's name is also the value of labels, and must leave room in the names of its deployer and hooks.
 pub(crate) fn latest_key(config: &DeploymentConfig) -> Key {
-    config.key().sibling(&format!("{}-{}", config.name(), config.status.latest_version))
+    let suffix = format!("-{}", config.status.latest_version);
+    config.key().sibling(&names::fitted(config.name(), &suffix, names::LABEL_LIMIT))
 }
 
 pub(crate) fn deployer_key(deployment: &ReplicationController) -> Key {

@@ -3,11 +3,12 @@
 //! Images go into the spec and the version into the status, which takes two writes. So the second never relies on the
 //! first: both controllers compare the config with its latest deployment, and raise the version only from that one's.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use trimtab::prelude::*;
+use trimtab_api::ReplicationController;
 use trimtab_api::openshift::{DeploymentConfig, ImageChangeParams, ImageStream};
-use trimtab_api::{Container, ReplicationController};
 
 use super::record::{self, Record};
 use crate::openshift::unless_gone;
@@ -117,30 +118,33 @@ fn take_images(config: &mut DeploymentConfig, streams: &Cache<ImageStream>, also
     let found: Vec<_> = config.image_triggers().map(|trigger| newest(streams, config, trigger)).collect();
     let (pod, triggers) = (&mut config.spec.template.spec, config.spec.triggers.iter_mut().flatten());
     let triggers = triggers.filter(|it| it.type_ == "ImageChange").filter_map(|it| it.image_change_params.as_mut());
+    let containers = pod.containers.iter_mut().chain(&mut pod.init_containers);
+    let mut images: BTreeMap<_, _> = containers.map(|each| (each.name.as_str(), &mut each.image)).collect();
     for (trigger, newest) in triggers.zip(found) {
         let may_move = trigger.last_triggered_image.is_empty() || (also_newer && trigger.automatic);
         let moved = newest.filter(|newest| may_move && *newest != trigger.last_triggered_image);
         let has_moved = moved.map(|image| trigger.last_triggered_image = image).is_some();
-        let containers = pod.containers.iter_mut().chain(&mut pod.init_containers);
-        for container in containers.filter(|container| trigger.container_names.contains(&container.name)) {
+        for name in &trigger.container_names {
             // A manifest that is applied again may have blanked it.
-            if has_moved || container.image.trim().is_empty() {
-                container.image.clone_from(&trigger.last_triggered_image);
+            if let Some(image) = images.get_mut(name.as_str()).filter(|image| has_moved || image.trim().is_empty()) {
+                String::clone_from(image, &trigger.last_triggered_image);
             }
         }
     }
 }
 
-fn image_of<'a>(config: &'a DeploymentConfig, container: &str) -> Option<&'a str> {
+/// By container.
+fn images(config: &DeploymentConfig) -> BTreeMap<&str, &str> {
     let pod = &config.spec.template.spec;
-    let mut containers = pod.containers.iter().chain(&pod.init_containers);
-    containers.find(|each| each.name == container).map(|each: &Container| each.image.as_str())
+    pod.containers.iter().chain(&pod.init_containers).map(|each| (each.name.as_str(), each.image.as_str())).collect()
 }
 
 fn has_newer_image(config: &DeploymentConfig, deployed: &DeploymentConfig) -> bool {
+    let (wanted, deployed) = (images(config), images(deployed));
     config.image_triggers().filter(|trigger| trigger.automatic).any(|trigger| {
         let taken = Some(trigger.last_triggered_image.as_str());
-        trigger.container_names.iter().any(|name| image_of(config, name) == taken && image_of(deployed, name) != taken)
+        let mut names = trigger.container_names.iter().map(String::as_str);
+        names.any(|name| wanted.get(name).copied() == taken && deployed.get(name).copied() != taken)
     })
 }
 

@@ -16,6 +16,7 @@ use trimtab::{Bundle, Cluster};
 
 use self::session::Session;
 use super::deploy::record;
+use super::is_mirror;
 use crate::simulated::{PodTasks, TaskContext};
 
 /// The image that our nodes take for `trimtab deployer`.
@@ -37,7 +38,8 @@ pub(super) fn tasks(image: &str) -> PodTasks {
 }
 
 async fn in_process(TaskContext { pod, pods, replication_controllers }: TaskContext) -> Result<()> {
-    let name = pod.annotation(record::DEPLOYMENT_NAME).ok_or_else(|| Error::new("the pod names no deployment"))?;
+    let name = pod.annotation(record::DEPLOYMENT_NAME).filter(|_| !is_mirror(&pod));
+    let name = name.ok_or_else(|| Error::new("the pod names no deployment"))?;
     strategy::run(&Session::open(replication_controllers, pods, pod.key().sibling(name)).await?).await
 }
 

@@ -10,7 +10,7 @@ use trimtab_api::{Pod, ReplicationController};
 use super::patience::{patiently, until};
 use crate::openshift::deploy::pods;
 use crate::openshift::deploy::record::{self, Record};
-use crate::openshift::{failure_of, is_taken};
+use crate::openshift::{failure_of, is_mirror, is_taken, names};
 
 pub(super) type Deployment = Arc<ReplicationController>;
 
@@ -41,8 +41,8 @@ impl Session {
 
     /// The other deployments of the config.
     pub(super) async fn others(&self) -> Result<Vec<Deployment>> {
-        let all =
-            patiently(|| self.controllers.list(self.in_namespace(record::CONFIG_NAME, self.config.name()))).await?;
+        let label = names::label_value(self.config.name());
+        let all = patiently(|| self.controllers.list(self.in_namespace(record::CONFIG_NAME, &label))).await?;
         Ok(all.items.into_iter().filter(|other| record::are_siblings(&self.new, other)).map(Arc::new).collect())
     }
 
@@ -85,7 +85,7 @@ impl Session {
         let wait = async {
             loop {
                 let left = patiently(|| self.pods.list(self.in_namespace("deployment", deployment.name()))).await?;
-                if left.items.iter().all(|pod| pod.status.phase.has_ended()) {
+                if left.items.iter().all(|pod| pod.status.phase.has_ended() || is_mirror(pod)) {
                     return Ok(());
                 }
                 tokio::time::sleep(Duration::from_millis(500)).await;

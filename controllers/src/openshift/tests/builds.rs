@@ -139,3 +139,13 @@ fn simulation_of_an_image_change_gives_one_build() {
         .run()
         .unwrap();
 }
+
+#[tokio::test(start_paused = true)]
+async fn builds_with_the_longest_names_get_a_pod_each() {
+    let world = World::with_nodes(1).await;
+    for name in ["b".repeat(248), "b.".repeat(126) + "a", "b.".repeat(126) + "b"] {
+        world.put(manifest("Build", &name, json!({"strategy": {"type": "Docker"}}))).await;
+        world.settle().await.unwrap();
+        assert_eq!(world.the::<Build>(&name).await.status.phase, BuildPhase::Complete);
+    }
+}

@@ -134,17 +134,44 @@ async fn only_the_deployer_pod_of_a_missing_deployment_takes_its_hooks_along() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_deployment_that_cannot_be_built_or_whose_name_is_taken_is_reported() {
-    let (world, mut long) = (World::with_nodes(0).await, config("app:1", json!({})));
+async fn a_deployment_whose_name_is_taken_is_reported() {
+    let world = World::with_nodes(0).await;
     plant(&world, 1, &[(record::PHASE, "Failed")], None).await;
-    world.put(long.clone()).await;
-    long["metadata"]["name"] = "w".repeat(62).into();
-    world.put(long).await;
+    world.put(config("app:1", json!({}))).await;
     let unfinished = world.until_quiet().await.unwrap().concat();
-    assert!(
-        unfinished.contains("shorten the config's name") && unfinished.contains("is not this config's"),
-        "{unfinished}"
-    );
+    assert!(unfinished.contains("is not this config's"), "{unfinished}");
     world.delete::<ReplicationController>("web-1").await;
     assert_eq!(world.state("web-1").await.0, Phase::Pending);
+}
+
+#[tokio::test(start_paused = true)]
+async fn configs_with_the_longest_names_roll_out_and_keep_apart() {
+    let world = World::with_nodes(1).await;
+    let hook = json!({"failurePolicy": "Abort", "execNewPod": {"containerName": "main", "command": ["true"]}});
+    for image in ["app:1", "app:2"] {
+        for name in ["w".repeat(62), "w.".repeat(126) + "a", "w.".repeat(126) + "b"] {
+            let mut long = config(image, json!({"strategy": {"rollingParams": {"post": hook}}}));
+            long["metadata"]["name"] = name.into();
+            world.put(long).await;
+        }
+        world.settle().await.unwrap();
+    }
+    let mut found = Vec::new();
+    for name in world.names::<ReplicationController>().await {
+        found.push((name.ends_with("-2"), world.state(&name).await));
+    }
+    assert_eq!(found, [(false, (Phase::Complete, 0)), (true, (Phase::Complete, 3))].repeat(3));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_mirror_pod_does_not_pass_for_a_deployer() {
+    let world = World::with_nodes(0).await;
+    let mut pod = Pod::new("web-1-deploy", Container::new("main", "app"));
+    pod.metadata = pod.metadata.with_label(record::DEPLOYER_FOR, "web-1");
+    let notes = [(record::DEPLOYMENT_NAME, "web-1"), (crate::node_lifecycle::MIRROR_ANNOTATION, "file")];
+    pod.metadata.annotations.extend(notes.map(|(key, value)| (key.to_owned(), value.to_owned())));
+    world.client().create(&pod).await.unwrap();
+    world.set_phase("web-1-deploy", PodPhase::Succeeded, 0).await;
+    world.put(config("app:1", json!({}))).await;
+    assert_eq!(world.state("web-1").await.0, Phase::Failed);
 }

@@ -6,6 +6,7 @@ mod differential;
 mod format;
 mod limits;
 mod protocol;
+mod references;
 mod startup;
 mod v1beta1;
 

@@ -1,10 +1,10 @@
-//! One HTTP GET on a connection of its own.
+//! One HTTP GET or HEAD on a connection of its own.
 
 use std::fmt::Write;
 
 use http_body_util::{BodyExt, Empty, Limited};
-use hyper::Request;
 use hyper::body::Bytes;
+use hyper::{Method, Request};
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
@@ -30,7 +30,13 @@ pub(crate) struct Answer {
 impl Get<'_> {
     /// The body is read only if it has a limit. Redirects are not followed.
     pub(crate) async fn send(self, body_limit: Option<usize>) -> Result<Answer> {
-        let request = self.request()?;
+        self.send_as(Method::GET, body_limit).await
+    }
+
+    /// With `HEAD`, the answer is that of a GET without its body.
+    pub(crate) async fn send_as(self, method: Method, body_limit: Option<usize>) -> Result<Answer> {
+        let mut request = self.request()?;
+        *request.method_mut() = method;
         let stream = TcpStream::connect((self.host, self.port)).await;
         let stream = stream.map_err(|error| Error::from(error).context(self.authority()))?;
         match self.tls {

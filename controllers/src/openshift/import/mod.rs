@@ -3,7 +3,7 @@
 mod registry;
 mod repository;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
@@ -89,7 +89,8 @@ async fn digests(stream: &ImageStream) -> Found {
     let repository = stream.spec.docker_image_repository.parse().map_err(Failure::Lasting)?;
     let registry = &Registry::connect(repository, stream.annotation(INSECURE) == Some("true")).await?;
     let mut tags = registry.tags().await?;
-    tags.retain(|tag| !stream.spec.tags.iter().any(|own| own.name == *tag && own.from.is_some()));
+    let sourced: BTreeSet<_> = stream.spec.tags.iter().filter(|own| own.from.is_some()).map(|own| &own.name).collect();
+    tags.retain(|tag| !sourced.contains(tag));
     let lookups =
         tags.into_iter().map(|tag| async move { registry.digest(&tag).await.map(|digest| Some((tag, digest?))) });
     let found: Vec<_> = futures::stream::iter(lookups).buffered(AT_ONCE).try_collect().await?;

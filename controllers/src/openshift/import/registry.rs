@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::time::Duration;
 
-use hyper::Uri;
+use hyper::{Method, Uri};
 use parking_lot::Mutex;
 use serde_json::Value;
 use trimtab::Error;
@@ -19,6 +19,8 @@ const PAGE: usize = 100;
 /// More would not fit in one stream.
 const MOST_TAGS: usize = 2000;
 const MOST_REDIRECTS: usize = 5;
+/// How a server refuses the method. One to which a registry redirects may have signed its URL for GET alone.
+const NO_HEAD: [u16; 4] = [400, 403, 405, 501];
 const ACCEPTED: &str = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, \
                         application/vnd.docker.distribution.manifest.list.v2+json, \
                         application/vnd.docker.distribution.manifest.v2+json, application/json";
@@ -53,10 +55,10 @@ impl Registry {
         let Repository { registry: host, path } = repository;
         let mut registry =
             Self { origin: format!("https://{host}"), path, is_insecure, authorization: Mutex::default() };
-        let mut answer = registry.send(&format!("{}/v2/", registry.origin), None).await;
+        let mut answer = registry.send(Method::GET, &format!("{}/v2/", registry.origin), None).await;
         if is_insecure && answer.is_err() {
             registry.origin = format!("http://{host}");
-            answer = registry.send(&format!("{}/v2/", registry.origin), None).await;
+            answer = registry.send(Method::GET, &format!("{}/v2/", registry.origin), None).await;
         }
         match answer {
             Ok(answer) if answer.status == 404 => Err(Failure::Lasting(format!("{host} is no registry"))),
@@ -93,30 +95,41 @@ impl Registry {
 
     /// `None` if the tag's image is missing.
     pub(super) async fn digest(&self, tag: &str) -> Result<Option<String>, Failure> {
-        let answer = self.get(&format!("{}/v2/{}/manifests/{tag}", self.origin, self.path)).await?;
-        Ok(answer.map(|answer| {
-            let stated = header(&answer, "docker-content-digest").filter(|digest| is_digest(digest));
-            stated.map_or_else(|| format!("sha256:{}", tls::digest(&answer.body)), str::to_owned)
-        }))
+        let url = format!("{}/v2/{}/manifests/{tag}", self.origin, self.path);
+        let stated = |answer: &Answer| {
+            header(answer, "docker-content-digest").filter(|digest| is_digest(digest)).map(str::to_owned)
+        };
+        // A GET of a manifest counts against a registry's quota of pulls, and a HEAD does not.
+        let head = self.ask(Method::HEAD, &url).await?;
+        if !NO_HEAD.contains(&head.status) {
+            let Some(head) = found(&url, head)? else { return Ok(None) };
+            if let Some(digest) = stated(&head) {
+                return Ok(Some(digest));
+            }
+        }
+        let answer = self.get(&url).await?;
+        Ok(answer.map(|answer| stated(&answer).unwrap_or_else(|| format!("sha256:{}", tls::digest(&answer.body)))))
     }
 
-    /// Follows redirects and answers a challenge. It is `None` for 404.
     async fn get(&self, url: &str) -> Result<Option<Answer>, Failure> {
+        found(url, self.ask(Method::GET, url).await?)
+    }
+
+    /// Follows redirects and answers a challenge.
+    async fn ask(&self, method: Method, url: &str) -> Result<Answer, Failure> {
         let (mut url, mut has_asked) = (url.to_owned(), false);
         for _ in 0..=MOST_REDIRECTS {
             // The token goes to the registry alone.
             let is_home = url.strip_prefix(&self.origin).is_some_and(|rest| rest.starts_with('/'));
             let authorization = self.authorization.lock().clone().filter(|_| is_home);
-            let answer = self.send(&url, authorization.as_deref()).await?;
+            let answer = self.send(method.clone(), &url, authorization.as_deref()).await?;
             match (answer.status, header(&answer, "location"), header(&answer, "www-authenticate")) {
-                (200, ..) => return Ok(Some(answer)),
-                (404, ..) => return Ok(None),
                 (301..=308, Some(location), _) => url = resolve(&url, location),
                 (401, _, Some(challenge)) if is_home && !has_asked => {
                     let token = self.token(challenge).await?;
                     (*self.authorization.lock(), has_asked) = (Some(format!("Bearer {token}")), true);
                 }
-                (status, ..) => return Err(passing(format!("{url} answers with status {status}"))),
+                _ => return Ok(answer),
             }
         }
         Err(passing(format!("{url} redirects too often")))
@@ -131,13 +144,15 @@ impl Registry {
             .extend_pairs(parameters.get("service").map(|service| ("service", service)))
             .append_pair("scope", &format!("repository:{}:pull", self.path))
             .finish();
-        let answer = self.send(&format!("{realm}{}{query}", if realm.contains('?') { '&' } else { '?' }), None).await?;
+        let answer = self
+            .send(Method::GET, &format!("{realm}{}{query}", if realm.contains('?') { '&' } else { '?' }), None)
+            .await?;
         let body = serde_json::from_slice::<Value>(&answer.body).unwrap_or_default();
         let token = body["token"].as_str().or(body["access_token"].as_str()).filter(|_| answer.status == 200);
         token.map(str::to_owned).ok_or_else(|| passing(format!("{realm} gives no token: status {}", answer.status)))
     }
 
-    async fn send(&self, url: &str, authorization: Option<&str>) -> Result<Answer, Error> {
+    async fn send(&self, method: Method, url: &str, authorization: Option<&str>) -> Result<Answer, Error> {
         let uri: Uri = url.parse()?;
         let (tls, usual_port) = match (uri.scheme_str(), self.is_insecure) {
             (Some("https"), false) => (Some(Trust::System), 443),
@@ -156,7 +171,16 @@ impl Registry {
                 .collect(),
         };
         let late = |_| Error::new(format!("{url} gave no answer within {} s", TIMEOUT.as_secs()));
-        tokio::time::timeout(TIMEOUT, request.send(Some(BODY_LIMIT))).await.map_err(late)?
+        tokio::time::timeout(TIMEOUT, request.send_as(method, Some(BODY_LIMIT))).await.map_err(late)?
+    }
+}
+
+/// `None` for 404.
+fn found(url: &str, answer: Answer) -> Result<Option<Answer>, Failure> {
+    match answer.status {
+        200 => Ok(Some(answer)),
+        404 => Ok(None),
+        status => Err(passing(format!("{url} answers with status {status}"))),
     }
 }
 

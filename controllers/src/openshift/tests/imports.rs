@@ -19,13 +19,15 @@ async fn serve(reply: impl Fn(&str, &str) -> Reply + Send + 'static) -> String {
     tokio::spawn(async move {
         while let Ok((mut stream, _)) = listener.accept().await {
             let mut head = Vec::new();
-            while !head.ends_with(b"\r\n\r\n") && head.first().is_none_or(|first| *first == b'G') {
+            while !head.ends_with(b"\r\n\r\n") && head.first().is_none_or(|first| b"GH".contains(first)) {
                 head.push(stream.read_u8().await.unwrap());
             }
-            if head[0] == b'G' {
+            if b"GH".contains(&head[0]) {
+                let head_only = head[0] == b'H';
                 let (status, header, body) = reply(&own, &String::from_utf8(head).unwrap());
                 let header = if header.is_empty() { header } else { header + "\r\n" };
-                let answer = format!("HTTP/1.1 {status} -\r\n{header}content-length: {}\r\n\r\n{body}", body.len());
+                let sent = if head_only { "" } else { &body };
+                let answer = format!("HTTP/1.1 {status} -\r\n{header}content-length: {}\r\n\r\n{sent}", body.len());
                 stream.write_all(answer.as_bytes()).await.unwrap();
             }
         }
@@ -90,6 +92,32 @@ async fn tags_are_read_page_by_page_with_a_token_and_again_only_on_request() {
         assert_eq!(found.join(", "), expected);
         assert!(stream.newest("latest").unwrap().starts_with(&format!("{repository}@sha256:")));
     }
+}
+
+#[tokio::test]
+async fn a_manifest_is_fetched_only_if_a_head_gives_no_digest() {
+    let (pulls, stated) = (Arc::new(Mutex::new(Vec::new())), format!("sha256:{}", "1".repeat(64)));
+    let (noted, header) = (pulls.clone(), format!("docker-content-digest: {stated}"));
+    let registry = serve(move |_, head| {
+        let Some((_, tag)) = head.split(' ').nth(1).unwrap().split_once("/manifests/") else {
+            return (200, String::new(), r#"{"tags":["gone","plain","refusing","silent"]}"#.into());
+        };
+        let is_get = head.starts_with("GET");
+        noted.lock().extend(is_get.then(|| tag.to_owned()));
+        match tag {
+            "gone" => status(404),
+            "refusing" if !is_get => status(405),
+            "silent" => (200, String::new(), "{}".into()),
+            _ => (200, header.clone(), "{}".into()),
+        }
+    });
+    let world = importing(&(registry.await + "/app"), true).await;
+    note(&world).await.unwrap().parse::<Time>().unwrap();
+    let stream = world.the::<ImageStream>("app").await;
+    let images: Vec<_> = stream.status.tags.iter().map(|it| it.items[0].image.clone()).collect();
+    assert_eq!(images, [stated.clone(), stated, format!("sha256:{}", crate::web::tls::digest(b"{}"))]);
+    pulls.lock().sort();
+    assert_eq!(*pulls.lock(), ["refusing", "silent"]);
 }
 
 #[tokio::test]

@@ -1,5 +1,7 @@
 //! Reads and changes JSON without panicking, whatever its shape.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value};
 
 pub(crate) trait Json {
@@ -69,6 +71,13 @@ impl Json for Value {
             _ => self.set(name, vec![item]),
         }
     }
+}
+
+/// The first item of each name.
+pub(crate) type ByName<'a> = BTreeMap<&'a str, &'a Value>;
+
+pub(crate) fn by_name(list: &Value) -> ByName<'_> {
+    list.list().iter().rev().map(|item| (item["name"].text(), item)).collect()
 }
 
 /// Whether a write leaves the spec as it was, which was then defaulted and valid.

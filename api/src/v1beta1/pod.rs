@@ -126,8 +126,9 @@ mod by_name {
     }
 
     pub(super) fn up(old: Info, previous: Option<&[hub::ContainerStatus]>) -> Result<Vec<hub::ContainerStatus>> {
+        let previous: BTreeMap<_, _> = previous.into_iter().flatten().rev().map(|each| (&each.name, each)).collect();
         let up = |(name, status): (String, ContainerStatus)| {
-            let status = status.up(previous.into_iter().flatten().find(|previous| previous.name == name))?;
+            let status = status.up(previous.get(&name).copied())?;
             Ok(hub::ContainerStatus { name, ..status })
         };
         old.into_iter().map(up).collect()

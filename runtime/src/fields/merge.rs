@@ -10,6 +10,8 @@ use crate::backend::{ApiError, ApiReason, ApiResult};
 const MAX_OPERATIONS: usize = 10_000;
 /// Each copy can double an object, so the bytes that one patch copies or moves are limited.
 const MAX_COPIED_BYTES: usize = 3 << 20;
+/// Adding or removing an item moves all those after it in the list.
+const MAX_SHIFTED_ITEMS: usize = 50_000_000;
 
 pub(crate) fn merge_patch(target: &mut Value, patch: &Value) {
     json_patch::merge(target, patch);
@@ -41,10 +43,14 @@ pub(super) fn json_patch(mut target: Value, patch: &Value) -> ApiResult<Value> {
     if operations.len() > MAX_OPERATIONS {
         return Err(too_large(&format!("has more than {MAX_OPERATIONS} operations")));
     }
-    let mut copied = 0;
+    let (mut copied, mut shifted) = (0, 0);
     for (index, operation) in operations.into_iter().enumerate() {
         let Some(operation) = &as_kubernetes_reads(operation, &target) else { continue };
         check_growth(&target, operation, &mut copied)?;
+        shifted += shifted_items(&target, operation);
+        if shifted > MAX_SHIFTED_ITEMS {
+            return Err(too_large("adds or removes too often near the start of long lists: replace them whole"));
+        }
         json_patch::patch_unsafe(&mut target, std::slice::from_ref(operation)).map_err(|error| {
             let message =
                 format!("operation {index} of the JSON patch failed at {:?}: {}", error.path.as_str(), error.kind);
@@ -83,6 +89,19 @@ fn check_growth(target: &Value, operation: &PatchOperation, copied: &mut usize) 
         return Err(too_large("nests the object too deeply"));
     }
     Ok(())
+}
+
+fn shifted_items(target: &Value, operation: &PatchOperation) -> usize {
+    let from = |path: &str| {
+        let (list, index) = path.rsplit_once('/')?;
+        target.pointer(list)?.as_array()?.len().checked_sub(index.parse::<usize>().ok()?.checked_add(1)?)
+    };
+    let at_path = from(operation.path().as_str()).unwrap_or(0);
+    match operation {
+        PatchOperation::Move(moved) => at_path + from(moved.from.as_str()).unwrap_or(0),
+        PatchOperation::Add(_) | PatchOperation::Copy(_) | PatchOperation::Remove(_) => at_path,
+        PatchOperation::Replace(_) | PatchOperation::Test(_) => 0,
+    }
 }
 
 fn too_large(fault: &str) -> ApiError {

@@ -7,11 +7,12 @@ use serde_json::{Map, Value};
 use super::node::{Form, List, Node, Object, Scalar, Zero, is_zero};
 use super::path::Path;
 pub(super) use crate::resource::meta::MAX_DEPTH;
+use crate::resource::violation::MAX_VIOLATIONS;
 use crate::resource::{Quantity, Time, Violation, ViolationKind};
 
 pub(super) const MAX_STORED_DEPTH: usize = 120;
-/// More findings of one sort than this help nobody.
-const MAX_FINDINGS: usize = 100;
+/// Each `{}` of a list may get a large default. An object with this much of them could not be stored anyway.
+const MAX_FILLED_BYTES: usize = 3 << 20;
 
 #[derive(Debug, Default)]
 pub(crate) struct Findings {
@@ -28,18 +29,31 @@ pub(super) enum Mode {
 }
 
 pub(super) fn normalize(node: &Node, value: &mut Value, mode: Mode) -> Findings {
-    let mut pass = Pass { mode, depth: 0, findings: Findings::default() };
+    let mut pass = Pass { mode, depth: 0, filled: 0, findings: Findings::default() };
     pass.value(node, value, &Path::Root);
+    if pass.filled > MAX_FILLED_BYTES {
+        let message = "its defaults would take more than 3 MiB: shorten its lists";
+        pass.findings.wrong = vec![Violation::new(ViolationKind::TooLong, "", message)];
+    }
     pass.findings
 }
 
 struct Pass {
     mode: Mode,
     depth: usize,
+    /// About the bytes of JSON that have been filled in.
+    filled: usize,
     findings: Findings,
 }
 
 impl Pass {
+    /// A copy of the default, while there is room for it.
+    fn default_of(&mut self, node: &Node) -> Option<Value> {
+        let default = node.default.as_ref().filter(|_| self.filled <= MAX_FILLED_BYTES)?;
+        self.filled += least_size(default);
+        Some(default.clone())
+    }
+
     fn value(&mut self, node: &Node, value: &mut Value, path: &Path<'_>) {
         self.depth += 1;
         match (&node.form, value) {
@@ -60,7 +74,7 @@ impl Pass {
     fn list(&mut self, list: &List, items: &mut [Value], path: &Path<'_>) {
         for (index, item) in items.iter_mut().enumerate() {
             if item.is_null() && !list.item.nullable {
-                *item = if list.go { list.item.zero() } else { list.item.default.clone() }.unwrap_or_default();
+                *item = if list.go { list.item.zero() } else { self.default_of(&list.item) }.unwrap_or_default();
             }
             self.value(&list.item, item, &Path::Index(path, index));
         }
@@ -73,8 +87,10 @@ impl Pass {
         }
         for field in object.filled() {
             if !map.contains_key(&field.name)
-                && let Some(mut value) = field.node.default.clone().or_else(|| field.node.zero())
+                && self.filled <= MAX_FILLED_BYTES
+                && let Some(mut value) = self.default_of(&field.node).or_else(|| field.node.zero())
             {
+                self.filled += field.name.len() + r#""":,"#.len();
                 self.value(&field.node, &mut value, &Path::Key(path, &field.name));
                 map.insert(field.name.clone(), value);
             }
@@ -92,7 +108,7 @@ impl Pass {
             if self.mode == Mode::Sparse {
                 return true;
             }
-            match if object.go { node.zero() } else { node.default.clone() } {
+            match if object.go { node.zero() } else { self.default_of(node) } {
                 Some(replacement) => *value = replacement,
                 None => return false,
             }
@@ -137,17 +153,27 @@ impl Pass {
     }
 
     fn wrong(&mut self, kind: ViolationKind, path: &Path<'_>, message: String) {
-        if self.findings.wrong.len() < MAX_FINDINGS {
+        if self.findings.wrong.len() < MAX_VIOLATIONS {
             self.findings.wrong.push(Violation::new(kind, path, message));
         }
     }
 
     fn unknown(&mut self, object: &Object, key: &str, path: &Path<'_>) {
-        if self.findings.unknown.len() < MAX_FINDINGS {
+        if self.findings.unknown.len() < MAX_VIOLATIONS {
             let hint = nearest(object, key).map(|name| format!("; did you mean \"{name}\"?")).unwrap_or_default();
-            let message = format!("unknown field \"{path}\"{hint}");
+            let message = format_args!("unknown field \"{path}\"{hint}");
             self.findings.unknown.push(Violation::new(ViolationKind::Forbidden, path, message));
         }
+    }
+}
+
+/// No more than the bytes of its JSON.
+fn least_size(value: &Value) -> usize {
+    1 + match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(least_size).sum(),
+        Value::Object(map) => map.iter().map(|(key, value)| key.len() + least_size(value)).sum(),
+        _ => 0,
     }
 }
 

@@ -11,6 +11,8 @@ const PATCH: &str = "$patch";
 const RETAIN_KEYS: &str = "$retainKeys";
 const DELETE_FROM: &str = "$deleteFromPrimitiveList/";
 const SET_ORDER: &str = "$setElementOrder/";
+/// Each merge into an item goes through the whole of the lists that it names there.
+const MAX_MERGES_OF_AN_ITEM: usize = 16;
 
 type Fields = Map<String, Value>;
 type Result<T> = std::result::Result<T, String>;
@@ -119,8 +121,14 @@ fn merge_list(node: &Node, before: Option<Value>, patch: &[Value], order: Option
 
 fn merge_items(node: &Node, by: MergeKey<'_>, items: &mut Vec<Value>, patch: &[&Value]) -> Result<()> {
     let mut positions = by.positions(&*items);
+    let mut merges = BTreeMap::<usize, usize>::new();
     for change in patch {
         let position = *positions.entry(by.required(change)?).or_insert(items.len());
+        if holds_list(change)
+            && *merges.entry(position).and_modify(|count| *count += 1).or_insert(1) > MAX_MERGES_OF_AN_ITEM
+        {
+            return Err(format!("more than {MAX_MERGES_OF_AN_ITEM} items have the same key and hold lists: join them"));
+        }
         match (items.get_mut(position), change) {
             (Some(Value::Object(item)), Value::Object(change)) => {
                 *item = merge_object(node, std::mem::take(item), change)?
@@ -130,6 +138,10 @@ fn merge_items(node: &Node, by: MergeKey<'_>, items: &mut Vec<Value>, patch: &[&
         }
     }
     Ok(())
+}
+
+fn holds_list(value: &Value) -> bool {
+    value.is_array() || value.as_object().is_some_and(|fields| fields.values().any(holds_list))
 }
 
 /// What a part of a patch leaves where nothing was before.

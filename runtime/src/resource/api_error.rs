@@ -2,7 +2,11 @@
 
 use std::fmt;
 
-use super::{Key, Kind, SelectorError, Violation};
+use super::violation::{MAX_FIELD_BYTES, clipped};
+use super::{Key, Kind, SelectorError, Violation, Violations};
+
+/// A message may quote a request, which can be megabytes long.
+const MAX_MESSAGE_BYTES: usize = 32 << 10;
 
 /// Why a request failed, in the terms of a Kubernetes `Status`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,16 +95,22 @@ struct Details {
 }
 
 impl ApiError {
-    /// An error whose message says all.
+    /// An error whose message says all. That is cut off after 32 KiB.
     pub fn new(reason: ApiReason, message: impl fmt::Display) -> Self {
-        Self(Box::new(Details { reason, message: message.to_string(), subject: None, violations: Vec::new() }))
+        Self(Box::new(Details {
+            reason,
+            message: clipped(message, MAX_MESSAGE_BYTES),
+            subject: None,
+            violations: Vec::new(),
+        }))
     }
 
-    /// An object that breaks the rules of its kind.
+    /// An object that breaks the rules of its kind. It lists at most 100 violations.
     pub fn invalid(kind: &Kind, name: &str, violations: Vec<Violation>) -> Self {
+        let (name, violations) = (clipped(name, MAX_FIELD_BYTES), Violations::first_of(violations).into_vec());
         let list = violations.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
         let message = format!("{} {name:?} is invalid: {list}", kind.name());
-        Self::new(ApiReason::Invalid, message).about(kind, name).with_violations(violations)
+        Self::new(ApiReason::Invalid, message).about(kind, &name).with_violations(violations)
     }
 
     pub(crate) fn not_found(kind: &Kind, key: &Key) -> Self {
@@ -113,12 +123,12 @@ impl ApiError {
     }
 
     pub(crate) fn about(mut self, kind: &Kind, name: &str) -> Self {
-        self.0.subject = Some((kind.clone(), name.to_owned()));
+        self.0.subject = Some((kind.clone(), clipped(name, MAX_FIELD_BYTES)));
         self
     }
 
     pub(crate) fn with_violations(mut self, violations: Vec<Violation>) -> Self {
-        self.0.violations = violations;
+        self.0.violations = Violations::first_of(violations).into_vec();
         self
     }
 

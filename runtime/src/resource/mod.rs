@@ -22,7 +22,7 @@ pub(crate) mod serving;
 pub(crate) mod table;
 mod time;
 pub(crate) mod typed;
-mod violation;
+pub(crate) mod violation;
 
 pub use condition::{Condition, ConditionStatus, Conditions};
 pub use hooks::{Hooks, Transaction};

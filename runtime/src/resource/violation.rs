@@ -1,6 +1,30 @@
 //! What is wrong with an object, field by field.
 
-use std::fmt;
+use std::fmt::{self, Write};
+
+/// The most causes that a refusal lists.
+pub(crate) const MAX_VIOLATIONS: usize = 100;
+pub(crate) const MAX_FIELD_BYTES: usize = 512;
+const MAX_MESSAGE_BYTES: usize = 1024;
+
+/// The text, or its first `limit` bytes and `...`. The rest is never formatted, so it costs nothing.
+pub(crate) fn clipped(text: impl fmt::Display, limit: usize) -> String {
+    struct Limited(String, usize);
+
+    impl Write for Limited {
+        fn write_str(&mut self, part: &str) -> fmt::Result {
+            let kept = part.floor_char_boundary(self.1.saturating_sub(self.0.len()));
+            self.0.push_str(&part[..kept]);
+            if kept == part.len() { Ok(()) } else { Err(fmt::Error) }
+        }
+    }
+
+    let mut written = Limited(String::new(), limit);
+    if write!(written, "{text}").is_err() {
+        written.0.push_str("...");
+    }
+    written.0
+}
 
 /// How a field is wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,20 +94,34 @@ pub struct Violation {
 }
 
 impl Violation {
-    /// A violation of any kind.
+    /// A violation of any kind. The field is cut off after 512 bytes, and the message after 1,024.
     pub fn new(kind: ViolationKind, field: impl fmt::Display, message: impl fmt::Display) -> Self {
-        Self { kind, field: field.to_string(), message: message.to_string() }
+        Self { kind, field: clipped(field, MAX_FIELD_BYTES), message: clipped(message, MAX_MESSAGE_BYTES) }
     }
 }
 
-/// Collects every wrong field of an object, so that one answer names them all.
+/// Collects the wrong fields of an object, so that one answer names them all.
+///
+/// It holds at most 100. If there are more, the last one says so.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Violations(Vec<Violation>);
 
 impl Violations {
+    /// As many of these as it holds.
+    pub(crate) fn first_of(all: Vec<Violation>) -> Self {
+        let mut violations = Self::default();
+        all.into_iter().take(MAX_VIOLATIONS + 1).for_each(|violation| violations.push(violation));
+        violations
+    }
+
     /// Adds one.
     pub fn push(&mut self, violation: Violation) {
-        self.0.push(violation);
+        if self.0.len() < MAX_VIOLATIONS {
+            self.0.push(violation);
+        } else if let Some(last) = self.0.last_mut() {
+            *last =
+                Violation::new(last.kind, &last.field, "this and further faults are not listed; mend the others first");
+        }
     }
 
     /// The field's value is malformed or out of range.
@@ -109,5 +147,25 @@ impl Violations {
     /// All of them, in the order in which they were found.
     pub fn into_vec(self) -> Vec<Violation> {
         self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    #[test]
+    fn what_is_cut_off_is_not_formatted() {
+        let written = Cell::new(0);
+        let endless = fmt::from_fn(|f| {
+            (0..1_000_000).try_for_each(|_| {
+                written.set(written.get() + 1);
+                f.write_str("é")
+            })
+        });
+        assert_eq!((&*clipped(endless, 5), written.get()), ("éé...", 3));
+        assert_eq!(clipped("whole", 5), "whole");
     }
 }

@@ -1,10 +1,12 @@
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 use trimtab::ApiError;
 use trimtab::resource::{Hooks, Violations};
 
 use super::{INSTANTIATE, bad_request, edit_status};
 use crate::openshift::DeploymentConfig;
-use crate::rules::edit::{Json, keeps_spec};
+use crate::rules::edit::{ByName, Json, by_name, keeps_spec};
 use crate::rules::field::{Field, inspect};
 use crate::rules::labels::labels;
 use crate::rules::pod::{check_template, default_template};
@@ -62,11 +64,11 @@ impl Hooks for DeploymentConfigRules {
 /// A container that a trigger feeds is judged as if it had its image.
 fn assume_triggered_images(spec: &mut Value) {
     let triggers = spec["triggers"].list().iter();
-    let fed: Vec<Value> =
-        triggers.flat_map(|trigger| trigger["imageChangeParams"]["containerNames"].list()).cloned().collect();
+    let fed = triggers.flat_map(|trigger| trigger["imageChangeParams"]["containerNames"].list());
+    let fed: BTreeSet<_> = fed.map(|name| name.text().to_owned()).collect();
     let Some(pod) = spec.pointer_mut("/template/spec") else { return };
     for list in CONTAINER_LISTS {
-        let containers = pod.list_mut(list).iter_mut().filter(|container| fed.contains(&container["name"]));
+        let containers = pod.list_mut(list).iter_mut().filter(|container| fed.contains(container["name"].text()));
         containers.for_each(|container| container.set("image", "triggered"));
     }
 }
@@ -76,26 +78,25 @@ fn check_spec(spec: Field) {
     spec.with("template", check_template);
     check_label_map(spec);
     let pod = &spec.value["template"]["spec"];
-    spec.each("triggers", |trigger| check_trigger(trigger, pod));
-    check_strategy(spec.get("strategy"), pod);
+    let containers = CONTAINER_LISTS.iter().flat_map(|list| by_name(&pod[list])).collect();
+    spec.each("triggers", |trigger| check_trigger(trigger, &containers));
+    check_strategy(spec.get("strategy"), &containers);
 }
 
-fn names_container(name: Field, pod: &Value) {
-    let mut containers = CONTAINER_LISTS.iter().flat_map(|list| pod[list].list());
-    name.needed()
-        .must(containers.any(|container| container["name"] == *name.value), "the template has no such container");
+fn names_container(name: Field, containers: &ByName) {
+    name.needed().must(containers.contains_key(name.text()), "the template has no such container");
 }
 
-fn check_trigger(trigger: Field, pod: &Value) {
+fn check_trigger(trigger: Field, containers: &ByName) {
     if trigger.get("type").needed().one_of(&["ConfigChange", "ImageChange", "Manual"]).text() == "ImageChange" {
         let params = trigger.get("imageChangeParams");
         params.get("from").get("kind").one_of(&["ImageStreamTag"]);
         params.get("from").needs(&["name"]);
-        params.get("containerNames").needed().items().for_each(|name| names_container(name, pod));
+        params.get("containerNames").needed().items().for_each(|name| names_container(name, containers));
     }
 }
 
-fn check_strategy(strategy: Field, pod: &Value) {
+fn check_strategy(strategy: Field, containers: &ByName) {
     labels(strategy.get("labels"));
     if strategy.get("type").text() == "Custom" {
         strategy.needs(&["customParams"]);
@@ -108,7 +109,7 @@ fn check_strategy(strategy: Field, pod: &Value) {
         for point in ["pre", "mid", "post"] {
             strategy.get(params).get(point).with("execNewPod", |hook| {
                 hook.needs(&["command"]);
-                names_container(hook.get("containerName"), pod);
+                names_container(hook.get("containerName"), containers);
             });
         }
     }

@@ -6,14 +6,28 @@ use serde_json::Value;
 use trimtab::resource::ViolationKind;
 
 use super::{environment, resources, security};
-use crate::rules::edit::Json;
+use crate::rules::edit::{ByName, Json, by_name};
 use crate::rules::field::{Field, NOT_NEGATIVE, PORTS, POSITIVE};
 use crate::rules::formats::{dns_label, header_name, no_backsteps, port_name, relative_path};
 
 /// Address, protocol and number.
 type HostPorts = BTreeSet<(String, String, i64)>;
 
-pub(super) fn check(container: Field, spec: &Value, host_ports: &mut HostPorts) {
+/// A pod's spec, with an index of what its containers may name.
+pub(super) struct PodIndex<'a> {
+    spec: &'a Value,
+    volumes: ByName<'a>,
+    claims: ByName<'a>,
+}
+
+impl<'a> PodIndex<'a> {
+    pub(super) fn of(spec: &'a Value) -> Self {
+        Self { spec, volumes: by_name(&spec["volumes"]), claims: by_name(&spec["resourceClaims"]) }
+    }
+}
+
+pub(super) fn check(container: Field, pod: &PodIndex, host_ports: &mut HostPorts) {
+    let spec = pod.spec;
     container.get("name").needed().format(dns_label);
     container.get("image").needed();
     container.get("imagePullPolicy").one_of(&["Always", "IfNotPresent", "Never"]);
@@ -22,9 +36,9 @@ pub(super) fn check(container: Field, spec: &Value, host_ports: &mut HostPorts) 
     container.get("ports").unique_by("name").items().for_each(|each| port(each, spec, host_ports));
     environment::check(container);
     resources::check(container.get("resources"));
-    container.get("resources").each("claims", |claim| names_one(claim.get("name"), &spec["resourceClaims"], "claim"));
+    container.get("resources").each("claims", |claim| names_one(claim.get("name"), &pod.claims, "claim"));
     container.with("securityContext", security::container);
-    mounts(container, spec);
+    mounts(container, &pod.volumes);
     probes(container);
     container.with("lifecycle", |lifecycle| {
         lifecycle.with("postStart", |handler| lifecycle_handler(handler, spec));
@@ -53,17 +67,17 @@ fn port(port: Field, spec: &Value, host_ports: &mut HostPorts) {
     }
 }
 
-fn names_one(name: Field, list: &Value, what: &str) {
-    if !name.needed().is_empty() && !list.list().iter().any(|item| item["name"] == *name.value) {
+fn names_one(name: Field, known: &ByName, what: &str) {
+    if !name.needed().is_empty() && !known.contains_key(name.text()) {
         name.report(ViolationKind::NotFound, format_args!("{}: the pod has no such {what}", name.value));
     }
 }
 
-fn mounts(container: Field, spec: &Value) {
+fn mounts(container: Field, volumes: &ByName) {
     let (mounts, devices) = (container.get("volumeMounts"), container.get("volumeDevices"));
     let mut paths = BTreeSet::new();
     for mount in mounts.items() {
-        names_one(mount.get("name"), &spec["volumes"], "volume");
+        names_one(mount.get("name"), volumes, "volume");
         mount.get("mountPath").needed().must(paths.insert(mount.value["mountPath"].text()), "must be unique");
         mount.get("subPath").format(relative_path);
         mount.get("subPathExpr").format(relative_path).must(!mount.has("subPath"), "excludes subPath");
@@ -77,8 +91,8 @@ fn mounts(container: Field, spec: &Value) {
     }
     for device in devices.unique_by("name").items() {
         let name = device.get("name");
-        names_one(name, &spec["volumes"], "volume");
-        let volume = spec["volumes"].list().iter().find(|volume| volume["name"] == *name.value);
+        names_one(name, volumes, "volume");
+        let volume = volumes.get(name.text()).copied();
         let is_claim = |volume: &Value| volume["persistentVolumeClaim"].is_object() || volume["ephemeral"].is_object();
         name.must(volume.is_none_or(is_claim), "must be the volume of a claim");
         let is_free = paths.insert(device.value["devicePath"].text());

@@ -33,8 +33,10 @@ pub(super) fn merge_label_keys(pod: &mut Value) {
 
 fn merge_into_selector(term: &mut Value, labels: &Value) {
     for (name, operator) in [("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn")] {
-        for key in term[name].list().to_vec() {
-            if let Some(value) = labels.get(key.text()) {
+        let mut seen = BTreeSet::new();
+        for key in term[name].list().to_vec().into_iter().filter(|key| seen.insert(key.text().to_owned())) {
+            // Labels have yet to be validated, and a long one must not be copied into each term.
+            if let Some(value) = labels.get(key.text()).filter(|value| label_value(value.text()).is_ok()) {
                 let requirement = json!({ "key": key, "operator": operator, "values": [value] });
                 term.edit("labelSelector", |selector| selector.append("matchExpressions", requirement));
             }
@@ -103,8 +105,9 @@ fn pod_term(term: Field) {
     term.get("topologyKey").needed().format(label_key);
     term.with("namespaceSelector", labels::selector);
     term.each("namespaces", |name| name.format_of(name.text(), dns_label));
+    let mismatched: BTreeSet<_> = term.value["mismatchLabelKeys"].list().iter().map(Json::text).collect();
     term.each("matchLabelKeys", |key| {
-        key.must(!term.value["mismatchLabelKeys"].list().contains(key.value), "is in mismatchLabelKeys too");
+        key.must(!mismatched.contains(key.text()), "is in mismatchLabelKeys too");
     });
 }
 

@@ -1,5 +1,7 @@
 //! Requests and limits.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 use trimtab::resource::{Quantity, ViolationKind};
 
@@ -42,27 +44,36 @@ pub(super) fn default_pod_requests(spec: &mut Value) {
     if spec["resources"]["limits"].is_null() {
         return;
     }
-    for name in COMPUTE {
-        if let Some(total) = containers_request(spec, name) {
-            spec.edit("resources", |own| own.within("requests", |requests| requests.fill(name, total.to_string())));
+    let requests = containers_requests(spec);
+    for (name, total) in COMPUTE.map(|name| (name, requests.get(name).map(Quantity::to_string))) {
+        if let Some(total) = total {
+            spec.edit("resources", |own| own.within("requests", |requests| requests.fill(name, total)));
         }
     }
     spec.edit("resources", request_limits);
 }
 
-/// The most that the containers ever request together, if any requests the resource.
-fn containers_request(spec: &Value, name: &str) -> Option<Quantity> {
-    let request = |container: &Value| amount(&container["resources"]["requests"][name]);
-    containers(spec).find_map(request)?;
-    let (mut sidecars, mut peak) = (Quantity::ZERO, Quantity::ZERO);
-    for container in spec["initContainers"].list() {
-        let together = sidecars + request(container).unwrap_or_default();
-        peak = peak.max(together);
-        if container["restartPolicy"] == "Always" {
-            sidecars = together;
+/// A container's `requests` or `limits`.
+fn amounts<'a>(container: &'a Value, side: &str) -> impl Iterator<Item = (&'a str, Quantity)> + use<'a> {
+    let list = container["resources"][side].as_object().into_iter().flatten();
+    list.filter_map(|(name, value)| Some((name.as_str(), amount(value)?)))
+}
+
+/// The most that the containers ever request together, of each resource that any of them requests.
+fn containers_requests(spec: &Value) -> BTreeMap<&str, Quantity> {
+    let init = spec["initContainers"].list().iter().map(|each| (each, each["restartPolicy"] == "Always"));
+    let (mut running, mut peaks) = (BTreeMap::<_, Quantity>::new(), BTreeMap::<_, Quantity>::new());
+    for (container, keeps_running) in init.chain(spec["containers"].list().iter().map(|each| (each, true))) {
+        for (name, request) in amounts(container, "requests") {
+            let (running, peak) = (running.entry(name).or_default(), peaks.entry(name).or_default());
+            let together = *running + request;
+            *peak = together.max(*peak);
+            if keeps_running {
+                *running = together;
+            }
         }
     }
-    Some(peak.max(sidecars + spec["containers"].list().iter().filter_map(request).sum()))
+    peaks
 }
 
 pub(super) fn qos_class(spec: &Value) -> &'static str {
@@ -148,12 +159,15 @@ pub(super) fn check_pod_level(own: Field, spec: &Value) {
             );
         }
     }
+    let requests = containers_requests(spec);
     for (name, request) in own.get("requests").entries() {
-        request.must(request.quantity() >= containers_request(spec, name), "must cover the containers' requests");
+        request.must(request.quantity() >= requests.get(name).copied(), "must cover the containers' requests");
+    }
+    let mut highest = BTreeMap::<_, Quantity>::new();
+    for (name, limit) in spec["containers"].list().iter().flat_map(|each| amounts(each, "limits")) {
+        highest.entry(name).and_modify(|known| *known = limit.max(*known)).or_insert(limit);
     }
     for (name, limit) in own.get("limits").entries() {
-        let highest =
-            spec["containers"].list().iter().filter_map(|each| amount(&each["resources"]["limits"][name])).max();
-        limit.must(limit.quantity() >= highest, "must be at least each container's limit");
+        limit.must(limit.quantity() >= highest.get(name).copied(), "must be at least each container's limit");
     }
 }

@@ -52,13 +52,14 @@ fn shared(spec: Field) {
 fn containers(spec: Field) {
     let (main, init) = (spec.get("containers"), spec.get("initContainers"));
     let (mut names, mut host_ports) = (BTreeSet::new(), BTreeSet::new());
+    let pod = container::PodIndex::of(spec.value);
     main.needed();
     for each in main.items() {
-        container::check(each, spec.value, &mut host_ports);
+        container::check(each, &pod, &mut host_ports);
     }
     for each in init.items() {
         // These run one at a time, so they may use the same ports.
-        container::check(each, spec.value, &mut BTreeSet::new());
+        container::check(each, &pod, &mut BTreeSet::new());
         for name in ["lifecycle", "livenessProbe", "readinessProbe", "startupProbe"] {
             let is_sidecar = each.get("restartPolicy").text() == "Always";
             each.get(name).forbidden_if(!is_sidecar, "may not be set for init containers without restartPolicy=Always");

@@ -1,9 +1,11 @@
 //! What may change in the spec of a stored pod.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 use trimtab::resource::ViolationKind;
 
-use crate::rules::edit::Json;
+use crate::rules::edit::{Json, by_name};
 use crate::rules::field::Field;
 
 const CHANGEABLE: &str = "pod updates may not change fields other than the images of containers, activeDeadlineSeconds, \
@@ -12,8 +14,9 @@ const CHANGEABLE: &str = "pod updates may not change fields other than the image
 pub(super) fn check(spec: Field, old: &Value) {
     deadline(spec.get("activeDeadlineSeconds"), &old["activeDeadlineSeconds"]);
     tolerations(spec.get("tolerations"), old["tolerations"].list());
+    let gates = by_name(&old["schedulingGates"]);
     spec.each("schedulingGates", |gate| {
-        gate.forbidden_if(!old["schedulingGates"].list().contains(gate.value), "gates may only be removed");
+        gate.forbidden_if(!gates.contains_key(gate.value["name"].text()), "gates may only be removed");
     });
     let is_gated = !old["schedulingGates"].list().is_empty();
     if is_gated {
@@ -33,9 +36,10 @@ fn deadline(new: Field, old: &Value) {
 }
 
 fn tolerations(new: Field, old: &[Value]) {
-    let is_same =
-        |new: &Value, old: &Value| ["key", "operator", "value", "effect"].iter().all(|name| new[name] == old[name]);
-    if !old.iter().all(|old| new.value.list().iter().any(|new| is_same(new, old))) {
+    fn identities(all: &[Value]) -> BTreeSet<[&str; 4]> {
+        all.iter().map(|each| ["key", "operator", "value", "effect"].map(|name| each[name].text())).collect()
+    }
+    if !identities(old).is_subset(&identities(new.value.list())) {
         new.report(ViolationKind::Forbidden, "an existing toleration may change only its tolerationSeconds");
     }
 }

@@ -1,6 +1,6 @@
 //! Gives services their addresses and node ports, each as a claim in the service's own transaction.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 use std::ops::RangeInclusive;
 
@@ -131,20 +131,20 @@ fn allocate_address(spec: &mut Value, transaction: &mut dyn Transaction) -> Resu
 }
 
 fn allocate_node_ports(spec: &mut Value, transaction: &mut dyn Transaction) -> Result<(), Violation> {
-    for index in 0..spec["ports"].list().len() {
-        let (ports, refuse) = (spec["ports"].list(), refusal(format!("spec.ports[{index}].nodePort")));
-        let port = &ports[index];
+    let (mut own, allocates) = (node_ports(spec), spec["allocateLoadBalancerNodePorts"] != false);
+    // The same port under another protocol shares its node port.
+    let pair = |port: &Value| Some((port["port"].as_i64(), port_number(&port["nodePort"])?));
+    let mut twins: BTreeMap<_, _> = spec["ports"].list().iter().rev().filter_map(pair).collect();
+    for (index, port) in spec.list_mut("ports").iter_mut().enumerate() {
+        let refuse = refusal(format!("spec.ports[{index}].nodePort"));
         if !port["nodePort"].is_null() {
             NODE_PORTS.take(port_number(&port["nodePort"]), transaction).map_err(refuse)?;
-        } else if spec["allocateLoadBalancerNodePorts"] != false {
-            // The same port under another protocol shares its node port.
-            let twin = ports
-                .iter()
-                .filter(|other| other["port"] == port["port"])
-                .find_map(|twin| port_number(&twin["nodePort"]));
-            let number =
-                twin.map_or_else(|| NODE_PORTS.take_any(&node_ports(spec), transaction), Ok).map_err(refuse)?;
-            spec.list_mut("ports")[index].set("nodePort", number);
+        } else if allocates {
+            let twin = twins.get(&port["port"].as_i64()).copied();
+            let number = twin.map_or_else(|| NODE_PORTS.take_any(&own, transaction), Ok).map_err(refuse)?;
+            twins.insert(port["port"].as_i64(), number);
+            own.insert(number);
+            port.set("nodePort", number);
         }
     }
     Ok(())

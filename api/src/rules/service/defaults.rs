@@ -1,9 +1,11 @@
 //! The defaults of a service, and what an update keeps of the stored one.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::{has_address, has_health_port, has_node_ports, is_balanced, is_external, is_headless};
-use crate::rules::edit::Json;
+use crate::rules::edit::{Json, by_name};
 
 type Applies = fn(&Value) -> bool;
 
@@ -54,6 +56,10 @@ fn fill_affinity(spec: &mut Value) {
     }
 }
 
+fn node_ports(spec: &Value) -> BTreeSet<Option<i64>> {
+    spec["ports"].list().iter().map(|port| port["nodePort"].as_i64()).collect()
+}
+
 /// A manifest need not repeat what the server has allocated.
 fn keep_allocations(spec: &mut Value, old: &Value) {
     if has_address(spec) {
@@ -64,10 +70,10 @@ fn keep_allocations(spec: &mut Value, old: &Value) {
         spec.fill("healthCheckNodePort", old["healthCheckNodePort"].clone());
     }
     if has_node_ports(spec) && spec["allocateLoadBalancerNodePorts"] != false {
-        let asked: Vec<Value> = spec["ports"].list().iter().map(|port| port["nodePort"].clone()).collect();
+        let (asked, old_ports) = (node_ports(spec), by_name(&old["ports"]));
         for port in spec.list_mut("ports") {
-            let earlier = old["ports"].list().iter().find(|old| old["name"] == port["name"]);
-            if let Some(earlier) = earlier.filter(|earlier| !asked.contains(&earlier["nodePort"])) {
+            let earlier = old_ports.get(port["name"].text());
+            if let Some(earlier) = earlier.filter(|earlier| !asked.contains(&earlier["nodePort"].as_i64())) {
                 port.fill("nodePort", earlier["nodePort"].clone());
             }
         }
@@ -82,8 +88,9 @@ fn drop_leftovers(spec: &mut Value, old: &Value) {
         }
     }
     if !has_node_ports(spec) {
+        let earlier = node_ports(old);
         for port in spec.list_mut("ports") {
-            if old["ports"].list().iter().any(|old| old["nodePort"] == port["nodePort"]) {
+            if earlier.contains(&port["nodePort"].as_i64()) {
                 port.unset("nodePort");
             }
         }

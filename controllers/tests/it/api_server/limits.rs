@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{CONFIG_MAPS, Server, named};
+use super::{CONFIG_MAPS, PODS, Server, named, pod};
 
 #[test]
 fn a_body_past_a_limit_is_refused_with_its_cause_and_stores_nothing() {
@@ -24,6 +24,33 @@ fn a_body_past_a_limit_is_refused_with_its_cause_and_stores_nothing() {
         assert!(status["code"] == code && status["message"].as_str().unwrap().contains(cause), "{cause}: {status}");
     }
     assert_eq!(admin.get(CONFIG_MAPS)["items"], json!([]));
+}
+
+#[test]
+fn a_refusal_is_small_however_much_is_wrong() {
+    let server = Server::start();
+    let admin = server.admin();
+    let with = |pointer: &str, field: &str, value: Value| {
+        let mut pod = pod("a", "");
+        pod.pointer_mut(pointer).unwrap()[field] = value;
+        pod
+    };
+    let long = "x".repeat(500_000);
+    let table = [
+        (with("/metadata", "finalizers", vec!["!"; 5000].into()), 422, 100),
+        (with("/spec/containers/0", "volumeMounts", vec![json!({ "name": "absent" }); 5000].into()), 422, 100),
+        (with("/spec", "dnsPolicy", long.as_str().into()), 422, 1),
+        (with("/metadata", "name", long.as_str().into()), 422, 1),
+        (with("/spec", &long, 1.into()), 400, 1),
+        (with("", "kind", long.as_str().into()), 400, 0),
+    ];
+    for (pod, code, causes) in table {
+        let status = admin.expect(code, &format!("POST {PODS}?fieldValidation=Strict"), &pod);
+        let listed = status["details"]["causes"].as_array().map_or(0, Vec::len);
+        assert_eq!((listed, status.to_string().len() < 64 << 10), (causes, true));
+        assert_eq!(status.to_string().contains("further faults are not listed"), causes == 100);
+    }
+    admin.expect(400, &format!("GET {PODS}?fieldSelector={}", "metadata.name!=a,".repeat(1001)), &Value::Null);
 }
 
 #[test]

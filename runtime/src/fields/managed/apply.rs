@@ -1,6 +1,7 @@
 //! Server-side apply.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
@@ -12,6 +13,7 @@ use crate::backend::{ApiError, ApiReason, ApiResult};
 use crate::fields::normalize::{Mode, normalize};
 use crate::fields::path::Path;
 use crate::fields::{Shape, Validation, bad_request};
+use crate::resource::violation::{MAX_FIELD_BYTES, MAX_VIOLATIONS, clipped};
 use crate::resource::{Violation, ViolationKind};
 
 /// Where `kubectl apply` keeps what it last applied without the server's help.
@@ -115,7 +117,8 @@ impl Shape {
             return merge::prune(&self.0.root, merged, &last.fields, Some(&owned_in(&self.0.api_version)));
         }
         // A field has other names in other versions, so each version in turn keeps what its managers own.
-        versions.retain(|other| other.0.api_version != last.api_version);
+        let mut seen = BTreeSet::from([last.api_version.clone()]);
+        versions.retain(|other| seen.insert(other.0.api_version.clone()));
         let prune_in = |shape: &Self, released: &FieldSet| {
             let mut object = self.convert(merged, shape)?;
             merge::prune(&shape.0.root, &mut object, released, Some(&owned_in(&shape.0.api_version)));
@@ -151,14 +154,20 @@ fn conflict(conflicts: &[Entry]) -> ApiError {
     let mut causes = Vec::new();
     let mut parts = Vec::new();
     for entry in conflicts {
-        let (manager, paths) = (entry.describe(), entry.fields.paths());
+        let paths = entry.fields.paths(MAX_VIOLATIONS - causes.len());
+        if paths.is_empty() {
+            break;
+        }
+        let manager = clipped(entry.describe(), MAX_FIELD_BYTES);
         parts.push(format!("conflicts with {manager}:\n- {}", paths.join("\n- ")));
         let cause = |path| Violation::new(ViolationKind::ManagerConflict, path, format!("conflict with {manager}"));
         causes.extend(paths.into_iter().map(cause));
     }
+    let count: usize = conflicts.iter().map(|entry| entry.fields.count()).sum();
+    parts.extend((count > causes.len()).then(|| format!("and {} more", count - causes.len())));
     let message = match causes.as_slice() {
         [only] => format!("Apply failed with 1 conflict: {}: {}", only.message, only.field),
-        _ => format!("Apply failed with {} conflicts: {}", causes.len(), parts.join("\n")),
+        _ => format!("Apply failed with {count} conflicts: {}", parts.join("\n")),
     };
     ApiError::new(ApiReason::Conflict, message).with_violations(causes)
 }

@@ -1,5 +1,7 @@
 //! The entries of `metadata.managedFields`.
 
+use std::collections::{BTreeMap, HashSet};
+
 use serde_json::{Map, Value};
 
 use super::Writer;
@@ -130,18 +132,25 @@ pub(super) fn store(object: &mut Value, mut entries: Vec<Entry>) {
 
 /// Merges the oldest updates of a version into the next oldest, which keeps the order.
 fn cap_updates(entries: &mut Vec<Entry>) {
-    let mut oldest = entries.partition_point(|entry| entry.operation == Operation::Apply);
-    let mut excess = (entries.len() - oldest).saturating_sub(MAX_UPDATES);
-    while excess > 0 && oldest < entries.len() {
-        match (oldest + 1..entries.len()).find(|next| entries[*next].api_version == entries[oldest].api_version) {
-            Some(next) => {
-                let merged = entries.remove(oldest);
-                let into = &mut entries[next - 1];
-                into.fields.add(&merged.fields);
-                (into.manager, into.subresource) = (MERGED_UPDATES.to_owned(), String::new());
-                excess -= 1;
-            }
-            None => oldest += 1,
+    let first = entries.partition_point(|entry| entry.operation == Operation::Apply);
+    let mut excess = (entries.len() - first).saturating_sub(MAX_UPDATES);
+    if excess == 0 {
+        return;
+    }
+    let updates = entries.split_off(first);
+    let newest: BTreeMap<_, _> =
+        updates.iter().enumerate().map(|(index, entry)| (entry.api_version.clone(), index)).collect();
+    let mut merged = BTreeMap::<String, FieldSet>::new();
+    for (index, mut entry) in updates.into_iter().enumerate() {
+        if let Some(mut older) = merged.remove(&entry.api_version) {
+            older.add(&entry.fields);
+            (entry.fields, entry.manager, entry.subresource) = (older, MERGED_UPDATES.to_owned(), String::new());
+        }
+        if excess > 0 && newest.get(&entry.api_version) != Some(&index) {
+            merged.insert(entry.api_version, entry.fields);
+            excess -= 1;
+        } else {
+            entries.push(entry);
         }
     }
 }
@@ -157,10 +166,16 @@ pub(crate) fn keep_times_if_unchanged(new: &mut Value, old: &Value) {
         && ours.len() == theirs.len()
         && is_equal_apart_from(new, old, "metadata")
         && is_equal_apart_from(&new["metadata"], &old["metadata"], MANAGED_FIELDS)
-        && ours.iter().all(|entry| theirs.iter().any(|before| is_equal_apart_from(entry, before, "time")))
+        && ours != theirs
+        && without_times(ours).is_subset(&without_times(theirs))
     {
         put(new, theirs.to_vec());
     }
+}
+
+fn without_times(entries: &[Value]) -> HashSet<Vec<(&String, &Value)>> {
+    let fields = entries.iter().map(|entry| entry.as_object().into_iter().flatten());
+    fields.map(|fields| fields.filter(|(key, _)| *key != "time").collect()).collect()
 }
 
 fn is_equal_apart_from(a: &Value, b: &Value, ignored: &str) -> bool {

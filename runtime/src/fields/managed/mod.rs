@@ -7,6 +7,7 @@ mod merge;
 mod set;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
@@ -71,12 +72,13 @@ impl Shape {
     /// Takes from each entry the fields that a write set or removed, and returns those that it set.
     /// The entries of versions that are no longer served are dropped.
     fn hand_over(&self, entries: &mut Vec<Entry>, changes: &Changes, old: &Value, new: &Value) -> Vec<Entry> {
-        let mut taken = Vec::new();
+        let (mut taken, mut by_version) = (Vec::new(), BTreeMap::new());
         entries.retain_mut(|entry| {
             let Some(shape) = self.sibling(&entry.api_version) else { return false };
+            let convert = || Some(shape.changes(&self.convert(old, shape)?, &self.convert(new, shape)?, None));
             let converted = (entry.api_version != self.0.api_version && !changes.is_empty())
-                .then(|| Some(shape.changes(&self.convert(old, shape)?, &self.convert(new, shape)?, None)));
-            let changes = converted.as_ref().and_then(Option::as_ref).unwrap_or(changes);
+                .then(|| &*by_version.entry(&shape.0.api_version).or_insert_with(convert));
+            let changes = converted.and_then(Option::as_ref).unwrap_or(changes);
             let lost = entry.fields.intersection(&changes.set);
             entry.fields.remove(&changes.removed);
             if !lost.is_empty() {

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
+use crate::resource::violation::{MAX_FIELD_BYTES, clipped};
+
 /// A tree whose steps are `f:NAME` for a field, `k:{KEYS}` for an item of a keyed list and `v:VALUE` for one of a set.
 /// No branch is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -76,13 +78,24 @@ impl FieldSet {
         both
     }
 
-    /// Each member as Kubernetes names it in a conflict, such as `.spec.containers[name="web"].image`.
-    pub(super) fn paths(&self) -> Vec<String> {
-        let below = self.children.iter().flat_map(|(step, child)| {
-            let step = describe(step);
-            child.paths().into_iter().map(move |rest| format!("{step}{rest}"))
-        });
-        self.member.then(String::new).into_iter().chain(below).collect()
+    pub(super) fn count(&self) -> usize {
+        usize::from(self.member) + self.children.values().map(Self::count).sum::<usize>()
+    }
+
+    /// The first members, as Kubernetes names them in a conflict, such as `.spec.containers[name="web"].image`.
+    pub(super) fn paths(&self, limit: usize) -> Vec<String> {
+        let mut paths = Vec::new();
+        self.add_paths("", limit, &mut paths);
+        paths
+    }
+
+    fn add_paths(&self, own: &str, limit: usize, paths: &mut Vec<String>) {
+        paths.extend((self.member && paths.len() < limit).then(|| own.to_owned()));
+        for (step, child) in &self.children {
+            if paths.len() < limit {
+                child.add_paths(&clipped(format_args!("{own}{}", describe(step)), MAX_FIELD_BYTES), limit, paths);
+            }
+        }
     }
 }
 

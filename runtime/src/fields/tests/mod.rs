@@ -1,4 +1,5 @@
 mod fuzz;
+mod limits;
 mod managed;
 #[cfg(feature = "server")]
 mod wire;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::SelectorError;
+use super::{MAX_TERMS, SelectorError};
 use crate::resource::Kind;
 
 /// A field selector, such as `spec.nodeName=a,status.phase!=Failed`. The default matches everything.
@@ -72,8 +72,16 @@ impl FromStr for FieldSelector {
             escaped = character == '\\' && !escaped;
             ends
         });
-        let terms = terms.filter(|term| !term.is_empty()).map(parse_term);
-        terms.collect::<Result<_, _>>().map(Self).map_err(|problem| SelectorError::new(text, problem))
+        let terms: Vec<_> = terms.filter(|term| !term.is_empty()).collect();
+        if terms.len() > MAX_TERMS {
+            return Err(SelectorError::too_many_terms());
+        }
+        terms
+            .into_iter()
+            .map(parse_term)
+            .collect::<Result<_, _>>()
+            .map(Self)
+            .map_err(|problem| SelectorError::new(text, problem))
     }
 }
 

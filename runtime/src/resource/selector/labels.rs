@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
-use super::SelectorError;
+use super::{MAX_TERMS, SelectorError};
 use crate::resource::names::{check_label_key, check_label_value};
 
 /// A valid label selector, such as `tier in (web,db),!canary`. The default matches everything.
@@ -87,13 +87,16 @@ impl Selector {
                 check_label_value(value).map_err(|rule| format!("the value {value:?} {rule}"))?;
             }
         }
-        let term = Term { key: key.to_owned(), test };
-        self.0.insert(self.0.partition_point(|other| *other < term), term);
+        self.0.push(Term { key: key.to_owned(), test });
         Ok(())
     }
-}
 
-const MAX_TERMS: usize = 1000;
+    /// Selectors with the same terms are equal, in whatever order those were required.
+    pub(super) fn sorted(mut self) -> Self {
+        self.0.sort();
+        self
+    }
+}
 
 impl FromStr for Selector {
     type Err = SelectorError;
@@ -110,13 +113,13 @@ impl FromStr for Selector {
         });
         for (number, term) in terms.enumerate() {
             if number == MAX_TERMS {
-                return Err(SelectorError::new("...", format!("it has more than {MAX_TERMS} terms")));
+                return Err(SelectorError::too_many_terms());
             }
             parse_term(term.trim())
                 .and_then(|(key, test)| selector.require(key, test))
                 .map_err(|problem| SelectorError::new(text, problem))?;
         }
-        Ok(selector)
+        Ok(selector.sorted())
     }
 }
 

@@ -58,7 +58,7 @@ impl LabelSelector {
                 .and_then(|test| selector.require(key, test))
                 .map_err(|problem| SelectorError::new(&format!("{key} {operator} {}", values.join(",")), problem))?;
         }
-        Ok(selector)
+        Ok(selector.sorted())
     }
 }
 

@@ -117,9 +117,17 @@ impl Graph {
     /// The first dependent that holds up a deletion in the foreground.
     pub(super) fn blocker(&self, owner: &Document) -> Option<Document> {
         let next = |after: Option<&Node>| self.dependents.lock().next_blocking(owner.uid(), after);
-        let blocks = |reference: &OwnerReference| reference.uid == owner.uid() && reference.block_owner_deletion;
+        // The uid alone would let an object of any namespace hold it up.
+        let blocks = |reference: &OwnerReference, dependent: &Key| {
+            let is_owner = |(kind, node): (Kind, Node)| kind == *owner.kind() && node.key == *owner.key();
+            reference.uid == owner.uid()
+                && reference.block_owner_deletion
+                && self.locate(reference, dependent).is_some_and(is_owner)
+        };
         let nodes = std::iter::successors(next(None), |node| next(Some(node)));
-        nodes.filter_map(|node| self.get(&node)).find(|dependent| dependent.owners().iter().any(blocks))
+        nodes
+            .filter_map(|node| self.get(&node))
+            .find(|found| found.owners().iter().any(|each| blocks(each, found.key())))
     }
 
     pub(super) fn get(&self, node: &Node) -> Option<Document> {

@@ -154,3 +154,16 @@ fn a_namespace_cannot_hold_up_the_deletion_of_a_node() {
     owner[0]["blockOwnerDeletion"] = false.into();
     assert_eq!(edits(&tenant, &path, "/metadata/ownerReferences", &owner), [200; 4]);
 }
+
+#[test]
+fn an_owners_uid_alone_does_not_hold_up_its_deletion() {
+    let server = Server::start();
+    let (admin, tenant) = (server.admin(), server.scoped("--namespace", "default"));
+    admin.create("/api/v1/namespaces", &named("other"));
+    let theirs = "/api/v1/namespaces/other/configmaps";
+    let owner = owners("ConfigMap", "a", &admin.create(theirs, &named("a"))["metadata"]["uid"]);
+    let metadata = json!({ "name": "held", "ownerReferences": owner, "finalizers": ["example.com/hold"] });
+    tenant.create(CONFIG_MAPS, &json!({ "metadata": metadata }));
+    admin.expect(200, &format!("DELETE {theirs}/a?propagationPolicy=Foreground"), &Value::Null);
+    wait_until("it is gone", || (admin.call(&format!("GET {theirs}/a"), &Value::Null).code == 404).then_some(()));
+}

@@ -86,15 +86,31 @@ pub(crate) fn v1_schema(name: &str) -> schemars::Schema {
     schema
 }
 
-/// Declares enums that are written as one word.
+/// Declares enums that are written as one word. Each gains a variant `Other` for the words that it does not know.
 macro_rules! words {
     ($($(#[$meta:meta])* pub enum $name:ident { $($(#[$each:meta])* $variant:ident = $text:literal,)* })*) => {$(
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        #[derive(schemars::JsonSchema)]
         #[non_exhaustive]
         pub enum $name {
             $($(#[$each])* #[serde(rename = $text)] $variant,)*
+            /// A word of a newer Kubernetes. A later release may give it a variant, so compare it by `as_str`.
+            #[serde(skip)]
+            Other(trimtab::resource::UnknownWord),
+        }
+
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.as_str())
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+                let word = trimtab::resource::UnknownWord::read(deserializer, stringify!($name), &[$($text),*])?;
+                Ok(word.map_or_else(Self::Other, |place| [$(Self::$variant),*][place]))
+            }
         }
 
         impl $name {
@@ -102,6 +118,7 @@ macro_rules! words {
             pub fn as_str(self) -> &'static str {
                 match self {
                     $(Self::$variant => $text,)*
+                    Self::Other(word) => word.as_str(),
                 }
             }
         }

@@ -4,6 +4,7 @@ use trimtab::prelude::*;
 use trimtab::resource::Rest;
 
 use super::{legacy, rules};
+use crate::model::declare::words;
 use crate::{EnvVar, ObjectReference, ResourceRequirements};
 
 /// Makes builds when an image changes, or on request.
@@ -188,32 +189,31 @@ pub struct BuildStatus {
     pub rest: Rest,
 }
 
-/// Where a build is in its life, in order.
-#[data]
-#[derive(Copy, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum BuildPhase {
-    /// It has no pod yet.
-    #[default]
-    New,
-    /// Its pod has not started.
-    Pending,
-    /// Its pod runs.
-    Running,
-    /// Its pod succeeded.
-    Complete,
-    /// Its pod failed, or could not be made.
-    Failed,
-    /// Its pod was deleted.
-    Error,
-    /// It was stopped on request.
-    Cancelled,
+words! {
+    /// Where a build is in its life, in order.
+    pub enum BuildPhase {
+        /// It has no pod yet.
+        #[default]
+        New = "New",
+        /// Its pod has not started.
+        Pending = "Pending",
+        /// Its pod runs.
+        Running = "Running",
+        /// Its pod succeeded.
+        Complete = "Complete",
+        /// Its pod failed, or could not be made.
+        Failed = "Failed",
+        /// Its pod was deleted.
+        Error = "Error",
+        /// It was stopped on request.
+        Cancelled = "Cancelled",
+    }
 }
 
 impl BuildPhase {
     /// Whether it is final.
     pub fn has_ended(self) -> bool {
-        self > Self::Running
+        matches!(self, Self::Complete | Self::Failed | Self::Error | Self::Cancelled)
     }
 }
 

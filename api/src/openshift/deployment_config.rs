@@ -4,6 +4,7 @@ use trimtab::prelude::*;
 use trimtab::resource::Rest;
 
 use super::{legacy, rules};
+use crate::model::declare::words;
 use crate::{EnvVar, IntOrString, ObjectReference, PodTemplateSpec, ResourceRequirements};
 
 /// Rolls out each version of a pod template as a ReplicationController of its own, through a deployer pod.
@@ -72,18 +73,17 @@ pub struct Strategy {
     pub active_deadline_seconds: i64,
 }
 
-/// The ways in which old pods give way to new ones.
-#[data]
-#[derive(Copy, Eq)]
-#[non_exhaustive]
-pub enum StrategyType {
-    /// A few at a time.
-    #[default]
-    Rolling,
-    /// All old ones go before any new one is made.
-    Recreate,
-    /// As a program of the user's sees fit.
-    Custom,
+words! {
+    /// The ways in which old pods give way to new ones.
+    pub enum StrategyType {
+        /// A few at a time.
+        #[default]
+        Rolling = "Rolling",
+        /// All old ones go before any new one is made.
+        Recreate = "Recreate",
+        /// As a program of the user's sees fit.
+        Custom = "Custom",
+    }
 }
 
 /// The settings of `Rolling` and `Recreate`.
@@ -130,18 +130,17 @@ pub struct LifecycleHook {
     pub exec_new_pod: HookPod,
 }
 
-/// What the failure of a hook means.
-#[data]
-#[derive(Copy, Eq)]
-#[non_exhaustive]
-pub enum FailurePolicy {
-    /// The deployment fails.
-    #[default]
-    Abort,
-    /// The deployment goes on.
-    Ignore,
-    /// It runs again until it succeeds.
-    Retry,
+words! {
+    /// What the failure of a hook means.
+    pub enum FailurePolicy {
+        /// The deployment fails.
+        #[default]
+        Abort = "Abort",
+        /// The deployment goes on.
+        Ignore = "Ignore",
+        /// It runs again until it succeeds.
+        Retry = "Retry",
+    }
 }
 
 /// What a hook runs.
@@ -235,7 +234,7 @@ impl DeploymentConfig {
         match spec.strategy.type_ {
             StrategyType::Rolling => spec.strategy.rolling_params.get_or_insert_default().fill_rolling_defaults(),
             StrategyType::Recreate => _ = spec.strategy.recreate_params.get_or_insert_default(),
-            StrategyType::Custom => {}
+            StrategyType::Custom | StrategyType::Other(_) => {}
         }
     }
 

@@ -61,7 +61,7 @@ struct CurrentState {
 
 #[data]
 #[derive(Convert)]
-#[convert(hub = hub::PodPhase)]
+#[convert(hub = hub::PodPhase, lacks(Other = Self::Unknown))]
 pub(super) enum Phase {
     #[default]
     #[serde(rename = "")]

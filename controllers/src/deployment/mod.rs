@@ -169,6 +169,12 @@ impl Deployments {
         if status != deployment.status {
             self.deployments.update_status(deployment, |stored| stored.clone_from(&status)).await?;
         }
+        if plan::lacks_strategy(deployment, &history) {
+            let strategy = deployment.spec.strategy.type_;
+            let why = format!("spec.strategy.type {strategy} is not implemented: use RollingUpdate or Recreate");
+            self.events.warning(deployment, "UnknownStrategy", why.as_str());
+            return Ok(Outcome::waiting(why));
+        }
         let (updated, available, wanted) =
             (status.updated_replicas, status.available_replicas, deployment.spec.replicas);
         let state = format!("of {wanted} pods, {updated} are up to date and {available} available");

@@ -51,6 +51,12 @@ pub(super) fn recreates(deployment: &Deployment) -> bool {
     deployment.spec.strategy.type_ == DeploymentStrategyType::Recreate
 }
 
+/// Whether old pods would have to give way by a strategy that this release does not know. They stay, as in a pause.
+pub(super) fn lacks_strategy(deployment: &Deployment, history: &History) -> bool {
+    matches!(deployment.spec.strategy.type_, DeploymentStrategyType::Other(_))
+        && history.old.iter().any(|set| set.spec.replicas > 0)
+}
+
 pub(super) fn bounds(deployment: &Deployment) -> Bounds {
     let target = count(deployment.spec.replicas);
     if recreates(deployment) {
@@ -78,14 +84,15 @@ pub(super) fn measure(set: &ReplicaSet, target: u32) -> Set {
 /// `draining` says whether a pod of an old set has yet to end, though it may no longer count as active.
 pub(super) fn plan(deployment: &Deployment, history: &History, draining: bool) -> Plan {
     let (spec, bounds) = (&deployment.spec, bounds(deployment));
-    let mode = match (spec.paused, recreates(deployment)) {
+    let paused = spec.paused || lacks_strategy(deployment, history);
+    let mode = match (paused, recreates(deployment)) {
         // A pause must not let the new pods of a Recreate start beside the old ones.
         (true, true) if draining && history.old.iter().all(|set| set.spec.replicas == 0) => Mode::Recreate { draining },
         (true, _) => Mode::Paused,
         (false, true) => Mode::Recreate { draining },
         (false, false) => Mode::Rolling,
     };
-    let fresh = (history.current.is_none() && !spec.paused).then(|| history::new_set(deployment));
+    let fresh = (history.current.is_none() && !paused).then(|| history::new_set(deployment));
     let sets: Vec<_> = history.all().map(Arc::as_ref).chain(&fresh).map(|set| measure(set, bounds.target)).collect();
     let sizes = sizes::next(mode, bounds, &sets);
     let size = |place: usize| sizes.as_ref().and_then(|sizes| sizes.get(place).copied());

@@ -163,3 +163,12 @@ fn a_sets_name_is_valid_and_changes_with_a_collision() {
     deployment.status.collision_count = Some(1);
     assert_ne!(history::new_set(&deployment).metadata.name, name);
 }
+
+#[test]
+fn an_unknown_strategy_replaces_no_pod() {
+    let mut rollout = Rollout::complete(3);
+    rollout.deployment.spec.strategy.type_ = serde_json::from_value(json!("InPlace")).unwrap();
+    rollout.deployment.spec.replicas = 4;
+    rollout.roll("2");
+    assert_eq!(rollout.summary(), "1#1=4");
+}

@@ -29,6 +29,36 @@ fn play_the_nodes(cluster: &Kubernetes) -> Option<Vec<Pod>> {
     pods.iter().all(|pod| pod.is_active() && pod.is_ready()).then_some(pods)
 }
 
+fn start(cluster: &Kubernetes, folder: &std::path::Path) -> Process {
+    let flags =
+        "run --controllers scheduler,replication,deployment --scheduler-name default-scheduler --listen 127.0.0.1:0";
+    let mut arguments: Vec<OsString> = flags.split(' ').map(Into::into).collect();
+    arguments.extend(["--kubeconfig".into(), cluster.kubeconfig().into(), "--data-dir".into(), folder.into()]);
+    Process::start(binary(), &arguments, &folder.join("log"))
+}
+
+/// Kubernetes takes any word as a pod's phase and as the status of a condition.
+#[test]
+fn a_pod_with_unknown_words_is_counted_and_keeps_them_through_a_write() {
+    let Some(cluster) = Kubernetes::start() else { return };
+    let node = Node::ready("a", [("pods", Quantity::from(1))]);
+    cluster.kubectl(&["create", "-f", "-"], &serde_json::to_string(&node).unwrap());
+    cluster.kubectl(&["patch", "node", "a", "-p", r#"{"spec": {"taints": null}}"#], "");
+    let odd = json!({"status": {"phase": "Dormant", "conditions": [{"type": "Odd", "status": "Maybe"}]}}).to_string();
+    for (name, node) in [("placed", "a"), ("waiting", "")] {
+        let spec = json!({"nodeName": node, "containers": [{"name": "c", "image": "i"}]});
+        let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec});
+        cluster.kubectl(&["create", "-f", "-"], &pod.to_string());
+        cluster.kubectl(&["patch", "pod", name, "--subresource=status", "-p", &odd], "");
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let verdict = start(&cluster, folder.path())
+        .wait_until("the scheduler has spoken", || pods(&cluster)[1].status.condition("PodScheduled").cloned());
+    assert!(verdict.message.contains("Too many pods"), "{verdict:?}");
+    let words = "jsonpath={.status.phase} {.status.conditions[?(@.type=='Odd')].status}";
+    assert_eq!(cluster.kubectl(&["get", "pod", "waiting", "-o", words], "").trim(), "Dormant Maybe");
+}
+
 #[test]
 fn they_place_and_roll_the_example_on_kube_apiserver() {
     let Some(cluster) = Kubernetes::start() else { return };
@@ -39,11 +69,7 @@ fn they_place_and_roll_the_example_on_kube_apiserver() {
         cluster.kubectl(&["patch", "node", name, "-p", r#"{"spec": {"taints": null}}"#], "");
     }
     let folder = tempfile::tempdir().unwrap();
-    let flags =
-        "run --controllers scheduler,replication,deployment --scheduler-name default-scheduler --listen 127.0.0.1:0";
-    let mut arguments: Vec<OsString> = flags.split(' ').map(Into::into).collect();
-    arguments.extend(["--kubeconfig".into(), cluster.kubeconfig().into(), "--data-dir".into(), folder.path().into()]);
-    let mut trimtab = Process::start(binary(), &arguments, &folder.path().join("log"));
+    let mut trimtab = start(&cluster, folder.path());
 
     for version in ["storefront:1", "storefront:2"] {
         cluster.kubectl(&["apply", "-f", "-"], &example("shop.yaml").replace("storefront:1", version));

@@ -16,6 +16,7 @@ use self::path::{column_type, find};
 use crate::convert::version::{Version, add_version};
 use crate::resource::kind::{Column, KindSpec, ScaleSpec};
 use crate::resource::typed::{Defaults, Validation, decode};
+use crate::resource::word::refusing_unknown;
 use crate::resource::{Hooks, Kind, Resource, Violations, schema};
 
 /// Where a value is.
@@ -98,7 +99,7 @@ impl<K: Resource + JsonSchema> Declaration<K> {
         self.check_versions();
         let Self { mut spec, problems, .. } = self;
         let name = spec.name.clone();
-        spec.check = Some(|object| decode::<K>(object).map(drop));
+        spec.check = Some(|object| refusing_unknown(|| decode::<K>(object).map(drop)));
         spec.schema = Some(Arc::new(move || {
             let schema = schema::of_object::<K>();
             let schema =

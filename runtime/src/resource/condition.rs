@@ -1,12 +1,12 @@
 //! Conditions: the usual way for a status to say how things stand.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Meta, Object, Time};
+use super::{Meta, Object, Time, UnknownWord};
 
 /// Whether a condition holds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub enum ConditionStatus {
     /// It holds.
     True,
@@ -15,6 +15,14 @@ pub enum ConditionStatus {
     /// Nobody can tell.
     #[default]
     Unknown,
+}
+
+/// Any other word reads as `Unknown`, since programs match on exactly these three. An update leaves the stored word.
+impl<'de> Deserialize<'de> for ConditionStatus {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let word = UnknownWord::read(deserializer, "ConditionStatus", &["True", "False", "Unknown"])?;
+        Ok(word.map_or(Self::Unknown, |place| [Self::True, Self::False, Self::Unknown][place]))
+    }
 }
 
 impl From<bool> for ConditionStatus {

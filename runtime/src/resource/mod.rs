@@ -23,6 +23,7 @@ pub(crate) mod table;
 mod time;
 pub(crate) mod typed;
 pub(crate) mod violation;
+pub(crate) mod word;
 
 pub use condition::{Condition, ConditionStatus, Conditions};
 pub use hooks::{Hooks, Transaction};
@@ -37,6 +38,7 @@ pub use selector::{FieldSelector, LabelSelector, Requirement, Selector, Selector
 pub use serving::{ByteStream, NodeRule, Serving, StreamRequest};
 pub use time::{Time, TimeError};
 pub use violation::{Violation, ViolationKind, Violations};
+pub use word::UnknownWord;
 
 /// A trait that needs `Sealed` is implemented only here, so it can gain methods.
 pub(crate) mod sealed {

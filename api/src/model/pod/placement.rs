@@ -135,10 +135,14 @@ words! {
 }
 
 impl Toleration {
-    /// Whether it covers this taint.
+    /// Whether it covers this taint. With an unknown operator it covers none.
     pub fn tolerates(&self, taint: &Taint) -> bool {
         self.effect.is_none_or(|effect| effect == taint.effect)
             && (self.key.is_empty() || self.key == taint.key)
-            && (self.operator == Some(TolerationOperator::Exists) || self.value == taint.value)
+            && match self.operator.unwrap_or_default() {
+                TolerationOperator::Equal => self.value == taint.value,
+                TolerationOperator::Exists => true,
+                TolerationOperator::Other(_) => false,
+            }
     }
 }

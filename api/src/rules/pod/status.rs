@@ -34,6 +34,9 @@ pub(super) fn complete(status: &mut Value, old: &Value) {
 
 pub(super) fn check(status: Field, old: &Value) {
     status.get("qosClass").immutable(&old["qosClass"]);
+    if status.value["phase"] != old["phase"] {
+        status.get("phase").one_of(&["Pending", "Running", "Succeeded", "Failed", "Unknown"]);
+    }
     status.get("observedGeneration").in_range(NOT_NEGATIVE);
     status.get("nominatedNodeName").format(dns_subdomain);
     status.each("conditions", |condition| _ = condition.get("type").needed().format(label_key));

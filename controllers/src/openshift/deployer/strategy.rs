@@ -21,6 +21,9 @@ pub(super) async fn run(session: &Session) -> Result<()> {
 
 async fn roll_out(session: &Session) -> Result<()> {
     let strategy = &session.config.spec.strategy;
+    if let StrategyType::Other(_) = strategy.type_ {
+        return Err(Error::new(format!("spec.strategy.type {} is not implemented: use another", strategy.type_)));
+    }
     // A Custom program may call the deployer, which then goes by the parameters that are there.
     let rolling = strategy.rolling_params.as_ref().filter(|_| strategy.type_ != StrategyType::Recreate);
     let params = rolling.or(strategy.recreate_params.as_ref()).cloned().unwrap_or_default();

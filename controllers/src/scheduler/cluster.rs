@@ -1,17 +1,20 @@
 //! The nodes with their pods, and the choice of a node for one more.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use trimtab::resource::Selector;
+use trimtab::Key;
+use trimtab::resource::LabelSelector;
 
 use super::demand::{Demand, Footprint, Shape};
+use super::index::{Lookups, SelectorIndex};
 use super::memo::Recent;
 use super::misfit::{self, Misfit};
 use super::nodes::{NodeId, Nodes, Traits};
-use super::peers::{Among, Cohort, Labels, PeerCheck, PeerRule, PodSet, Scope, Subject, Test};
-use super::ranking::{Cost, Ranking};
-use super::tally::Population;
+use super::peers::{Cohort, Labels, PeerCheck, PeerRule, PodSet, Scope, Subject, Test};
+use super::population::Population;
+use super::ranking::{Cost, HeadStart, Ranking};
+use super::topology::Division;
 
 /// Pods of one shape share a ranking, in which their siblings are a surcharge. That is quick while a controller's pods
 /// are on few of the nodes. Once a search has to pass over this many, the controller gets a ranking of its own.
@@ -21,8 +24,9 @@ const SHARED_BUDGET: usize = 16;
 pub(super) struct Cluster {
     pub(super) nodes: Nodes,
     pub(super) population: Population,
-    /// The selectors of Services, by namespace and name.
-    services: BTreeMap<String, BTreeMap<String, Labels>>,
+    /// The selectors of Services.
+    services: BTreeMap<Key, Labels>,
+    services_by_selector: SelectorIndex<Key>,
     /// By the uid of the controller whose pods it counts, if any, and by shape.
     rankings: Recent<(Option<String>, Arc<Shape>), Follower>,
     reliefs: Reliefs,
@@ -76,22 +80,24 @@ impl Cluster {
         let node = self.nodes.id(name);
         let changed = self.nodes[node].traits != traits;
         if changed {
+            let both = self.nodes[node].traits.as_ref().zip(traits.as_ref());
+            if both.is_none_or(|(old, new)| old.labels != new.labels || old.taints != new.taints) {
+                self.population.forget_domains();
+            }
             self.nodes[node].traits = traits;
-            self.population.forget_tallies();
             self.relieve(node);
         }
         self.nodes.tidy(node);
         changed
     }
 
-    pub(super) fn set_service(&mut self, namespace: &str, name: &str, selector: Option<&Labels>) {
-        let services = self.services.entry(namespace.to_owned()).or_default();
-        match selector.filter(|selector| !selector.is_empty()) {
-            Some(selector) => services.insert(name.to_owned(), selector.clone()),
-            None => services.remove(name),
-        };
-        if services.is_empty() {
-            self.services.remove(namespace);
+    pub(super) fn set_service(&mut self, key: &Key, selector: Option<&Labels>) {
+        self.services.remove(key);
+        self.services_by_selector.remove(key);
+        if let Some(selector) = selector.filter(|selector| !selector.is_empty()) {
+            let lookups = Lookups::new(Some(&selector.clone().into()), Some(&[key.namespace().to_owned()]));
+            self.services_by_selector.insert(key, [&lookups]);
+            self.services.insert(key.clone(), selector.clone());
         }
     }
 
@@ -124,20 +130,41 @@ impl Cluster {
         let plain = |node| demand.shape.cost(&nodes[node]);
         let with_siblings = |node, cost| Cost { siblings: siblings.map_or(0, |counts| counts.get(&node)), ..cost };
         let with_peers = |node, cost| apply_all(&checks, node, cost).ok();
+        let surcharge = |node, cost| with_peers(node, with_siblings(node, cost));
+
+        // A search of the ranking would meet most nodes before one of the few that an affinity draws the pod to.
+        let few = (2 * nodes.span().isqrt()).max(16);
+        let (mut near, mut head_start) = (BTreeSet::new(), HeadStart::default());
+        let mut cheapest = |among: BTreeSet<NodeId>| {
+            let costs = among.into_iter().filter_map(|node| Some((surcharge(node, plain(node)?)?, random(), node)));
+            costs.min().map(|(cost, _, node)| (cost, node))
+        };
+        for (check, nodes) in checks.iter().filter_map(|check| Some((check, check.few_near(few)?))) {
+            let Test::PreferNear { weight } = check.rule.test else {
+                return cheapest(BTreeSet::from_iter(nodes)).map(|(_, node)| node);
+            };
+            near.extend(nodes);
+            head_start.others_miss = head_start.others_miss.saturating_add(weight);
+        }
+        head_start.best = cheapest(near);
 
         rankings.trim();
         let own = (demand.cohort.controller.clone(), demand.shape.clone());
         if own.0.is_none() || rankings.get(&own).is_none() {
             let shared = rankings.get_or_make((None, demand.shape.clone()), |_| Follower::default());
-            let budget = if siblings.is_some() { SHARED_BUDGET } else { usize::MAX };
-            let surcharge = |node, cost| with_peers(node, with_siblings(node, cost));
-            if let Ok(found) = shared.current(nodes, reliefs, plain).cheapest(plain, surcharge, budget, random) {
+            let mut met = 0;
+            let gives_up = |node| {
+                met += usize::from(siblings.is_some_and(|counts| counts.get(&node) > 0));
+                met > SHARED_BUDGET
+            };
+            let shared = shared.current(nodes, reliefs, plain);
+            if let Ok(found) = shared.cheapest(plain, surcharge, head_start, gives_up, random) {
                 return found;
             }
         }
         let cost = |node| plain(node).map(|cost| with_siblings(node, cost));
         let own = rankings.get_or_make(own, |_| Follower::default());
-        own.current(nodes, reliefs, cost).cheapest(cost, with_peers, usize::MAX, random).ok().flatten()
+        own.current(nodes, reliefs, cost).cheapest(cost, with_peers, head_start, |_| false, random).ok().flatten()
     }
 
     /// Why no node fits. This looks at every node.
@@ -168,12 +195,17 @@ impl Cluster {
 
     /// A pod without a controller is spread among the pods that all of its Services select.
     fn service_rule(&self, cohort: &Cohort) -> Option<PeerRule> {
-        let services = self.services.get(&cohort.namespace).filter(|_| cohort.controller.is_none())?;
+        if cohort.controller.is_some() {
+            return None;
+        }
+        let candidates = self.services_by_selector.candidates(&cohort.namespace, &cohort.labels).into_iter();
+        let services = candidates.filter(|key| key.namespace() == cohort.namespace);
         let selects = |selector: &&Labels| selector.iter().all(|(key, value)| cohort.labels.get(key) == Some(value));
-        let labels: Labels = services.values().filter(selects).flat_map(Labels::clone).collect();
-        let selector = Selector::from_labels(&labels).ok().filter(|selector| !selector.is_empty())?;
-        let subject = Subject::Staying(PodSet::within(&cohort.namespace, Some(selector)));
-        Some(PeerRule { test: Test::Siblings, scope: Scope { subject, topology_key: None, among: Among::default() } })
+        let labels: Labels =
+            services.filter_map(|key| self.services.get(key)).filter(selects).flat_map(Labels::clone).collect();
+        let selector = (!labels.is_empty()).then(|| LabelSelector::from(labels))?;
+        let subject = Subject::Staying(PodSet::within(&cohort.namespace, Some(&selector)).ok()?);
+        Some(PeerRule { test: Test::Siblings, scope: Scope { subject, division: Division::default() } })
     }
 }
 

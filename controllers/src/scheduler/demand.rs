@@ -45,6 +45,8 @@ impl Shape {
 
     /// `None` if it does not fit.
     pub(super) fn cost(&self, slot: &Slot) -> Option<Cost> {
+        #[cfg(test)]
+        super::work::count();
         let node = slot.traits.as_ref()?;
         self.check(node, &slot.usage).ok()?;
         Some(Cost {

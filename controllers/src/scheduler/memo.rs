@@ -56,17 +56,19 @@ impl<K: Ord, V> Recent<K, V> {
         value
     }
 
-    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = (&K, &mut V)> {
-        self.entries.iter_mut().map(|(key, (_, value))| (key, value))
+    pub(super) fn get_mut(&mut self, key: &K) -> Option<&mut V> {
+        self.entries.get_mut(key).map(|(_, value)| value)
     }
 
-    /// Drops the older half once there are too many. Nothing else drops a value, so one pod may use any number.
-    pub(super) fn trim(&mut self) {
-        if self.entries.len() > Self::KEPT {
-            let mut uses: Vec<u64> = self.entries.values().map(|(used, _)| *used).collect();
-            let oldest_kept = *uses.select_nth_unstable(self.entries.len() - Self::KEPT / 2).1;
-            self.entries.retain(|_, (used, _)| *used >= oldest_kept);
+    /// Drops the older half once there are too many, and gives their keys. Nothing else drops a value, so one pod may
+    /// use any number.
+    pub(super) fn trim(&mut self) -> Vec<K> {
+        if self.entries.len() <= Self::KEPT {
+            return Vec::new();
         }
+        let mut uses: Vec<u64> = self.entries.values().map(|(used, _)| *used).collect();
+        let oldest_kept = *uses.select_nth_unstable(self.entries.len() - Self::KEPT / 2).1;
+        self.entries.extract_if(.., |_, (used, _)| *used < oldest_kept).map(|(key, _)| key).collect()
     }
 
     pub(super) fn clear(&mut self) {

@@ -6,19 +6,24 @@
 mod bucket;
 mod cluster;
 mod demand;
+mod index;
 mod load;
 mod memo;
 mod misfit;
 mod nodes;
 mod peers;
 mod planner;
+mod population;
 mod ranking;
 mod read;
 mod rules;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod topology;
 mod waiting;
+#[cfg(test)]
+mod work;
 
 use std::sync::Arc;
 

@@ -4,13 +4,14 @@
 
 use std::collections::BTreeMap;
 
-use trimtab::resource::Selector;
+use trimtab::resource::{LabelSelector, Selector, SelectorError};
 
+use super::index::{self, IndexKey, Lookups};
 use super::misfit::Misfit;
-use super::nodes::{NodeId, Traits};
+use super::nodes::NodeId;
 use super::ranking::Cost;
-use super::rules::{Selection, Tolerations};
 use super::tally::Tally;
+use super::topology::Division;
 
 pub(super) type Labels = BTreeMap<String, String>;
 /// The labels of each namespace.
@@ -28,6 +29,12 @@ pub(super) struct Cohort {
     pub(super) repels: Vec<PodTerm>,
 }
 
+impl Cohort {
+    pub(super) fn index_keys(&self) -> Vec<IndexKey> {
+        index::keys_of(&self.namespace, &self.labels)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct PodTerm {
     pub(super) pods: PodSet,
@@ -37,18 +44,35 @@ pub(super) struct PodTerm {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct PodSet {
     /// `None` selects no pod.
-    pub(super) selector: Option<Selector>,
-    pub(super) namespaces: Vec<String>,
+    selector: Option<Selector>,
+    namespaces: Vec<String>,
     /// Selects more namespaces.
-    pub(super) namespace_selector: Option<Selector>,
+    namespace_selector: Option<Selector>,
+    pub(super) lookups: Lookups,
 }
 
 impl PodSet {
-    pub(super) fn within(namespace: &str, selector: Option<Selector>) -> Self {
-        Self { selector, namespaces: vec![namespace.to_owned()], namespace_selector: None }
+    pub(super) fn new(
+        selector: Option<&LabelSelector>,
+        namespaces: Vec<String>,
+        namespace_selector: Option<Selector>,
+    ) -> Result<Self, SelectorError> {
+        let lookups = Lookups::new(selector, namespace_selector.is_none().then_some(namespaces.as_slice()));
+        Ok(Self {
+            selector: selector.map(LabelSelector::compile).transpose()?,
+            namespaces,
+            namespace_selector,
+            lookups,
+        })
+    }
+
+    pub(super) fn within(namespace: &str, selector: Option<&LabelSelector>) -> Result<Self, SelectorError> {
+        Self::new(selector, vec![namespace.to_owned()], None)
     }
 
     pub(super) fn holds(&self, cohort: &Cohort, namespaces: &Namespaces) -> bool {
+        #[cfg(test)]
+        super::work::count();
         let selects_namespace = |selector: &Selector| {
             selector.is_empty() || namespaces.get(&cohort.namespace).is_some_and(|labels| selector.matches(labels))
         };
@@ -77,35 +101,16 @@ impl Subject {
     }
 }
 
-/// Which nodes are counted. The default is all.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Among {
-    pub(super) selection: Selection,
-    /// `None` disregards taints.
-    pub(super) tolerations: Option<Tolerations>,
-    pub(super) with_labels: Vec<String>,
-}
-
-impl Among {
-    pub(super) fn includes(&self, node: &Traits) -> bool {
-        self.selection.matches(node)
-            && self.tolerations.as_ref().is_none_or(|tolerations| tolerations.barred_by(node).is_none())
-            && self.with_labels.iter().all(|key| node.labels.contains_key(key))
-    }
-}
-
 /// What a [`Tally`] counts.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Scope {
     pub(super) subject: Subject,
-    /// The node label whose values are the domains. With `None`, each node is one.
-    pub(super) topology_key: Option<String>,
-    pub(super) among: Among,
+    pub(super) division: Division,
 }
 
 impl From<PodTerm> for Scope {
     fn from(term: PodTerm) -> Self {
-        Self { subject: Subject::All(term.pods), topology_key: Some(term.topology_key), among: Among::default() }
+        Self { subject: Subject::All(term.pods), division: Division::by(term.topology_key) }
     }
 }
 
@@ -140,6 +145,14 @@ impl PeerRule {
     pub(super) fn is_required(&self) -> bool {
         matches!(self.test, Test::Near | Test::Apart | Test::Repelled | Test::Even { .. })
     }
+
+    /// The pods whose arrival can let a node pass this rule.
+    pub(super) fn awaited(&self) -> Option<&PodSet> {
+        match (self.test, &self.scope.subject) {
+            (Test::Near | Test::Even { .. }, Subject::All(pods) | Subject::Staying(pods)) => Some(pods),
+            _ => None,
+        }
+    }
 }
 
 /// A rule, with the counts that decide it for one pod.
@@ -154,7 +167,19 @@ pub(super) struct PeerCheck<'a> {
 const OUTSIDE_TOPOLOGY: u32 = 1 << 24;
 
 impl<'a> PeerCheck<'a> {
-    /// Adds the rule's verdict on a node to its cost.
+    /// The nodes that the rule draws the pod to, if they are no more than `most`.
+    pub(super) fn few_near(&self, most: usize) -> Option<Vec<NodeId>> {
+        let draws = match self.rule.test {
+            Test::Near => !(self.counts_itself && self.tally.is_zero()),
+            Test::PreferNear { .. } => !self.tally.is_zero(),
+            _ => false,
+        };
+        let nodes: Vec<_> = draws.then(|| self.tally.occupied().take(most + 1).collect())?;
+        (nodes.len() <= most).then_some(nodes)
+    }
+
+    /// Adds the rule's verdict on a node to its cost. What all nodes would pay is left out, since a search ends at the
+    /// first node that pays nothing.
     pub(super) fn apply(&self, node: NodeId, mut cost: Cost) -> Result<Cost, Misfit<'a>> {
         let Self { rule, tally, counts_itself } = *self;
         let count = tally.around(node);
@@ -167,7 +192,7 @@ impl<'a> PeerCheck<'a> {
             Test::Repelled if here > 0 => return Err(Misfit::Repelled),
             Test::Apart | Test::Repelled => 0,
             Test::Even { .. } if count.is_none() => {
-                return Err(Misfit::NoTopologyLabel(rule.scope.topology_key.as_deref().unwrap_or_default()));
+                return Err(Misfit::NoTopologyLabel(rule.scope.division.topology_key.as_deref().unwrap_or_default()));
             }
             Test::Even { max_skew, min_domains } => {
                 let least = if tally.domains() < min_domains as usize { 0 } else { tally.least() };
@@ -177,7 +202,8 @@ impl<'a> PeerCheck<'a> {
                 0
             }
             Test::PreferNear { weight } => weight * u32::from(here == 0 && !tally.is_zero()),
-            Test::PreferApart { weight } => weight.saturating_mul(here),
+            Test::PreferApart { weight } => weight.saturating_mul(here - tally.least_around_any_node()),
+            Test::PreferEven if tally.domains() == 0 => 0,
             Test::PreferEven => count.map_or(OUTSIDE_TOPOLOGY, |count| count - tally.least()),
             Test::Siblings => {
                 cost.siblings += here.saturating_sub(tally.least());

@@ -88,7 +88,7 @@ impl Planner {
     }
 
     pub(super) fn see_service(&mut self, key: &Key, selector: Option<&Labels>) {
-        self.cluster.set_service(key.namespace(), key.name(), selector);
+        self.cluster.set_service(key, selector);
     }
 
     pub(super) fn see_namespace(&mut self, name: &str, labels: Option<&Labels>) {
@@ -146,7 +146,7 @@ impl Planner {
     fn occupy(&mut self, node: NodeId, footprint: &Footprint) {
         self.cluster.add(node, footprint);
         let namespaces = self.cluster.population.namespaces();
-        self.waiting.wake_first_sociable(|demand| demand.depends_on(&footprint.cohort, namespaces));
+        self.waiting.wake_first_awaiting(&footprint.cohort, namespaces);
     }
 
     fn vacate(&mut self, node: NodeId, footprint: &Footprint) {

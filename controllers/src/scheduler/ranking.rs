@@ -24,6 +24,15 @@ pub(super) struct Cost {
     pub(super) fullness: u8,
 }
 
+/// What a search knows from having looked at some nodes beforehand.
+#[derive(Clone, Copy, Default)]
+pub(super) struct HeadStart {
+    /// The cheapest of those nodes.
+    pub(super) best: Option<(Cost, NodeId)>,
+    /// The least `missed_peers` of all other nodes.
+    pub(super) others_miss: u32,
+}
+
 /// A search met more nodes than it was allowed to.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct OverBudget;
@@ -75,19 +84,21 @@ impl Ranking {
     /// One of the cheapest nodes, each as likely as the others.
     ///
     /// `current` gives the cost that this ranking tracks. `surcharge` may raise it for this one pod, or rule the node
-    /// out. The search gives up once it has passed over more than `budget` nodes for their surcharge.
+    /// out. `gives_up` is asked about each node that is passed over for its surcharge.
     pub(super) fn cheapest(
         &mut self,
         current: impl Fn(NodeId) -> Option<Cost>,
         surcharge: impl Fn(NodeId, Cost) -> Option<Cost>,
-        mut budget: usize,
+        head_start: HeadStart,
+        mut gives_up: impl FnMut(NodeId) -> bool,
         random: &mut impl FnMut() -> u64,
     ) -> Result<Option<NodeId>, OverBudget> {
-        let mut best: Option<(Cost, NodeId)> = None;
+        let HeadStart { mut best, others_miss } = head_start;
+        let at_least = |bound: Cost| Cost { missed_peers: others_miss, ..bound };
         let mut next = self.buckets.keys().next().copied();
         while let Some(bound) = next {
             let mut place = 0;
-            while best.is_none_or(|(cost, _)| cost > bound) {
+            while best.is_none_or(|(cost, _)| cost > at_least(bound)) {
                 let Some(node) = self.draw(bound, place, random) else { break };
                 let cost = current(node);
                 if cost != Some(bound) {
@@ -96,15 +107,15 @@ impl Ranking {
                 }
                 place += 1;
                 let full = surcharge(node, bound);
-                if full != Some(bound) {
-                    budget = budget.checked_sub(1).ok_or(OverBudget)?;
+                if full != Some(at_least(bound)) && gives_up(node) {
+                    return Err(OverBudget);
                 }
                 if let Some(full) = full.filter(|full| best.is_none_or(|(cost, _)| *full < cost)) {
                     best = Some((full, node));
                 }
             }
             let later = self.buckets.range((Excluded(bound), Unbounded)).next().map(|(cost, _)| *cost);
-            next = later.filter(|later| best.is_none_or(|(cost, _)| cost > *later));
+            next = later.filter(|later| best.is_none_or(|(cost, _)| cost > at_least(*later)));
         }
         Ok(best.map(|(_, node)| node))
     }

@@ -11,6 +11,8 @@ use std::time::Duration;
 use trimtab::{Key, Time};
 
 use super::demand::Demand;
+use super::index::SelectorIndex;
+use super::peers::{Cohort, Namespaces, PeerRule};
 
 /// How long a line keeps its explanation in a changing cluster. Making one looks at every node.
 const EXPLANATION_LIFE: Duration = Duration::from_secs(1);
@@ -21,7 +23,7 @@ pub(super) struct Waiting {
     /// No line is empty.
     lines: BTreeMap<Arc<Demand>, Line>,
     /// The demands of the lines for which a pod's arrival can make room.
-    sociable: BTreeSet<Arc<Demand>>,
+    sociable: SelectorIndex<Arc<Demand>>,
     woken: Vec<Key>,
 }
 
@@ -55,9 +57,7 @@ impl Waiting {
     pub(super) fn sleep(&mut self, key: &Key, demand: &Arc<Demand>) {
         self.due.remove(&(Reverse(demand.priority), key.clone()));
         self.lines.entry(demand.clone()).or_default().asleep.insert(key.clone());
-        if demand.peers.iter().any(|rule| rule.is_required()) {
-            self.sociable.insert(demand.clone());
-        }
+        self.sociable.insert(demand, demand.peers.iter().filter_map(PeerRule::awaited).map(|pods| &pods.lookups));
     }
 
     /// A pod that is due and outranks this priority.
@@ -85,9 +85,13 @@ impl Waiting {
         demands.iter().for_each(|demand| self.wake(demand, 1));
     }
 
-    /// As `wake_first`, among the lines that require something of other pods.
-    pub(super) fn wake_first_sociable(&mut self, hopeful: impl Fn(&Demand) -> bool) {
-        let demands: Vec<_> = self.sociable.iter().filter(|demand| hopeful(demand)).cloned().collect();
+    /// Wakes the first of each line that waits for a pod like this one.
+    pub(super) fn wake_first_awaiting(&mut self, arrival: &Cohort, namespaces: &Namespaces) {
+        let awaits = |demand: &&Arc<Demand>| {
+            demand.peers.iter().filter_map(PeerRule::awaited).any(|pods| pods.holds(arrival, namespaces))
+        };
+        let candidates = self.sociable.candidates(&arrival.namespace, &arrival.labels);
+        let demands: Vec<_> = candidates.into_iter().filter(awaits).cloned().collect();
         demands.iter().for_each(|demand| self.wake(demand, 1));
     }
 

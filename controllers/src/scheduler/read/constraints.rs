@@ -1,11 +1,14 @@
 //! The rules of a pod about nodes and about other pods.
 
-use trimtab::resource::{LabelSelector, Requirement, Selector, SelectorError};
+use std::collections::BTreeSet;
+
+use trimtab::resource::{LabelSelector, Requirement, SelectorError};
 use trimtab_api::{NodeSelectorTerm, Pod, PodAffinityTerm, PodSpec, TolerationOperator, TopologySpreadConstraint};
 
 use super::Obstacle;
-use crate::scheduler::peers::{Among, PeerRule, PodSet, PodTerm, Scope, Subject, Test};
+use crate::scheduler::peers::{PeerRule, PodSet, PodTerm, Scope, Subject, Test};
 use crate::scheduler::rules::{NodeRules, NodeTerm, Selection, Toleration, Tolerations};
+use crate::scheduler::topology::{Among, Division};
 
 /// A requirement that is not implemented must stop the pod, since a node that breaks it would be chosen silently.
 pub(super) fn check_supported(spec: &PodSpec) -> Result<(), Obstacle> {
@@ -33,7 +36,9 @@ pub(super) fn node_rules(spec: &PodSpec) -> Result<NodeRules, Obstacle> {
     for term in affinity.iter().flat_map(|affinity| &affinity.preferred) {
         preferred.push((weight(term.weight), node_term(&term.preference)?));
     }
-    let tolerations = spec.tolerations.iter().map(|each| Toleration {
+    // An operator of a newer Kubernetes tolerates nothing.
+    let known = spec.tolerations.iter().filter(|each| !matches!(each.operator, Some(TolerationOperator::Other(_))));
+    let tolerations = known.map(|each| Toleration {
         key: each.key.clone(),
         value: (each.operator != Some(TolerationOperator::Exists)).then(|| each.value.clone()),
         effect: each.effect,
@@ -58,7 +63,9 @@ fn node_term(term: &NodeSelectorTerm) -> Result<NodeTerm, Obstacle> {
 /// A pod that is already bound may hold an invalid term, which repels nobody.
 pub(super) fn repelled_by(pod: &Pod) -> Vec<PodTerm> {
     let anti = pod.spec.affinity.iter().flat_map(|affinity| &affinity.pod_anti_affinity);
-    anti.flat_map(|anti| &anti.required).filter_map(|term| pod_term(pod, term).ok()).collect()
+    let terms = anti.flat_map(|anti| &anti.required).filter_map(|term| pod_term(pod, term).ok());
+    // A pod counts once for a term that it repeats.
+    Vec::from_iter(terms.collect::<BTreeSet<_>>())
 }
 
 pub(super) fn peer_rules(pod: &Pod, node_rules: &NodeRules) -> Result<Vec<PeerRule>, Obstacle> {
@@ -81,12 +88,12 @@ pub(super) fn peer_rules(pod: &Pod, node_rules: &NodeRules) -> Result<Vec<PeerRu
 }
 
 fn pod_term(pod: &Pod, term: &PodAffinityTerm) -> Result<PodTerm, SelectorError> {
-    let selector = narrowed(pod, term.label_selector.as_ref(), &term.match_label_keys, &term.mismatch_label_keys)?;
+    let selector = narrowed(pod, term.label_selector.as_ref(), &term.match_label_keys, &term.mismatch_label_keys);
     let pods = if term.namespaces.is_empty() && term.namespace_selector.is_none() {
-        PodSet::within(&pod.metadata.namespace, selector)
+        PodSet::within(&pod.metadata.namespace, selector.as_ref())?
     } else {
         let namespace_selector = term.namespace_selector.as_ref().map(LabelSelector::compile).transpose()?;
-        PodSet { selector, namespaces: term.namespaces.clone(), namespace_selector }
+        PodSet::new(selector.as_ref(), term.namespaces.clone(), namespace_selector)?
     };
     Ok(PodTerm { pods, topology_key: term.topology_key.clone() })
 }
@@ -97,8 +104,8 @@ fn narrowed(
     selector: Option<&LabelSelector>,
     same: &[String],
     different: &[String],
-) -> Result<Option<Selector>, SelectorError> {
-    let Some(mut selector) = selector.cloned() else { return Ok(None) };
+) -> Option<LabelSelector> {
+    let mut selector = selector?.clone();
     for (operator, keys) in [("In", same), ("NotIn", different)] {
         for (key, value) in keys.iter().filter_map(|key| pod.metadata.labels.get_key_value(key)) {
             let mut requirement = Requirement::default();
@@ -107,7 +114,7 @@ fn narrowed(
             selector.match_expressions.push(requirement);
         }
     }
-    selector.compile().map(Some)
+    Some(selector)
 }
 
 fn spread_rule(pod: &Pod, spread: &TopologySpreadConstraint, node_rules: &NodeRules) -> Result<PeerRule, Obstacle> {
@@ -130,7 +137,8 @@ fn spread_rule(pod: &Pod, spread: &TopologySpreadConstraint, node_rules: &NodeRu
         tolerations: (spread.node_taints_policy == "Honor").then(|| node_rules.tolerations.clone()),
         with_labels: alike.map(|other| other.topology_key.clone()).collect(),
     };
-    let selector = narrowed(pod, spread.label_selector.as_ref(), &spread.match_label_keys, &[])?;
-    let subject = Subject::Staying(PodSet::within(&pod.metadata.namespace, selector));
-    Ok(PeerRule { test, scope: Scope { subject, topology_key: Some(spread.topology_key.clone()), among } })
+    let selector = narrowed(pod, spread.label_selector.as_ref(), &spread.match_label_keys, &[]);
+    let subject = Subject::Staying(PodSet::within(&pod.metadata.namespace, selector.as_ref())?);
+    let division = Division { topology_key: Some(spread.topology_key.clone()), among };
+    Ok(PeerRule { test, scope: Scope { subject, division } })
 }

@@ -2,6 +2,7 @@
 
 mod constraints;
 mod requests;
+mod resize;
 
 use std::sync::Arc;
 
@@ -76,7 +77,7 @@ impl Reader {
             terminating: metadata.deletion_timestamp.is_some(),
             repels: constraints::repelled_by(pod),
         };
-        Footprint { load: self.loads.share(requests::load(&pod.spec)), cohort: self.cohorts.share(cohort) }
+        Footprint { load: self.loads.share(requests::load(pod)), cohort: self.cohorts.share(cohort) }
     }
 }
 

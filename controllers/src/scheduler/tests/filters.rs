@@ -174,3 +174,39 @@ fn pods_count_on_a_node_that_is_seen_after_them() {
     bench.node("b", json!({}));
     assert_eq!(bench.choices(&all), "b");
 }
+
+#[test]
+fn a_pod_that_is_being_resized_counts_at_the_most_that_it_may_hold() {
+    let cpu = |cores: u32| json!({"cpu": cores.to_string()});
+    let container = |allocated, in_force| json!([{"name": "main", "allocatedResources": cpu(allocated), "resources": {"requests": cpu(in_force)}}]);
+    let pending = |reason: &str| json!([{"type": "PodResizePending", "status": "True", "reason": reason}]);
+    let sidecar = json!([{"name": "main", "restartPolicy": "Always", "resources": {"requests": cpu(1)}}]);
+    let sidecar = json!({"spec": {"containers": [{"name": "other"}], "initContainers": sidecar}});
+    let whole = json!({"spec": {"resources": {"requests": cpu(1)}}});
+    for (spec, status, cores) in [
+        (asking(cpu(1)), json!({"containerStatuses": container(3, 2)}), 3),
+        (asking(cpu(1)), json!({"containerStatuses": container(1, 3)}), 3),
+        (asking(cpu(3)), json!({"containerStatuses": container(1, 1), "conditions": pending("Deferred")}), 3),
+        (asking(cpu(9)), json!({"containerStatuses": container(1, 1), "conditions": pending("Infeasible")}), 1),
+        (asking(cpu(9)), json!({"containerStatuses": container(1, 1), "resize": "Infeasible"}), 1),
+        (sidecar, json!({"initContainerStatuses": container(2, 2)}), 2),
+        (whole, json!({"resources": {"requests": cpu(3)}}), 3),
+    ] {
+        let mut bench = Bench::with_nodes(&["a"]);
+        bench.see_on("a", "old", merged(spec, json!({"status": status})));
+        assert_eq!(bench.choices(&asking(cpu(4 - cores))), "a", "{status}");
+        assert!(bench.place_named("new", &asking(cpu(5 - cores))).is_err(), "{status}");
+        bench.see_on("a", "old", asking(cpu(0)));
+        assert_eq!(bench.woken(), ["new"]);
+    }
+}
+
+#[test]
+fn a_pod_with_an_unknown_operator_is_counted_and_tolerates_nothing_by_it() {
+    let mut bench = Bench::with_nodes(&["a"]);
+    let newer = json!({"spec": {"tolerations": [{"key": "level", "operator": "Gt", "value": "5"}]}});
+    bench.node("b", json!({"spec": {"taints": [{"key": "level", "value": "5", "effect": "NoSchedule"}]}}));
+    assert_eq!(bench.choices(&newer), "a");
+    bench.see_on("a", "newer", merged(newer, asking(json!({"cpu": "4"}))));
+    assert_eq!(bench.choices(&asking(json!({"cpu": "1"}))), "");
+}

@@ -2,6 +2,7 @@
 
 mod choice;
 mod filters;
+mod growth;
 mod peers;
 mod waiting;
 

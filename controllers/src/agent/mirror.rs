@@ -9,6 +9,7 @@ use trimtab::{ApiError, ApiReason, DeleteOptions, Key, Object, ObjectMeta};
 use trimtab_api::{Node, Pod};
 
 use super::context::{Context, Retry, in_time};
+use super::names::{MAX_NAME, shortened};
 use super::sources::{HASH_ANNOTATION, Listing, MIRROR_ANNOTATION, Source};
 
 #[derive(Clone, Default, PartialEq)]
@@ -22,7 +23,7 @@ pub(super) struct Mirrored {
 /// A file's pod is named as the kubelet would; a URL's needs a name of its own.
 pub(super) fn key(source: Source, pod: &Pod) -> Key {
     let suffix = if source == Source::Http { "-http" } else { "" };
-    Key::new(pod.namespace(), &format!("{}-{}{suffix}", pod.name(), pod.spec.node_name))
+    Key::new(pod.namespace(), &shortened(&format!("{}-{}{suffix}", pod.name(), pod.spec.node_name), MAX_NAME))
 }
 
 /// `caught_up` turns true once the API has been given the first reading of every source.

@@ -11,6 +11,7 @@ mod files;
 mod flags;
 mod logs;
 mod mirror;
+mod names;
 mod pod;
 mod process;
 mod registration;

@@ -102,9 +102,8 @@ impl Registration {
     }
 
     fn describe(&self, metadata: &mut ObjectMeta) {
-        let name = self.context.node.as_str();
-        let hostname = trimtab::resource::names::check_label_value(name).is_ok().then_some(("hostname", name));
-        let labels = [("os", operating_system()), ("arch", architecture())].into_iter().chain(hostname);
+        let hostname = super::names::shortened(&self.context.node, super::names::MAX_LABEL_VALUE);
+        let labels = [("os", operating_system()), ("arch", architecture()), ("hostname", hostname.as_str())];
         metadata.labels.extend(labels.map(|(key, value)| (format!("kubernetes.io/{key}"), value.to_owned())));
         metadata.annotations.insert(logs::ENDPOINT_ANNOTATION.to_owned(), self.log_endpoint.clone());
     }

@@ -10,6 +10,8 @@ use super::census::{Census, Group, Labels};
 
 /// The most pods that one pass writes, so that a huge controller takes turns with the others.
 pub(super) const BURST: usize = 128;
+/// A `generateName` must itself be a valid name, although the server uses only its start.
+const MAX_GENERATE_NAME: usize = 253;
 
 /// What the two kinds have in common.
 pub(super) struct Wanted<'a> {
@@ -100,7 +102,8 @@ impl Wanted<'_> {
 
     pub(super) fn new_pod(&self) -> Pod {
         let mut metadata = ObjectMeta::default().in_namespace(&self.metadata.namespace);
-        metadata.generate_name = format!("{}-", self.metadata.name);
+        let stem = &self.metadata.name[..self.metadata.name.floor_char_boundary(MAX_GENERATE_NAME - 1)];
+        metadata.generate_name = format!("{}-", stem.trim_end_matches('.'));
         metadata.labels.clone_from(&self.template.metadata.labels);
         metadata.annotations.clone_from(&self.template.metadata.annotations);
         metadata.finalizers.clone_from(&self.template.metadata.finalizers);

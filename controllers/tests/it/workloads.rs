@@ -201,3 +201,21 @@ async fn recreate_waits_for_an_old_pod_that_lingers_and_goes_on_as_soon_as_it_is
     edit(&cluster, &name, |pod: &mut Pod| pod.metadata.finalizers.clear()).await;
     assert_eq!(images().await, ["web:2", "web:2"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn workloads_with_the_longest_names_get_their_pods_and_events() {
+    let cluster = cluster(1).await;
+    let dotted = [57, 235, 242, 251].map(|at| format!("{}.{}", "b".repeat(at), "b".repeat(252 - at)));
+    let names: Vec<_> = [242, 243, 252, 253].map(|length| "a".repeat(length)).into_iter().chain(dotted).collect();
+    for name in &names {
+        cluster.client().create(&Deployment::new(name, 1, template("web:1"))).await.unwrap();
+        let spec = json!({"template": PodTemplateSpec::new([("app", "old")], Container::new("main", "old"))});
+        let metadata = json!({"name": name});
+        let old = json!({"apiVersion": "v1", "kind": "ReplicationController", "metadata": metadata, "spec": spec});
+        cluster.apply(old).await.unwrap();
+    }
+    cluster.settle().await.unwrap();
+    assert_eq!(all::<Pod>(&cluster).await.iter().filter(|pod| pod.is_ready()).count(), 2 * names.len());
+    let events = all::<Event>(&cluster).await;
+    assert_eq!(events.iter().filter(|event| event.reason == "SuccessfulCreate").count(), 2 * names.len());
+}

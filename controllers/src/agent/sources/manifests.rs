@@ -9,7 +9,7 @@ use trimtab_api::{Pod, v1beta1};
 
 use super::{HASH_ANNOTATION, MIRROR_ANNOTATION, SOURCE_ANNOTATION, Source};
 use crate::agent::environment::references;
-use crate::agent::{mirror, tls};
+use crate::agent::tls;
 
 /// What one reading of a source gave.
 #[derive(Debug, Default)]
@@ -68,8 +68,6 @@ fn pod_of(manifest: &Manifest, source: Source, node: &str) -> Result<Pod, String
     pod.metadata.annotations.remove(MIRROR_ANNOTATION);
     pod.metadata.annotations.insert(SOURCE_ANNOTATION.to_owned(), source.as_str().to_owned());
     pod.metadata.annotations.insert(HASH_ANNOTATION.to_owned(), hash);
-    trimtab::resource::names::check_dns_subdomain(mirror::key(source, &pod).name())
-        .map_err(|rule| format!("its name is too long to take the node's name as well: {rule}"))?;
     Ok(pod)
 }
 

@@ -31,9 +31,13 @@ async fn cluster() -> Result<TestCluster> {
 }
 
 /// The node's clock is years behind, which must not matter.
-fn heartbeat(count: u8) -> serde_json::Value {
-    let spec = json!({"leaseDurationSeconds": 40, "renewTime": format!("2001-01-01T00:00:{count:02}.000000Z")});
-    let metadata = json!({"name": "beating", "namespace": "kube-node-lease"});
+fn heartbeat(count: u32) -> serde_json::Value {
+    heartbeat_of("beating", count)
+}
+
+fn heartbeat_of(node: &str, count: u32) -> serde_json::Value {
+    let spec = json!({"leaseDurationSeconds": 40, "renewTime": format!("2001-01-01T00:00:00.{count:06}Z")});
+    let metadata = json!({"name": node, "namespace": "kube-node-lease"});
     json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec})
 }
 
@@ -81,6 +85,7 @@ fn simulation_of_a_lost_node_evicts_only_the_pod_that_does_not_tolerate_it() {
     };
     Simulation::new(App::new("test").with(trimtab_controllers::builtins()))
         .apply(json!(Node::ready("beating", [])))
+        .apply(json!(Node::ready("well", [])))
         .apply(pod("goes", json!([])))
         .apply(pod("stays", json!([{"operator": "Exists"}])))
         .apply(heartbeat(0))
@@ -94,4 +99,61 @@ fn simulation_of_a_lost_node_evicts_only_the_pod_that_does_not_tolerate_it() {
         .without(Fault::Recreation)
         .run()
         .unwrap();
+}
+
+/// Nodes with one pod each, which is evicted as soon as its node has its turn.
+struct Fleet {
+    cluster: TestCluster,
+    seconds: u32,
+}
+
+impl Fleet {
+    async fn of(nodes: u32) -> Result<Self> {
+        let cluster = TestCluster::start(App::new("test").with(trimtab_controllers::builtins())).await?;
+        for name in (0..nodes).map(|number| format!("n{number}")) {
+            cluster.client().create(&Node::ready(&name, [])).await?;
+            let tolerations = json!([{"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 0}]);
+            let spec =
+                json!({"nodeName": name, "tolerations": tolerations, "containers": [{"name": "c", "image": "i"}]});
+            cluster.apply(json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec})).await?;
+        }
+        let mut fleet = Self { cluster, seconds: 0 };
+        fleet.pods_after(10, nodes).await?;
+        Ok(fleet)
+    }
+
+    /// The first `living` nodes send a heartbeat every ten seconds, each at another time.
+    async fn pods_after(&mut self, seconds: u32, living: u32) -> Result<usize> {
+        for _ in 0..seconds {
+            if self.seconds % 10 < living {
+                let name = format!("n{}", self.seconds % 10);
+                self.cluster.apply(heartbeat_of(&name, self.seconds)).await?;
+                let (node, ready) = (self.cluster.get::<Node>(name.as_str()).await?, Node::ready(&name, []).status);
+                self.cluster.client().update_status(&*node, |status| status.clone_from(&ready)).await?;
+            }
+            self.cluster.advance(Duration::from_secs(1)).await;
+            self.seconds += 1;
+        }
+        Ok(Pod::client(&self.cluster).list(Query::all()).await?.items.len())
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_pod_goes_while_all_or_most_nodes_are_silent_or_as_they_return() -> Result<()> {
+    let mut fleet = Fleet::of(6).await?;
+    assert_eq!(fleet.pods_after(300, 0).await?, 6);
+    assert_eq!(fleet.pods_after(300, 2).await?, 6);
+    assert_eq!(fleet.pods_after(20, 4).await?, 6);
+    assert_eq!(fleet.pods_after(100, 5).await?, 5);
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn lost_nodes_lose_their_pods_ten_seconds_apart() -> Result<()> {
+    let mut fleet = Fleet::of(6).await?;
+    assert_eq!(fleet.pods_after(30, 3).await?, 6);
+    for left in [5, 4, 3, 3] {
+        assert_eq!(fleet.pods_after(10, 3).await?, left);
+    }
+    Ok(())
 }

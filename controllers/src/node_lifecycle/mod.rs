@@ -2,7 +2,9 @@
 //!
 //! It handles leases and not nodes, so only a node that has sent a heartbeat can lose it.
 
-use std::collections::BTreeMap;
+mod disruption;
+mod pacing;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,6 +14,9 @@ use trimtab::kinds::Lease;
 use trimtab::prelude::*;
 use trimtab::{Bundle, Change, DeleteOptions};
 use trimtab_api::{ConditionStatus, Node, NodeCondition, NodeStatus, Pod, PodPhase, Taint, TaintEffect};
+
+use self::disruption::{Health, Survey, Zone};
+use self::pacing::{Pacing, Turn};
 
 pub(crate) const LEASE_NAMESPACE: &str = "kube-node-lease";
 /// On a mirror pod: the hash of the pod that it shows.
@@ -53,50 +58,72 @@ struct NodeLifecycle {
     events: Recorder,
     #[controller(given)]
     evict_after: EvictAfter,
-    /// When each lease was last seen to change. It is this process's clock, so a node's may be wrong, and after an
-    /// outage of the control plane every node has its full time again.
     #[controller(default)]
-    heard: Arc<Mutex<BTreeMap<Key, Instant>>>,
+    pacing: Arc<Mutex<Pacing>>,
+    /// The latest look at all nodes, and its time.
+    #[controller(default)]
+    survey: Mutex<Option<(Instant, Arc<Survey>)>>,
 }
 
 fn is_heartbeat(lease: &Lease) -> bool {
     lease.namespace() == LEASE_NAMESPACE
 }
 
+/// How long a node may be silent.
+fn allowed_silence(lease: &Lease) -> Duration {
+    Duration::from_secs(lease.spec.lease_duration_seconds.unwrap_or(40).unsigned_abs().into())
+}
+
 impl Handle for NodeLifecycle {
     async fn start(&self) -> Result<()> {
-        let heard = self.heard.clone();
+        let pacing = self.pacing.clone();
         self.leases.observe(move |change| match change {
             Change::Updated { old, new } if old.spec.renew_time == new.spec.renew_time => {}
-            Change::Added(new) | Change::Updated { new, .. } => drop(heard.lock().insert(new.key(), Instant::now())),
-            Change::Deleted { last, .. } => drop(heard.lock().remove(&last.key())),
+            Change::Added(new) | Change::Updated { new, .. } => pacing.lock().hear(new.key(), Instant::now()),
+            Change::Deleted { last, .. } => pacing.lock().forget(&last.key()),
         });
         Ok(())
     }
 
     async fn handle(&self, lease: &Lease) -> Result<Outcome> {
-        let silence = self.heard.lock().get(&lease.key()).map_or(Duration::ZERO, Instant::elapsed);
-        let allowed = Duration::from_secs(lease.spec.lease_duration_seconds.unwrap_or(40).unsigned_abs().into());
-        let Some(lost_for) = silence.checked_sub(allowed) else { return Ok(Outcome::again_after(allowed - silence)) };
+        let (silence, allowed) = (self.pacing.lock().silence(&lease.key(), Instant::now()), allowed_silence(lease));
+        if silence < allowed {
+            return Ok(Outcome::again_after(allowed - silence));
+        }
         let pods = self.pods.by(|pod: &Pod| Some(pod.spec.node_name.clone()), lease.name());
         match self.nodes.get(Key::cluster(lease.name())) {
-            Some(node) => self.lost(&node, &pods, lost_for).await,
+            Some(node) => self.lost(lease, &node, &pods).await,
             None => self.gone(lease, &pods).await,
         }
     }
 }
 
 impl NodeLifecycle {
-    async fn lost(&self, node: &Node, pods: &[Arc<Pod>], lost_for: Duration) -> Result<Outcome> {
+    async fn lost(&self, lease: &Lease, node: &Node, pods: &[Arc<Pod>]) -> Result<Outcome> {
         if node.is_ready() {
             let message = "the node's heartbeat has stopped";
             let unknown = |status: &mut _| set_ready(status, ConditionStatus::Unknown, "NodeStatusUnknown", message);
             self.node_status.update(node, unknown).await?;
             self.events.warning(node, "NodeNotReady", message);
         }
-        let mut next = RECHECK;
-        for pod in pods.iter().filter(|pod| !pod.status.phase.has_ended()) {
-            match patience(pod, self.evict_after.0).map(|patience| patience.saturating_sub(lost_for)) {
+        let pods = || pods.iter().filter(|pod| !pod.status.phase.has_ended());
+        // A node with nothing to evict leaves its turn to the others.
+        let has_work = pods().any(|pod| patience(pod, self.evict_after.0).is_some());
+        let (evicting_for, mut next) = match has_work.then(|| self.turn(lease, node)) {
+            Some(Turn::Since(time)) => (Some(time), RECHECK),
+            Some(Turn::AskAgain(delay)) => (None, delay.min(RECHECK)),
+            Some(Turn::Stopped { is_news }) => {
+                if is_news {
+                    let why = "its pods stay, as so many nodes are not ready that the fault may be the network's";
+                    self.events.warning(node, "EvictionStopped", why);
+                }
+                (None, allowed_silence(lease).clamp(pacing::SOON, RECHECK))
+            }
+            None => (None, RECHECK),
+        };
+        for pod in pods() {
+            let times = patience(pod, self.evict_after.0).zip(evicting_for);
+            match times.map(|(patience, passed)| patience.saturating_sub(passed)) {
                 Some(Duration::ZERO) => self.evict(pod).await?,
                 left => {
                     next = next.min(left.unwrap_or(RECHECK));
@@ -107,6 +134,25 @@ impl NodeLifecycle {
             }
         }
         Ok(Outcome::again_after(next))
+    }
+
+    fn turn(&self, lease: &Lease, node: &Node) -> Turn {
+        let (now, allowed, zone) = (Instant::now(), allowed_silence(lease), Zone::of(node));
+        let pace = self.survey(now, (allowed / 8).min(Duration::from_secs(1))).pace(&zone);
+        self.pacing.lock().turn(&lease.key(), zone, pace, allowed, now)
+    }
+
+    /// The health of all nodes. Lost nodes share one look at them for as long as `life`.
+    fn survey(&self, now: Instant, life: Duration) -> Arc<Survey> {
+        let mut latest = self.survey.lock();
+        latest.take_if(|(made, _)| now > *made + life);
+        let health = |node: &Node| {
+            let lease = self.leases.peek(Key::new(LEASE_NAMESPACE, node.name()));
+            let times = lease.map(|lease| (self.pacing.lock().silence(&lease.key(), now), allowed_silence(&lease)));
+            Health::of(node, times)
+        };
+        let make = || (now, Arc::new(Survey::of(self.nodes.list().iter().map(|node| (&**node, health(node))))));
+        latest.get_or_insert_with(make).1.clone()
     }
 
     /// No agent is there to end a graceful deletion.
@@ -141,7 +187,7 @@ fn is_mirror(pod: &Pod) -> bool {
     pod.metadata.annotations.contains_key(MIRROR_ANNOTATION)
 }
 
-/// How long a pod stays on a lost node; `None` is for ever.
+/// How long a pod stays once its lost node has had its turn; `None` is for ever.
 fn patience(pod: &Pod, usual: Duration) -> Option<Duration> {
     if !pod.is_active() {
         return Some(usual);

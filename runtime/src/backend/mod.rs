@@ -51,6 +51,12 @@ pub(crate) trait Backend: Send + Sync + 'static {
         Box::pin(std::future::ready(Ok(self.kinds().and_then(|kinds| kinds.borrow().iter().find(is_wanted).cloned()))))
     }
 
+    /// Grows when the backend may have been restored to an earlier state. Revisions from before and after that cannot
+    /// be compared, and every watch fails with [`ApiReason::Expired`]. It stays 0 if the backend cannot tell.
+    fn resets(&self) -> u64 {
+        0
+    }
+
     /// The revision of the kind's last change that this process knows of, which every watch of the kind will reach
     /// or pass in some batch. `None` if the backend cannot tell.
     fn last_change(&self, kind: &Kind) -> Option<Revision>;

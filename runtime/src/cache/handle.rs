@@ -134,14 +134,15 @@ impl<K: Object> Cache<K> {
         self.informer.list(Some(namespace))
     }
 
-    /// The objects of a namespace that a selector matches, in name order.
+    /// The objects of a namespace that a selector matches, in name order. A cluster-scoped kind ignores the namespace.
     pub fn select(&self, namespace: &str, selector: &Selector) -> Vec<Arc<K>> {
+        let namespace = if self.informer.kind.is_namespaced() { namespace } else { "" };
         let labels = |object: &K| -> Vec<String> {
             object.meta().labels().iter().map(|(key, value)| format!("{} {key}={value}", object.namespace())).collect()
         };
         let mut candidates = match selector.required_labels().next() {
             Some((key, value)) => self.informer.by(labels, &format!("{namespace} {key}={value}")),
-            None => self.informer.list(Some(namespace).filter(|_| self.informer.kind.is_namespaced())),
+            None => self.informer.list(Some(namespace)),
         };
         candidates.retain(|object| selector.matches(object.meta().labels()));
         candidates

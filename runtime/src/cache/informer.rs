@@ -202,6 +202,13 @@ impl<T: Item> Informer<T> {
         self.state.write().advance(batch.revision);
     }
 
+    /// Lets the next list replace all that it holds.
+    pub(super) fn rewind(&self, revision: Revision) {
+        self.doubt();
+        let _handlers = self.handlers.lock();
+        self.state.write().rewind(revision);
+    }
+
     pub(super) fn set_trouble(&self, trouble: Option<String>) {
         *self.trouble.lock() = trouble;
     }

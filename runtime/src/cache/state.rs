@@ -2,6 +2,8 @@
 //!
 //! It hears of an object from the watch, from lists, and from the answers to this process's own requests, in any
 //! order. Revisions decide which is newer; a tombstone stands in for the revision of an object that has left.
+//!
+//! Only a restore of the backend takes it back, through [`State::rewind`].
 
 use std::any::TypeId;
 use std::collections::BTreeMap;
@@ -42,10 +44,25 @@ struct Tombstone {
     made: Instant,
 }
 
+impl Tombstone {
+    fn covers(&self, document: &Document) -> bool {
+        document.revision() <= self.up_to || self.uid.as_deref() == Some(document.uid())
+    }
+}
+
+/// What a cache knew when it sent a request. A list reads the newest state, so its answer cannot be older.
+#[derive(Clone, Copy)]
+pub(super) struct Known {
+    pub(super) revision: Revision,
+    at: Instant,
+}
+
 pub(super) struct State<T> {
     pub(super) entries: BTreeMap<Key, Entry<T>>,
     /// The watch has delivered everything up to here.
     pub(super) revision: Revision,
+    /// The newest revision of any entry so far. An own write can be ahead of the watch.
+    newest_entry: Revision,
     tombstones: BTreeMap<Key, Tombstone>,
     swept: Instant,
     indexes: Vec<(TypeId, Index<T>)>,
@@ -54,18 +71,37 @@ pub(super) struct State<T> {
 impl<T> State<T> {
     pub(super) fn new() -> Self {
         let (entries, tombstones) = (BTreeMap::new(), BTreeMap::new());
-        Self { entries, revision: 0, tombstones, swept: Instant::now(), indexes: Vec::new() }
+        Self { entries, revision: 0, newest_entry: 0, tombstones, swept: Instant::now(), indexes: Vec::new() }
     }
 
     /// Whether a document is newer than all that is known of its key.
     pub(super) fn is_news(&self, document: &Document) -> bool {
         let (key, revision) = (document.key(), document.revision());
         self.entries.get(key).is_none_or(|entry| entry.revision < revision)
-            && self.tombstones.get(key).is_none_or(|t| t.up_to < revision && t.uid.as_deref() != Some(document.uid()))
+            && self.tombstones.get(key).is_none_or(|tombstone| !tombstone.covers(document))
+    }
+
+    pub(super) fn known(&self) -> Known {
+        Known { revision: self.revision.max(self.newest_entry), at: Instant::now() }
+    }
+
+    /// Whether a listed document is older than what was known of its key before the list began.
+    pub(super) fn is_contradicted_by(&self, document: &Document, known: Known) -> bool {
+        let (key, revision) = (document.key(), document.revision());
+        self.entries.get(key).is_some_and(|entry| revision < entry.revision && entry.revision <= known.revision)
+            || self.tombstones.get(key).is_some_and(|tombstone| tombstone.made < known.at && tombstone.covers(document))
+    }
+
+    /// Makes all that it holds older than any document, so that the next list replaces it. Readers see no gap.
+    pub(super) fn rewind(&mut self, revision: Revision) {
+        self.entries.values_mut().for_each(|entry| entry.revision = 0);
+        self.tombstones.clear();
+        (self.revision, self.newest_entry) = (revision, 0);
     }
 
     /// Gives the entry that was there.
     pub(super) fn put(&mut self, key: &Key, entry: Option<Entry<T>>) -> Option<Entry<T>> {
+        self.newest_entry = self.newest_entry.max(entry.as_ref().map_or(0, |entry| entry.revision));
         let new = entry.as_ref().and_then(|entry| entry.object.clone());
         let old = match entry {
             Some(entry) => self.entries.insert(key.clone(), entry),

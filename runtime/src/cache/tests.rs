@@ -1,6 +1,8 @@
 //! A cache against a backend whose watch can be held back, broken, or made to show the past.
 
+mod dropped;
 mod late_watch;
+mod restore;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
@@ -19,6 +21,8 @@ use crate::prelude::*;
 use crate::registry::Registry;
 use crate::resource::Kind;
 
+const SLOW_WRITE: Duration = Duration::from_secs(4);
+
 static LIVE: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
 
@@ -34,6 +38,7 @@ struct Switches {
     /// Ends each held watch with an expiry.
     expire: AtomicBool,
     lose_replies: AtomicBool,
+    slow_writes: AtomicBool,
     /// Deletions are answered without the object, as Kubernetes may.
     terse: AtomicBool,
     old_list: Mutex<Option<(Vec<Document>, Revision)>>,
@@ -71,6 +76,9 @@ impl Backend for Unreliable {
 
     fn write(&self, write: Write) -> BoxFuture<'_, ApiResult<Written>> {
         Box::pin(async move {
+            if self.1.slow_writes.load(SeqCst) {
+                tokio::time::sleep(SLOW_WRITE).await;
+            }
             let mut written = self.0.write(write).await?;
             written.document.take_if(|_| written.effect == Effect::Removed && self.1.terse.load(SeqCst));
             if self.1.lose_replies.load(SeqCst) {
@@ -237,6 +245,23 @@ async fn a_list_that_is_doubted_half_way_is_not_read_to_its_end() -> Result<()> 
     rig.cache.until_listed().await;
     assert_eq!(rig.names().len(), 1600);
     assert!(rig.switches.pages.load(SeqCst) < 2 * 4);
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_selection_of_a_cluster_scoped_kind_ignores_the_namespace() -> Result<()> {
+    use crate::kinds::Namespace;
+
+    let (rig, mut labelled) = (Rig::new("").await, Namespace::default());
+    labelled.metadata.name = "shop".into();
+    labelled.metadata.labels.insert("team".into(), "a".into());
+    rig.cluster.client().create(&labelled).await?;
+    let (informer, _task) = Informer::<Namespace>::start(&rig.cluster, Namespace::kind(), Filter::default());
+    informer.until_listed().await;
+    let cache = super::Cache::new(informer, super::Dependents::new("test".into()), Arc::default());
+    for selector in ["team=a", "team", "team in (a,b)"] {
+        assert_eq!(["", "default"].map(|namespace| cache.select(namespace, &selector.parse().unwrap()).len()), [1, 1]);
+    }
     Ok(())
 }
 

@@ -6,17 +6,23 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::RwLock;
 
-use super::{Client, pass};
+use super::Client;
+use super::dropped::DroppedWrites;
+use super::pass::{self, Pass};
 use crate::backend::{Action, ApiError, ApiReason, ApiResult, Backend, Document, Effect, Revision, Write, Written};
 use crate::resource::{Key, Kind, Object, Resource};
 
 /// A place where objects live: a store or a Kubernetes cluster. It is cheap to clone.
 #[derive(Clone)]
-pub struct Cluster(Arc<Inner>);
+pub struct Cluster {
+    inner: Arc<Inner>,
+    /// Those of no pass. They hold `inner`, so they cannot be part of it.
+    dropped: Arc<DroppedWrites>,
+}
 
 impl std::fmt::Debug for Cluster {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Cluster").field("namespace", &self.0.namespace).finish_non_exhaustive()
+        f.debug_struct("Cluster").field("namespace", &self.inner.namespace).finish_non_exhaustive()
     }
 }
 
@@ -58,7 +64,7 @@ pub(crate) trait WriteListener: Send + Sync {
 impl Cluster {
     /// With a namespace, the caches of namespaced kinds hold only that one.
     pub(crate) fn new(backend: Arc<dyn Backend>, namespace: Option<String>) -> Self {
-        Self(Arc::new(Inner { backend, namespace, listeners: RwLock::default() }))
+        Self { inner: Arc::new(Inner { backend, namespace, listeners: RwLock::default() }), dropped: Arc::default() }
     }
 
     /// A client for a kind.
@@ -69,35 +75,26 @@ impl Cluster {
     /// Finds a kind that is known only at run time, such as `("cert-manager.io/v1", "Certificate")`.
     pub async fn discover(&self, api_version: &str, name: &str) -> Result<Kind, ApiError> {
         let missing = || ApiError::new(ApiReason::NotFound, format!("no kind {name:?} is served in {api_version:?}"));
-        self.0.backend.discover(api_version, name).await?.ok_or_else(missing)
+        self.inner.backend.discover(api_version, name).await?.ok_or_else(missing)
     }
 
     pub(crate) fn backend(&self) -> &Arc<dyn Backend> {
-        &self.0.backend
+        &self.inner.backend
     }
 
     pub(crate) fn namespace(&self) -> Option<&str> {
-        self.0.namespace.as_deref()
+        self.inner.namespace.as_deref()
     }
 
     pub(crate) fn listen(&self, kind: &Kind, listener: Weak<dyn WriteListener>) {
-        let mut all = self.0.listeners.write();
+        let mut all = self.inner.listeners.write();
         let listeners = all.entry(kind.id().to_owned()).or_default();
         *listeners = listeners.iter().filter(|old| old.strong_count() > 0).cloned().chain([listener]).collect();
     }
 
-    fn listeners(&self, kind: &Kind) -> impl Iterator<Item = Arc<dyn WriteListener>> + use<> {
-        let listeners = self.0.listeners.read().get(kind.id()).cloned().unwrap_or_default();
-        (0..listeners.len()).filter_map(move |index| listeners[index].upgrade())
-    }
-
-    fn tell(&self, kind: &Kind, outcome: &Outcome<'_>) {
-        self.listeners(kind).for_each(|listener| listener.learn(outcome));
-    }
-
     /// The newest state of an object in any cache of its type.
     pub(crate) fn cached<K: Object>(&self, kind: &Kind, key: &Key) -> Option<Cached<K>> {
-        let all = self.listeners(kind).filter_map(|listener| listener.cached(key, TypeId::of::<K>()));
+        let all = self.inner.listeners(kind).filter_map(|listener| listener.cached(key, TypeId::of::<K>()));
         let Cached { object, revision, lacks_status } = all.max_by_key(|cached| cached.revision)?;
         Some(Cached { object: object.downcast().ok()?, revision, lacks_status })
     }
@@ -112,24 +109,49 @@ impl Cluster {
 
     /// Reads past the caches, and brings them up to date for this object.
     pub(crate) async fn fetch(&self, kind: &Kind, key: &Key) -> ApiResult<Document> {
-        let document = self.0.backend.get(kind, key).await?;
-        self.tell(kind, &Outcome::Exists(&document));
+        let resets = self.inner.backend.resets();
+        let document = self.inner.backend.get(kind, key).await?;
+        if self.inner.backend.resets() == resets {
+            self.inner.tell(kind, &Outcome::Exists(&document));
+        }
         Ok(document)
     }
 
-    /// Makes a write. When it returns, the caches show it.
+    /// Makes a write. When it returns, the caches show it. If it is dropped, it finishes all the same.
     pub(crate) async fn write(&self, write: Write) -> ApiResult<Written> {
         if write.dry_run {
-            return self.0.backend.write(write).await;
+            return self.inner.backend.write(write).await;
         }
+        let pass = pass::current();
+        let write = self.inner.clone().write(write, pass.as_ref().map_or_else(Weak::new, Arc::downgrade));
+        pass.as_ref().map_or(&*self.dropped, |pass| &pass.dropped).see_through(Box::pin(write)).await
+    }
+}
+
+impl Inner {
+    fn listeners(&self, kind: &Kind) -> impl Iterator<Item = Arc<dyn WriteListener>> + use<> {
+        let listeners = self.listeners.read().get(kind.id()).cloned().unwrap_or_default();
+        (0..listeners.len()).filter_map(move |index| listeners[index].upgrade())
+    }
+
+    fn tell(&self, kind: &Kind, outcome: &Outcome<'_>) {
+        self.listeners(kind).for_each(|listener| listener.learn(outcome));
+    }
+
+    async fn write(self: Arc<Self>, write: Write, pass: Weak<Pass>) -> ApiResult<Written> {
         let (kind, key) = (write.kind.clone(), write.key.clone());
         let is_status = write.subresource.as_deref() == Some("status");
         let deleted_uid = match &write.action {
             Action::Delete(options) => options.uid.clone(),
             _ => None,
         };
-        let mut in_flight = InFlight { cluster: self, kind: &kind, answered: false };
-        let result = self.0.backend.write(write).await;
+        let mut in_flight = InFlight { cluster: &self, kind: &kind, answered: false };
+        let resets = self.backend.resets();
+        let result = self.backend.write(write).await;
+        // The answer may be from before a restore, so the caches must not learn it.
+        if self.backend.resets() != resets {
+            return result;
+        }
         in_flight.answered = !result.as_ref().is_err_and(|error| error.is(ApiReason::OutcomeUnknown));
         match &result {
             Ok(Written { effect: Effect::Removed, document, .. }) => {
@@ -144,16 +166,17 @@ impl Cluster {
         }
         if let Ok(Written { document: Some(document), effect, .. }) = &result
             && *effect != Effect::Unchanged
+            && let Some(pass) = pass.upgrade()
         {
-            pass::note_write(document.revision(), is_status);
+            pass.note_write(document.revision(), is_status);
         }
         result
     }
 }
 
-/// A write that is dropped before its answer, as when a pass times out, has an unknown outcome too.
+/// A write that is ended before its answer, as when the controllers are aborted, has an unknown outcome too.
 struct InFlight<'a> {
-    cluster: &'a Cluster,
+    cluster: &'a Inner,
     kind: &'a Kind,
     answered: bool,
 }

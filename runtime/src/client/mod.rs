@@ -3,6 +3,7 @@
 mod cluster;
 mod desired;
 mod difference;
+mod dropped;
 mod dynamic;
 mod metadata;
 pub(crate) mod pass;

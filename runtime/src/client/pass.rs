@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::dropped::DroppedWrites;
 use crate::backend::Revision;
 use crate::resource::Key;
 
@@ -18,6 +19,8 @@ pub(crate) struct Pass {
     pub(crate) controller: Arc<str>,
     pub(crate) key: Key,
     pub(crate) writes: Mutex<OwnWrites>,
+    /// The pass is over only when these are, so that the next pass of its key sees them.
+    pub(crate) dropped: DroppedWrites,
 }
 
 tokio::task_local! {
@@ -26,11 +29,16 @@ tokio::task_local! {
 
 impl Pass {
     pub(crate) fn new(controller: Arc<str>, key: Key) -> Arc<Self> {
-        Arc::new(Self { controller, key, writes: Mutex::default() })
+        Arc::new(Self { controller, key, writes: Mutex::default(), dropped: DroppedWrites::default() })
     }
 
     pub(crate) fn scope<F: Future>(self: &Arc<Self>, work: F) -> impl Future<Output = F::Output> + use<F> {
         CURRENT.scope(self.clone(), work)
+    }
+
+    pub(super) fn note_write(&self, revision: Revision, is_status: bool) {
+        let mut writes = self.writes.lock();
+        if is_status { &mut writes.status } else { &mut writes.other }.push(revision);
     }
 }
 
@@ -38,9 +46,6 @@ pub(crate) fn with_current<T>(read: impl FnOnce(&Pass) -> T) -> Option<T> {
     CURRENT.try_with(|pass| read(pass)).ok()
 }
 
-pub(super) fn note_write(revision: Revision, is_status: bool) {
-    with_current(|pass| {
-        let mut writes = pass.writes.lock();
-        if is_status { &mut writes.status } else { &mut writes.other }.push(revision);
-    });
+pub(super) fn current() -> Option<Arc<Pass>> {
+    CURRENT.try_with(Arc::clone).ok()
 }

@@ -66,6 +66,8 @@ impl<C: Handle> RetryController<C> {
         let pass = Pass::new(self.parts.name.clone(), key.clone());
         let span = tracing::info_span!("pass", controller = self.parts.spec.name, %key);
         let verdict = pass.scope(self.judge(&key)).instrument(span).await;
+        // Past the limit they are ended, and the caches of their kinds list again.
+        let _ = tokio::time::timeout(self.parts.spec.timeout, pass.dropped.finish()).await;
         (verdict, std::mem::take(&mut pass.writes.lock()))
     }
 

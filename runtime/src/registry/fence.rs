@@ -4,18 +4,30 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
+use tokio::sync::watch;
 
 use super::{Registry, layout};
 use crate::backend::{ApiError, ApiReason, ApiResult, Document, Revision};
 use crate::store::{Path, Proposal, Verdict};
 
 /// The epoch of this process's last term. It stays when the term ends: only the store knows who leads.
-#[derive(Default)]
-pub(super) struct Fence(Mutex<Option<(Path, Revision)>>);
+pub(super) struct Fence {
+    epoch: Mutex<Option<Epoch>>,
+    resets: Option<watch::Receiver<u64>>,
+}
+
+struct Epoch {
+    path: Path,
+    revision: Revision,
+    /// A restored store may hold the same epoch, but not the state from which the term's controllers work.
+    resets: u64,
+}
 
 impl Fence {
     pub(super) fn epoch(&self) -> ApiResult<(Path, Revision)> {
-        self.0.lock().clone().ok_or_else(not_leading)
+        let (epoch, resets) = (self.epoch.lock(), self.resets.as_ref().map_or(0, |resets| *resets.borrow()));
+        let valid = epoch.as_ref().filter(|epoch| epoch.resets == resets);
+        valid.map(|epoch| (epoch.path.clone(), epoch.revision)).ok_or_else(not_leading)
     }
 }
 
@@ -26,24 +38,31 @@ pub(super) fn not_leading() -> ApiError {
 impl Registry {
     /// The same objects, for controllers. Its writes are stored only during a term that it has begun.
     pub(crate) fn fenced(&self) -> Self {
-        Self { shared: self.shared.clone(), fence: Some(Arc::default()) }
+        let fence = Fence { epoch: Mutex::default(), resets: self.shared.store.resets() };
+        Self { shared: self.shared.clone(), fence: Some(Arc::new(fence)) }
     }
 
     /// Shuts out every earlier leader, if the Lease is still as this process wrote it.
     ///
     /// When it returns, this process has seen all that they wrote.
     pub(crate) async fn begin_term(&self, lease: &Document) -> ApiResult<()> {
-        let epoch = layout::epoch(lease.key());
+        let (path, resets) = (layout::epoch(lease.key()), self.count_resets());
         let proposal = Proposal {
             expected: vec![(layout::object(layout::folder(lease.kind()), lease.key()), lease.revision())],
-            changes: vec![(epoch.clone(), Some(Bytes::new()))],
+            changes: vec![(path.clone(), Some(Bytes::new()))],
         };
         let Verdict::Committed(revision) = self.shared.store.commit(proposal).await? else {
             return Err(not_leading());
         };
         if let Some(fence) = &self.fence {
-            *fence.0.lock() = Some((epoch, revision));
+            *fence.epoch.lock() = Some(Epoch { path, revision, resets });
         }
         Ok(())
+    }
+
+    /// Ends once the term's writes are refused because the store may have been restored.
+    pub(crate) async fn until_term_is_void(&self) {
+        let began = self.fence.as_ref().and_then(|fence| fence.epoch.lock().as_ref().map(|epoch| epoch.resets));
+        self.until_reset(began.unwrap_or_else(|| self.count_resets())).await;
     }
 }

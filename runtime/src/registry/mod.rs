@@ -15,6 +15,7 @@ mod metadata;
 mod mirror;
 mod namespaces;
 mod plan;
+mod resets;
 mod scale;
 mod served;
 mod setup;
@@ -124,6 +125,12 @@ impl Registry {
         self.shared.store.trouble()
     }
 
+    /// How often the store was not allowed to compact its history, if it has one.
+    #[cfg(feature = "http")]
+    pub(crate) fn refused_compactions(&self) -> Option<u64> {
+        self.shared.store.refused_compactions()
+    }
+
     /// Finishes the writes under way and lets go of the store.
     pub(crate) async fn close(&self) {
         self.shared.store.close().await;
@@ -169,7 +176,7 @@ impl Backend for Registry {
             let batches = stream::unfold(watch, |mut watch: Watch| async { Some((watch.next().await?, watch)) });
             batches.map(move |batch| batch_seen_as(batch, &kind))
         };
-        started.map_ok(batches).try_flatten_stream().boxed()
+        self.expiring_at_reset(started.map_ok(batches).try_flatten_stream().boxed())
     }
 
     fn write(&self, write: Write) -> BoxFuture<'_, ApiResult<Written>> {
@@ -180,6 +187,10 @@ impl Backend for Registry {
             Ok(Written { document, ..written })
         }
         .boxed()
+    }
+
+    fn resets(&self) -> u64 {
+        self.count_resets()
     }
 
     fn last_change(&self, kind: &Kind) -> Option<Revision> {

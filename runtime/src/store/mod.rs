@@ -5,6 +5,8 @@
 
 #[cfg(feature = "etcd")]
 mod etcd;
+#[cfg(any(feature = "server", feature = "sqlite"))]
+pub(crate) mod lock;
 mod memory;
 #[cfg(feature = "sqlite")]
 mod sqlite;
@@ -82,7 +84,7 @@ pub(crate) struct Commit {
 
 /// Is told what a store holds. Calls come one at a time, from any thread, and only for durable data.
 pub(crate) trait Follower: Send + Sync {
-    /// Replaces all that it knew: at the start, and if the store no longer has the commits that it missed.
+    /// Replaces all that it knew: at the start, after a restore, and if the commits that it missed are compacted.
     fn reset(&self, snapshot: Snapshot);
 
     /// The next commits, in order.
@@ -110,6 +112,17 @@ pub(crate) trait Store: Send + Sync + 'static {
 
     /// Why the store cannot be reached just now.
     fn trouble(&self) -> Option<ApiError> {
+        None
+    }
+
+    /// How often its follower was reset, if that can happen again. What was read before a reset may have been lost
+    /// since, and its revisions may be given out anew.
+    fn resets(&self) -> Option<tokio::sync::watch::Receiver<u64>> {
+        None
+    }
+
+    /// How often it was not allowed to compact its history, if it has one.
+    fn refused_compactions(&self) -> Option<u64> {
         None
     }
 

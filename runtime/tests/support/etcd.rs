@@ -10,7 +10,7 @@ pub struct Etcd {
     pub ports: Vec<u16>,
     scheme: &'static str,
     // After the processes, so that it is removed once they are dead.
-    _dir: TempDir,
+    dir: TempDir,
 }
 
 impl Etcd {
@@ -48,7 +48,25 @@ impl Etcd {
             let has_leader = |metrics: &String| metrics.contains("\netcd_server_has_leader 1");
             member.wait_until("etcd has a leader", || http_get(probe, "/metrics").filter(has_leader));
         }
-        Some(Self { members, ports, scheme, _dir: dir })
+        Some(Self { members, ports, scheme, dir })
+    }
+
+    /// Takes a snapshot of a cluster of one.
+    pub fn save(&mut self) {
+        self.copy_while_stopped("m0", "snapshot");
+    }
+
+    /// Goes back to the snapshot.
+    pub fn restore(&mut self) {
+        self.copy_while_stopped("snapshot", "m0");
+    }
+
+    fn copy_while_stopped(&mut self, from: &str, to: &str) {
+        self.members[0].kill();
+        let [from, to] = [from, to].map(|name| self.dir.path().join(name));
+        let _ = std::fs::remove_dir_all(&to);
+        assert!(std::process::Command::new("cp").arg("-Rp").args([from, to]).status().unwrap().success());
+        self.members[0].restart();
     }
 
     pub fn urls(&self) -> Vec<String> {

@@ -34,6 +34,23 @@ fn credentials_outlast_a_restart_and_no_file_that_holds_them_is_open_to_others()
 }
 
 #[test]
+fn a_second_run_keeps_its_files_apart_from_a_live_servers() {
+    for flags in [&[][..], &["--in-memory"]] {
+        let live = Server::start_in(tempfile::tempdir().unwrap(), flags);
+        let (data, before) = (live.folder.path().join("data"), std::fs::read(live.kubeconfig()).unwrap());
+        let arguments = ["run", "--in-memory", "--data-dir", data.to_str().unwrap()];
+        let mut second = crate::support::Process::start(super::TRIMTAB, &arguments, &live.folder.path().join("log-2"));
+        let own = second.wait_until("it is ready", || std::fs::read(data.join("run-2/kubeconfig")).ok());
+        assert!(second.log().contains("is in use by process"), "{}", second.log());
+        Client::new(&own).create(CONFIG_MAPS, &named("a"));
+        second.signal("TERM");
+        crate::support::wait_until("it exits", || second.exit_status());
+        assert_eq!(std::fs::read(live.kubeconfig()).unwrap(), before);
+        live.admin().create(CONFIG_MAPS, &named("a"));
+    }
+}
+
+#[test]
 fn migrate_takes_a_store_that_exists_and_makes_none() {
     let folder = Server::start_in(tempfile::tempdir().unwrap(), &[]).stop();
     let migrate = |name| {

@@ -61,10 +61,15 @@ impl BackendFlags {
     /// Whether opening would make an empty store in this process or on this disk.
     pub(crate) fn would_be_new(&self) -> bool {
         #[cfg(feature = "sqlite")]
-        if self.is_lasting_store() && !self.etcd.is_chosen() {
+        if self.is_embedded() {
             return !crate::store::SqliteStore::exists(&self.data_dir);
         }
         self.in_memory
+    }
+
+    #[cfg(any(feature = "server", feature = "sqlite"))]
+    pub(super) fn is_embedded(&self) -> bool {
+        self.is_lasting_store() && !self.etcd.is_chosen()
     }
 
     pub(crate) fn is_lasting_store(&self) -> bool {
@@ -80,7 +85,15 @@ impl BackendFlags {
         Ok(self.store()?.snapshot().await?)
     }
 
-    pub(crate) fn store(&self) -> Done<Arc<dyn Store>> {
+    pub(crate) fn store_for_import(&self) -> Done<Arc<dyn Store>> {
+        #[cfg(feature = "sqlite")]
+        if self.is_embedded() {
+            return Ok(Arc::new(crate::store::SqliteStore::open_for_import(&self.data_dir)?));
+        }
+        self.store()
+    }
+
+    fn store(&self) -> Done<Arc<dyn Store>> {
         if self.in_memory {
             Ok(Arc::new(MemoryStore::default()))
         } else if self.etcd.is_chosen() {

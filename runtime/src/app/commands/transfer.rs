@@ -51,7 +51,7 @@ impl Import {
     pub(crate) async fn run(self, kinds: &[Kind]) -> Done {
         require_store(&self.backend)?;
         let import = self.read(kinds)?;
-        let (count, store) = (import.count(), self.backend.store()?);
+        let (count, store) = (import.count(), self.backend.store_for_import()?);
         let restored = import.restore(store.clone()).await;
         store.close().await;
         restored?;

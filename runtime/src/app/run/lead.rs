@@ -73,6 +73,16 @@ impl Candidacy {
             }
         }
     }
+
+    /// Holds the lead for as long as it can, and says why it ended.
+    async fn keep(&self, term: &mut Term) -> String {
+        let Some(fenced) = &self.fenced else { return term.keep().await };
+        tokio::select! {
+            biased;
+            () = fenced.until_term_is_void() => "the store was restored or compacted, and has been read again".to_owned(),
+            why = term.keep() => why,
+        }
+    }
 }
 
 fn lease_key(flags: &Run, app: &App) -> Done<Key> {
@@ -120,8 +130,10 @@ impl Leader {
             }
             self.is_leading.send_replace(true);
             tracing::info!("started the controllers");
-            let Some(term) = &mut self.term else { return std::future::pending().await };
-            let why = term.keep().await;
+            let Some((term, candidacy)) = self.term.as_mut().zip(self.candidacy.as_ref()) else {
+                return std::future::pending().await;
+            };
+            let why = candidacy.keep(term).await;
             self.is_leading.send_replace(false);
             self.manager.abort();
             self.term = None;

@@ -1,7 +1,10 @@
 //! `run`: checks the input, opens the backend, writes the input and runs the controllers.
 
 mod apply;
+mod data_dir;
 mod lead;
+#[cfg(feature = "http")]
+mod probes;
 mod report;
 mod serve;
 mod settle;
@@ -12,6 +15,7 @@ use std::sync::Arc;
 use clap::ArgMatches;
 
 use self::apply::Plan;
+use self::data_dir::DataDir;
 use self::lead::{Candidacy, Leader};
 use self::settle::SettleFlags;
 use super::backend::{BackendFlags, Opened};
@@ -65,12 +69,19 @@ impl Run {
         named.or_else(|| self.backend.kubernetes.context_namespace()).unwrap_or_else(|| "default".to_owned())
     }
 
-    pub(crate) async fn run(self, app: App, matches: &ArgMatches) -> Done {
-        let (bundle, launch) = self.launch(&app.bundle, matches)?;
-        let app = App { bundle, ..app };
-        let kinds = app.bundle.all_kinds();
+    pub(crate) async fn run(mut self, app: App, matches: &ArgMatches) -> Done {
+        let (mut bundle, mut launch) = self.launch(&app.bundle, matches)?;
+        let kinds = bundle.all_kinds();
         crate::generate::check_schemas(&kinds)?;
         let plan = Plan::new(input::read(&self.files)?, &kinds, self.namespace.clone())?;
+
+        // Only now, so that bad input leaves no directory behind.
+        let data_dir = DataDir::claim(&self.backend)?;
+        if data_dir.path != self.backend.data_dir {
+            self.backend.data_dir.clone_from(&data_dir.path);
+            (bundle, launch) = self.launch(&app.bundle, matches)?;
+        }
+        let app = App { bundle, ..app };
 
         let stop = Stop::on_signals()?;
         let Some(opened) = stop.or(self.backend.open(&app.name, kinds)).await.transpose()? else { return Ok(()) };

@@ -1,7 +1,7 @@
 //! What a running app listens on.
 
 #[cfg(feature = "http")]
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use super::Process;
 use crate::app::failure::Done;
@@ -147,13 +147,7 @@ async fn start_webhook(process: &Process<'_>) -> Done<Option<Webhook>> {
 
 #[cfg(feature = "http")]
 fn probes(process: &Process<'_>) -> Probes {
-    let (manager, measured) = (process.manager.clone(), process.manager.clone());
-    let registry = process.opened.registry.clone();
-    let unready = move || {
-        let store = registry.as_ref().and_then(|registry| registry.trouble()).map(|trouble| trouble.to_string());
-        store.or_else(|| (!manager.is_cached()).then(|| "the caches are not filled yet".to_owned()))
-    };
-    Probes { unready: Arc::new(unready), metrics: Arc::new(move || measured.metrics()) }
+    super::probes::of(process.manager.clone(), process.opened.registry.clone())
 }
 
 impl Servers {

@@ -23,11 +23,16 @@ pub(super) struct Answer {
 
 impl Link {
     pub(super) async fn commit(&self, proposal: &Proposal) -> ApiResult<Verdict> {
+        let resets = self.read(|progress| progress.resets);
         let _in_flight = self.in_flight.acquire().await;
         let deadline = self.deadline();
         loop {
             let session = self.session(deadline).await?;
-            let (barrier, resets) = self.read(|progress| (progress.barrier, progress.resets));
+            // After a restore, the revisions that the proposal expects may stand for other states.
+            let Some(barrier) = self.read(|progress| (progress.resets == resets).then_some(progress.barrier)) else {
+                let message = "etcd was restored or compacted while the write waited; nothing was stored, so try again";
+                return Err(ApiError::new(ApiReason::Unavailable, message));
+            };
             let ticket = self.tickets.issue(proposal.changes.len());
             let answer = match send(&session, proposal, barrier, ticket.stamp).await {
                 Ok(answer) => answer,
@@ -69,7 +74,7 @@ impl Link {
         }
         match ticket.landed() {
             None if self.read(|progress| progress.resets) != resets => {
-                Err(ApiError::new(ApiReason::Expired, "etcd has compacted the history that would tell"))
+                Err(ApiError::new(ApiReason::Expired, "etcd no longer has the history that would tell"))
             }
             landed => Ok(landed),
         }

@@ -8,8 +8,9 @@ use bytes::Bytes;
 use etcd_client::{Event, EventType, KeyValue};
 use tokio::time::{Instant, sleep};
 
+use super::continuity::{self, History};
 use super::fault::Fault;
-use super::session::{Session, found_revision, within};
+use super::session::{Head, Session, within};
 use super::tickets::Stamp;
 use super::{BARRIER, HEAD, Link};
 use crate::backend::Revision;
@@ -22,11 +23,13 @@ pub(super) struct Feed {
     follower: Weak<dyn Follower>,
     /// The revision of etcd that the follower has reached, or `None` if it needs a snapshot.
     position: Option<Revision>,
+    /// Whether etcd was found empty since the follower's history was last found in it.
+    was_empty: bool,
 }
 
 impl Feed {
     pub(super) fn new(link: Arc<Link>, follower: Weak<dyn Follower>) -> Self {
-        Self { link, follower, position: None }
+        Self { link, follower, position: None, was_empty: false }
     }
 
     pub(super) async fn run(mut self) {
@@ -50,11 +53,8 @@ impl Feed {
     /// Uses one member for as long as it is of use.
     async fn serve(&mut self, url: &str) -> Result<Infallible, Fault> {
         let link = self.link.clone();
-        let (session, revision) = Session::open(url, &link.options).await?;
-        if revision < link.progress.borrow().revision {
-            let cause = "its revision has gone back, as after a restore; restart this program";
-            return Err(Fault::Refused(cause.to_owned()));
-        }
+        let session = Session::open(url, &link.options).await?;
+        self.check_history(&session).await?;
         let position = match self.position {
             Some(position) => position,
             None => self.reset(&session).await?,
@@ -76,7 +76,29 @@ impl Feed {
         Err(fault)
     }
 
+    /// Forgets the position unless a watch can go on from it.
+    async fn check_history(&mut self, session: &Session) -> Result<(), Fault> {
+        let (seen, revision) = self.link.read(|progress| (progress.head.clone(), progress.revision));
+        if self.position.is_none() && seen == Head::default() {
+            return Ok(());
+        }
+        match continuity::compare(session, &seen, self.position.unwrap_or(revision)).await? {
+            History::Same => self.was_empty = false,
+            History::Empty => self.was_empty = true,
+            // Whatever fills it now, such as an import, makes a new store, which needs setting up.
+            _ if self.was_empty => {}
+            History::Restored => {
+                tracing::warn!("etcd has lost writes, as after a restore from a snapshot; going on from what it has");
+                self.position = None;
+            }
+            History::Unknown => self.position = None,
+        }
+        let cause = "it has gone back to empty; restore it or `import` a backup, and then restart this program";
+        if self.was_empty { Err(Fault::Refused(cause.to_owned())) } else { Ok(()) }
+    }
+
     async fn reset(&mut self, session: &Session) -> Result<Revision, Fault> {
+        continuity::pass_compaction(&self.link, session).await?;
         let listing = session.list().await?;
         let revision = listing.snapshot.revision;
         if let Some(follower) = self.follower.upgrade() {
@@ -84,9 +106,11 @@ impl Feed {
             let _ = tokio::task::spawn_blocking(move || follower.reset(listing.snapshot)).await;
         }
         self.link.progress.send_modify(|progress| {
-            (progress.revision, progress.barrier) = (revision, listing.barrier);
+            (progress.revision, progress.head, progress.barrier) = (revision, listing.head, listing.barrier);
             progress.resets += 1;
         });
+        self.link.resets.send_modify(|resets| *resets += 1);
+        *self.link.compaction.lock() = None;
         Ok(*self.position.insert(listing.position))
     }
 
@@ -106,7 +130,7 @@ impl Feed {
 
     fn deliver(&mut self, session: &Session, events: &[Event]) -> Result<(), Fault> {
         let revision_of = |event: &Event| event.kv().map_or(0, KeyValue::mod_revision).cast_unsigned();
-        let (mut commits, mut barrier) = (Vec::new(), None);
+        let (mut commits, mut head, mut barrier) = (Vec::new(), None, None);
         for events in events.chunk_by(|one, next| revision_of(one) == revision_of(next)) {
             let mut commit = Commit { revision: revision_of(&events[0]), changes: Vec::new() };
             for (event, entry) in events.iter().filter_map(|event| Some((event, event.kv()?))) {
@@ -115,7 +139,10 @@ impl Feed {
                     HEAD => match Stamp::decode(entry.value()) {
                         // On etcd 3.4.16, a watch loses the deletes of the very revision that is compacted.
                         Some(stamp) if stamp.changes != events.len() - 1 => return Err(Fault::Compacted),
-                        Some(stamp) => self.link.tickets.land(stamp, commit.revision),
+                        Some(stamp) => {
+                            self.link.tickets.land(stamp, commit.revision);
+                            head = Some((commit.revision, entry.value()));
+                        }
                         None => {}
                     },
                     BARRIER => barrier = Some(if is_put { commit.revision } else { crate::store::ABSENT }),
@@ -131,6 +158,9 @@ impl Feed {
         self.position = Some(revision);
         self.link.progress.send_modify(|progress| {
             (progress.revision, progress.barrier) = (revision, barrier.unwrap_or(progress.barrier));
+            if let Some((revision, stamp)) = head {
+                progress.head = Head { revision, stamp: Bytes::copy_from_slice(stamp) };
+            }
         });
         Ok(())
     }
@@ -145,8 +175,8 @@ async fn check_pulse(link: &Link, session: &Session) -> Result<Infallible, Fault
     loop {
         sleep(options.silence / 4).await;
         let (asked, before) = (Instant::now(), delivered());
-        let head = match within(options.silence, session.read_head()).await {
-            Ok(head) => found_revision(&head),
+        let head = match within(options.silence, link.newest(session)).await {
+            Ok(head) => head,
             // A member that delivers commits is slow, not gone.
             Err(_) if delivered() > before => continue,
             Err(fault) => return Err(fault),
@@ -157,10 +187,9 @@ async fn check_pulse(link: &Link, session: &Session) -> Result<Infallible, Fault
             return Err(Fault::Lost("the watch has stalled".to_owned()));
         }
         if let Some(revision) = link.due_for_compaction(head) {
-            // Another replica may have been first, and a user may lack the right.
             let compact = session.call(|mut kv| async move { kv.compact(revision.cast_signed(), None).await });
-            if let Err(fault @ Fault::Refused(_)) = within(options.silence, compact).await {
-                tracing::warn!(cause = %fault, "cannot compact etcd; unless someone else does, its quota will fill");
+            if let Err(fault) = within(options.silence, compact).await {
+                link.note_failed_compaction(&fault);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! The store on etcd, which several processes share.
 
 mod commit;
+mod continuity;
 mod fault;
 mod feed;
 mod options;
@@ -9,6 +10,7 @@ mod session;
 mod tests;
 mod tickets;
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use futures::FutureExt;
@@ -21,7 +23,7 @@ pub(crate) use options::EtcdOptions;
 
 use self::fault::Fault;
 use self::feed::Feed;
-use self::session::{Session, found_revision};
+use self::session::{Head, Session};
 use self::tickets::Tickets;
 use super::{Follower, Proposal, Snapshot, Store, Verdict};
 use crate::backend::{ApiError, ApiReason, ApiResult, Revision};
@@ -49,6 +51,9 @@ struct Link {
     moving_barrier: tokio::sync::Mutex<()>,
     /// The revision to compact next, and when it was the newest.
     compaction: Mutex<Option<(Instant, Revision)>>,
+    refused_compactions: AtomicU64,
+    /// Repeats [`Progress::resets`], for those who must not be woken by each commit.
+    resets: watch::Sender<u64>,
 }
 
 #[derive(Default)]
@@ -58,6 +63,7 @@ struct Progress {
     fault: Option<(String, Fault)>,
     /// What the follower has seen.
     revision: Revision,
+    head: Head,
     barrier: Revision,
     resets: u64,
 }
@@ -73,6 +79,8 @@ impl EtcdStore {
             in_flight: Semaphore::new(IN_FLIGHT_LIMIT),
             moving_barrier: tokio::sync::Mutex::default(),
             compaction: Mutex::default(),
+            refused_compactions: AtomicU64::new(0),
+            resets: watch::Sender::default(),
         };
         Ok(Self { link: Arc::new(link), feed: Mutex::default() })
     }
@@ -123,11 +131,24 @@ impl Link {
         self.wait(deadline, |progress| (progress.revision >= revision).then_some(())).await
     }
 
+    /// The revision of the last commit. A proxy may keep a session alive across a restore, so this looks for one too.
+    async fn newest(&self, session: &Session) -> Result<Revision, Fault> {
+        let seen = self.read(|progress| progress.head.revision);
+        let newest = session.read_head(None).await?.0.revision;
+        if newest < seen {
+            let fault = Fault::Lost("its revision has gone back".to_owned());
+            session.end(fault.clone());
+            return Err(fault);
+        }
+        Ok(newest)
+    }
+
     async fn catch_up(&self) -> ApiResult<()> {
         let deadline = self.deadline();
         loop {
-            match self.session(deadline).await?.read_head().await {
-                Ok(head) => return self.reach(found_revision(&head), deadline).await,
+            let session = self.session(deadline).await?;
+            match self.newest(&session).await {
+                Ok(head) => return self.reach(head, deadline).await,
                 Err(Fault::Lost(_)) => {}
                 Err(fault) => return Err(ApiError::new(ApiReason::Internal, format!("etcd refused a read: {fault}"))),
             }
@@ -146,7 +167,7 @@ impl Link {
     async fn snapshot(&self) -> ApiResult<Snapshot> {
         let deadline = self.deadline();
         for url in self.options.urls.iter().cycle() {
-            match async { Session::open(url, &self.options).await?.0.list().await }.await {
+            match async { Session::open(url, &self.options).await?.list().await }.await {
                 Ok(listing) => return Ok(listing.snapshot),
                 Err(Fault::Lost(_) | Fault::Compacted) if Instant::now() < deadline => {
                     tokio::time::sleep(feed::RECONNECT_PAUSE).await;
@@ -163,6 +184,17 @@ impl Link {
         let (since, revision) = *next.get_or_insert((Instant::now(), head));
         (since.elapsed() >= history).then(|| *next = Some((Instant::now(), head)))?;
         Some(revision).filter(|revision| *revision > 0)
+    }
+
+    /// Other failures pass, or mean that another replica was first.
+    fn note_failed_compaction(&self, fault: &Fault) {
+        if let Fault::Refused(cause) = fault {
+            self.refused_compactions.fetch_add(1, Ordering::Relaxed);
+            tracing::warn!(
+                "etcd refuses to compact, so its quota will fill: {cause}; start etcd with \
+                 --auto-compaction-retention and this program with --etcd-history 0s, or give the user etcd's role `root`"
+            );
+        }
     }
 }
 
@@ -199,6 +231,14 @@ impl Store for EtcdStore {
 
     fn trouble(&self) -> Option<ApiError> {
         self.link.trouble()
+    }
+
+    fn resets(&self) -> Option<watch::Receiver<u64>> {
+        Some(self.link.resets.subscribe())
+    }
+
+    fn refused_compactions(&self) -> Option<u64> {
+        Some(self.link.refused_compactions.load(Ordering::Relaxed))
     }
 
     fn close(&self) -> BoxFuture<'_, ()> {

@@ -22,9 +22,17 @@ pub(super) struct Session {
     ended: SetOnce<Fault>,
 }
 
+/// The key that every commit writes. No two commits have one stamp, so it stands for all the history before it.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(super) struct Head {
+    pub(super) revision: Revision,
+    pub(super) stamp: Bytes,
+}
+
 /// A snapshot, and where a watch goes on from it.
 pub(super) struct Listing {
     pub(super) snapshot: Snapshot,
+    pub(super) head: Head,
     pub(super) barrier: Revision,
     /// etcd's own revision, which keys outside the prefix advance too.
     pub(super) position: Revision,
@@ -45,14 +53,14 @@ pub(super) async fn within<T>(limit: Duration, call: impl Future<Output = Result
 }
 
 impl Session {
-    /// Connects to a member that is part of a quorum, and gives etcd's revision.
-    pub(super) async fn open(url: &str, options: &EtcdOptions) -> Result<(Self, Revision), Fault> {
+    /// Connects to a member that is part of a quorum.
+    pub(super) async fn open(url: &str, options: &EtcdOptions) -> Result<Self, Fault> {
         let open = async {
             let client = Client::connect([url], Some(options.for_client())).await?;
             let prefix = format!("{}/", options.prefix.trim_end_matches('/'));
             let session = Self { client, prefix, patience: options.patience, ended: SetOnce::new() };
-            let revision = revision_of(session.read_head().await?.header());
-            Ok((session, revision))
+            session.read_head(None).await?;
+            Ok(session)
         };
         // Checking a password is slow on purpose.
         within(if options.login.is_some() { options.silence * 2 } else { options.silence }, open).await
@@ -99,14 +107,22 @@ impl Session {
         self.call(|mut kv| async move { kv.get(key, Some(options)).await }).await
     }
 
-    /// A linearizable read of the key that every commit writes.
-    pub(super) async fn read_head(&self) -> Result<GetResponse, Fault> {
-        self.get(self.key(HEAD).into(), GetOptions::new().with_keys_only()).await
+    /// A linearizable read of the head, as it is or was at a revision. It also gives etcd's present revision.
+    pub(super) async fn read_head(&self, at: Option<Revision>) -> Result<(Head, Revision), Fault> {
+        let options = GetOptions::new().with_revision(at.map_or(0, Revision::cast_signed));
+        let response = self.get(self.key(HEAD).into(), options).await?;
+        let stamp = response.kvs().first().map(|found| Bytes::copy_from_slice(found.value())).unwrap_or_default();
+        Ok((Head { revision: found_revision(&response), stamp }, revision_of(response.header())))
+    }
+
+    pub(super) async fn read_revision(&self, path: &str) -> Result<Revision, Fault> {
+        Ok(found_revision(&self.get(self.key(path).into(), GetOptions::new().with_keys_only()).await?))
     }
 
     /// Reads everything under the prefix, in pages of one revision.
     pub(super) async fn list(&self) -> Result<Listing, Fault> {
-        let mut listing = Listing { snapshot: Snapshot::default(), barrier: ABSENT, position: ABSENT };
+        let mut listing =
+            Listing { snapshot: Snapshot::default(), head: Head::default(), barrier: ABSENT, position: ABSENT };
         // `0` is the character after `/`.
         let end = format!("{}0", self.prefix.trim_end_matches('/'));
         let (mut start, mut limit) = (self.prefix.clone().into_bytes(), 16);
@@ -140,7 +156,7 @@ impl Listing {
     fn add(&mut self, entry: Entry) {
         self.snapshot.revision = self.snapshot.revision.max(entry.revision);
         match &*entry.path {
-            HEAD => {}
+            HEAD => self.head = Head { revision: entry.revision, stamp: entry.value },
             BARRIER => self.barrier = entry.revision,
             _ => self.snapshot.entries.push(entry),
         }

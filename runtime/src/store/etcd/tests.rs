@@ -176,6 +176,27 @@ async fn history_is_compacted() {
 }
 
 #[tokio::test]
+async fn a_store_starts_past_a_bumped_revision() {
+    let Some(etcd) = start(1, &[]) else { return };
+    commit(&followed(options(etcd.urls())).await.0, swap("a", ABSENT, Some(b""))).await;
+    let mut direct = client(&etcd).await;
+    let bumped = direct.put("other", "", None).await.unwrap().header().unwrap().revision();
+    direct.compact(bumped, None).await.unwrap();
+    let (_store, seen) = followed(options(etcd.urls())).await;
+    assert!(seen.0.lock().revision > bumped.cast_unsigned());
+    assert_eq!(seen.contents().len(), 1);
+}
+
+/// The etcd that the tests run lets every user compact, so the refusal is made here.
+#[test]
+fn only_a_refusal_to_compact_is_counted() {
+    let store = EtcdStore::new(options(vec!["http://127.0.0.1:1".into()])).unwrap();
+    store.link.note_failed_compaction(&super::Fault::Compacted);
+    store.link.note_failed_compaction(&super::Fault::Refused("etcdserver: permission denied".into()));
+    assert_eq!(store.refused_compactions(), Some(1));
+}
+
+#[tokio::test]
 async fn writes_go_on_exactly_once_while_members_die() {
     let Some(mut etcd) = start(3, &[]) else { return };
     let (store, seen) = followed(options(etcd.urls())).await;
@@ -213,7 +234,7 @@ async fn an_exhausted_quota_is_named_and_each_answer_is_true() {
 }
 
 #[tokio::test]
-async fn a_restored_etcd_is_not_taken_for_the_old_one() {
+async fn an_empty_etcd_is_not_taken_for_the_old_one() {
     let (Some(old), Some(restored)) = (start(1, &[]), start(1, &[])) else { return };
     let (store, _seen) = followed(options(vec![old.url(), restored.url()])).await;
     commit(&store, swap("a", ABSENT, Some(b""))).await;

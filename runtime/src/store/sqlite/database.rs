@@ -7,11 +7,13 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
+use rusqlite::config::DbConfig;
 use rusqlite::{CachedStatement, Connection, ErrorCode, OpenFlags, ffi, params};
 
-use super::{lock, unavailable};
+use super::unavailable;
+use super::watermark::{Mark, Watermark};
 use crate::backend::{ApiError, ApiReason, ApiResult, Revision};
-use crate::store::{Entry, Snapshot};
+use crate::store::{Entry, Snapshot, lock};
 
 /// "trim", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x7472_696d;
@@ -23,6 +25,7 @@ pub(super) type RowId = i64;
 pub(super) struct Database {
     pub(super) connection: Connection,
     file: PathBuf,
+    pub(super) watermark: Watermark,
 }
 
 /// The statements of an open transaction.
@@ -33,12 +36,15 @@ pub(super) struct Rows<'a> {
 
 impl Database {
     pub(super) fn open(file: &Path) -> ApiResult<Self> {
-        // It holds Secrets. SQLite gives its other files the mode of this one.
+        let mut watermark = Watermark::read(file)?;
+        watermark.check_files()?;
         if !file.exists() {
-            lock::open_private(file)
-                .map_err(|error| unavailable(format!("cannot create {}: {error}", file.display())))?;
+            // It holds Secrets. SQLite gives its other files the mode of this one.
+            let created = watermark.begin_store().and_then(|()| lock::open_private(file).map(drop));
+            created.map_err(|error| unavailable(format!("cannot create {}: {error}", file.display())))?;
         }
-        let database = Self::connect(file, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        let database = Self::connect(file, OpenFlags::SQLITE_OPEN_READ_WRITE, watermark)?;
+        database.keep_log_on_close(true)?;
         let is_new = database.check_identity()?;
         database.configure(is_new).map_err(|error| database.explain(&error))?;
         Ok(database)
@@ -46,19 +52,33 @@ impl Database {
 
     pub(super) fn open_read_only(file: &Path) -> ApiResult<Self> {
         let absent = || unavailable(format!("there is no store at {}; check --data-dir", file.display()));
+        let watermark = Watermark::read(file)?;
+        watermark.check_files()?;
         if !file.exists() {
             return Err(absent());
         }
-        let database = Self::connect(file, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        let database = Self::connect(file, OpenFlags::SQLITE_OPEN_READ_ONLY, watermark)?;
         if database.check_identity()? { Err(absent()) } else { Ok(database) }
     }
 
-    fn connect(file: &Path, access: OpenFlags) -> ApiResult<Self> {
+    /// Call it once [`Database::read`] has found the store whole.
+    pub(super) fn accept(&mut self, state: Mark) -> ApiResult<()> {
+        self.watermark.adopt(state);
+        self.keep_log_on_close(false)
+    }
+
+    /// Closing merges the log into the file and deletes it. After damage, that would spoil both for a repair.
+    fn keep_log_on_close(&self, keep: bool) -> ApiResult<()> {
+        let set = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, keep);
+        set.map(drop).map_err(|error| self.explain(&error))
+    }
+
+    fn connect(file: &Path, access: OpenFlags, watermark: Watermark) -> ApiResult<Self> {
         let failed = |error: &dyn Display| unavailable(format!("cannot open {}: {error}", file.display()));
         // SQLite would read a relative name that starts with `file:` as a URI.
         let absolute = std::path::absolute(file).map_err(|error| failed(&error))?;
         let connection = Connection::open_with_flags(absolute, access | OpenFlags::SQLITE_OPEN_NO_MUTEX);
-        Ok(Self { connection: connection.map_err(|error| failed(&error))?, file: file.to_owned() })
+        Ok(Self { connection: connection.map_err(|error| failed(&error))?, file: file.to_owned(), watermark })
     }
 
     /// Refuses a file that is not ours to read. Gives whether it is still empty.
@@ -68,7 +88,7 @@ impl Database {
         let identity = self.connection.query_row(query, [], |row| <(i32, i32, i64)>::try_from(row));
         let file = self.file.display();
         match identity.map_err(|error| self.explain(&error))? {
-            (0, 0, 0) => Ok(true),
+            (0, 0, 0) => self.watermark.check_unused().map(|()| true),
             (APPLICATION_ID, LAYOUT, _) => Ok(false),
             (APPLICATION_ID, layout, _) => Err(unavailable(format!(
                 "{file} has layout {layout}, and this program knows only {LAYOUT}; use the newer release that wrote it"
@@ -106,7 +126,7 @@ impl Database {
         ))
     }
 
-    /// Reads and verifies every row.
+    /// Reads and verifies every row, and that no acknowledged write is missing.
     pub(super) fn read(&self, mut visit: impl FnMut(RowId, &Entry)) -> ApiResult<Snapshot> {
         let explain = |error| self.explain(&error);
         let reading = self.connection.unchecked_transaction().map_err(explain)?;
@@ -125,7 +145,9 @@ impl Database {
         if usize::try_from(count) != Ok(entries.len()) {
             return Err(self.corrupt(format_args!("it has {} entries and should have {count}", entries.len())));
         }
-        Ok(Snapshot { entries, revision: revision.cast_unsigned() })
+        let snapshot = Snapshot { entries, revision: revision.cast_unsigned() };
+        self.watermark.check(Mark::of(&snapshot))?;
+        Ok(snapshot)
     }
 
     /// Makes one synced transaction. `edit` gives the store's new revision and its number of entries.
@@ -168,7 +190,7 @@ impl Database {
 
     fn corrupt(&self, cause: impl Display) -> ApiError {
         let file = self.file.display();
-        unavailable(format!("{file} is corrupt: {cause}; move it away, and restore a backup with `import`"))
+        unavailable(format!("{file} is corrupt: {cause}; move the directory away, and restore a backup with `import`"))
     }
 }
 

@@ -1,9 +1,9 @@
 //! The embedded store: one SQLite file, written by one thread that syncs many transactions at a time.
 
 mod database;
-mod lock;
 #[cfg(test)]
 mod tests;
+mod watermark;
 mod writer;
 
 use std::sync::{Weak, mpsc};
@@ -14,8 +14,9 @@ use futures::future::BoxFuture;
 use tokio::sync::oneshot;
 
 use self::database::Database;
+use self::watermark::Watermark;
 use self::writer::{Answer, Request, Writer};
-use super::{Follower, Proposal, Snapshot, Store, Verdict};
+use super::{Follower, Proposal, Snapshot, Store, Verdict, lock};
 use crate::backend::{ApiError, ApiReason, ApiResult};
 
 const FILE_NAME: &str = "store.db";
@@ -28,8 +29,18 @@ pub(crate) struct SqliteStore {
 impl SqliteStore {
     /// Opens or creates the store of a data directory, and keeps other processes out of it.
     pub(crate) fn open(data_dir: &std::path::Path) -> ApiResult<Self> {
-        let lock = lock::acquire(data_dir)?;
+        let lock = acquire(data_dir)?;
         Self::start(Writer::new(Database::open(&data_dir.join(FILE_NAME))?, lock))
+    }
+
+    /// Like [`SqliteStore::open`], but a database that was moved away is not missed, since a backup replaces it.
+    pub(crate) fn open_for_import(data_dir: &std::path::Path) -> ApiResult<Self> {
+        let (lock, file) = (acquire(data_dir)?, data_dir.join(FILE_NAME));
+        if !file.exists() {
+            let forgotten = Watermark::read(&file)?.begin_store();
+            forgotten.map_err(|error| unavailable(format!("cannot create {}: {error}", file.display())))?;
+        }
+        Self::start(Writer::new(Database::open(&file)?, lock))
     }
 
     pub(crate) fn exists(data_dir: &std::path::Path) -> bool {
@@ -54,6 +65,11 @@ impl SqliteStore {
         let _ = self.requests.send(request(answer));
         answered.await.unwrap_or_else(|_| Err(unavailable("the store is closed")))
     }
+}
+
+fn acquire(data_dir: &std::path::Path) -> ApiResult<std::fs::File> {
+    lock::try_acquire(data_dir)?
+        .map_err(|taken| unavailable(format!("{taken}; stop that, or name another with --data-dir")))
 }
 
 fn unavailable(message: impl std::fmt::Display) -> ApiError {

@@ -1,10 +1,12 @@
+mod loss;
+
 use std::fs;
 use std::sync::Arc;
 
 use futures::future::join_all;
 use tempfile::TempDir;
 
-use super::{Database, FILE_NAME, SqliteStore, Writer, lock};
+use super::{Database, FILE_NAME, SqliteStore, Writer, acquire};
 use crate::backend::ApiReason;
 use crate::store::tests::{Recorder, Site, commit, suite, swap};
 use crate::store::{ABSENT, Store};
@@ -83,7 +85,7 @@ async fn a_full_disk_refuses_the_write_and_loses_nothing() {
     let dir = TempDir::new().unwrap();
     let database = Database::open(&dir.path().join(FILE_NAME)).unwrap();
     database.connection.execute_batch("PRAGMA max_page_count = 20").unwrap();
-    let store = SqliteStore::start(Writer::new(database, lock::acquire(dir.path()).unwrap())).unwrap();
+    let store = SqliteStore::start(Writer::new(database, acquire(dir.path()).unwrap())).unwrap();
     let seen = Recorder::on(&store).await;
     let first = commit(&store, swap("a", ABSENT, Some(b"1"))).await;
 

@@ -10,6 +10,7 @@ use tokio::sync::oneshot;
 
 use super::database::{Database, RowId, Rows};
 use super::unavailable;
+use super::watermark::Mark;
 use crate::backend::{ApiError, ApiReason, ApiResult, Revision};
 use crate::store::{ABSENT, Commit, Follower, Followers, Path, Proposal, Snapshot, Verdict};
 
@@ -38,7 +39,7 @@ struct Row {
 #[derive(Default)]
 struct Index {
     rows: HashMap<Path, Row>,
-    revision: Revision,
+    mark: Mark,
 }
 
 /// What a group has done so far.
@@ -106,7 +107,9 @@ impl Writer {
         let snapshot = self.database.read(|id, entry| {
             rows.insert(entry.path.clone(), Row { id, revision: entry.revision });
         })?;
-        self.index = Some(Index { rows, revision: snapshot.revision });
+        let mark = Mark::of(&snapshot);
+        self.database.accept(mark)?;
+        self.index = Some(Index { rows, mark });
         Ok(snapshot)
     }
 
@@ -125,15 +128,19 @@ impl Writer {
             self.load()?;
         }
         let index = self.index.get_or_insert_default();
-        let (before, mut progress) = (index.revision, Progress::default());
+        let (before, mut progress) = (index.mark, Progress::default());
         let written = self.database.write(|rows| {
             proposals.into_iter().try_for_each(|proposal| index.stage(proposal, rows, &mut progress))?;
-            Ok((index.revision, index.rows.len()))
+            Ok((index.mark.revision, index.rows.len()))
         });
         if let Err(error) = written {
             index.undo(before, progress);
             self.broken = error.is(ApiReason::OutcomeUnknown).then(|| error.clone());
             return Err(error);
+        }
+        // A group of refusals wrote nothing, and so synced nothing.
+        if !progress.commits.is_empty() {
+            self.database.watermark.advance(index.mark);
         }
         self.followers.apply(&progress.commits);
         Ok(progress.verdicts)
@@ -146,8 +153,8 @@ impl Index {
             progress.verdicts.push(refusal);
             return Ok(());
         }
-        self.revision += 1;
-        let revision = self.revision;
+        self.mark.revision += 1;
+        let revision = self.mark.revision;
         for (path, value) in &proposal.changes {
             let replaced = match value {
                 Some(value) => {
@@ -155,6 +162,8 @@ impl Index {
                 }
                 None => self.rows.remove(path),
             };
+            let (added, removed) = (value.as_ref().map_or(0, |_| revision), replaced.map_or(0, |row| row.revision));
+            self.mark.sum = self.mark.sum.wrapping_add(added).wrapping_sub(removed);
             progress.replaced.push((path.clone(), replaced));
             replaced.map_or(Ok(()), |row| rows.delete(row.id))?;
         }
@@ -163,8 +172,8 @@ impl Index {
         Ok(())
     }
 
-    fn undo(&mut self, revision: Revision, progress: Progress) {
-        self.revision = revision;
+    fn undo(&mut self, mark: Mark, progress: Progress) {
+        self.mark = mark;
         for (path, row) in progress.replaced.into_iter().rev() {
             match row {
                 Some(row) => self.rows.insert(path, row),

@@ -1,16 +1,23 @@
-//! The lock of a data directory. SQLite would admit a second writer, whose commits no follower here would see.
+//! The lock of a data directory.
+//!
+//! SQLite would admit a second writer, whose commits no follower here would see. And on any store, a second server
+//! would replace the files that the first keeps there.
 
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::Write;
 use std::path::Path;
 
-use super::unavailable;
-use crate::backend::ApiResult;
+use crate::backend::{ApiError, ApiReason, ApiResult};
 
 /// Creates the directory if need be. The lock lasts until the file is closed, also by a crash.
-pub(super) fn acquire(data_dir: &Path) -> ApiResult<File> {
+///
+/// The inner error says who holds it.
+pub(crate) fn try_acquire(data_dir: &Path) -> ApiResult<Result<File, String>> {
     let shown = data_dir.display();
-    let failed = |error| unavailable(format!("cannot use {shown} as the data directory: {error}; check --data-dir"));
+    let failed = |error| {
+        let message = format!("cannot use {shown} as the data directory: {error}; check --data-dir");
+        ApiError::new(ApiReason::Unavailable, message)
+    };
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -22,15 +29,13 @@ pub(super) fn acquire(data_dir: &Path) -> ApiResult<File> {
         Ok(()) => {
             // The number only improves a message, so a full disk need not stop the start.
             let _ = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id()));
-            Ok(file)
+            Ok(Ok(file))
         }
         Err(TryLockError::Error(error)) => Err(failed(error)),
         Err(TryLockError::WouldBlock) => {
             let pid = fs::read_to_string(&path).ok().and_then(|text| text.parse::<u32>().ok());
             let holder = pid.map_or("another process".to_owned(), |pid| format!("process {pid}"));
-            Err(unavailable(format!(
-                "the data directory {shown} is in use by {holder}; stop that, or name another with --data-dir"
-            )))
+            Ok(Err(format!("the data directory {shown} is in use by {holder}")))
         }
     }
 }

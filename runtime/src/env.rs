@@ -51,6 +51,18 @@ pub(crate) async fn take_virtual_time() {
     }
 }
 
+/// Computes for long, while another thread takes over this one's tasks. A runtime of one thread has to wait.
+pub(crate) fn block_in_place<T>(mut compute: impl FnMut() -> T) -> T {
+    use tokio::runtime::{Handle, RuntimeFlavor};
+    let is_threaded = Handle::try_current().is_ok_and(|runtime| runtime.runtime_flavor() == RuntimeFlavor::MultiThread);
+    if !is_threaded || tokio::task::try_id().is_none() {
+        return compute();
+    }
+    // In a task of a `LocalSet` tokio panics, and there is no way to ask beforehand.
+    let handed_over = std::panic::AssertUnwindSafe(|| tokio::task::block_in_place(&mut compute));
+    std::panic::catch_unwind(handed_over).unwrap_or_else(|_| compute())
+}
+
 /// A random number that is fit for secrets. In a `TestCluster` or a `Simulation` it follows the seed instead.
 pub fn random() -> u64 {
     VIRTUAL.with_borrow_mut(|state| match state {

@@ -1,5 +1,6 @@
 //! CustomResourceDefinitions on a store: kinds that another program defines while this one runs.
 
+mod expressions;
 mod follower;
 mod hooks;
 mod kind;

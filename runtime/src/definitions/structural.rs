@@ -1,10 +1,12 @@
 //! Whether a schema is structural: it gives every field one type, and its alternatives only add rules.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::validation::one_of;
 use super::{items, text};
-use crate::fields;
+use crate::fields::{self, Budget};
 use crate::resource::Violations;
 
 const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];
@@ -21,7 +23,8 @@ const STRUCTURE: [&str; 7] = [
     "x-kubernetes-validations",
 ];
 
-pub(super) fn check_root(schema: &Value, at: &str, violations: &mut Violations) {
+/// The budget is for checking defaults.
+pub(super) fn check_root(schema: &Value, at: &str, budget: &mut Budget, violations: &mut Violations) {
     if schema.is_null() {
         return violations.required(at, "every version needs a schema");
     }
@@ -35,10 +38,10 @@ pub(super) fn check_root(schema: &Value, at: &str, violations: &mut Violations) 
             "only name and generateName may have rules",
         );
     }
-    check(schema, at, violations);
+    check(schema, at, budget, violations);
 }
 
-fn check(schema: &Value, at: &str, violations: &mut Violations) {
+fn check(schema: &Value, at: &str, budget: &mut Budget, violations: &mut Violations) {
     let is_int_or_string = schema["x-kubernetes-int-or-string"] == true;
     match schema.get("type") {
         Some(name) => one_of(name, &format!("{at}.type"), &TYPES, violations),
@@ -55,12 +58,12 @@ fn check(schema: &Value, at: &str, violations: &mut Violations) {
         violations.forbidden(format!("{at}.additionalProperties"), "may not stand beside properties");
     }
     for (at, inner) in children(schema, at) {
-        check(inner, &at, violations);
+        check(inner, &at, budget, violations);
     }
     if !is_int_or_string {
         alternatives(schema, at).for_each(|(at, inner)| check_alternative(inner, &at, violations));
     }
-    if let Some(fault) = schema.get("default").and_then(|default| fields::fault_of_value(schema, default)) {
+    if let Some(fault) = schema.get("default").and_then(|default| fields::fault_of_value(schema, default, budget)) {
         violations.invalid(format!("{at}.default"), fault);
     }
 }
@@ -86,9 +89,10 @@ fn check_list(schema: &Value, at: &str, violations: &mut Violations) {
     if keys.is_empty() == (schema["x-kubernetes-list-type"] == "map") {
         violations.invalid(&at, "must be set if, and only if, x-kubernetes-list-type is map");
     }
+    let required: BTreeSet<_> = items(&item["required"]).iter().map(text).collect();
     for key in keys {
         let field = &item["properties"][text(key)];
-        let is_sure = items(&item["required"]).contains(key) || field.get("default").is_some();
+        let is_sure = required.contains(text(key)) || field.get("default").is_some();
         if !is_sure || field.is_null() || field["type"] == "object" || field["type"] == "array" {
             violations
                 .invalid(&at, format!("{key}: must be a scalar field of the items that is required or has a default"));
@@ -106,14 +110,15 @@ fn check_alternative(schema: &Value, at: &str, violations: &mut Violations) {
     }
 }
 
-fn children<'a>(schema: &'a Value, at: &str) -> impl Iterator<Item = (String, &'a Value)> {
+pub(super) fn children<'a>(schema: &'a Value, at: &str) -> impl Iterator<Item = (String, &'a Value)> {
     let properties = schema["properties"].as_object().into_iter().flatten();
     let others = ["items", "additionalProperties"].into_iter().filter(|keyword| schema[keyword].is_object());
     let others = others.map(move |keyword| (format!("{at}.{keyword}"), &schema[keyword]));
-    properties.map(move |(name, inner)| (format!("{at}.properties[{name}]"), inner)).chain(others)
+    // The path is copied for each part below, so a long name is cut.
+    properties.map(move |(name, inner)| (format!("{at}.properties[{name:.256}]"), inner)).chain(others)
 }
 
-fn alternatives<'a>(schema: &'a Value, at: &str) -> impl Iterator<Item = (String, &'a Value)> {
+pub(super) fn alternatives<'a>(schema: &'a Value, at: &str) -> impl Iterator<Item = (String, &'a Value)> {
     let listed = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(move |keyword| {
         items(&schema[keyword])
             .iter()

@@ -212,6 +212,8 @@ async fn what_is_wrong_or_not_served_is_refused_by_name() {
         (size, json!({ "type": "array", "uniqueItems": true }), "uniqueItems"),
         (size, json!({ "pattern": "(" }), "is not a regular expression"),
         (size, json!({ "x-kubernetes-validations": [{ "rule": "self >" }] }), "does not compile"),
+        (size, json!({ "pattern": "a{1001}" }), "properties[size].pattern"),
+        (size, json!({ "x-kubernetes-validations": [{ "rule": "self + ".repeat(300) + "1 > 0" }] }), "[0].rule"),
     ];
     for (pointer, patch, wanted) in cases {
         let mut definition = widgets();
@@ -219,4 +221,16 @@ async fn what_is_wrong_or_not_served_is_refused_by_name() {
         let error = server.create(&kind(), definition).await.unwrap_err();
         assert!(error.is(ApiReason::Invalid) && error.to_string().contains(wanted), "{patch}: {error}");
     }
+}
+
+#[test]
+fn a_stored_definition_keeps_what_a_new_one_may_not_have() {
+    let mut stored = widgets();
+    let size = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/size";
+    let rules = json!([{ "rule": "self + ".repeat(300) + "1 > 0" }]);
+    merge_patch(stored.pointer_mut(size).unwrap(), &json!({ "pattern": "a{1001}", "x-kubernetes-validations": rules }));
+    let passes =
+        |old: Option<&Value>| super::expressions::check(&stored, old, &mut crate::resource::Violations::default());
+    assert!(passes(Some(&stored)));
+    assert!(!passes(Some(&widgets())) && !passes(None));
 }

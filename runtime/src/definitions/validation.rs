@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{items, kind, storage_version, structural, text};
-use crate::fields::Shape;
+use super::{expressions, items, kind, storage_version, structural, text};
+use crate::env;
+use crate::fields::{Budget, Shape};
 use crate::resource::{Violation, ViolationKind, Violations, names};
 
 const COLUMN_TYPES: [&str; 5] = ["boolean", "date", "integer", "number", "string"];
@@ -13,8 +14,15 @@ const MAX_SELECTABLE: usize = 8;
 
 pub(super) fn validate(definition: &Value, old: Option<&Value>, violations: &mut Violations) {
     check_stored_versions(definition, violations);
+    if old.is_none_or(|old| old["spec"] != definition["spec"]) {
+        env::block_in_place(|| check_spec(definition, old, violations));
+    }
+}
+
+fn check_spec(definition: &Value, old: Option<&Value>, violations: &mut Violations) {
     let spec = &definition["spec"];
-    if old.is_some_and(|old| old["spec"] == *spec) {
+    // The other checks compile patterns, which is bounded only for those that pass this one.
+    if !expressions::check(definition, old, violations) {
         return;
     }
     check_names(definition, violations);
@@ -99,7 +107,7 @@ fn check_versions(definition: &Value, violations: &mut Violations) {
     if versions.iter().filter(|version| version["storage"] == true).count() != 1 {
         violations.invalid("spec.versions", "exactly one version must be the storage version");
     }
-    let mut seen = BTreeSet::new();
+    let (mut seen, mut budget, hub) = (BTreeSet::new(), Budget::default(), storage_version(definition));
     for (index, version) in versions.iter().enumerate() {
         let at = format!("spec.versions[{index}]");
         check_word(text(&version["name"]), &format!("{at}.name"), violations);
@@ -107,7 +115,7 @@ fn check_versions(definition: &Value, violations: &mut Violations) {
             violations.push(Violation::new(ViolationKind::Duplicate, format!("{at}.name"), &version["name"]));
         }
         let schema = &version["schema"]["openAPIV3Schema"];
-        structural::check_root(schema, &format!("{at}.schema.openAPIV3Schema"), violations);
+        structural::check_root(schema, &format!("{at}.schema.openAPIV3Schema"), &mut budget, violations);
         check_scale(&version["subresources"]["scale"], &format!("{at}.subresources.scale"), violations);
         check_columns(
             items(&version["additionalPrinterColumns"]),
@@ -115,7 +123,7 @@ fn check_versions(definition: &Value, violations: &mut Violations) {
             violations,
         );
         check_selectable(items(&version["selectableFields"]), schema, &format!("{at}.selectableFields"), violations);
-        let differs = storage_version(definition).is_some_and(|hub| hub["subresources"] != version["subresources"]);
+        let differs = hub.is_some_and(|hub| hub["subresources"] != version["subresources"]);
         if differs && version["served"] == true {
             violations.forbidden(
                 format!("{at}.subresources"),
@@ -173,8 +181,9 @@ fn check_selectable(fields: &[Value], schema: &Value, at: &str, violations: &mut
 
 fn check_stored_versions(definition: &Value, violations: &mut Violations) {
     let stored = items(&definition["status"]["storedVersions"]);
+    let names: BTreeSet<_> = items(&definition["spec"]["versions"]).iter().map(|it| text(&it["name"])).collect();
     for (index, name) in stored.iter().enumerate() {
-        if !items(&definition["spec"]["versions"]).iter().any(|version| version["name"] == *name) {
+        if !names.contains(text(name)) {
             let message = format!("{name}: must stay in spec.versions while objects may be stored in it");
             violations.invalid(format!("status.storedVersions[{index}]"), message);
         }
@@ -184,7 +193,7 @@ fn check_stored_versions(definition: &Value, violations: &mut Violations) {
     }
 }
 
-/// Patterns and CEL rules must compile.
+/// Each version must be one that can be served.
 fn check_shapes(definition: &Value, violations: &mut Violations) {
     let Some(kind) = kind::defined_by(definition) else { return };
     for (index, version) in items(&definition["spec"]["versions"]).iter().enumerate() {

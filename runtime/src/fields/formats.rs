@@ -1,35 +1,12 @@
-//! The `format` and `pattern` of a schema. A format that is not known here allows everything, as in Kubernetes.
+//! The `format` of a schema. A format that is not known here allows everything, as in Kubernetes.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use regex::Regex;
 use serde_json::Value;
 
 use crate::resource::Time;
-
-/// Compiles a pattern as Go reads it: there `\d`, `\s` and `\w` match only ASCII.
-pub(super) fn pattern(text: &str) -> Result<Regex, String> {
-    let mut translated = String::new();
-    let mut characters = text.chars();
-    while let Some(character) = characters.next() {
-        match (character == '\\').then(|| characters.next()).flatten() {
-            Some('d') => translated += "[[:digit:]]",
-            Some('D') => translated += "[[:^digit:]]",
-            Some('s') => translated += "[[:space:]]",
-            Some('S') => translated += "[[:^space:]]",
-            Some('w') => translated += "[[:word:]]",
-            Some('W') => translated += "[[:^word:]]",
-            Some(angle @ ('<' | '>')) => translated.push(angle),
-            escaped => translated.extend(std::iter::once(character).chain(escaped)),
-        }
-    }
-    Regex::new(&translated).map_err(|error| {
-        let error = error.to_string();
-        format!("the pattern {text:?} is not a regular expression: {}", error.lines().last().unwrap_or_default())
-    })
-}
 
 pub(super) fn fits_number(format: &str, value: &Value) -> bool {
     match format {

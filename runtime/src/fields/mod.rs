@@ -2,6 +2,7 @@
 //!
 //! Everything here is synchronous and works on JSON values.
 
+mod budget;
 #[cfg(feature = "server")]
 mod cel;
 mod contains;
@@ -12,6 +13,7 @@ mod node;
 mod normalize;
 pub(crate) mod openapi;
 mod path;
+mod pattern;
 #[cfg(feature = "server")]
 pub(crate) mod protobuf;
 mod rules;
@@ -35,6 +37,8 @@ pub(crate) use self::normalize::nests_beyond;
 use self::normalize::{Findings, Mode};
 use self::rules::Rules;
 pub(crate) use self::table::v1_outline;
+#[cfg(feature = "server")]
+pub(crate) use self::{budget::Budget, cel::check_expression, pattern::check_pattern};
 use crate::backend::{ApiError, ApiReason, ApiResult, Patch, versions};
 use crate::resource::api_error::bad_request;
 use crate::resource::{Kind, Violation, Violations};
@@ -171,7 +175,7 @@ impl Shape {
     /// Checks a normalized object against the schema's rules. The kinds of the table have theirs in hooks.
     pub(crate) fn validate(&self, object: &Value, old: Option<&Value>, violations: &mut Violations) {
         let found = self.0.rules.as_ref().map(|rules| rules.violations(object, old)).unwrap_or_default();
-        // CEL rules rely on required fields, and their cost is bounded only by the limits on lengths.
+        // CEL rules rely on required fields.
         #[cfg(feature = "server")]
         let found = match &self.0.cel {
             Some(cel) if found.is_empty() => cel.violations(object, old),
@@ -237,10 +241,10 @@ pub(crate) fn is_builtin(api_version: &str, name: &str) -> bool {
 
 /// Why a value, such as a default, does not fit a part of a schema. A fault of the schema itself is left to [`Shape`].
 #[cfg(feature = "server")]
-pub(crate) fn fault_of_value(schema: &Value, value: &Value) -> Option<String> {
+pub(crate) fn fault_of_value(schema: &Value, value: &Value, budget: &mut Budget) -> Option<String> {
     let mut value = value.clone();
     let Findings { unknown, wrong } = normalize::normalize(&schema::node(schema).ok()?, &mut value, Mode::Whole);
-    let broken = Rules::new(schema).ok()?.violations(&value, None);
+    let broken = Rules::new(schema).ok()?.violations_within(&value, budget);
     let first = unknown.into_iter().chain(wrong).chain(broken).next()?;
     Some(format!("{} {}", first.field, first.message).trim().to_owned())
 }

@@ -29,6 +29,7 @@ impl Binding {
 #[derive(Resource, Convert, Clone, Debug, Default, PartialEq, Eq)]
 #[resource(group = "", version = "v1", read_only, selectable(spec.node_name))]
 #[resource(column(name = "Node", path = spec.node_name))]
+#[resource(hooks = crate::rules::BoundPodRules)]
 #[resource(also(crate::v1beta1::BoundPod))]
 #[convert(hub = Pod, one_way, lacks(status))]
 pub struct BoundPod {

@@ -95,7 +95,9 @@ fn check_type(secret: Field) {
     };
     let need_json = |key: &str| {
         need(key);
-        let is_json = |bytes: ByteString| serde_json::from_slice::<Value>(&bytes.0).is_ok_and(|json| json.is_object());
+        let is_json = |bytes: ByteString| {
+            serde_json::from_slice::<std::collections::BTreeMap<String, serde::de::IgnoredAny>>(&bytes.0).is_ok()
+        };
         if data.has(key) && !ByteString::decode(data.key(key).text()).is_some_and(is_json) {
             data.key(key).report(ViolationKind::Invalid, "must hold a JSON object");
         }

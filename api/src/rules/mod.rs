@@ -15,6 +15,6 @@ pub(crate) mod workload;
 
 pub(crate) use config::{ConfigMapRules, SecretRules};
 pub(crate) use node::NodeRules;
-pub(crate) use pod::PodRules;
+pub(crate) use pod::{BoundPodRules, PodRules};
 pub(crate) use service::ServiceRules;
 pub(crate) use workload::WorkloadRules;

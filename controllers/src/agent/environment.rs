@@ -79,8 +79,8 @@ impl Surroundings<'_> {
         }
         // Service variables are listed after the container's own, which may use them all the same.
         let is_plain = |variable: &&trimtab_api::EnvVar| variable.value_from.is_none();
-        for variable in
-            container.env.iter().filter(is_plain).filter(|variable| is_service_link(&variable.name, container))
+        let names = container.env.iter().map(|variable| variable.name.as_str()).collect();
+        for variable in container.env.iter().filter(is_plain).filter(|variable| is_service_link(&variable.name, &names))
         {
             env.entry(variable.name.clone()).or_insert_with(|| variable.value.clone());
         }
@@ -150,11 +150,11 @@ impl Surroundings<'_> {
     }
 }
 
-/// Whether a name is `P_SERVICE_..` or `P_PORT..` for a `P_SERVICE_HOST` that the container has.
-fn is_service_link(name: &str, container: &Container) -> bool {
+/// Whether a name is `P_SERVICE_..` or `P_PORT..` for a `P_SERVICE_HOST` among the names.
+fn is_service_link(name: &str, names: &BTreeSet<&str>) -> bool {
     let prefixes = ["_SERVICE_", "_PORT"].into_iter().flat_map(|infix| name.match_indices(infix));
     let mut hosts = prefixes.map(|(end, _)| format!("{}_SERVICE_HOST", &name[..end]));
-    hosts.any(|host| container.env.iter().any(|variable| variable.name == host))
+    hosts.any(|host| names.contains(host.as_str()))
 }
 
 /// Linux takes no longer argument or variable. The limit also stops values that double at each step.

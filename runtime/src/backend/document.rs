@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::head::{Head, RawMetadata};
 use super::{ApiError, ApiReason, ApiResult, Revision, lookup, stored, versions};
-use crate::resource::{Key, Kind, OwnerReference};
+use crate::resource::{Key, Kind, OwnerReference, json};
 
 /// An object's JSON, with `apiVersion`, `kind` and `resourceVersion`. It is cheap to clone.
 #[derive(Clone)]
@@ -50,7 +50,12 @@ struct Field {
 struct Derived {
     value: OnceLock<Arc<Value>>,
     versions: Mutex<Vec<(Box<str>, Bytes)>>,
+    /// It is here so that the many documents without one stay small.
+    expansion: OnceLock<Expansion>,
 }
+
+/// Adds what an object shares with others, and so does not hold itself. The result is made anew for each reader.
+type Expansion = Arc<dyn Fn(&mut Value) + Send + Sync>;
 
 impl Document {
     /// Reads JSON whose metadata has the name, namespace and resourceVersion.
@@ -75,7 +80,7 @@ impl Document {
         let converted;
         let mut hub = value;
         if stored::metadata_offset(kind, hub).is_none() {
-            let object: Value = serde_json::from_slice(value).map_err(malformed)?;
+            let object = json::parse(value).map_err(malformed)?;
             let version = object["apiVersion"].as_str().unwrap_or_default().to_owned();
             converted = stored::encode(&versions::to_hub(kind, &version, object)?);
             hub = &converted;
@@ -90,7 +95,26 @@ impl Document {
 
     /// A stored object's state as of a later revision, which is how a deletion shows it.
     pub(crate) fn at(&self, revision: Revision) -> Self {
-        Self::from_stored(self.kind(), self.key().clone(), revision, &self.0.json).unwrap_or_else(|_| self.clone())
+        match (Self::from_stored(self.kind(), self.key().clone(), revision, &self.0.json), self.expansion()) {
+            (Ok(later), Some(expansion)) => later.expanded_by(expansion.clone()),
+            (Ok(later), None) => later,
+            (Err(_), _) => self.clone(),
+        }
+    }
+
+    /// Makes a new document show its readers more than is stored.
+    pub(crate) fn expanded_by(self, expansion: Expansion) -> Self {
+        self.derived().expansion.get_or_init(|| expansion);
+        self
+    }
+
+    fn expansion(&self) -> Option<&Expansion> {
+        self.0.derived.get()?.expansion.get()
+    }
+
+    /// Whether its JSON is made for each reader, and may be far larger than [`Document::size`].
+    pub(crate) fn is_expanded(&self) -> bool {
+        self.expansion().is_some()
     }
 
     /// The object for a reader whose type has another version than the hub's.
@@ -171,10 +195,16 @@ impl Document {
     }
 
     pub(crate) fn json(&self) -> Bytes {
+        let expanded = self.is_expanded().then(|| self.value().ok()).flatten();
+        expanded.map_or_else(|| self.stored_json(), |object| object.to_string().into())
+    }
+
+    /// The JSON without what an expansion adds.
+    pub(crate) fn stored_json(&self) -> Bytes {
         self.0.json.clone()
     }
 
-    /// The bytes of the JSON.
+    /// The bytes of the JSON that it holds.
     pub(crate) fn size(&self) -> usize {
         self.0.json.len()
     }
@@ -189,7 +219,9 @@ impl Document {
             return Ok(json.clone());
         }
         let json = Bytes::from(versions::from_hub(self.kind(), api_version, self.value()?)?.to_string());
-        made.push((api_version.into(), json.clone()));
+        if !self.is_expanded() {
+            made.push((api_version.into(), json.clone()));
+        }
         Ok(json)
     }
 
@@ -199,7 +231,14 @@ impl Document {
     }
 
     pub(crate) fn value(&self) -> ApiResult<Value> {
-        self.decode()
+        if let Some(fault) = &self.0.fault {
+            return Err(fault.clone());
+        }
+        let mut object = json::parse(&self.0.json).map_err(|error| self.undecodable("", &error))?;
+        if let Some(expand) = self.expansion() {
+            expand(&mut object);
+        }
+        Ok(object)
     }
 
     /// A failure names the object and the field.
@@ -208,11 +247,12 @@ impl Document {
             return Err(fault.clone());
         }
         // Checking the encoding at once is faster than for each string.
-        let text = str::from_utf8(&self.0.json).map_err(|error| self.undecodable("", &error))?;
+        let json = self.json();
+        let text = str::from_utf8(&json).map_err(|error| self.undecodable("", &error))?;
         serde_json::from_str(text).map_err(|error| {
             // Tracking the path is slow, so it is done only to explain a failure. It reads a tree, as validation
             // does, since each other source would compile every type's decoder once more.
-            let tree = serde_json::from_str::<Value>(text).ok();
+            let tree = json::parse(&json).ok();
             match tree.and_then(|tree| serde_path_to_error::deserialize::<_, T>(&tree).err()) {
                 Some(tracked) => self.undecodable(&format!(" at {}", tracked.path()), tracked.inner()),
                 None => self.undecodable("", &error),

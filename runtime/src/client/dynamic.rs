@@ -22,7 +22,7 @@ pub struct Dynamic<S = ()> {
     #[serde(default)]
     pub metadata: ObjectMeta,
     /// Its other fields, `apiVersion` and `kind` among them.
-    #[serde(flatten)]
+    #[serde(flatten, deserialize_with = "crate::resource::json::map")]
     pub fields: Map<String, Value>,
     #[serde(skip)]
     source: PhantomData<fn() -> S>,

@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 #[serde(untagged)]
 pub(super) enum Loss {
     /// The fingerprint of the stand-in, and the value.
-    Value(String, Value),
+    Value(String, #[serde(deserialize_with = "crate::resource::json::value")] Value),
     /// The fingerprint of a stand-in for a field that was absent.
     Absence([String; 1]),
     /// The length of a list, and the items that lost something.

@@ -122,7 +122,7 @@ impl Kept {
     fn take(object: &mut Value, flat: bool) -> Self {
         let annotations = metadata(object, flat).and_then(|metadata| metadata.get_mut("annotations")?.as_object_mut());
         let text = annotations.and_then(|annotations| annotations.remove(KEPT));
-        Self(text.and_then(|text| serde_json::from_str(text.as_str()?).ok()).unwrap_or_default())
+        Self(text.and_then(|text| crate::resource::json::parse_map(text.as_str()?.as_bytes()).ok()).unwrap_or_default())
     }
 
     fn remove(&mut self, api_version: &str) -> Option<Loss> {

@@ -38,7 +38,7 @@ pub(super) fn without_nulls_in_lists(patch: &Value, in_list: bool) -> Value {
 }
 
 pub(super) fn json_patch(mut target: Value, patch: &Value) -> ApiResult<Value> {
-    let operations = Vec::<PatchOperation>::deserialize(patch)
+    let operations = operations(patch.clone())
         .map_err(|error| ApiError::new(ApiReason::BadRequest, format!("the JSON patch is malformed: {error}")))?;
     if operations.len() > MAX_OPERATIONS {
         return Err(too_large(&format!("has more than {MAX_OPERATIONS} operations")));
@@ -58,6 +58,22 @@ pub(super) fn json_patch(mut target: Value, patch: &Value) -> ApiResult<Value> {
         })?;
     }
     Ok(target)
+}
+
+/// The values are moved and not decoded, since serde_json would read a meaning into some keys.
+fn operations(mut patch: Value) -> serde_json::Result<Vec<PatchOperation>> {
+    let listed = patch.as_array_mut().into_iter().flatten();
+    let values: Vec<_> = listed.map(|operation| operation.get_mut("value").map(Value::take)).collect();
+    let mut operations = Vec::<PatchOperation>::deserialize(&patch)?;
+    for (operation, value) in operations.iter_mut().zip(values) {
+        match (operation, value) {
+            (PatchOperation::Add(add), Some(value)) => add.value = value,
+            (PatchOperation::Replace(replace), Some(value)) => replace.value = value,
+            (PatchOperation::Test(test), Some(value)) => test.value = value,
+            _ => {}
+        }
+    }
+    Ok(operations)
 }
 
 /// To Kubernetes an absent key of an object is there and null: it can be replaced, and a test for null passes.

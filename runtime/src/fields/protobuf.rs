@@ -191,7 +191,9 @@ impl Decoder {
         let schema = || Node::from(table::form("apiextensions.JSONSchemaProps").unwrap_or_default());
         match (opaque, message.last(1), message.last(2)) {
             (Opaque::Json, raw, _) if raw.bytes()?.is_empty() => Ok(Value::Null),
-            (Opaque::Json, raw, _) => serde_json::from_slice(raw.bytes()?).map_err(|_| "embedded JSON is malformed"),
+            (Opaque::Json, raw, _) => {
+                crate::resource::json::parse(raw.bytes()?).map_err(|_| "embedded JSON is malformed")
+            }
             (Opaque::SchemaOrBool, allows, Wire::Absent) => Ok((allows.number()? != 0).into()),
             (Opaque::SchemaOrList, Wire::Absent, _) => Err("a schema's items must be one schema"),
             (Opaque::SchemaOrBool, _, wire) | (Opaque::SchemaOrList, wire, _) => self.single(&schema(), wire, depth),

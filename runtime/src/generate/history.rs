@@ -18,10 +18,11 @@ pub(crate) fn breaking_changes(files: &Files, folder: &Path, revision: &str) -> 
     let mut found = Vec::new();
     for path in listing.split('\0').filter(|path| path.ends_with(".json")) {
         let old = git(folder, &["cat-file", "blob", &format!("{}:./{path}", commit.trim())])?;
-        let old: Value = serde_json::from_str(&old).map_err(|error| Error::new(error).context(path))?;
+        let old: Value =
+            crate::resource::json::parse(old.as_bytes()).map_err(|error| Error::new(error).context(path))?;
         let title = old["title"].as_str().unwrap_or(path);
         let changes = match files.get(path) {
-            Some(new) => breaking::changes(&old, &serde_json::from_str(new)?),
+            Some(new) => breaking::changes(&old, &crate::resource::json::parse(new.as_bytes())?),
             None => vec!["the version was removed".to_owned()],
         };
         found.extend(changes.into_iter().map(|change| format!("{title}: {change}")));

@@ -9,7 +9,6 @@ use http_body_util::BodyExt;
 use hyper::body::{Frame, Incoming};
 use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 use tokio::time::timeout;
 
 use super::endpoint::Endpoint;
@@ -126,8 +125,6 @@ fn split(line: &[u8]) -> ApiResult<(&str, &[u8])> {
     #[derive(Deserialize)]
     struct Event<'a> {
         r#type: &'a str,
-        #[serde(borrow)]
-        object: &'a RawValue,
     }
     let usual = || {
         let rest = line.strip_prefix(br#"{"type":""#)?;
@@ -136,9 +133,11 @@ fn split(line: &[u8]) -> ApiResult<(&str, &[u8])> {
     };
     usual().map_or_else(
         || {
-            serde_json::from_slice(line)
-                .map(|event: Event<'_>| (event.r#type, event.object.get().as_bytes()))
-                .map_err(malformed)
+            let event: Event<'_> = serde_json::from_slice(line).map_err(malformed)?;
+            Ok((
+                event.r#type,
+                crate::resource::json::raw_field(line, "object").ok_or_else(|| malformed("it has no object"))?,
+            ))
         },
         Ok,
     )

@@ -6,20 +6,18 @@ use bytes::Bytes;
 use futures::stream::{self, BoxStream, StreamExt};
 use serde::Deserialize;
 use serde_json::json;
-use serde_json::value::RawValue;
 
 use super::Kubernetes;
 use super::endpoint::Endpoint;
 use super::events::{Events, revision};
 use crate::backend::{self, ApiError, ApiReason, ApiResult, Change, Filter, ListOptions, Page};
 use crate::resource::Kind;
+use crate::resource::json::{raw_field, raw_items};
 
-/// A list whose items stay JSON text.
+/// A list but for its items, which stay JSON text.
 #[derive(Deserialize)]
-struct List<'a> {
+struct List {
     metadata: ListMeta,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
 }
 
 #[derive(Deserialize)]
@@ -39,11 +37,11 @@ impl Kubernetes {
         )?;
         let (_, body) =
             self.session.call(&call).await.map_err(|error| self.forget_if_missing(kind, endpoint.explain(error)))?;
-        let list: List<'_> = serde_json::from_slice(&body)
+        let list: List = serde_json::from_slice(&body)
             .map_err(|error| ApiError::new(ApiReason::Internal, format!("the list of {kind} is malformed: {error}")))?;
-        let document = |item: &RawValue| endpoint.document(typed(&endpoint, &body, item), options.filter.metadata_only);
+        let document = |item| endpoint.document(typed(&endpoint, &body, item), options.filter.metadata_only);
         Ok(Page {
-            items: list.items.into_iter().flatten().map(document).collect::<ApiResult<_>>()?,
+            items: raw_field(&body, "items").into_iter().flat_map(raw_items).map(document).collect::<ApiResult<_>>()?,
             revision: revision(&list.metadata.resource_version)?,
             resume: list.metadata.r#continue.filter(|token| !token.is_empty()),
         })
@@ -89,14 +87,14 @@ async fn next_page(events: &mut Events) -> ApiResult<Page> {
 }
 
 /// The items of a built-in kind's list come without `apiVersion` and `kind`, and so start with their metadata.
-fn typed(endpoint: &Endpoint, list: &Bytes, item: &RawValue) -> Bytes {
-    match item.get().strip_prefix('{') {
+fn typed(endpoint: &Endpoint, list: &Bytes, item: &[u8]) -> Bytes {
+    match str::from_utf8(item).ok().and_then(|item| item.strip_prefix('{')) {
         Some(fields) if endpoint.kind.spec().builtin && fields.starts_with("\"metadata\"") => format!(
             r#"{{"apiVersion":{},"kind":{},{fields}"#,
             json!(endpoint.api_version()),
             json!(endpoint.kind.name())
         )
         .into(),
-        _ => list.slice_ref(item.get().as_bytes()),
+        _ => list.slice_ref(item),
     }
 }

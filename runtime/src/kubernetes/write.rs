@@ -145,7 +145,7 @@ fn is_gone(document: &Document, is_delete: bool) -> bool {
     if !document.is_deleting() {
         return is_delete;
     }
-    let object: Value = serde_json::from_slice(&document.json()).unwrap_or_default();
+    let object = crate::resource::json::parse(&document.json()).unwrap_or_default();
     let is_empty = |list: &Value| list.as_array().is_none_or(Vec::is_empty);
     is_empty(&object["metadata"]["finalizers"])
         && object["metadata"]["deletionGracePeriodSeconds"].as_i64().unwrap_or(0) == 0

@@ -27,7 +27,7 @@ impl NewObject {
     }
 
     pub(super) fn take(&mut self) -> ApiResult<Value> {
-        self.tree.take().map_or_else(|| serde_json::from_slice(&self.text).map_err(bad_request), Ok)
+        self.tree.take().map_or_else(|| crate::resource::json::parse(&self.text).map_err(bad_request), Ok)
     }
 }
 
@@ -38,6 +38,8 @@ pub(super) struct Request<'a> {
     pub(super) options: &'a WriteOptions,
     /// Whether it comes from a person or another program, and not from a typed client in this process.
     pub(super) is_external: bool,
+    /// Whether the last snapshot will do if a hook asks for one, since it was taken during this write.
+    pub(super) has_snapshot: bool,
     pub(super) warnings: Vec<String>,
 }
 

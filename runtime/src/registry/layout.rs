@@ -10,6 +10,8 @@ pub(super) const FORMAT_VERSION: u32 = 1;
 pub(super) const IMPORT: &str = "_import";
 /// Each claim holds the path of its holder.
 pub(super) const CLAIMS: &str = "claims/";
+/// The records of snapshots.
+pub(super) const SNAPSHOTS: &str = "snapshots.trimtab.dev/";
 
 /// Guards share this many paths, so that they do not pile up.
 const GUARD_PATHS: u64 = 4096;
@@ -53,7 +55,9 @@ pub(super) fn key_in(kind: &Kind, path: &str) -> Option<Key> {
     let (rest, name) = path.rsplit_once('/')?;
     let (parent, namespace) = if kind.is_namespaced() { rest.rsplit_once('/')? } else { (rest, "") };
     let start = parent.strip_suffix(folder(kind))?;
-    let is_companion = kind.spec().read_only && start.ends_with('/') && !start.starts_with(CLAIMS);
+    let is_companion = kind.spec().read_only
+        && start.ends_with('/')
+        && ![CLAIMS, SNAPSHOTS].iter().any(|other| start.starts_with(other));
     (start.is_empty() || is_companion).then(|| Key::new(namespace, name))
 }
 

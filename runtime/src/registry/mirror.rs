@@ -11,6 +11,7 @@ use super::history::{Event, History};
 use super::layout;
 use super::served::Served;
 use super::setup::check_format;
+use super::snapshots::Snapshots;
 use crate::backend::{ApiError, ApiReason, ApiResult, Document, Revision};
 use crate::resource::{Key, Kind};
 use crate::store::{ABSENT, Commit, Entry, Follower, Path, Snapshot};
@@ -28,6 +29,7 @@ pub(super) struct State {
     companions: Vec<Kind>,
     /// All that is not a readable object of a served kind: claims, records, and objects of other kinds.
     plain: BTreeMap<Path, (Revision, Bytes)>,
+    pub(super) snapshots: Snapshots,
 }
 
 pub(super) struct Table {
@@ -86,32 +88,28 @@ impl State {
         self.plain.is_empty() && self.tables.values().all(|table| table.objects.is_empty())
     }
 
-    fn locate(&mut self, path: &str) -> Option<(&mut Table, Key)> {
+    fn locate(&self, path: &str) -> Option<(Kind, Key)> {
         let (folder, _) = path.split_once('/')?;
         let (kind, key) = match self.folders.get(folder) {
             Some(kind) => (kind, layout::key_in(kind, path)?),
             None => self.companions.iter().find_map(|kind| Some((kind, layout::key_in(kind, path)?)))?,
         };
-        Some((self.tables.get_mut(kind.id())?, key))
+        Some((kind.clone(), key))
     }
 
-    /// Takes in one change, and gives the kind that it is of. A snapshot's entries are not `historic`.
-    fn change(
-        &mut self,
-        path: &Path,
-        revision: Revision,
-        value: Option<&Bytes>,
-        historic: bool,
-    ) -> Option<&Arc<Served>> {
-        let Some((table, key)) = self.locate(path) else {
-            self.set_plain(path, revision, value);
-            return None;
+    /// Takes in one change. The entries that a reset brings are not `historic`.
+    fn change(&mut self, path: &Path, revision: Revision, value: Option<&Bytes>, historic: bool) {
+        let located = self.locate(path).and_then(|(kind, key)| Some((self.tables.get_mut(kind.id())?, key)));
+        let Some((table, key)) = located else {
+            self.snapshots.change(path, value);
+            return self.set_plain(path, revision, value);
         };
         let kind = table.served.kind.clone();
         let after = value.and_then(|value| {
             let read = Document::from_stored(&kind, key.clone(), revision, value);
             read.inspect_err(|error| tracing::error!(?path, %error, "a stored object is unreadable")).ok()
         });
+        let after = after.map(|after| self.snapshots.attach(after));
         let unreadable = value.filter(|_| after.is_none());
         let before = match &after {
             Some(after) => table.objects.insert(key.clone(), after.clone()),
@@ -119,12 +117,17 @@ impl State {
         };
         let was_unlisted = before.is_none();
         if historic {
+            let watchers = table.served.watchers.lock();
+            before.iter().chain(&after).for_each(|state| watchers.wake_for(state, revision));
+            if before.is_none() && after.is_none() {
+                watchers.wake_all(revision.saturating_sub(1));
+            }
+            drop(watchers);
             table.history.push(Event::new(revision, key, before, after), table.objects.len());
         }
         if unreadable.is_some() || (was_unlisted && historic) {
             self.set_plain(path, revision, unreadable);
         }
-        self.tables.get(kind.id()).map(|table| &table.served)
     }
 
     fn set_plain(&mut self, path: &Path, revision: Revision, value: Option<&Bytes>) {
@@ -142,9 +145,9 @@ impl State {
         self.companions.retain(|known| known != kind);
         for (key, document) in table.objects {
             let path = layout::object(layout::folder(&table.served.kind), &key);
-            self.plain.insert(path, (document.revision(), document.json()));
+            self.plain.insert(path, (document.revision(), document.stored_json()));
         }
-        table.served.changed.notify_waiters();
+        table.served.watchers.lock().wake_all(self.revision);
         Some(table.history)
     }
 }
@@ -159,8 +162,9 @@ impl Mirror {
         let served = Arc::new(served);
         let kind = &served.kind;
         let (mut state, folder) = (self.0.write(), layout::folder(kind));
-        let reserved =
-            folder.starts_with('_') || folder.contains('/') || layout::CLAIMS.strip_suffix('/') == Some(folder);
+        let reserved = folder.starts_with('_')
+            || folder.contains('/')
+            || [layout::CLAIMS, layout::SNAPSHOTS].iter().any(|taken| taken.strip_suffix('/') == Some(folder));
         if reserved || state.folders.get(folder).is_some_and(|holder| holder != kind) {
             let message = format!("{kind} cannot be stored: the folder {folder:?} is taken; give the kind a group");
             return Err(ApiError::new(ApiReason::Invalid, message));
@@ -190,36 +194,35 @@ impl Mirror {
 impl Follower for Mirror {
     fn reset(&self, snapshot: Snapshot) {
         let mut state = self.0.write();
+        state.served().for_each(|served| served.watchers.lock().wake_all(state.revision));
         state.revision = snapshot.revision;
         state.plain.clear();
+        state.snapshots = Snapshots::default();
         for table in state.tables.values_mut() {
             (table.objects, table.history) = (BTreeMap::new(), History::starting_at(snapshot.revision));
         }
         // A store of another format is about to be refused, and reading its entries would only fill the log.
         let format = snapshot.entries.iter().find(|entry| &*entry.path == layout::FORMAT);
         let is_ours = check_format(format.map(|entry| &entry.value), false).is_ok();
-        for Entry { path, revision, value } in snapshot.entries {
+        // Companions refer to the records of snapshots, so those go first, in their order.
+        let mut entries = snapshot.entries;
+        let mut records: Vec<_> = entries.extract_if(.., |entry| entry.path.starts_with(layout::SNAPSHOTS)).collect();
+        records.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        for Entry { path, revision, value } in records.into_iter().chain(entries) {
             match is_ours {
-                true => drop(state.change(&path, revision, Some(&value), false)),
+                true => state.change(&path, revision, Some(&value), false),
                 false => state.set_plain(&path, revision, Some(&value)),
             }
         }
-        state.served().for_each(|served| served.changed.notify_waiters());
     }
 
     fn apply(&self, commits: &[Commit]) {
-        let mut touched: Vec<Arc<Served>> = Vec::new();
         let mut state = self.0.write();
         for commit in commits {
             state.revision = commit.revision;
             for (path, value) in &commit.changes {
-                let served = state.change(path, commit.revision, value.as_ref(), true);
-                if let Some(served) = served.filter(|served| !touched.iter().any(|known| Arc::ptr_eq(known, served))) {
-                    touched.push(served.clone());
-                }
+                state.change(path, commit.revision, value.as_ref(), true);
             }
         }
-        drop(state);
-        touched.iter().for_each(|served| served.changed.notify_waiters());
     }
 }

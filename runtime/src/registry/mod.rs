@@ -19,11 +19,14 @@ mod resets;
 mod scale;
 mod served;
 mod setup;
+mod size;
+mod snapshots;
 mod staging;
 #[cfg(test)]
 mod tests;
 mod transfer;
 mod watch;
+mod watchers;
 mod write;
 
 use std::sync::Arc;
@@ -36,11 +39,11 @@ use serde_json::Value;
 pub(crate) use guard::Guard;
 pub(crate) use scale::scale_of;
 pub(crate) use transfer::{Import, export};
+pub(crate) use watch::{Wake, Watch};
 
 use self::body::Request;
 use self::mirror::Mirror;
 use self::served::Served;
-use self::watch::Watch;
 use crate::backend::{
     Action, ApiError, ApiReason, ApiResult, Backend, Batch, Change, Document, Filter, ListOptions, Page, Revision,
     Write, Written,
@@ -61,6 +64,7 @@ struct Shared {
     mirror: Arc<Mirror>,
     kinds: tokio::sync::watch::Sender<Vec<Kind>>,
     turns: write::Turns,
+    snapshot_turns: write::Turns,
 }
 
 /// How to read the body of a write.
@@ -140,11 +144,11 @@ impl Registry {
         if self.is_shared() { self.shared.store.catch_up().await } else { Ok(()) }
     }
 
-    async fn start_watch(self, kind: Kind, filter: Filter, after: Revision) -> ApiResult<Watch> {
+    pub(crate) async fn start_watch(self, kind: Kind, filter: Filter, after: Revision, wake: Wake) -> ApiResult<Watch> {
         if after > self.revision() {
             self.catch_up().await?;
         }
-        Watch::start(self.shared.mirror.clone(), &kind, filter, after)
+        Watch::start(self.shared.mirror.clone(), &kind, filter, after, wake)
     }
 }
 
@@ -170,7 +174,7 @@ impl Backend for Registry {
     }
 
     fn watch(&self, kind: &Kind, filter: Filter, after: Revision) -> BoxStream<'static, ApiResult<Batch>> {
-        let started = self.clone().start_watch(kind.clone(), filter, after);
+        let started = self.clone().start_watch(kind.clone(), filter, after, Wake::Always);
         let kind = kind.clone();
         let batches = |watch| {
             let batches = stream::unfold(watch, |mut watch: Watch| async { Some((watch.next().await?, watch)) });
@@ -226,13 +230,21 @@ impl Checker {
             return Err(ApiError::new(ApiReason::MethodNotAllowed, format!("{kind} are read-only")));
         }
         let write = Write::new(kind, Key::cluster(""), Action::Create(Value::Null));
-        let mut request = Request { served: &self.0, write: &write, options, is_external: true, warnings: Vec::new() };
+        let mut request = Request {
+            served: &self.0,
+            write: &write,
+            options,
+            is_external: true,
+            has_snapshot: true,
+            warnings: Vec::new(),
+        };
         let mut sent = request.read(object)?;
         if kind.is_namespaced() && metadata::text(&sent, "namespace").is_empty() {
             metadata::set(&mut sent, "namespace", Some("default".into()));
         }
         let object = request.admit_create(sent, |_| false)?;
-        plan::encode(kind, &object)?;
+        let new = size::Size::new(plan::encode(kind, &object)?.len(), 0, size::room(&self.0, &object));
+        size::check(&self.0, &object, false, new, || None)?;
         Ok(object)
     }
 }

@@ -6,21 +6,22 @@ use serde_json::Value;
 use super::admission::check_preconditions;
 use super::body::{NewObject, Request, bad_request};
 use super::mirror::Mirror;
+use super::size::{self, Size};
+use super::snapshots::Wanted;
 use super::staging::Staging;
 use super::{deletion, layout, metadata, namespaces, scale};
 use crate::backend::{
     Action, ApiError, ApiReason, ApiResult, Document, Effect, Patch, Revision, Written, stored, versions,
 };
-use crate::resource::{Key, Kind, Violation, ViolationKind};
+use crate::resource::{Key, Kind, Room, Violation, ViolationKind};
 use crate::store::Proposal;
-
-/// etcd's limit for a request, less room for the rest of the transaction. All stores have it, so that data can move.
-const SIZE_LIMIT: usize = (3 << 19) - (16 << 10);
 
 pub(super) enum Plan {
     /// There is nothing to store.
     Answer(Written),
     Commit(Proposal, Pending),
+    /// It must be planned again once this snapshot is taken.
+    AfterSnapshot(Wanted),
 }
 
 /// What is needed to answer once the proposal is committed.
@@ -135,31 +136,43 @@ fn create(mirror: &Mirror, request: Request, sent: Value) -> ApiResult<Plan> {
         return Err(ApiError::new(ApiReason::AlreadyExists, message).about(kind, key.name()));
     }
     let path = layout::object(layout::folder(kind), &key);
-    let mut staging = Staging::new(mirror, &path, None);
+    let mut staging = Staging::new(mirror, &path, None, request.has_snapshot);
     request.served.hooks().try_for_each(|hooks| hooks.commit(Some(&mut object), None, &mut staging))?;
+    if let Some(wanted) = staging.lacks.take() {
+        return Ok(Plan::AfterSnapshot(wanted));
+    }
 
-    let state = encode(kind, &object)?;
+    let (state, room) = (encode(kind, &object)?, size::room(request.served, &object));
+    size::check(request.served, &object, false, Size::new(state.len(), staging.bytes(), room), || None)?;
     let mut proposal = Proposal { expected: namespace.into_iter().collect(), changes: Vec::new() };
     // This replaces an unreadable entry, which would otherwise block its name for ever.
     proposal.swap(path.clone(), mirror.read().plain_revision(&path), Some(state.clone()));
     staging.add_to(&mut proposal)?;
+    try_key_limit(&mut proposal, room);
     conclude(request, proposal, key, state, Effect::Created, &object)
 }
 
 fn update(mirror: &Mirror, request: Request, current: &Document, old: &Value, next: Option<Value>) -> ApiResult<Plan> {
     let (served, key) = (request.served, current.key().clone());
     let path = layout::object(layout::folder(&served.kind), &key);
-    let mut staging = Staging::new(mirror, &path, request.subresource());
+    let mut staging = Staging::new(mirror, &path, request.subresource(), request.has_snapshot);
     let mut proposal = Proposal::default();
     match next {
         Some(mut object) if !deletion::is_due(served, &object) => {
             served.hooks().try_for_each(|hooks| hooks.commit(Some(&mut object), Some(old), &mut staging))?;
+            if let Some(wanted) = staging.lacks.take() {
+                return Ok(Plan::AfterSnapshot(wanted));
+            }
             crate::fields::keep_times_if_unchanged(&mut object, old);
             if object == *old && !staging.has_changes() && !current.needs_migration() {
                 let (document, warnings) = (Some(current.clone()), request.warnings);
                 return Ok(Plan::Answer(Written { document, effect: Effect::Unchanged, warnings }));
             }
             let state = encode(&served.kind, &object)?;
+            let new = Size::new(state.len(), staging.bytes(), size::room(served, &object));
+            size::check(served, &object, request.subresource().is_some(), new, || {
+                Some(Size::new(encode(&served.kind, old).ok()?.len(), staging.replaced, size::room(served, old)))
+            })?;
             proposal.swap(path.clone(), current.revision(), Some(state.clone()));
             staging.add_to(&mut proposal)?;
             conclude(request, proposal, key, state, Effect::Changed, &object)
@@ -192,20 +205,20 @@ fn conclude(
 
 /// The bytes to store, which are in the storage version.
 pub(super) fn encode(kind: &Kind, object: &Value) -> ApiResult<Bytes> {
-    let state = match versions::storage(kind) {
+    Ok(match versions::storage(kind) {
         hub if hub == kind.api_version() => stored::encode(object),
         other => stored::encode(&versions::from_hub(kind, other, object.clone())?),
-    };
-    let name = metadata::text(object, "name");
-    let too_large =
-        |problem| ApiError::new(ApiReason::TooLarge, format!("{kind} {name:?} {problem}")).about(kind, name);
-    check_size(&state).map_err(too_large)?;
-    Ok(state)
+    })
 }
 
-pub(super) fn check_size(state: &[u8]) -> Result<(), String> {
-    match state.len() {
-        ..=SIZE_LIMIT => Ok(()),
-        size => Err(format!("would take {size} bytes, and the limit is {SIZE_LIMIT}")),
+/// Makes a store that limits the keys of a transaction refuse now an object whose later write it would refuse.
+///
+/// Only the store knows its limit, so the proposal repeats a comparison until it has as many as that write will.
+fn try_key_limit(proposal: &mut Proposal, room: Room) {
+    /// Any store takes this many.
+    const FEW: usize = 16;
+    if let Some(first) = proposal.expected.first().filter(|_| room.keys > FEW).cloned() {
+        let count = proposal.expected.len().max(room.keys.saturating_add(1));
+        proposal.expected.resize(count, first);
     }
 }

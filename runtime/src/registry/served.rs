@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::sync::Notify;
 
 use super::layout;
+use super::watchers::Watchers;
 use crate::backend::{ApiError, ApiReason, ApiResult, versions};
 use crate::fields::Shape;
 use crate::resource::{Hooks, Kind};
@@ -16,8 +17,7 @@ use crate::store::Path;
 
 pub(super) struct Served {
     pub(super) kind: Kind,
-    /// Wakes the kind's watches, once for each group of commits.
-    pub(super) changed: Notify,
+    pub(super) watchers: Mutex<Watchers>,
     pub(super) record_path: Path,
     /// This process's [`Record`], as it is stored.
     pub(super) record: Bytes,
@@ -50,7 +50,7 @@ impl Served {
         let others = kind.spec().versions.iter().map(|version| version.api_version.as_str());
         let shapes = [kind.api_version()].into_iter().chain(others).map(|name| (name.to_owned(), OnceLock::new()));
         Self {
-            changed: Notify::new(),
+            watchers: Mutex::default(),
             record_path: layout::record(&kind),
             record: serde_json::to_vec(&Record::of(&kind)).unwrap_or_default().into(),
             shapes: shapes.collect(),

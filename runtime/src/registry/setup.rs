@@ -39,7 +39,13 @@ impl Registry {
         let mirror = Arc::new(Mirror::default());
         served.into_iter().try_for_each(|served| mirror.serve(served))?;
         store.follow(Arc::downgrade(&mirror) as std::sync::Weak<dyn Follower>).await?;
-        let shared = Shared { store, mirror, kinds: Default::default(), turns: Default::default() };
+        let shared = Shared {
+            store,
+            mirror,
+            kinds: Default::default(),
+            turns: Default::default(),
+            snapshot_turns: Default::default(),
+        };
         let registry = Self { shared: Arc::new(shared), fence: None };
         registry.announce_kinds();
         Ok(registry)

@@ -7,9 +7,11 @@ use bytes::Bytes;
 use serde_json::Value;
 
 use super::mirror::Mirror;
+use super::size::KEY_COPIES;
+use super::snapshots::{self, Wanted};
 use super::{layout, metadata};
 use crate::backend::{ApiError, ApiReason, ApiResult, Document, Revision, stored};
-use crate::resource::{Key, Kind, Time, Transaction};
+use crate::resource::{Key, Kind, Time, Transaction, json};
 use crate::store::{ABSENT, Path, Proposal};
 
 pub(super) struct Staging<'a> {
@@ -25,10 +27,16 @@ pub(super) struct Staging<'a> {
     /// The kinds of which an object is changed, each with that object's path.
     written: Vec<(Kind, Path)>,
     mistake: Option<String>,
+    /// Whether the last snapshot will do, even if its objects have changed again.
+    has_snapshot: bool,
+    /// A snapshot that must be taken before the write can be planned.
+    pub(super) lacks: Option<Wanted>,
+    /// The bytes of the stored companions that are replaced.
+    pub(super) replaced: usize,
 }
 
 impl<'a> Staging<'a> {
-    pub(super) fn new(mirror: &'a Mirror, holder: &'a Path, subresource: Option<&'a str>) -> Self {
+    pub(super) fn new(mirror: &'a Mirror, holder: &'a Path, subresource: Option<&'a str>, has_snapshot: bool) -> Self {
         Self {
             mirror,
             holder,
@@ -39,11 +47,19 @@ impl<'a> Staging<'a> {
             guards: BTreeMap::new(),
             written: Vec::new(),
             mistake: None,
+            has_snapshot,
+            lacks: None,
+            replaced: 0,
         }
     }
 
     pub(super) fn has_changes(&self) -> bool {
         !self.changes.is_empty()
+    }
+
+    /// What it adds to a request to etcd.
+    pub(super) fn bytes(&self) -> usize {
+        self.changes.iter().map(|(path, value)| KEY_COPIES * path.len() + value.as_ref().map_or(0, Bytes::len)).sum()
     }
 
     pub(super) fn add_to(self, proposal: &mut Proposal) -> ApiResult<()> {
@@ -129,8 +145,27 @@ impl Transaction for Staging<'_> {
         documents.iter().map(Document::shared_value).collect()
     }
 
+    fn snapshot(
+        &mut self,
+        companion: &Value,
+        kind: &Kind,
+        also: &[Key],
+        excerpt: fn(&Value) -> Option<Value>,
+    ) -> Option<String> {
+        let namespace = metadata::text(companion, "namespace").to_owned();
+        let (wanted, state) =
+            (Wanted { kind: kind.clone(), namespace, also: also.to_vec(), excerpt }, self.mirror.read());
+        if !wanted.is_taken(&state, self.has_snapshot) {
+            self.lacks = Some(wanted);
+            return None;
+        }
+        let (reference, guard) = (wanted.last(&state)?, snapshots::guard(&wanted.namespace));
+        self.expected.entry(guard.clone()).or_insert(state.plain_revision(&guard));
+        Some(reference.text(metadata::text(companion, "uid")))
+    }
+
     fn companion(&self, kind: &Kind, key: &Key) -> Option<Value> {
-        self.stored_companion(kind, key)?.value().ok()
+        json::parse(&self.stored_companion(kind, key)?.stored_json()).ok()
     }
 
     fn set_companion(&mut self, kind: &Kind, folder: &str, key: &Key, object: Option<Value>) {
@@ -140,7 +175,7 @@ impl Transaction for Staging<'_> {
             return;
         }
         let current = self.stored_companion(kind, key);
-        let old = current.as_ref().filter(|_| object.is_some()).and_then(|current| current.value().ok());
+        let old = current.as_ref().filter(|_| object.is_some()).and_then(|it| json::parse(&it.stored_json()).ok());
         let value = object.map(|object| encode_companion(object, old.as_ref(), kind, key));
         self.changes.remove(&path);
         let is_same = match &value {
@@ -148,6 +183,7 @@ impl Transaction for Staging<'_> {
             None => current.is_none(),
         };
         if !is_same {
+            self.replaced += current.as_ref().map_or(0, |current| KEY_COPIES * path.len() + current.size());
             self.expected.insert(path.clone(), current.map_or(ABSENT, |current| current.revision()));
             self.written.push((kind.clone(), path.clone()));
             self.changes.insert(path, value);

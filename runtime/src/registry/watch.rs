@@ -3,22 +3,40 @@
 use std::sync::Arc;
 
 use super::history::Event;
-use super::mirror::Mirror;
+use super::mirror::{Mirror, State, Table};
 use super::served::Served;
+use super::watchers::{Place, Watcher};
 use crate::backend::{ApiError, ApiReason, ApiResult, Batch, Filter, Revision};
 use crate::resource::Kind;
 
 const BATCH_LIMIT: usize = 1024;
 
-pub(super) struct Watch {
+/// Which changes make a watch give a batch.
+#[derive(Clone, Copy)]
+pub(crate) enum Wake {
+    /// All of its kind, so that a cache can tell that it has caught up.
+    Always,
+    /// Only those in its namespace and with the values that its field selector requires.
+    IfSelected,
+}
+
+pub(crate) struct Watch {
     mirror: Arc<Mirror>,
     served: Arc<Served>,
     filter: Filter,
     position: Revision,
+    watcher: Arc<Watcher>,
+    place: Place,
 }
 
 impl Watch {
-    pub(super) fn start(mirror: Arc<Mirror>, kind: &Kind, filter: Filter, after: Revision) -> ApiResult<Self> {
+    pub(super) fn start(
+        mirror: Arc<Mirror>,
+        kind: &Kind,
+        filter: Filter,
+        after: Revision,
+        wake: Wake,
+    ) -> ApiResult<Self> {
         let state = mirror.read();
         let table = state.table(kind)?;
         filter.fields.check(&table.served.kind)?;
@@ -30,33 +48,56 @@ impl Watch {
             return Err(expired("too old"));
         }
         let served = table.served.clone();
+        let (watcher, place) = match wake {
+            Wake::Always => served.watchers.lock().add(&Filter::default(), after),
+            Wake::IfSelected => served.watchers.lock().add(&filter, after),
+        };
         drop(state);
-        Ok(Self { mirror, served, filter, position: after })
+        Ok(Self { mirror, served, filter, position: after, watcher, place })
     }
 
     /// The next batch, or `None` if the watch has fallen out of the history or the kind has changed.
-    pub(super) async fn next(&mut self) -> Option<Batch> {
+    pub(crate) async fn next(&mut self) -> Option<Batch> {
         // A reader that is never short of changes must still let other tasks run.
         tokio::task::coop::consume_budget().await;
         loop {
-            let changed = self.served.changed.notified();
             let (events, revision) = self.unread()?;
-            if events.is_empty() {
-                changed.await;
-                continue;
-            }
             self.position = revision;
-            let changes = events.iter().filter_map(|event| event.through(&self.filter)).collect();
-            return Some(Batch { changes, revision });
+            if !events.is_empty() {
+                let changes = events.iter().filter_map(|event| event.through(&self.filter)).collect();
+                return Some(Batch { changes, revision });
+            }
+            self.watcher.woken.notified().await;
         }
+    }
+
+    /// The revision up to which it has given everything. That advances also while no change wakes it.
+    pub(crate) fn progress(&self) -> Revision {
+        let state = self.mirror.read();
+        if self.watcher.is_marked() { self.position } else { state.revision }
+    }
+
+    fn table<'a>(&self, state: &'a State) -> Option<&'a Table> {
+        state.find_table(self.served.kind.id()).filter(|table| Arc::ptr_eq(&table.served, &self.served))
     }
 
     /// Events, and the revision up to which they are complete.
     fn unread(&self) -> Option<(Vec<Arc<Event>>, Revision)> {
         let state = self.mirror.read();
-        let table = state.find_table(self.served.kind.id()).filter(|table| Arc::ptr_eq(&table.served, &self.served))?;
-        let events: Vec<_> = table.history.after(self.position)?.take(BATCH_LIMIT).cloned().collect();
-        let revision = events.get(BATCH_LIMIT - 1).map_or(state.revision, |last| last.revision);
-        Some((events, revision))
+        let table = self.table(&state)?;
+        let Some(after) = self.watcher.take_mark() else { return Some((Vec::new(), state.revision)) };
+        let Some(events) = table.history.after(after).filter(|_| after <= state.revision) else {
+            self.watcher.mark(after);
+            return None;
+        };
+        let events: Vec<_> = events.take(BATCH_LIMIT).cloned().collect();
+        let cut = events.get(BATCH_LIMIT - 1).map(|last| last.revision).inspect(|last| self.watcher.mark(*last));
+        Some((events, cut.unwrap_or(state.revision)))
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.served.watchers.lock().remove(&self.place);
     }
 }

@@ -1,5 +1,7 @@
 //! How a kind takes part in its writes.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::api_error::ApiError;
@@ -97,6 +99,33 @@ pub trait Hooks: Send + Sync + 'static {
     ) -> Result<(), ApiError> {
         Ok(())
     }
+
+    /// What the object's later writes will add, such as a status or a companion. It counts towards the size limit
+    /// now, so that an object is refused at once and not halfway through its life.
+    fn room(&self, object: &Value) -> Room {
+        Room::default()
+    }
+
+    /// For a companion's kind: replaces a reference from [`Transaction::snapshot`] with what a reader is to see.
+    ///
+    /// `excerpts` are by their objects' keys. It runs for each read, and must give the same result each time.
+    fn expand(&self, companion: &mut Value, reference: &str, excerpts: &BTreeMap<&str, &Value>) {}
+
+    /// For a companion's kind, when `import` finds one too large to store: replaces its bulk with `reference`, and
+    /// gives that bulk as small excerpts from which [`Hooks::expand`] restores it.
+    fn contract(&self, companion: &mut Value, reference: &str) -> BTreeMap<String, Value> {
+        BTreeMap::new()
+    }
+}
+
+/// What [`Hooks::room`] asks for.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Room {
+    /// Bytes of JSON.
+    pub bytes: usize,
+    /// Claims, guards and companions in one transaction.
+    pub keys: usize,
 }
 
 /// What is written together with an object: all of it, or none.
@@ -124,6 +153,20 @@ pub trait Transaction: Sealed {
 
     /// The stored objects of a kind in a namespace, in name order. They are not compared at commit.
     fn list(&self, kind: &Kind, namespace: &str) -> Vec<std::sync::Arc<Value>>;
+
+    /// A reference to excerpts of the objects of `kind` in a companion's namespace, and of those in `also`, as they
+    /// are now; or `None` if there are none. It stands in for a copy that would make each companion grow with them.
+    ///
+    /// Put it into that companion, which must have its namespace and uid, as a string anywhere. The store keeps the
+    /// excerpts once for all companions, and readers get them through [`Hooks::expand`]. Every call for one kind must
+    /// have the same `also` and `excerpt`.
+    fn snapshot(
+        &mut self,
+        companion: &Value,
+        kind: &Kind,
+        also: &[Key],
+        excerpt: fn(&Value) -> Option<Value>,
+    ) -> Option<String>;
 
     /// A companion, which is an object of a read-only kind, as it is stored.
     fn companion(&self, kind: &Kind, key: &Key) -> Option<Value>;

@@ -6,6 +6,7 @@ mod condition;
 pub(crate) mod foreign;
 mod hooks;
 mod int_or_string;
+pub(crate) mod json;
 mod json_path;
 mod key;
 pub(crate) mod kind;
@@ -26,7 +27,7 @@ pub(crate) mod violation;
 pub(crate) mod word;
 
 pub use condition::{Condition, ConditionStatus, Conditions};
-pub use hooks::{Hooks, Transaction};
+pub use hooks::{Hooks, Room, Transaction};
 pub use int_or_string::IntOrString;
 pub use key::Key;
 pub use kind::Kind;

@@ -9,6 +9,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 
+use super::json;
+
 /// The fields that a type does not model, so that decoding and then encoding loses nothing.
 ///
 /// Give a struct a field `#[serde(flatten)] rest: Rest`. It holds compact JSON, which clones share, so reading from
@@ -29,7 +31,7 @@ impl Rest {
 
     /// All fields, by their JSON names.
     pub fn fields(&self) -> BTreeMap<String, Value> {
-        self.0.as_deref().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+        self.0.iter().flat_map(|text| json::parse_map(text.as_bytes())).flatten().collect()
     }
 }
 
@@ -47,11 +49,12 @@ impl Serialize for Rest {
 
 impl<'de> Deserialize<'de> for Rest {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut fields = BTreeMap::<String, Value>::deserialize(deserializer)?;
+        let mut fields = json::map(deserializer)?;
         if fields.is_empty() {
             return Ok(Self(None));
         }
         // Equality compares the text.
+        fields.sort_keys();
         fields.values_mut().for_each(Value::sort_all_objects);
         Ok(Self(Some(serde_json::to_string(&fields).map_err(de::Error::custom)?.into())))
     }

@@ -1,5 +1,7 @@
 //! Gets and lists.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 
 use super::access::{Evidence, authorize};
@@ -82,7 +84,10 @@ pub(super) fn check_not_older(current: Revision, wanted: Option<Revision>) -> Ap
     }
 }
 
-pub(super) fn list_answer(view: View, served: &Served, page: Page) -> ApiResult<Response> {
+pub(super) fn list_answer(view: View, served: &Arc<Served>, page: Page) -> ApiResult<Response> {
+    if served.serving.flat_items.is_none() && page.items.iter().any(Document::is_expanded) {
+        return Ok(expanded_list_answer(view, served.clone(), page));
+    }
     let items = page.items.iter().map(|document| view.item(served, document)).collect::<ApiResult<Vec<_>>>()?;
     let mut pieces = vec![Bytes::from(view.list_head(served, page.revision, page.resume.as_deref()))];
     push_separated(&mut pieces, &items);
@@ -95,6 +100,17 @@ pub(super) fn list_answer(view: View, served: &Served, page: Page) -> ApiResult<
         return Ok(answer(200, JSON, pieces.concat()));
     }
     Ok(stream_answer(JSON, futures::stream::iter(chunks(pieces).map(Ok))))
+}
+
+/// Makes each item as it is sent, since together they may be far larger than all that is stored.
+fn expanded_list_answer(view: View, served: Arc<Served>, page: Page) -> Response {
+    let head = view.list_head(&served, page.revision, page.resume.as_deref());
+    let items = page.items.into_iter().enumerate().map(move |(number, document)| {
+        let item = view.item(&served, &document).map_err(std::io::Error::other)?;
+        Ok(if number == 0 { item } else { [b",", &*item].concat().into() })
+    });
+    let pieces = [Ok(head.into())].into_iter().chain(items).chain([Ok(Bytes::from_static(b"]}\n"))]);
+    stream_answer(JSON, futures::stream::iter(pieces))
 }
 
 fn push_separated(pieces: &mut Vec<Bytes>, items: &[Bytes]) {

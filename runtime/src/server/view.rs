@@ -174,6 +174,9 @@ impl Renderings {
     const CAPACITY: usize = 1024;
 
     pub(super) fn object(&self, view: View, served: &Served, document: &Document) -> ApiResult<Bytes> {
+        if document.is_expanded() {
+            return view.object(served, document);
+        }
         let source = document.json_in(&served.api_version)?;
         if view == View::Whole {
             return Ok(source);

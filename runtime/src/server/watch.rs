@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::StreamExt;
-use futures::stream::BoxStream;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, sleep};
 
@@ -18,6 +17,7 @@ use super::view::View;
 use super::{Api, Call, status};
 use crate::backend::{ApiError, ApiResult, Backend, Batch, Change, Filter, ListOptions, Revision};
 use crate::http::{JSON, Response, stream_answer};
+use crate::registry::{self, Wake};
 use crate::resource::ViolationKind;
 
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
@@ -33,7 +33,9 @@ pub(super) async fn open(api: &Arc<Api>, call: Call) -> ApiResult<Response> {
     let Batch { changes: initial, revision } = beginning(api, &target.served, &query, &filter).await?;
     let bookmarks = query.flag("allowWatchBookmarks");
     let watch = Watch {
-        changes: Some(api.registry.watch(&target.served.kind, filter, revision)),
+        changes: Some(
+            api.registry.clone().start_watch(target.served.kind.clone(), filter, revision, Wake::IfSelected).await,
+        ),
         api: api.clone(),
         served: target.served,
         view,
@@ -80,7 +82,7 @@ struct Watch {
     served: Arc<Served>,
     view: View,
     /// `None` once an error has been sent.
-    changes: Option<BoxStream<'static, ApiResult<Batch>>>,
+    changes: Option<ApiResult<registry::Watch>>,
     pending: VecDeque<Change>,
     /// How far the client has come once nothing is pending.
     revision: Revision,
@@ -96,14 +98,23 @@ impl Watch {
             if std::mem::take(&mut self.owes_initial_bookmark) {
                 return Some(self.bookmark(true));
             }
-            let (changes, bookmarks) = (self.changes.as_mut()?, self.bookmarks.as_mut());
+            let (changes, bookmarks) = match self.changes.as_mut()? {
+                Ok(changes) => (changes, self.bookmarks.as_mut()),
+                Err(error) => {
+                    let error = error.clone();
+                    return Some(self.fail(Vec::new(), &error));
+                }
+            };
             tokio::select! {
                 biased;
-                Some(_) = async { Some(bookmarks?.tick().await) } => return Some(self.bookmark(false)),
-                batch = changes.next() => match batch? {
-                    Ok(batch) => (self.pending, self.revision) = (batch.changes.into(), batch.revision),
-                    Err(error) => return Some(self.fail(Vec::new(), &error)),
-                },
+                Some(_) = async { Some(bookmarks?.tick().await) } => {
+                    self.revision = changes.progress();
+                    return Some(self.bookmark(false));
+                }
+                batch = changes.next() => {
+                    let batch = batch?;
+                    (self.pending, self.revision) = (batch.changes.into(), batch.revision);
+                }
             }
         }
         Some(self.encode_pending())

@@ -88,6 +88,7 @@ fn review(kinds: &[Kind], body: &[u8], judge: fn(&[Kind], Value) -> Value) -> Ap
     struct Review {
         api_version: String,
         kind: String,
+        #[serde(deserialize_with = "crate::resource::json::map")]
         request: serde_json::Map<String, Value>,
     }
     let Review { api_version, kind, request } = serde_json::from_slice(body)

@@ -48,6 +48,10 @@ fn host_ports(pod: &Value) -> impl Iterator<Item = HostPort<'_>> {
     })
 }
 
+pub(super) fn count(pod: &Value) -> usize {
+    host_ports(pod).count()
+}
+
 /// A pod and its node, while it occupies that.
 fn occupant(pod: Option<&Value>) -> Option<(&Value, &str)> {
     pod.filter(|pod| !has_ended(pod)).and_then(|pod| Some((pod, node_of(pod)?)))

@@ -8,7 +8,9 @@ mod environment;
 mod host_ports;
 mod placement;
 mod resources;
+mod room;
 mod security;
+mod service_links;
 mod spec;
 mod status;
 mod update;
@@ -16,10 +18,11 @@ mod volume;
 
 use serde_json::Value;
 use trimtab::ApiError;
-use trimtab::resource::{Hooks, Transaction, Violations};
+use trimtab::resource::{Hooks, Room, Transaction, Violations};
 
 pub(crate) use self::defaults::template as default_template;
 pub(super) use self::resources::round as round_resources;
+pub(crate) use self::service_links::BoundPodRules;
 pub(crate) use self::spec::template as check_template;
 use super::edit::{Json, keeps_spec};
 use super::field::inspect;
@@ -97,5 +100,9 @@ impl Hooks for PodRules {
         host_ports::follow(pod.as_deref(), old, transaction)?;
         bound::follow(pod.as_deref(), old, transaction);
         Ok(())
+    }
+
+    fn room(&self, pod: &Value) -> Room {
+        room::needed(pod)
     }
 }

@@ -21,14 +21,29 @@ type Objects<K> = Option<BTreeMap<Key, Arc<K>>>;
 pub(in crate::agent) struct Listing {
     pub(in crate::agent) pods: Objects<Pod>,
     pub(super) bound: Objects<BoundPod>,
+    /// Kept from one change to the next, since making one copies the variables of every service.
+    orders: BTreeMap<Key, Order>,
 }
 
 impl Listing {
     /// The spec is the bound pod's, and all else the pod's. `None` until both kinds are listed.
     pub(in crate::agent) fn orders(&self) -> Option<Vec<Order>> {
-        let (pods, bound) = self.pods.as_ref().zip(self.bound.as_ref())?;
-        let own = pods.iter().filter(|(_, pod)| !pod.metadata.annotations.contains_key(MIRROR_ANNOTATION));
-        Some(own.map(|(key, pod)| order(pod, bound.get(key).filter(|bound| bound.uid() == pod.uid()))).collect())
+        (self.pods.is_some() && self.bound.is_some()).then(|| self.orders.values().cloned().collect())
+    }
+
+    fn renew_order(&mut self, key: Key) {
+        let pod = self.pods.as_ref().and_then(|pods| pods.get(&key));
+        let bound = self.bound.as_ref().and_then(|bound| bound.get(&key));
+        match pod.filter(|pod| !pod.metadata.annotations.contains_key(MIRROR_ANNOTATION)) {
+            Some(pod) => self.orders.insert(key, order(pod, bound.filter(|bound| bound.uid() == pod.uid()))),
+            None => self.orders.remove(&key),
+        };
+    }
+
+    fn renew_all_orders(&mut self) {
+        self.orders.clear();
+        let keys: Vec<_> = self.pods.iter().flat_map(BTreeMap::keys).cloned().collect();
+        keys.into_iter().for_each(|key| self.renew_order(key));
     }
 
     pub(in crate::agent) fn mirror(&self, key: &Key, hash: &str) -> Option<Arc<Pod>> {
@@ -83,18 +98,24 @@ async fn list_and_watch<K: Resource>(
     let list = in_time(client.list(query.clone())).await?;
     let mut changes = client.watch(query, &list.resource_version)?;
     let objects = list.into_iter().map(|object| (object.key(), Arc::new(object))).collect();
-    listing.send_modify(|listing| *part(listing) = Some(objects));
+    listing.send_modify(|listing| {
+        *part(listing) = Some(objects);
+        listing.renew_all_orders();
+    });
     while let Some(change) = changes.next().await.transpose()? {
         retry.succeeded();
         listing.send_modify(|listing| {
             let objects = part(listing).get_or_insert_default();
-            match change {
-                WatchEvent::Added(object) | WatchEvent::Modified(object) => {
-                    objects.insert(object.key(), Arc::new(object))
-                }
-                WatchEvent::Deleted(object) => objects.remove(&object.key()),
+            let (key, object) = match change {
+                WatchEvent::Added(object) | WatchEvent::Modified(object) => (object.key(), Some(object)),
+                WatchEvent::Deleted(object) => (object.key(), None),
                 _ => return,
             };
+            match object {
+                Some(object) => objects.insert(key.clone(), Arc::new(object)),
+                None => objects.remove(&key),
+            };
+            listing.renew_order(key);
         });
     }
     Err(ApiError::new(ApiReason::Unavailable, "the watch ended"))

@@ -1,6 +1,7 @@
 //! The API server of the `trimtab` binary, as clients see it.
 
 mod access;
+mod backup;
 mod client;
 mod differential;
 mod format;

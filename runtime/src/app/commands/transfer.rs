@@ -4,12 +4,12 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
+use serde::de::IgnoredAny;
 
 use crate::app::backend::BackendFlags;
 use crate::app::failure::{Done, Failure};
 use crate::registry;
-use crate::resource::Kind;
+use crate::resource::{Kind, json};
 
 /// Prints every object of a store as of one moment, as a backup or for `import`
 #[derive(clap::Args)]
@@ -62,19 +62,19 @@ impl Import {
     /// Takes one object at a time, since a backup can be far larger than any manifest.
     fn read<'a>(&self, kinds: &'a [Kind]) -> Done<registry::Import<'a>> {
         #[derive(Deserialize)]
-        struct List<'a> {
-            #[serde(borrow)]
-            items: Vec<&'a RawValue>,
+        struct List {
+            #[serde(rename = "items")]
+            _items: Vec<IgnoredAny>,
         }
         let (text, file) = (crate::manifest::read_text(&self.file)?, self.file.display());
-        let list: List = serde_json::from_str(&text).map_err(|error| match error.is_eof() {
+        let _: List = serde_json::from_str(&text).map_err(|error| match error.is_eof() {
             true => Failure::usage(format!("{file} is cut short, so it is not a whole export: {error}")),
             false => Failure::usage(format!("{file} is not from `export`: {error}; load manifests with `run -f`")),
         })?;
         let mut import = registry::Import::new(kinds);
-        for (index, item) in list.items.into_iter().enumerate() {
-            let added =
-                serde_json::from_str(item.get()).map_err(|error| error.to_string()).and_then(|it| import.add(it));
+        let items = json::raw_field(text.as_bytes(), "items").into_iter().flat_map(json::raw_items);
+        for (index, item) in items.enumerate() {
+            let added = json::parse(item).map_err(|error| error.to_string()).and_then(|it| import.add(it));
             added.map_err(|problem| Failure::usage(format!("{file}: items[{index}]: {problem}")))?;
         }
         Ok(import)

@@ -152,7 +152,7 @@ impl Step {
     }
 
     fn write(&self, dry_run: bool) -> Write {
-        let desired = serde_json::from_str(&self.json).unwrap_or_default();
+        let desired = crate::resource::json::parse(self.json.as_bytes()).unwrap_or_default();
         let action = match self.key.name() {
             "" => Action::Create(desired),
             _ => Action::Patch(Patch::Apply { desired, force: true }),

@@ -138,7 +138,8 @@ impl Shape {
 
     /// What kubectl applied client-side, and nobody changed since, it may take over server-side.
     fn excuse_client_side_apply(&self, conflicts: &mut Vec<Entry>, live: &Value) {
-        let last = live.pointer(LAST_APPLIED).and_then(|text| serde_json::from_str::<Value>(text.as_str()?).ok());
+        let last =
+            live.pointer(LAST_APPLIED).and_then(|text| crate::resource::json::parse(text.as_str()?.as_bytes()).ok());
         let Some(mut last) = last.filter(|last| last["apiVersion"] == self.0.api_version) else { return };
         normalize(&self.0.root, &mut last, Mode::Sparse);
         let changes = Changes::between(&self.0.root, Some(&last), Some(live));

@@ -102,7 +102,9 @@ impl FieldSet {
 /// Other writers order and escape the JSON in a step in their own way.
 fn canonical(step: &str) -> Option<String> {
     match step.split_at_checked(2)? {
-        (prefix @ ("k:" | "v:"), json) => Some(format!("{prefix}{}", serde_json::from_str::<Value>(json).ok()?)),
+        (prefix @ ("k:" | "v:"), json) => {
+            Some(format!("{prefix}{}", crate::resource::json::parse(json.as_bytes()).ok()?))
+        }
         _ => Some(step.to_owned()),
     }
 }

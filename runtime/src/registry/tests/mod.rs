@@ -5,8 +5,11 @@ mod kinds;
 mod lifecycle;
 mod reads;
 mod replicas;
+mod sizes;
+mod snapshots;
 mod stores;
 mod transfer;
+mod watchers;
 mod writes;
 
 use std::sync::{Arc, Weak};

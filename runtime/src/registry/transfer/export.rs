@@ -5,11 +5,11 @@ use std::io::Write;
 
 use serde_json::Value;
 
-use super::{CLAIMS_ANNOTATION, FOLDER_ANNOTATION, kind_of, swap_annotation};
+use super::{CLAIMS_ANNOTATION, FOLDER_ANNOTATION, kind_of, put_annotation};
 use crate::backend::{ApiResult, stored};
 use crate::registry::setup::{check_format, refusal, unfinished_import};
 use crate::registry::{layout, metadata, namespaces};
-use crate::resource::Kind;
+use crate::resource::{Kind, json};
 use crate::store::{Entry, Snapshot};
 
 /// Writes every object, one on a line, and gives their number.
@@ -52,11 +52,11 @@ pub(crate) fn export(snapshot: Snapshot, kinds: &[Kind], out: &mut dyn Write) ->
 fn manifest(entry: &Entry, kinds: &[Kind], claims: Option<&Vec<&str>>) -> ApiResult<Value> {
     let unreadable =
         || refusal(format!("the entry {:?} is not an object; create it again, which replaces it", entry.path));
-    let mut object: Value = serde_json::from_slice(&entry.value).map_err(|_| unreadable())?;
+    let mut object = json::parse(&entry.value).map_err(|_| unreadable())?;
     let folder = entry.path.strip_suffix(metadata::key(&object).as_str()).and_then(|start| start.strip_suffix('/'));
     let folder = folder.ok_or_else(unreadable)?;
     let is_evident = kind_of(kinds, &object).is_some_and(|kind| layout::folder(kind) == folder);
-    swap_annotation(&mut object, FOLDER_ANNOTATION, (!is_evident).then(|| folder.to_owned()));
-    swap_annotation(&mut object, CLAIMS_ANNOTATION, claims.map(|claims| Value::from(&claims[..]).to_string()));
+    put_annotation(&mut object, FOLDER_ANNOTATION, (!is_evident).then(|| folder.to_owned()));
+    put_annotation(&mut object, CLAIMS_ANNOTATION, claims.map(|claims| Value::from(&claims[..]).to_string()));
     Ok(object)
 }

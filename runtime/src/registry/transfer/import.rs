@@ -7,11 +7,11 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
-use super::{CLAIMS_ANNOTATION, FOLDER_ANNOTATION, kind_of, swap_annotation};
+use super::{CLAIMS_ANNOTATION, FOLDER_ANNOTATION, kind_of, take_annotation};
 use crate::backend::{ApiResult, Document, stored};
 use crate::registry::mirror::State;
 use crate::registry::setup::{check_format, refusal};
-use crate::registry::{Registry, layout, metadata, plan};
+use crate::registry::{Registry, layout, metadata, size, snapshots};
 use crate::resource::{Kind, names};
 use crate::store::{ABSENT, Path, Proposal, Store, Verdict};
 
@@ -34,13 +34,14 @@ impl<'a> Import<'a> {
     /// Checks one exported object and keeps it. A failure says what is wrong with it.
     pub(crate) fn add(&mut self, mut object: Value) -> Result<(), String> {
         let label = format!("{} {}", object["kind"].as_str().unwrap_or("object"), metadata::key(&object));
-        let claims = swap_annotation(&mut object, CLAIMS_ANNOTATION, None).unwrap_or_else(|| "[]".to_owned());
+        let claims = take_annotation(&mut object, CLAIMS_ANNOTATION).unwrap_or_else(|| "[]".to_owned());
         let claims: Vec<String> =
             serde_json::from_str(&claims).map_err(|error| format!("{label}: {CLAIMS_ANNOTATION}: {error}"))?;
-        let (path, value) = self.entry(object).map_err(|problem| format!("{label}: {problem}"))?;
+        let mut records = Vec::new();
+        let (path, value) = self.entry(object, &mut records).map_err(|problem| format!("{label}: {problem}"))?;
         let holder = Bytes::copy_from_slice(path.as_bytes());
         let claims = claims.iter().map(|claim| (layout::claim(claim), holder.clone()));
-        for (path, value) in [(path, value)].into_iter().chain(claims) {
+        for (path, value) in [(path, value)].into_iter().chain(claims).chain(records) {
             if self.entries.insert(path.clone(), value).is_some() {
                 return Err(format!("{label}: {path} is there twice"));
             }
@@ -48,7 +49,8 @@ impl<'a> Import<'a> {
         Ok(())
     }
 
-    fn entry(&self, mut object: Value) -> Result<(Path, Bytes), String> {
+    /// A companion that is too large to store leaves its bulk in `records`.
+    fn entry(&self, mut object: Value, records: &mut Vec<(Path, Bytes)>) -> Result<(Path, Bytes), String> {
         let (key, kind) = (metadata::key(&object), kind_of(self.kinds, &object));
         if metadata::text(&object, "uid").is_empty() {
             return Err("it has no uid, so it is not from `export`; load manifests with `run -f`".to_owned());
@@ -57,15 +59,22 @@ impl<'a> Import<'a> {
         if !key.namespace().is_empty() {
             names::check_dns_label(key.namespace()).map_err(|rule| format!("metadata.namespace {rule}"))?;
         }
-        let folder = swap_annotation(&mut object, FOLDER_ANNOTATION, None);
+        let folder = take_annotation(&mut object, FOLDER_ANNOTATION);
         let folder = folder.as_deref().or(kind.map(layout::folder));
         let path =
             layout::object(folder.ok_or("this program lacks its kind; import with the one that exported")?, &key);
         if !layout::is_object(&path) || kind.is_some_and(|kind| layout::key_in(kind, &path).as_ref() != Some(&key)) {
             return Err(format!("it cannot be stored at {path}"));
         }
-        let value = Bytes::copy_from_slice(&stored::encode(&object));
-        plan::check_size(&value).map_err(|problem| format!("it {problem}"))?;
+        let mut value = stored::encode(&object);
+        if let Some(kind) = kind.filter(|kind| kind.spec().read_only && value.len() > size::LARGEST) {
+            *records = snapshots::contract(kind, &mut object);
+            value = stored::encode(&object);
+        }
+        if value.len() > size::LARGEST {
+            return Err(format!("it would take {} bytes, and the limit is {}", value.len(), size::LARGEST));
+        }
+        let value = Bytes::copy_from_slice(&value);
         if let Some(kind) = kind {
             Document::from_stored(kind, key, ABSENT, &value).map_err(|error| error.to_string())?;
         }

@@ -21,6 +21,22 @@ fn kind_of<'a>(kinds: &'a [Kind], object: &serde_json::Value) -> Option<&'a Kind
     kinds.iter().find(|kind| object["kind"] == kind.name() && crate::backend::versions::find(kind, version).is_ok())
 }
 
+/// What an object's own annotation of one of those names is exported as. No valid name has this ending.
+fn aside(name: &str) -> String {
+    format!("{name} (own)")
+}
+
+fn put_annotation(object: &mut serde_json::Value, name: &str, value: Option<String>) {
+    let own = swap_annotation(object, name, value);
+    swap_annotation(object, &aside(name), own);
+}
+
+/// Undoes [`put_annotation`], and gives the value that it put.
+fn take_annotation(object: &mut serde_json::Value, name: &str) -> Option<String> {
+    let own = swap_annotation(object, &aside(name), None);
+    swap_annotation(object, name, own)
+}
+
 /// Sets an annotation, or with `None` takes it off. It gives the one that was there.
 fn swap_annotation(object: &mut serde_json::Value, name: &str, value: Option<String>) -> Option<String> {
     let metadata = object.get_mut("metadata")?.as_object_mut()?;

@@ -26,6 +26,10 @@ impl From<Error> for Fault {
             Error::GRpcStatus(status) => match status.message() {
                 message if message.contains("database space exceeded") => Self::NoSpace,
                 message if message.contains("has been compacted") => Self::Compacted,
+                // gRPC turns it away before etcd sees it.
+                message if message.contains("received message larger than max") => {
+                    Self::Refused(format!("the request is too large: {message}"))
+                }
                 // A new session logs in again.
                 message if message.contains("revision of auth store is old") => Self::Lost(message.to_owned()),
                 message if REFUSALS.contains(&status.code().into()) => Self::Refused(message.to_owned()),

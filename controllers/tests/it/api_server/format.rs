@@ -1,4 +1,4 @@
-//! A database and an export of format 1. They are never made again: every release must open them as they are.
+//! A database, an etcd prefix and an export of format 1. They are never made again: every release must open them as they are.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -29,12 +29,15 @@ fn path(object: &Value) -> String {
     )
 }
 
-fn is_whole(folder: TempDir) {
+fn is_whole(folder: TempDir, store: &[&str]) -> Server {
     let expected: Value = serde_json::from_str(EXPORT).unwrap();
-    assert_eq!(serde_json::from_slice::<Value>(&trimtab(folder.path(), &["export"])).unwrap(), expected);
+    assert_eq!(
+        serde_json::from_slice::<Value>(&trimtab(folder.path(), &[&["export"], store].concat())).unwrap(),
+        expected
+    );
 
     // A controller with nothing to do, so that only this test writes.
-    let server = Server::start_in(folder, &["--controllers", "replication"]);
+    let server = Server::start_in(folder, &[&["--controllers", "replication"], store].concat());
     let (admin, mut kinds) = (server.admin(), BTreeSet::new());
     // Events expire.
     for object in expected["items"].as_array().unwrap().iter().filter(|object| object["kind"] != "Event") {
@@ -70,6 +73,7 @@ fn is_whole(folder: TempDir) {
     admin.create(PODS, &late);
     let binding = json!({ "metadata": { "name": "late" }, "target": { "kind": "Node", "name": "simulated-1" } });
     admin.expect(409, &format!("POST {PODS}/late/binding"), &binding);
+    server
 }
 
 #[test]
@@ -77,7 +81,7 @@ fn a_database_of_format_1_opens_whole() {
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir(folder.path().join("data")).unwrap();
     fs::write(folder.path().join("data/store.db"), DATABASE).unwrap();
-    is_whole(folder);
+    is_whole(folder, &[]);
 }
 
 #[test]
@@ -85,5 +89,41 @@ fn an_export_of_format_1_imports_whole() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("export.json"), EXPORT).unwrap();
     trimtab(folder.path(), &["import", "-f", "export.json"]);
-    is_whole(folder);
+    is_whole(folder, &[]);
+}
+
+#[cfg(feature = "etcd")]
+#[test]
+fn an_etcd_prefix_of_format_1_opens_whole_and_its_credentials_hold() {
+    use std::collections::BTreeMap;
+
+    use base64::prelude::{BASE64_STANDARD, Engine};
+
+    /// The token for the namespace `shop` that format 1 derives from the admin's.
+    const SCOPED_TOKEN: &str = "namespace:shop:X2nIoIYp0s44giRZdAyLSN36hgGwq6cBqdSvhVWqglg";
+
+    let Some(etcd) = crate::support::have(&["etcdctl"]).then(crate::support::Etcd::start).flatten() else { return };
+    // The fixture has no private key, so one is made here in the form that format 1 stores.
+    let (key, mut params) = (rcgen::KeyPair::generate().unwrap(), rcgen::CertificateParams::default());
+    params.distinguished_name.push(rcgen::DnType::CommonName, "trimtab authority");
+    params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Constrained(0));
+    let certificate = params.self_signed(&key).unwrap().pem();
+    let authority = json!({ "certificate": certificate, "key": key.serialize_pem() });
+    let secrets = json!({ "token": "only-for-tests", "authority": authority }).to_string();
+
+    let entries: BTreeMap<String, String> = serde_json::from_str(include_str!("../../format-1/etcd.json")).unwrap();
+    let (heads, others): (Vec<_>, Vec<_>) = entries.into_iter().partition(|(path, _)| path.ends_with("/_head"));
+    // Every transaction writes the head, so it is the newest key.
+    for (path, value) in others.into_iter().chain([("/registry/_secrets/server".into(), secrets)]).chain(heads) {
+        let put = Command::new("etcdctl").args(["--endpoints", &etcd.url(), "put", &path, &value]).output().unwrap();
+        assert!(put.status.success(), "{path}: {}", String::from_utf8_lossy(&put.stderr));
+    }
+
+    let server = is_whole(tempfile::tempdir().unwrap(), &["--etcd", &etcd.url()]);
+    assert!(fs::read_to_string(server.kubeconfig()).unwrap().contains(&BASE64_STANDARD.encode(certificate)));
+    for (token, elsewhere) in [("only-for-tests", 200), (SCOPED_TOKEN, 403)] {
+        let client = Client { token: Some(token.to_owned()), ..server.admin() };
+        client.get("/api/v1/namespaces/shop/pods");
+        client.expect(elsewhere, &format!("GET {PODS}"), &Value::Null);
+    }
 }

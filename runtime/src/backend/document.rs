@@ -23,8 +23,6 @@ struct Inner {
     key: Key,
     revision: Revision,
     head: Head,
-    /// Whether a store has it in another version than the kind's storage version.
-    needs_migration: bool,
     /// Why the JSON is not in the kind's version.
     fault: Option<ApiError>,
     fields: OnceLock<Box<Field>>,
@@ -34,7 +32,7 @@ struct Inner {
 impl Inner {
     fn new(kind: &Kind, json: Bytes, key: Key, revision: Revision, head: Head) -> Self {
         let (kind, (fields, derived)) = (kind.clone(), Default::default());
-        Self { kind, json, key, revision, head, needs_migration: false, fault: None, fields, derived }
+        Self { kind, json, key, revision, head, fault: None, fields, derived }
     }
 }
 
@@ -52,6 +50,8 @@ struct Derived {
     versions: Mutex<Vec<(Box<str>, Bytes)>>,
     /// It is here so that the many documents without one stay small.
     expansion: OnceLock<Expansion>,
+    /// What the store holds, if that needs migration.
+    unmigrated: OnceLock<Bytes>,
 }
 
 /// Adds what an object shares with others, and so does not hold itself. The result is made anew for each reader.
@@ -76,7 +76,6 @@ impl Document {
     /// Reads what a store holds, in any of the kind's versions. Of the hub version it parses only the metadata.
     pub(crate) fn from_stored(kind: &Kind, key: Key, revision: Revision, value: &[u8]) -> ApiResult<Self> {
         let malformed = |error| malformed(kind, &error);
-        let needs_migration = !stored::is_in(value, versions::storage(kind));
         let converted;
         let mut hub = value;
         if stored::metadata_offset(kind, hub).is_none() {
@@ -90,7 +89,11 @@ impl Document {
         let metadata = RawMetadata::deserialize(&mut serde_json::Deserializer::from_slice(&hub[offset..]));
         let head = metadata.and_then(RawMetadata::head).map_err(malformed)?;
         let json = stored::with_revision(hub, offset, revision);
-        Ok(Self(Arc::new(Inner { needs_migration, ..Inner::new(kind, json, key, revision, head) })))
+        let document = Self(Arc::new(Inner::new(kind, json, key, revision, head)));
+        if !stored::is_in(value, versions::storage(kind)) {
+            document.derived().unmigrated.get_or_init(|| Bytes::copy_from_slice(value));
+        }
+        Ok(document)
     }
 
     /// A stored object's state as of a later revision, which is how a deletion shows it.
@@ -134,8 +137,13 @@ impl Document {
         self
     }
 
+    /// What the store holds, if that is in another version than the kind's storage version.
+    pub(crate) fn unmigrated(&self) -> Option<&Bytes> {
+        self.0.derived.get()?.unmigrated.get()
+    }
+
     pub(crate) fn needs_migration(&self) -> bool {
-        self.0.needs_migration
+        self.unmigrated().is_some()
     }
 
     fn derived(&self) -> &Derived {

@@ -161,6 +161,24 @@ async fn a_deleted_definition_does_not_list_all_its_objects_again_and_again() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_rewrite_stores_the_new_version_however_often_the_definition_has_changed() {
+    let store = Arc::default();
+    let (server, widgets) = Server::with_widgets(&store).await;
+    server.create(&widgets, widget("w", 1)).await.unwrap();
+    let mut old = version("v1", false);
+    for is_served in [true, false] {
+        old["served"] = is_served.into();
+        let versions = json!({ "spec": { "versions": [old, version("v2", true)] } });
+        server.merge(&kind(), WIDGETS, versions).await.unwrap();
+    }
+    let widgets = server.registry.kind(WIDGETS).unwrap();
+    server.merge(&widgets, "w", json!({})).await.unwrap();
+    let entries = crate::store::Store::snapshot(&*store).await.unwrap().entries;
+    let stored = entries.iter().find(|entry| entry.path.ends_with("/w")).unwrap();
+    assert!(stored.value.starts_with(br#"{"apiVersion":"example.com/v2""#), "{:?}", stored.value);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_name_in_use_keeps_a_kind_out_until_it_is_free() {
     let store = Arc::default();
     let (server, _) = Server::with_widgets(&store).await;

@@ -145,7 +145,9 @@ impl State {
         self.companions.retain(|known| known != kind);
         for (key, document) in table.objects {
             let path = layout::object(layout::folder(&table.served.kind), &key);
-            self.plain.insert(path, (document.revision(), document.stored_json()));
+            // Converted JSON would hide that the store still has the old version, and a rewrite would be skipped.
+            let value = document.unmigrated().cloned().unwrap_or_else(|| document.stored_json());
+            self.plain.insert(path, (document.revision(), value));
         }
         table.served.watchers.lock().wake_all(self.revision);
         Some(table.history)

@@ -7,7 +7,8 @@ use trimtab_api::{Container, Deployment, Node, Pod, QosClass, Service};
 
 fn newer_pod() -> Value {
     let ports = json!([{"containerPort": 1, "protocol": "QUIC"}]);
-    let container = json!({"name": "c", "image": "i", "ports": ports, "terminationMessagePolicy": "Socket"});
+    let container =
+        json!({"name": "c", "image": "i", "ports": ports, "resources": {}, "terminationMessagePolicy": "Socket"});
     let tolerations = json!([{"key": "k", "operator": "Gt", "value": "5", "effect": "NoEntry"}]);
     let spec =
         json!({"containers": [container], "restartPolicy": "Twice", "dnsPolicy": "Near", "tolerations": tolerations});

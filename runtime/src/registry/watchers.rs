@@ -45,9 +45,12 @@ pub(super) struct Place {
     number: u64,
 }
 
+/// The watchers that select by the same fields: by the values that they want, and then by their numbers.
+type ByValues = BTreeMap<Vec<String>, BTreeMap<u64, Arc<Watcher>>>;
+
 #[derive(Default)]
 pub(super) struct Watchers {
-    by_paths: BTreeMap<Vec<String>, BTreeMap<Vec<String>, BTreeMap<u64, Arc<Watcher>>>>,
+    by_paths: BTreeMap<Vec<String>, ByValues>,
     added: u64,
 }
 

@@ -36,8 +36,10 @@ impl SqliteStore {
     /// Like [`SqliteStore::open`], but a database that was moved away is not missed, since a backup replaces it.
     pub(crate) fn open_for_import(data_dir: &std::path::Path) -> ApiResult<Self> {
         let (lock, file) = (acquire(data_dir)?, data_dir.join(FILE_NAME));
-        if !file.exists() {
-            let forgotten = Watermark::read(&file)?.begin_store();
+        let mut watermark = Watermark::read(&file)?;
+        // A log that was left behind holds writes that the moved file lacks, and a new store would delete it.
+        if !file.exists() && !watermark.has_log() {
+            let forgotten = watermark.begin_store();
             forgotten.map_err(|error| unavailable(format!("cannot create {}: {error}", file.display())))?;
         }
         Self::start(Writer::new(Database::open(&file)?, lock))

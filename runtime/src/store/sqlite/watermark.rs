@@ -76,13 +76,17 @@ impl Watermark {
         beside(&self.database, "-wal")
     }
 
+    pub(super) fn has_log(&self) -> bool {
+        has_content(&self.log())
+    }
+
     /// Call it before SQLite sees the files: it deletes the log of a database that is empty.
     pub(super) fn check_files(&self) -> ApiResult<()> {
         if has_content(&self.database) {
             Ok(())
         } else if self.database.exists() {
             self.check_unused()
-        } else if self.found.is_some_and(|mark| mark.revision > 0) || has_content(&self.log()) {
+        } else if self.found.is_some_and(|mark| mark.revision > 0) || self.has_log() {
             Err(self.all_lost("is missing"))
         } else {
             Ok(())

@@ -135,6 +135,9 @@ async fn a_creation_that_was_cut_short_at_any_step_goes_on() {
 async fn an_import_takes_the_place_of_a_file_that_was_moved_away() {
     let (dir, _) = killed().await;
     fs::remove_file(dir.path().join(FILE_NAME)).unwrap();
+    let refusal = SqliteStore::open_for_import(dir.path()).err().unwrap().to_string();
+    assert!(refusal.contains("is missing, but writes up to revision"), "{refusal}");
+    fs::remove_file(dir.path().join("store.db-wal")).unwrap();
     commit(&SqliteStore::open_for_import(dir.path()).unwrap(), swap("a", ABSENT, Some(b""))).await;
     assert_eq!(count(&dir).await, 1);
 }

@@ -1,97 +1,146 @@
-//! One HTTP GET or HEAD on a connection of its own.
+//! One HTTP request without a body, on a connection of its own.
 
-use std::fmt::Write;
+use std::io;
 
 use http_body_util::{BodyExt, Empty, Limited};
 use hyper::body::Bytes;
-use hyper::{Method, Request};
-use hyper_util::rt::TokioIo;
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpStream;
+use hyper::http::request;
+use hyper::{Response, Uri};
+use hyper_rustls::HttpsConnector;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::client::legacy::{self, Client};
+use hyper_util::rt::TokioExecutor;
 use trimtab::{Error, Result};
 
 use super::tls::{self, Trust};
 
-pub(crate) struct Get<'a> {
-    pub(crate) host: &'a str,
-    pub(crate) port: u16,
-    pub(crate) tls: Option<Trust>,
-    /// The path and query.
-    pub(crate) target: &'a str,
-    pub(crate) headers: Vec<(&'a str, &'a str)>,
-}
-
-pub(crate) struct Answer {
-    pub(crate) status: u16,
-    pub(crate) headers: hyper::HeaderMap,
-    pub(crate) body: Bytes,
-}
-
-impl Get<'_> {
-    /// The body is read only if it has a limit. Redirects are not followed.
-    pub(crate) async fn send(self, body_limit: Option<usize>) -> Result<Answer> {
-        self.send_as(Method::GET, body_limit).await
-    }
-
-    /// With `HEAD`, the answer is that of a GET without its body.
-    pub(crate) async fn send_as(self, method: Method, body_limit: Option<usize>) -> Result<Answer> {
-        let mut request = self.request()?;
-        *request.method_mut() = method;
-        let stream = TcpStream::connect((self.host, self.port)).await;
-        let stream = stream.map_err(|error| Error::from(error).context(self.authority()))?;
-        match self.tls {
-            Some(trust) => exchange(tls::connect(stream, self.host, trust).await?, request, body_limit).await,
-            None => exchange(stream, request, body_limit).await,
-        }
-    }
-
-    fn authority(&self) -> String {
-        let (open, close) = if self.host.contains(':') { ("[", "]") } else { ("", "") };
-        format!("{open}{}{close}:{}", self.host, self.port)
-    }
-
-    fn request(&self) -> Result<Request<Empty<Bytes>>> {
-        let authority = self.authority();
-        let usual =
-            [("host", authority.as_str()), ("user-agent", "trimtab"), ("accept", "*/*"), ("connection", "close")];
-        let is_missing =
-            |(name, _): &&(&str, &str)| !self.headers.iter().any(|(own, _)| own.eq_ignore_ascii_case(name));
-        let headers = usual.iter().filter(is_missing).chain(&self.headers);
-        let request =
-            headers.fold(Request::get(escaped(self.target)), |request, (name, value)| request.header(*name, *value));
-        Ok(request.body(Empty::new())?)
-    }
-}
-
-fn escaped(target: &str) -> String {
-    let mut escaped = String::from(if target.starts_with('/') { "" } else { "/" });
-    for byte in target.bytes() {
-        if byte.is_ascii_graphic() && !b"\"<>`".contains(&byte) {
-            escaped.push(byte.into());
-        } else {
-            let _ = write!(escaped, "%{byte:02X}");
-        }
-    }
-    escaped
-}
-
-async fn exchange(
-    stream: impl AsyncRead + AsyncWrite + Unpin,
-    request: Request<Empty<Bytes>>,
+/// `trust` applies if the URL is HTTPS. The body is read only if it has a limit. Redirects are not followed.
+pub(crate) async fn send(
+    mut request: request::Builder,
+    trust: Trust,
     body_limit: Option<usize>,
-) -> Result<Answer> {
-    let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
-    let answer = async {
-        let (head, body) = sender.send_request(request).await?.into_parts();
-        let body = match body_limit {
-            Some(limit) => Limited::new(body, limit).collect().await.map_err(Error::new)?.to_bytes(),
-            None => Bytes::new(),
-        };
-        Ok(Answer { status: head.status.as_u16(), headers: head.headers, body })
+) -> Result<Response<Bytes>> {
+    let uri = request.uri_ref().cloned().unwrap_or_default();
+    let address = address(&uri);
+    for (name, value) in [("host", &*address), ("user-agent", "trimtab"), ("accept", "*/*"), ("connection", "close")] {
+        if request.headers_ref().is_some_and(|own| !own.contains_key(name)) {
+            request = request.header(name, value);
+        }
+    }
+    let request = request.body(Empty::<Bytes>::new())?;
+
+    let (mut client, mut tcp) = (Client::builder(TokioExecutor::new()), HttpConnector::new());
+    // The client's own way to add `host` panics if a probe has filled the header map.
+    client.set_host(false).pool_max_idle_per_host(0);
+    let response = if uri.scheme_str() == Some("https") {
+        tcp.enforce_http(false);
+        client.build(HttpsConnector::from((tcp, tls::client_config(trust)?))).request(request)
+    } else {
+        client.build(tcp).request(request)
     };
-    tokio::select! {
-        biased;
-        answer = answer => answer,
-        Err(error) = connection => Err(error.into()),
+    let (head, body) = response.await.map_err(|error| root_cause(error).context(address))?.into_parts();
+    let body = match body_limit {
+        Some(limit) => Limited::new(body, limit).collect().await.map_err(Error::new)?.to_bytes(),
+        None => Bytes::new(),
+    };
+    Ok(Response::from_parts(head, body))
+}
+
+/// The host and any port, without a user name.
+fn address(uri: &Uri) -> String {
+    let host = uri.host().unwrap_or_default();
+    uri.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
+}
+
+/// Callers tell a refused connection from a lack of descriptors, so a failure to connect is given as its I/O error.
+fn root_cause(error: legacy::Error) -> Error {
+    let mut causes = std::iter::successors(std::error::Error::source(&error), |cause| cause.source());
+    match causes.find_map(|cause| cause.downcast_ref::<io::Error>()).filter(|_| error.is_connect()) {
+        Some(cause) => match cause.raw_os_error() {
+            Some(code) => io::Error::from_raw_os_error(code).into(),
+            None => io::Error::new(cause.kind(), cause.to_string()).into(),
+        },
+        None => error.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hyper::Request;
+    use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    async fn listen(scheme: &str) -> (TcpListener, String) {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("{scheme}://{}/", listener.local_addr().unwrap());
+        (listener, url)
+    }
+
+    /// Answers with the head of the request.
+    async fn echo(stream: impl AsyncRead + AsyncWrite + Unpin) {
+        let (mut stream, mut head) = (BufReader::new(stream), String::new());
+        while stream.read_line(&mut head).await.unwrap() > 2 {}
+        let response = format!("HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n{head}", head.len());
+        stream.write_all(response.as_bytes()).await.unwrap();
+        stream.flush().await.unwrap();
+    }
+
+    #[tokio::test]
+    async fn own_headers_replace_the_usual_ones_and_the_body_is_bounded() {
+        let (listener, url) = listen("http").await;
+        tokio::spawn(async move {
+            loop {
+                echo(listener.accept().await.unwrap().0).await;
+            }
+        });
+        let get = |limit| send(Request::get(format!("{url}a/../b")).header("Host", "shop"), Trust::System, limit);
+        let head =
+            "GET /a/../b HTTP/1.1\r\nhost: shop\r\nuser-agent: trimtab\r\naccept: */*\r\nconnection: close\r\n\r\n";
+        assert_eq!(get(Some(head.len())).await.unwrap().body(), head);
+        assert!(get(Some(head.len() - 1)).await.is_err());
+        assert_eq!(get(None).await.unwrap().body(), "");
+    }
+
+    #[tokio::test]
+    async fn only_a_trusted_certificate_is_accepted() {
+        let ((listener, url), (acceptor, digest)) = (listen("https").await, tls::new_acceptor().unwrap());
+        tokio::spawn(async move {
+            loop {
+                if let Ok(stream) = acceptor.accept(listener.accept().await.unwrap().0).await {
+                    echo(stream).await;
+                }
+            }
+        });
+        let other = Trust::Only(tls::digest(b""));
+        for (trust, accepts) in
+            [(Trust::Anyone, true), (Trust::Only(digest), true), (other, false), (Trust::System, false)]
+        {
+            assert_eq!(send(Request::get(&url), trust.clone(), None).await.is_ok(), accepts, "{trust:?}");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_request_that_is_dropped_closes_its_connection() {
+        let (listener, url) = listen("http").await;
+        let request = tokio::spawn(send(Request::get(url), Trust::System, None));
+        let mut stream = listener.accept().await.unwrap().0;
+        stream.read_u8().await.unwrap();
+        request.abort();
+        let closed =
+            tokio::time::timeout(std::time::Duration::from_secs(30), stream.read_to_end(&mut Vec::new())).await;
+        assert!(closed.is_ok());
+    }
+
+    #[tokio::test]
+    async fn a_failure_to_connect_keeps_its_error_code() {
+        // It is bound, so that nothing else has the port, and does not listen.
+        let closed = tokio::net::TcpSocket::new_v4().unwrap();
+        closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let address = closed.local_addr().unwrap();
+        let error = send(Request::get(format!("http://{address}/")), Trust::System, None).await.unwrap_err();
+        assert!(error.downcast_ref::<io::Error>().unwrap().raw_os_error().is_some());
+        assert!(error.to_string().starts_with(&format!("{address}: ")), "{error}");
     }
 }

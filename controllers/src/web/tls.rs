@@ -37,7 +37,7 @@ pub(crate) fn new_secret() -> io::Result<String> {
     Ok(digest(&bytes))
 }
 
-pub(crate) async fn connect(stream: TcpStream, host: &str, trust: Trust) -> io::Result<TlsStream<TcpStream>> {
+pub(super) fn client_config(trust: Trust) -> io::Result<ClientConfig> {
     let verifier: Arc<dyn ServerCertVerifier> = match trust {
         Trust::System => Arc::new(rustls_platform_verifier::Verifier::new(provider()).map_err(io::Error::other)?),
         Trust::Only(digest) => Arc::new(Pinned(Some(digest))),
@@ -45,8 +45,12 @@ pub(crate) async fn connect(stream: TcpStream, host: &str, trust: Trust) -> io::
     };
     let config = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
     let config = config.map_err(io::Error::other)?.dangerous().with_custom_certificate_verifier(verifier);
+    Ok(config.with_no_client_auth())
+}
+
+pub(crate) async fn connect(stream: TcpStream, host: &str, trust: Trust) -> io::Result<TlsStream<TcpStream>> {
     let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
-    TlsConnector::from(Arc::new(config.with_no_client_auth())).connect(name, stream).await
+    TlsConnector::from(Arc::new(client_config(trust)?)).connect(name, stream).await
 }
 
 /// A server with a new certificate, and that certificate's digest.

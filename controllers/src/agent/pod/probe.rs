@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use hyper::{Request, Uri};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use tokio::net::TcpStream;
 use trimtab::resource::IntOrString;
 use trimtab_api::{Container, HttpGetAction, LifecycleHandler, Probe, TcpSocketAction};
@@ -80,19 +82,15 @@ impl Target {
     }
 
     async fn get(&self, action: &HttpGetAction) -> Result<(), Failure> {
-        let request = http::Get {
-            host: self.host(&action.host),
-            port: self.port(&action.port)?,
-            // As in Kubernetes: nobody certifies a pod's address.
-            tls: (action.scheme == "HTTPS").then_some(Trust::Anyone),
-            target: &action.path,
-            headers: action.http_headers.iter().map(|header| (header.name.as_str(), header.value.as_str())).collect(),
-        };
+        let url = url(action, self.host(&action.host), self.port(&action.port)?).map_err(|error| error.to_string())?;
+        let headers = action.http_headers.iter();
+        let request = headers.fold(Request::get(url), |request, header| request.header(&header.name, &header.value));
         let failure = |error: trimtab::Error| match error.downcast_ref().is_some_and(is_shortage) {
             true => Failure::Shortage(error.to_string()),
             false => Failure::Container(error.to_string()),
         };
-        match request.send(None).await.map_err(failure)?.status {
+        // As in Kubernetes: nobody certifies a pod's address.
+        match http::send(request, Trust::Anyone, None).await.map_err(failure)?.status().as_u16() {
             200..400 => Ok(()),
             status => Err(format!("HTTP status {status}").into()),
         }
@@ -122,6 +120,17 @@ impl Target {
     }
 }
 
+fn url(action: &HttpGetAction, host: &str, port: u16) -> hyper::http::Result<Uri> {
+    /// Only what a request line cannot hold. The path may have a query, and escapes of its own.
+    const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
+    let path = action.path.strip_prefix('/').unwrap_or(&action.path);
+    Uri::builder()
+        .scheme(if action.scheme == "HTTPS" { "https" } else { "http" })
+        .authority(if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") })
+        .path_and_query(format!("/{}", utf8_percent_encode(path, ESCAPED)))
+        .build()
+}
+
 pub(super) async fn within<E: From<String>>(
     limit: Duration,
     action: impl Future<Output = Result<(), E>>,
@@ -141,5 +150,18 @@ impl Streak {
         self.length = if passed == self.passed { self.length.saturating_add(1) } else { 1 };
         self.passed = passed;
         (self.length >= if passed { probe.success_threshold } else { probe.failure_threshold }).then_some(passed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_escaped_no_more_than_it_must_be() {
+        let url = |host, path: &str| url(&HttpGetAction { path: path.into(), ..Default::default() }, host, 80);
+        assert_eq!(url("::1", "").unwrap().to_string(), "http://[::1]:80/");
+        assert_eq!(url("web", "a b/../é%2F?c=<d>").unwrap().to_string(), "http://web:80/a%20b/../%C3%A9%2F?c=%3Cd%3E");
+        assert!(url("web/other", "/").is_err());
     }
 }

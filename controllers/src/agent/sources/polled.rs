@@ -7,7 +7,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hyper::Uri;
+use hyper::{Request, Uri};
 use tokio::sync::mpsc;
 use trimtab::{ObjectMeta, manifest};
 use trimtab_api::{Node, Pod};
@@ -116,23 +116,16 @@ fn read_folder(folder: &Path, node: &str) -> io::Result<Reading> {
 
 impl PodUrl {
     async fn read(&self, node: &str) -> Reading {
-        let (uri, is_secure) = (&self.0, self.0.scheme_str() == Some("https"));
-        let request = http::Get {
-            host: uri.host().unwrap_or_default().trim_matches(['[', ']']),
-            port: uri.port_u16().unwrap_or(if is_secure { 443 } else { 80 }),
-            tls: is_secure.then_some(Trust::System),
-            target: uri.path_and_query().map_or("/", |target| target.as_str()),
-            headers: Vec::new(),
-        };
+        let response = http::send(Request::get(&self.0), Trust::System, Some(BODY_BYTES));
         // The query may hold a token, and the name goes into logs and events.
-        let name = uri.to_string().split('?').next().unwrap_or_default().to_owned();
-        match tokio::time::timeout(FETCH_TIME, request.send(Some(BODY_BYTES))).await {
+        let name = self.0.to_string().split('?').next().unwrap_or_default().to_owned();
+        match tokio::time::timeout(FETCH_TIME, response).await {
             Err(_) => Reading::nothing(format!("{name}: no answer within {FETCH_TIME:?}")),
             Ok(Err(error)) => Reading::nothing(format!("{name}: {error}")),
-            Ok(Ok(answer)) if answer.status != 200 => {
-                Reading::nothing(format!("{name}: HTTP status {}", answer.status))
+            Ok(Ok(response)) if response.status().as_u16() != 200 => {
+                Reading::nothing(format!("{name}: HTTP status {}", response.status().as_u16()))
             }
-            Ok(Ok(answer)) => manifest::parse(&name, &answer.body)
+            Ok(Ok(response)) => manifest::parse(&name, response.body())
                 .map_or_else(Reading::nothing, |all| Reading::all_or_nothing(&all, Source::Http, node)),
         }
     }

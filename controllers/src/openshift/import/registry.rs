@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::time::Duration;
 
-use hyper::{Method, Uri};
+use hyper::body::Bytes;
+use hyper::{Method, Request, Uri};
 use parking_lot::Mutex;
 use serde_json::Value;
 use trimtab::Error;
+use url::Url;
 
 use super::repository::{Repository, is_digest, is_tag};
-use crate::web::http::{Answer, Get};
+use crate::web::http;
 use crate::web::tls::{self, Trust};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -24,6 +26,8 @@ const NO_HEAD: [u16; 4] = [400, 403, 405, 501];
 const ACCEPTED: &str = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, \
                         application/vnd.docker.distribution.manifest.list.v2+json, \
                         application/vnd.docker.distribution.manifest.v2+json, application/json";
+
+type Response = hyper::Response<Bytes>;
 
 pub(in crate::openshift) enum Failure {
     /// Asking again would give the same.
@@ -55,27 +59,27 @@ impl Registry {
         let Repository { registry: host, path } = repository;
         let mut registry =
             Self { origin: format!("https://{host}"), path, is_insecure, authorization: Mutex::default() };
-        let mut answer = registry.send(Method::GET, &format!("{}/v2/", registry.origin), None).await;
-        if is_insecure && answer.is_err() {
+        let mut response = registry.send(Method::GET, &format!("{}/v2/", registry.origin), None).await;
+        if is_insecure && response.is_err() {
             registry.origin = format!("http://{host}");
-            answer = registry.send(Method::GET, &format!("{}/v2/", registry.origin), None).await;
+            response = registry.send(Method::GET, &format!("{}/v2/", registry.origin), None).await;
         }
-        match answer {
-            Ok(answer) if answer.status == 404 => Err(Failure::Lasting(format!("{host} is no registry"))),
+        match response {
+            Ok(response) if response.status() == 404 => Err(Failure::Lasting(format!("{host} is no registry"))),
             Err(error) if is_absent(&error) => {
                 Err(Failure::Lasting(format!("there is no registry at {host}: {error}")))
             }
-            answer => Ok(answer.map(|_| registry)?),
+            response => Ok(response.map(|_| registry)?),
         }
     }
 
     pub(super) async fn tags(&self) -> Result<BTreeSet<String>, Failure> {
         let (mut tags, mut url) = (BTreeSet::new(), format!("{}/v2/{}/tags/list?n={PAGE}", self.origin, self.path));
         loop {
-            let answer = self.get(&url).await?;
-            let answer =
-                answer.ok_or_else(|| Failure::Lasting(format!("{} has no repository {}", self.origin, self.path)))?;
-            let (page, known) = (serde_json::from_slice::<Value>(&answer.body)?, tags.len());
+            let response = self.get(&url).await?;
+            let response =
+                response.ok_or_else(|| Failure::Lasting(format!("{} has no repository {}", self.origin, self.path)))?;
+            let (page, known) = (serde_json::from_slice::<Value>(response.body())?, tags.len());
             tags.extend(page["tags"].as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned));
             if tags.len() > MOST_TAGS {
                 return Err(Failure::Lasting(format!(
@@ -83,11 +87,11 @@ impl Registry {
                     self.path
                 )));
             }
-            match next_page(&answer) {
+            match next_page(&response) {
                 Some(_) if tags.len() == known => {
                     return Err(passing("the registry's pages of tags do not end".to_owned()));
                 }
-                Some(next) => url = resolve(&url, next),
+                Some(next) => url = Url::parse(&url)?.join(next)?.into(),
                 None => return Ok(tags.into_iter().filter(|tag| is_tag(tag)).collect()),
             }
         }
@@ -96,40 +100,41 @@ impl Registry {
     /// `None` if the tag's image is missing.
     pub(super) async fn digest(&self, tag: &str) -> Result<Option<String>, Failure> {
         let url = format!("{}/v2/{}/manifests/{tag}", self.origin, self.path);
-        let stated = |answer: &Answer| {
-            header(answer, "docker-content-digest").filter(|digest| is_digest(digest)).map(str::to_owned)
+        let stated = |response: &Response| {
+            header(response, "docker-content-digest").filter(|digest| is_digest(digest)).map(str::to_owned)
         };
         // A GET of a manifest counts against a registry's quota of pulls, and a HEAD does not.
         let head = self.ask(Method::HEAD, &url).await?;
-        if !NO_HEAD.contains(&head.status) {
+        if !NO_HEAD.contains(&head.status().as_u16()) {
             let Some(head) = found(&url, head)? else { return Ok(None) };
             if let Some(digest) = stated(&head) {
                 return Ok(Some(digest));
             }
         }
-        let answer = self.get(&url).await?;
-        Ok(answer.map(|answer| stated(&answer).unwrap_or_else(|| format!("sha256:{}", tls::digest(&answer.body)))))
+        let response = self.get(&url).await?;
+        Ok(response
+            .map(|response| stated(&response).unwrap_or_else(|| format!("sha256:{}", tls::digest(response.body())))))
     }
 
-    async fn get(&self, url: &str) -> Result<Option<Answer>, Failure> {
+    async fn get(&self, url: &str) -> Result<Option<Response>, Failure> {
         found(url, self.ask(Method::GET, url).await?)
     }
 
     /// Follows redirects and answers a challenge.
-    async fn ask(&self, method: Method, url: &str) -> Result<Answer, Failure> {
-        let (mut url, mut has_asked) = (url.to_owned(), false);
+    async fn ask(&self, method: Method, url: &str) -> Result<Response, Failure> {
+        let (home, mut url, mut has_asked) = (Url::parse(&self.origin)?.origin(), Url::parse(url)?, false);
         for _ in 0..=MOST_REDIRECTS {
             // The token goes to the registry alone.
-            let is_home = url.strip_prefix(&self.origin).is_some_and(|rest| rest.starts_with('/'));
+            let is_home = url.origin() == home;
             let authorization = self.authorization.lock().clone().filter(|_| is_home);
-            let answer = self.send(method.clone(), &url, authorization.as_deref()).await?;
-            match (answer.status, header(&answer, "location"), header(&answer, "www-authenticate")) {
-                (301..=308, Some(location), _) => url = resolve(&url, location),
+            let response = self.send(method.clone(), url.as_str(), authorization.as_deref()).await?;
+            match (response.status().as_u16(), header(&response, "location"), header(&response, "www-authenticate")) {
+                (301..=308, Some(location), _) => url = url.join(location)?,
                 (401, _, Some(challenge)) if is_home && !has_asked => {
                     let token = self.token(challenge).await?;
                     (*self.authorization.lock(), has_asked) = (Some(format!("Bearer {token}")), true);
                 }
-                _ => return Ok(answer),
+                _ => return Ok(response),
             }
         }
         Err(passing(format!("{url} redirects too often")))
@@ -140,45 +145,38 @@ impl Registry {
         let realm = parameters
             .remove("realm")
             .ok_or_else(|| passing("the registry wants a password, and import has none".to_owned()))?;
-        let query = form_urlencoded::Serializer::new(String::new())
+        let mut url = Url::parse(realm)?;
+        url.query_pairs_mut()
             .extend_pairs(parameters.get("service").map(|service| ("service", service)))
-            .append_pair("scope", &format!("repository:{}:pull", self.path))
-            .finish();
-        let answer = self
-            .send(Method::GET, &format!("{realm}{}{query}", if realm.contains('?') { '&' } else { '?' }), None)
-            .await?;
-        let body = serde_json::from_slice::<Value>(&answer.body).unwrap_or_default();
-        let token = body["token"].as_str().or(body["access_token"].as_str()).filter(|_| answer.status == 200);
-        token.map(str::to_owned).ok_or_else(|| passing(format!("{realm} gives no token: status {}", answer.status)))
+            .append_pair("scope", &format!("repository:{}:pull", self.path));
+        let response = self.send(Method::GET, url.as_str(), None).await?;
+        let body = serde_json::from_slice::<Value>(response.body()).unwrap_or_default();
+        let token = body["token"].as_str().or(body["access_token"].as_str()).filter(|_| response.status() == 200);
+        token
+            .map(str::to_owned)
+            .ok_or_else(|| passing(format!("{realm} gives no token: status {}", response.status().as_u16())))
     }
 
-    async fn send(&self, method: Method, url: &str, authorization: Option<&str>) -> Result<Answer, Error> {
+    async fn send(&self, method: Method, url: &str, authorization: Option<&str>) -> Result<Response, Error> {
         let uri: Uri = url.parse()?;
-        let (tls, usual_port) = match (uri.scheme_str(), self.is_insecure) {
-            (Some("https"), false) => (Some(Trust::System), 443),
-            (Some("https"), true) => (Some(Trust::Anyone), 443),
-            (Some("http"), true) => (None, 80),
+        let trust = match (uri.scheme_str(), self.is_insecure) {
+            (Some("https"), false) => Trust::System,
+            (Some("https" | "http"), true) => Trust::Anyone,
             _ => return Err(Error::new(format!("{url} is not HTTPS, and the stream is not marked insecure"))),
         };
-        let request = Get {
-            host: uri.host().unwrap_or_default().trim_matches(['[', ']']),
-            port: uri.port_u16().unwrap_or(usual_port),
-            tls,
-            target: uri.path_and_query().map_or("/", |target| target.as_str()),
-            headers: [("accept", ACCEPTED)]
-                .into_iter()
-                .chain(authorization.map(|value| ("authorization", value)))
-                .collect(),
-        };
+        let mut request = Request::builder().method(method).uri(uri).header("accept", ACCEPTED);
+        if let Some(authorization) = authorization {
+            request = request.header("authorization", authorization);
+        }
         let late = |_| Error::new(format!("{url} gave no answer within {} s", TIMEOUT.as_secs()));
-        tokio::time::timeout(TIMEOUT, request.send_as(method, Some(BODY_LIMIT))).await.map_err(late)?
+        tokio::time::timeout(TIMEOUT, http::send(request, trust, Some(BODY_LIMIT))).await.map_err(late)?
     }
 }
 
 /// `None` for 404.
-fn found(url: &str, answer: Answer) -> Result<Option<Answer>, Failure> {
-    match answer.status {
-        200 => Ok(Some(answer)),
+fn found(url: &str, response: Response) -> Result<Option<Response>, Failure> {
+    match response.status().as_u16() {
+        200 => Ok(Some(response)),
         404 => Ok(None),
         status => Err(passing(format!("{url} answers with status {status}"))),
     }
@@ -192,25 +190,13 @@ fn is_absent(error: &Error) -> bool {
     })
 }
 
-fn header<'a>(answer: &'a Answer, name: &str) -> Option<&'a str> {
-    answer.headers.get(name)?.to_str().ok()
+fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
 }
 
-fn next_page(answer: &Answer) -> Option<&str> {
-    let mut links = header(answer, "link")?.split('<').filter_map(|link| link.split_once('>'));
+fn next_page(response: &Response) -> Option<&str> {
+    let mut links = header(response, "link")?.split('<').filter_map(|link| link.split_once('>'));
     links.find(|(_, parameters)| parameters.contains("next")).map(|(url, _)| url)
-}
-
-/// Makes a link absolute.
-fn resolve(base: &str, link: &str) -> String {
-    let page = base.split('?').next().unwrap_or_default();
-    let kept = match link.chars().next() {
-        _ if link.starts_with("https://") || link.starts_with("http://") => 0,
-        Some('/') => page.match_indices('/').nth(2).map_or(page.len(), |(at, _)| at),
-        Some('?') => page.len(),
-        _ => page.rfind('/').map_or(0, |at| at + 1),
-    };
-    format!("{}{link}", &page[..kept])
 }
 
 /// The parameters of `Bearer realm="..",service=".."`; none for another scheme.

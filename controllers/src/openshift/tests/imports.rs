@@ -95,6 +95,25 @@ async fn tags_are_read_page_by_page_with_a_token_and_again_only_on_request() {
 }
 
 #[tokio::test]
+async fn the_token_does_not_follow_a_redirect_to_another_origin() {
+    let heads = Arc::new(Mutex::new(Vec::new()));
+    let noted = heads.clone();
+    let other = serve(move |_, head| {
+        noted.lock().push(head.to_owned());
+        status(200)
+    });
+    let other = other.await;
+    let registry = serve(move |address, head| match guarded(address, head, '1') {
+        (307, ..) => (307, format!("location: //{other}/elsewhere"), String::new()),
+        reply => reply,
+    });
+    let world = importing(&(registry.await + "/shop/app"), true).await;
+    note(&world).await.unwrap().parse::<Time>().unwrap();
+    let heads = heads.lock();
+    assert!(!heads.is_empty() && !heads.concat().contains("authorization"), "{heads:?}");
+}
+
+#[tokio::test]
 async fn a_manifest_is_fetched_only_if_a_head_gives_no_digest() {
     let (pulls, stated) = (Arc::new(Mutex::new(Vec::new())), format!("sha256:{}", "1".repeat(64)));
     let (noted, header) = (pulls.clone(), format!("docker-content-digest: {stated}"));

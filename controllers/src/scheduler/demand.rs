@@ -40,7 +40,13 @@ pub(super) struct Shape {
 impl Shape {
     pub(super) fn check<'a>(&'a self, node: &'a Traits, usage: &Usage) -> Result<(), Misfit<'a>> {
         self.rules.check(node)?;
-        usage.check(&self.load, &node.capacity)
+        if usage.has_port_conflict(&self.load) {
+            return Err(Misfit::Port);
+        }
+        if usage.has_disk_conflict(&self.load) {
+            return Err(Misfit::Disk);
+        }
+        usage.shortages(&self.load, &node.capacity).next().map_or(Ok(()), |name| Err(Misfit::Short(name)))
     }
 
     /// `None` if it does not fit.

@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 
 use trimtab_api::Protocol;
 
-use super::misfit::Misfit;
-
 /// What amounts are capped at. No node has this much, so a pod that asks for it fits nowhere.
 pub(super) const TOO_MUCH: u64 = i64::MAX as u64;
 
@@ -35,7 +33,7 @@ pub(super) struct Port {
 }
 
 impl Port {
-    fn clashes_with(&self, other: &Self) -> bool {
+    fn conflicts_with(&self, other: &Self) -> bool {
         self.number == other.number
             && self.protocol == other.protocol
             && (self.address.is_none() || other.address.is_none() || self.address == other.address)
@@ -51,7 +49,7 @@ pub(super) struct Disk {
 }
 
 impl Disk {
-    fn clashes_with(&self, other: &Self) -> bool {
+    fn conflicts_with(&self, other: &Self) -> bool {
         self.id == other.id && !(self.shared && other.shared)
     }
 }
@@ -106,15 +104,12 @@ impl Usage {
         }
     }
 
-    /// The first thing that keeps `load` from being added.
-    pub(super) fn check<'a>(&self, load: &'a Load, capacity: &Capacity) -> Result<(), Misfit<'a>> {
-        if load.ports.iter().any(|port| self.ports.iter().any(|used| used.clashes_with(port))) {
-            return Err(Misfit::Port);
-        }
-        if load.disks.iter().any(|disk| self.disks.iter().any(|used| used.clashes_with(disk))) {
-            return Err(Misfit::Disk);
-        }
-        self.shortages(load, capacity).next().map_or(Ok(()), |name| Err(Misfit::Short(name)))
+    pub(super) fn has_port_conflict(&self, load: &Load) -> bool {
+        load.ports.iter().any(|port| self.ports.iter().any(|used| used.conflicts_with(port)))
+    }
+
+    pub(super) fn has_disk_conflict(&self, load: &Load) -> bool {
+        load.disks.iter().any(|disk| self.disks.iter().any(|used| used.conflicts_with(disk)))
     }
 
     /// The resources of which too little is left. One that the pod does not ask for is never short.

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::{Index, IndexMut};
 
+use trimtab_api::TaintEffect;
+
 use super::load::{Capacity, Usage};
-use super::rules::Taint;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct NodeId(u32);
@@ -24,6 +25,13 @@ pub(super) struct Traits {
     pub(super) ready: bool,
     pub(super) cordoned: bool,
     pub(super) capacity: Capacity,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Taint {
+    pub(super) key: String,
+    pub(super) value: String,
+    pub(super) effect: TaintEffect,
 }
 
 #[derive(Debug, Default)]

@@ -6,7 +6,7 @@ use trimtab::resource::Selector;
 use trimtab_api::TaintEffect;
 
 use super::misfit::Misfit;
-use super::nodes::Traits;
+use super::nodes::{Taint, Traits};
 
 const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
 
@@ -72,13 +72,6 @@ impl NodeTerm {
             && self.labels.matches(&node.labels)
             && self.names.iter().all(|(among, names)| names.contains(&node.name) == *among)
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Taint {
-    pub(super) key: String,
-    pub(super) value: String,
-    pub(super) effect: TaintEffect,
 }
 
 /// What is empty or absent stands for any.

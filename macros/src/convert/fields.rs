@@ -6,7 +6,7 @@ use syn::Path;
 use syn::spanned::Spanned;
 
 use super::attributes::Lack;
-use super::expand::{member_down, member_up};
+use super::member::{member_down, member_up};
 use super::model::Conversion;
 use crate::field_path::{FieldPath, Step};
 use crate::input::runtime;

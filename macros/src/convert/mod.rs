@@ -5,6 +5,7 @@ mod check;
 mod expand;
 mod fallback;
 mod fields;
+mod member;
 mod model;
 mod variants;
 

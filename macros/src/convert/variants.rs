@@ -5,7 +5,7 @@ use quote::{quote, quote_spanned};
 use syn::Path;
 use syn::spanned::Spanned;
 
-use super::expand::{member_down, member_up};
+use super::member::{member_down, member_up};
 use super::model::Conversion;
 use crate::input::runtime;
 

@@ -12,10 +12,9 @@ use trimtab_api::{Node, Pod};
 use super::demand::{Demand, Footprint, Shape};
 use super::load::Load;
 use super::memo::Interner;
-use super::nodes::Traits;
+use super::nodes::{Taint, Traits};
 use super::peers::Cohort;
 use super::planner::Sighting;
-use super::rules::Taint;
 
 /// Why a pod is not tried at all.
 #[derive(Debug, thiserror::Error)]

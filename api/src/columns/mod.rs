@@ -1,8 +1,5 @@
 //! The computed cells of the tables that `kubectl get` shows.
 
-pub(crate) mod node;
-pub(crate) mod pod;
-pub(crate) mod service;
 pub(crate) mod workload;
 
 use std::collections::BTreeMap;

@@ -1,6 +1,7 @@
 //! The Rust types of the built-in kinds.
 
 mod binding;
+mod byte_string;
 mod config;
 pub(crate) mod declare;
 mod deployment;
@@ -11,6 +12,7 @@ mod resources;
 mod service;
 
 pub use binding::*;
+pub use byte_string::*;
 pub use config::*;
 pub use deployment::*;
 pub use node::*;

@@ -1,15 +1,15 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use trimtab::prelude::*;
-use trimtab::resource::Rest;
+use trimtab::resource::{Rest, Violation, ViolationKind, Violations};
 
-use super::{legacy, rules};
+use super::legacy;
 use crate::ObjectReference;
 
 /// The tags of a repository, each with the images that it has named.
 #[derive(Resource, Clone, Debug, Default, PartialEq)]
 #[resource(group = "image.openshift.io", version = "v1", short = "is", also(legacy::ImageStream))]
-#[resource(default = publish_repository, validate = rules::image_stream)]
+#[resource(default = publish_repository, validate = check_tags)]
 #[resource(column(name = "Repository", path = spec.docker_image_repository), column(name = "Tags", with = tag_names))]
 pub struct ImageStream {
     /// Its name, labels and annotations.
@@ -111,4 +111,16 @@ fn publish_repository(stream: &mut ImageStream) {
 
 fn tag_names(stream: &ImageStream) -> String {
     crate::columns::listed(stream.status.tags.iter().map(|history| &history.tag))
+}
+
+fn check_tags(stream: &ImageStream, _: Option<&ImageStream>, violations: &mut Violations) {
+    let mut seen = BTreeSet::new();
+    for (index, tag) in stream.spec.tags.iter().enumerate() {
+        let field = format_args!("spec.tags[{index}].name");
+        if tag.name.is_empty() {
+            violations.required(field, "must be set");
+        } else if !seen.insert(&tag.name) {
+            violations.push(Violation::new(ViolationKind::Duplicate, field, format_args!("{:?}", tag.name)));
+        }
+    }
 }

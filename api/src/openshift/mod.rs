@@ -6,8 +6,8 @@
 mod build;
 mod deployment_config;
 mod image_stream;
+mod instantiate;
 mod legacy;
-mod rules;
 
 pub use build::*;
 pub use deployment_config::*;

@@ -13,7 +13,7 @@ fn rule(holds: bool, rule: &'static str) -> Verdict {
     if holds { Ok(()) } else { Err(rule) }
 }
 
-fn is_made_of(text: &str, others: &str) -> bool {
+pub(super) fn is_made_of(text: &str, others: &str) -> bool {
     !text.is_empty() && text.chars().all(|each| each.is_ascii_alphanumeric() || others.contains(each))
 }
 
@@ -74,25 +74,4 @@ pub(super) fn absolute_path(text: &str) -> Verdict {
 pub(super) fn sysctl_name(text: &str) -> Verdict {
     let is_part = |part: &str| dns_subdomain(&part.replace('_', "-")).is_ok();
     rule(text.len() <= 253 && text.split(['.', '/']).all(is_part), "must be a name such as net.core.somaxconn")
-}
-
-/// Whether an image's tag is `latest`, or it has neither tag nor digest. A malformed name is neither.
-pub(super) fn is_latest_image(image: &str) -> bool {
-    let (named, digest) = image.split_once('@').map_or((image, None), |(named, digest)| (named, Some(digest)));
-    let (name, tag) = match named.rsplit_once(':') {
-        Some((name, tag)) if !tag.contains('/') => (name, Some(tag)),
-        _ => (named, None),
-    };
-    tag.map_or(digest.is_none(), |tag| tag == "latest") && is_repository(name)
-}
-
-fn is_repository(name: &str) -> bool {
-    let path = match name.split_once('/') {
-        Some((host, path)) if is_made_of(host, ".-:[]") => path,
-        _ => name,
-    };
-    let is_plain = |each: char| each.is_ascii_lowercase() || each.is_ascii_digit();
-    let is_separator = |run: &str| [".", "_", "__"].contains(&run) || run.bytes().all(|byte| byte == b'-');
-    path.split('/')
-        .all(|part| part.starts_with(is_plain) && part.ends_with(is_plain) && part.split(is_plain).all(is_separator))
 }

@@ -7,6 +7,7 @@ mod config;
 pub(crate) mod edit;
 pub(crate) mod field;
 mod formats;
+mod image;
 pub(crate) mod labels;
 mod node;
 pub(crate) mod pod;

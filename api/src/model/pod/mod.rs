@@ -1,5 +1,6 @@
 //! Pods and their templates.
 
+mod columns;
 mod container;
 mod placement;
 mod status;
@@ -16,7 +17,7 @@ pub use volume::*;
 
 use super::declare::{is_unset, parts, words};
 use super::{ConditionStatus, LocalObjectReference, ResourceList, ResourceRequirements};
-use crate::columns::{or_none, pod as cell};
+use crate::columns::or_none;
 use crate::rules;
 
 /// Containers that run together on one node.
@@ -25,13 +26,13 @@ use crate::rules;
 #[resource(hooks = rules::PodRules)]
 #[resource(selectable(spec.node_name, spec.restart_policy, spec.scheduler_name, spec.service_account_name))]
 #[resource(selectable(spec.host_network, status.phase, status.pod_ip, status.nominated_node_name))]
-#[resource(column(name = "Ready", with = cell::ready))]
-#[resource(column(name = "Status", with = cell::status))]
-#[resource(column(name = "Restarts", with = cell::restarts))]
+#[resource(column(name = "Ready", with = columns::ready))]
+#[resource(column(name = "Status", with = columns::status))]
+#[resource(column(name = "Restarts", with = columns::restarts))]
 #[resource(column(name = "IP", with = |it| or_none(&it.status.pod_ip), wide))]
 #[resource(column(name = "Node", with = |it| or_none(&it.spec.node_name), wide))]
 #[resource(column(name = "Nominated Node", with = |it| or_none(&it.status.nominated_node_name), wide))]
-#[resource(column(name = "Readiness Gates", with = cell::readiness_gates, wide))]
+#[resource(column(name = "Readiness Gates", with = columns::readiness_gates, wide))]
 #[resource(also(crate::v1beta1::Pod))]
 pub struct Pod {
     /// Its name, labels and owners.

@@ -2,9 +2,9 @@
 
 use serde_json::{Map, Value};
 
-use super::{resources, volume};
+use super::{environment, resources, volume};
 use crate::rules::edit::Json;
-use crate::rules::formats::is_latest_image;
+use crate::rules::image::default_pull_policy;
 
 /// The priority classes that every cluster has.
 const PRIORITIES: [(&str, i32); 2] =
@@ -53,19 +53,15 @@ fn shared(spec: &mut Value) {
     spec.list_mut("volumes").iter_mut().for_each(volume::fill);
 }
 
-pub(super) fn pull_policy(image: &Value) -> &'static str {
-    if is_latest_image(image.text()) { "Always" } else { "IfNotPresent" }
-}
-
 fn container(container: &mut Value) {
     if container["imagePullPolicy"].is_null() {
-        container.set("imagePullPolicy", pull_policy(&container["image"]));
+        container.set("imagePullPolicy", default_pull_policy(container["image"].text()));
     }
     container.fill("terminationMessagePath", "/dev/termination-log");
     container.fill("terminationMessagePolicy", "File");
     container.edit("resources", resources::round_requirements);
     container.list_mut("ports").iter_mut().for_each(|port| port.fill("protocol", "TCP"));
-    container.list_mut("env").iter_mut().for_each(|variable| variable.edit("valueFrom", value_source));
+    container.list_mut("env").iter_mut().for_each(|variable| variable.edit("valueFrom", environment::fill_source));
     for name in ["livenessProbe", "readinessProbe", "startupProbe"] {
         container.edit(name, probe);
     }
@@ -73,11 +69,6 @@ fn container(container: &mut Value) {
         lifecycle.edit("postStart", action);
         lifecycle.edit("preStop", action);
     });
-}
-
-pub(super) fn value_source(source: &mut Value) {
-    source.edit("fieldRef", |field| field.fill("apiVersion", "v1"));
-    source.edit("fileKeyRef", |file| file.fill("optional", false));
 }
 
 fn probe(probe: &mut Value) {

@@ -1,5 +1,8 @@
-//! The validation of a container's variables, and of the downward API.
+//! The defaults and validation of a container's variables, and of the downward API.
 
+use serde_json::Value;
+
+use crate::rules::edit::Json;
 use crate::rules::field::Field;
 use crate::rules::formats::{data_key, dns_subdomain, label_key, variable_name};
 
@@ -14,6 +17,11 @@ const ONLY_IN_VARIABLES: [&str; 7] = [
     "status.podIP",
     "status.podIPs",
 ];
+
+pub(super) fn fill_source(source: &mut Value) {
+    source.edit("fieldRef", |field| field.fill("apiVersion", "v1"));
+    source.edit("fileKeyRef", |file| file.fill("optional", false));
+}
 
 pub(super) fn check(container: Field) {
     container.each("env", |variable| {

@@ -3,10 +3,11 @@
 use serde_json::{Map, Value};
 use trimtab::resource::ViolationKind;
 
-use super::{defaults, environment, resources};
+use super::{environment, resources};
 use crate::rules::edit::Json;
 use crate::rules::field::Field;
 use crate::rules::formats::{absolute_path, dns_label, file_in_volume, no_backsteps, relative_path};
+use crate::rules::image::default_pull_policy;
 
 /// The sources that are made of files with a mode.
 const FILES: [&str; 4] = ["configMap", "downwardAPI", "projected", "secret"];
@@ -68,7 +69,7 @@ pub(super) fn fill(volume: &mut Value) {
     }
     volume.edit("azureDisk", |disk| disk.fill("readOnly", false));
     volume.edit("downwardAPI", fill_downward);
-    volume.edit("image", |image| image.fill("pullPolicy", defaults::pull_policy(&image["reference"])));
+    volume.edit("image", |image| image.fill("pullPolicy", default_pull_policy(image["reference"].text())));
     volume.edit("ephemeral", |source| source.edit("volumeClaimTemplate", |claim| claim.within("spec", fill_claim)));
     for part in volume.get_mut("projected").into_iter().flat_map(|projected| projected.list_mut("sources")) {
         part.edit("downwardAPI", fill_downward);
@@ -77,7 +78,7 @@ pub(super) fn fill(volume: &mut Value) {
 }
 
 fn fill_downward(source: &mut Value) {
-    source.list_mut("items").iter_mut().for_each(defaults::value_source);
+    source.list_mut("items").iter_mut().for_each(environment::fill_source);
 }
 
 fn fill_claim(spec: &mut Value) {

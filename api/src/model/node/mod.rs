@@ -1,10 +1,11 @@
 //! The machines that run pods.
 
+mod columns;
+
 use trimtab::{ObjectMeta, Resource, Time};
 
 use super::declare::{is_unset, parts, words};
 use super::{ConditionStatus, ResourceList};
-use crate::columns::node as cell;
 use crate::rules;
 
 /// A machine that runs pods.
@@ -12,11 +13,11 @@ use crate::rules;
 #[resource(group = "", version = "v1", builtin, cluster, short = "no", storage_folder = "minions")]
 #[resource(hooks = rules::NodeRules)]
 #[resource(selectable(spec.unschedulable))]
-#[resource(column(name = "Status", with = cell::status))]
-#[resource(column(name = "Roles", with = cell::roles))]
+#[resource(column(name = "Status", with = columns::status))]
+#[resource(column(name = "Roles", with = columns::roles))]
 #[resource(column(name = "Version", with = |it| &it.status.node_info.kubelet_version))]
-#[resource(column(name = "Internal-IP", with = |it| cell::address(it, "InternalIP"), wide))]
-#[resource(column(name = "External-IP", with = |it| cell::address(it, "ExternalIP"), wide))]
+#[resource(column(name = "Internal-IP", with = |it| columns::address(it, "InternalIP"), wide))]
+#[resource(column(name = "External-IP", with = |it| columns::address(it, "ExternalIP"), wide))]
 #[resource(column(name = "OS-Image", with = |it| &it.status.node_info.os_image, wide))]
 #[resource(column(name = "Kernel-Version", with = |it| &it.status.node_info.kernel_version, wide))]
 #[resource(column(name = "Container-Runtime", with = |it| &it.status.node_info.container_runtime_version, wide))]

@@ -2,8 +2,8 @@ use serde_json::Value;
 use trimtab::ApiError;
 use trimtab::resource::{Hooks, Violations};
 
-use super::{INSTANTIATE, edit_status, read};
-use crate::openshift::{Build, BuildConfig, BuildRequest};
+use super::{Build, BuildConfig, BuildRequest};
+use crate::openshift::instantiate::{INSTANTIATE, edit_status, read};
 use crate::rules::edit::Json;
 use crate::rules::field::{Field, inspect};
 use crate::rules::labels::labels;
@@ -16,7 +16,7 @@ const STRATEGIES: [(&str, &str); 4] = [
 ];
 const IMAGE_KINDS: [&str; 2] = ["ImageStreamTag", "DockerImage"];
 
-pub(in crate::openshift) struct BuildConfigRules;
+pub(super) struct BuildConfigRules;
 
 impl Hooks for BuildConfigRules {
     fn name(&self) -> &str {
@@ -61,7 +61,7 @@ fn name_strategy(strategy: &mut Value) {
     }
 }
 
-pub(in crate::openshift) fn build(build: &Build, old: Option<&Build>, violations: &mut Violations) {
+pub(super) fn build(build: &Build, old: Option<&Build>, violations: &mut Violations) {
     if old.is_some_and(|old| old.spec != build.spec) {
         violations.invalid("spec", "field is immutable");
     }

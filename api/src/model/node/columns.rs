@@ -1,7 +1,9 @@
-use super::listed;
-use crate::Node;
+//! The computed cells of `kubectl get nodes`.
 
-pub(crate) fn status(node: &Node) -> String {
+use super::Node;
+use crate::columns::listed;
+
+pub(super) fn status(node: &Node) -> String {
     let ready = match node.status.condition("Ready") {
         Some(_) if node.is_ready() => "Ready",
         Some(_) => "NotReady",
@@ -10,12 +12,12 @@ pub(crate) fn status(node: &Node) -> String {
     listed([ready, if node.spec.unschedulable { "SchedulingDisabled" } else { "" }])
 }
 
-pub(crate) fn roles(node: &Node) -> String {
+pub(super) fn roles(node: &Node) -> String {
     listed(node.metadata.labels.iter().filter_map(|(key, value)| {
         key.strip_prefix("node-role.kubernetes.io/").or((key == "kubernetes.io/role").then_some(value))
     }))
 }
 
-pub(crate) fn address(node: &Node, type_: &str) -> String {
+pub(super) fn address(node: &Node, type_: &str) -> String {
     listed(node.status.addresses.iter().find(|address| address.type_ == type_).map(|address| &address.address))
 }

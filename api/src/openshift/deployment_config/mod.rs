@@ -1,9 +1,11 @@
+mod rules;
+
 use std::collections::BTreeMap;
 
 use trimtab::prelude::*;
 use trimtab::resource::Rest;
 
-use super::{legacy, rules};
+use super::legacy;
 use crate::model::declare::words;
 use crate::{EnvVar, IntOrString, ObjectReference, PodTemplateSpec, ResourceRequirements};
 

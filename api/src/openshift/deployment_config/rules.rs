@@ -4,8 +4,8 @@ use serde_json::Value;
 use trimtab::ApiError;
 use trimtab::resource::{Hooks, Violations};
 
-use super::{INSTANTIATE, bad_request, edit_status};
-use crate::openshift::DeploymentConfig;
+use super::DeploymentConfig;
+use crate::openshift::instantiate::{INSTANTIATE, bad_request, edit_status};
 use crate::rules::edit::{ByName, Json, by_name, keeps_spec};
 use crate::rules::field::{Field, inspect};
 use crate::rules::labels::labels;
@@ -14,7 +14,7 @@ use crate::rules::workload::{check_bounds, check_label_map};
 
 const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];
 
-pub(in crate::openshift) struct DeploymentConfigRules;
+pub(super) struct DeploymentConfigRules;
 
 impl Hooks for DeploymentConfigRules {
     fn name(&self) -> &str {

@@ -1,4 +1,6 @@
-use crate::{Container, ContainerStatus, ContainerTerminated, Pod, RestartPolicy};
+//! The computed cells of `kubectl get pods`.
+
+use super::{Container, ContainerStatus, ContainerTerminated, Pod, RestartPolicy};
 
 fn sidecars(pod: &Pod) -> impl Iterator<Item = &Container> {
     pod.spec.init_containers.iter().filter(|container| container.restart_policy == Some(RestartPolicy::Always))
@@ -13,12 +15,12 @@ fn lasting_statuses(pod: &Pod) -> impl Iterator<Item = &ContainerStatus> {
     sidecars.chain(&pod.status.container_statuses)
 }
 
-pub(crate) fn ready(pod: &Pod) -> String {
+pub(super) fn ready(pod: &Pod) -> String {
     let ready = lasting_statuses(pod).filter(|status| status.ready).count();
     format!("{ready}/{}", pod.spec.containers.len() + sidecars(pod).count())
 }
 
-pub(crate) fn restarts(pod: &Pod) -> String {
+pub(super) fn restarts(pod: &Pod) -> String {
     let count = |status: &ContainerStatus| i64::from(status.restart_count);
     let total: i64 = match initializing(pod) {
         Some(_) => pod.status.init_container_statuses.iter().map(count).sum(),
@@ -27,7 +29,7 @@ pub(crate) fn restarts(pod: &Pod) -> String {
     total.to_string()
 }
 
-pub(crate) fn status(pod: &Pod) -> String {
+pub(super) fn status(pod: &Pod) -> String {
     if pod.metadata.deletion_timestamp.is_some() && !pod.status.phase.has_ended() {
         return "Terminating".to_owned();
     }
@@ -72,7 +74,7 @@ fn end(end: &ContainerTerminated) -> String {
     }
 }
 
-pub(crate) fn readiness_gates(pod: &Pod) -> String {
+pub(super) fn readiness_gates(pod: &Pod) -> String {
     let gates = &pod.spec.readiness_gates;
     let conditions = gates.iter().filter_map(|gate| pod.status.condition(&gate.condition_type));
     let open = conditions.filter(|condition| condition.status == true.into()).count();

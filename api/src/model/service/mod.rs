@@ -1,5 +1,7 @@
 //! Stable addresses for sets of pods.
 
+mod columns;
+
 use std::collections::BTreeMap;
 
 use trimtab::resource::{IntOrString, Rest};
@@ -7,7 +9,7 @@ use trimtab::{ObjectMeta, Resource};
 
 use super::Protocol;
 use super::declare::{is_unset, parts, words};
-use crate::columns::{labels, or_none, service as cell};
+use crate::columns::{labels, or_none};
 use crate::rules;
 
 /// One name and address for a set of pods.
@@ -17,8 +19,8 @@ use crate::rules;
 #[resource(selectable(spec.cluster_ip, spec.type_))]
 #[resource(column(name = "Type", with = |it| it.spec.type_))]
 #[resource(column(name = "Cluster-IP", with = |it| or_none(&it.spec.cluster_ip)))]
-#[resource(column(name = "External-IP", with = cell::external_addresses))]
-#[resource(column(name = "Port(s)", with = cell::ports))]
+#[resource(column(name = "External-IP", with = columns::external_addresses))]
+#[resource(column(name = "Port(s)", with = columns::ports))]
 #[resource(column(name = "Selector", with = |it| labels(&it.spec.selector), wide))]
 #[resource(also(crate::v1beta1::Service))]
 pub struct Service {

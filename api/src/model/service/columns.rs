@@ -1,7 +1,9 @@
-use super::listed;
-use crate::{Service, ServiceType};
+//! The computed cells of `kubectl get services`.
 
-pub(crate) fn external_addresses(service: &Service) -> String {
+use super::{Service, ServiceType};
+use crate::columns::listed;
+
+pub(super) fn external_addresses(service: &Service) -> String {
     let spec = &service.spec;
     let ingress = service.status.load_balancer.as_ref().and_then(|status| status.get("ingress")).unwrap_or_default();
     let balanced = ingress.as_array().into_iter().flatten();
@@ -14,7 +16,7 @@ pub(crate) fn external_addresses(service: &Service) -> String {
     }
 }
 
-pub(crate) fn ports(service: &Service) -> String {
+pub(super) fn ports(service: &Service) -> String {
     listed(service.spec.ports.iter().map(|port| match port.node_port {
         0 => format!("{}/{}", port.port, port.protocol),
         node_port => format!("{}:{node_port}/{}", port.port, port.protocol),

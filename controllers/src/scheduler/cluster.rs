@@ -6,15 +6,15 @@ use std::sync::Arc;
 use trimtab::Key;
 use trimtab::resource::LabelSelector;
 
-use super::demand::{Demand, Footprint, Shape};
+use super::filter_failure::{self, FilterFailure};
 use super::index::{Lookups, SelectorIndex};
-use super::memo::Recent;
-use super::misfit::{self, Misfit};
-use super::nodes::{NodeId, Nodes, Traits};
-use super::peers::{Cohort, Labels, PeerCheck, PeerRule, PodSet, Scope, Subject, Test};
-use super::population::Population;
-use super::ranking::{Cost, HeadStart, Ranking};
-use super::topology::Division;
+use super::inter_pod::{CountedPods, InterPodCheck, InterPodRule, Labels, PodMeta, PodSet, RuleKind, Scope};
+use super::memo::LruCache;
+use super::nodes::{NodeId, NodeProperties, Nodes};
+use super::placed_pods::PlacedPods;
+use super::pod_info::{AssignedPod, EquivalenceClass, PodInfo};
+use super::ranking::{Cost, Prescored, Ranking};
+use super::topology::TopologySpec;
 
 /// Pods of one shape share a ranking, in which their siblings are a surcharge. That is quick while a controller's pods
 /// are on few of the nodes. Once a search has to pass over this many, the controller gets a ranking of its own.
@@ -23,26 +23,26 @@ const SHARED_BUDGET: usize = 16;
 #[derive(Default)]
 pub(super) struct Cluster {
     pub(super) nodes: Nodes,
-    pub(super) population: Population,
+    pub(super) placed_pods: PlacedPods,
     /// The selectors of Services.
     services: BTreeMap<Key, Labels>,
     services_by_selector: SelectorIndex<Key>,
     /// By the uid of the controller whose pods it counts, if any, and by shape.
-    rankings: Recent<(Option<String>, Arc<Shape>), Follower>,
-    reliefs: Reliefs,
+    rankings: LruCache<(Option<String>, Arc<EquivalenceClass>), LazyRanking>,
+    cheaper_nodes: CheaperNodes,
     /// Counts the changes of nodes and of their pods.
     pub(super) version: u64,
 }
 
 /// The latest nodes that may have got cheaper.
 #[derive(Default)]
-struct Reliefs {
+struct CheaperNodes {
     nodes: VecDeque<NodeId>,
     /// How many there have ever been.
     total: u64,
 }
 
-impl Reliefs {
+impl CheaperNodes {
     fn push(&mut self, node: NodeId, kept: usize) {
         self.nodes.push_back(node);
         self.total += 1;
@@ -59,15 +59,20 @@ impl Reliefs {
 
 /// A ranking that catches up with the reliefs when it is used, so that an idle one costs nothing.
 #[derive(Default)]
-struct Follower {
+struct LazyRanking {
     ranking: Ranking,
     seen: Option<u64>,
 }
 
-impl Follower {
-    fn current(&mut self, nodes: &Nodes, reliefs: &Reliefs, cost: impl Fn(NodeId) -> Option<Cost>) -> &mut Ranking {
-        match self.seen.replace(reliefs.total).and_then(|seen| reliefs.after(seen)) {
-            Some(relieved) => relieved.for_each(|node| self.ranking.set(node, cost(node))),
+impl LazyRanking {
+    fn current(
+        &mut self,
+        nodes: &Nodes,
+        cheaper_nodes: &CheaperNodes,
+        cost: impl Fn(NodeId) -> Option<Cost>,
+    ) -> &mut Ranking {
+        match self.seen.replace(cheaper_nodes.total).and_then(|seen| cheaper_nodes.after(seen)) {
+            Some(cheaper) => cheaper.for_each(|node| self.ranking.set(node, cost(node))),
             None => nodes.iter().for_each(|(node, _)| self.ranking.set(node, cost(node))),
         }
         &mut self.ranking
@@ -76,18 +81,18 @@ impl Follower {
 
 impl Cluster {
     /// Adds, changes or removes a node. Says whether that changed anything.
-    pub(super) fn set_node(&mut self, name: &str, traits: Option<Traits>) -> bool {
+    pub(super) fn set_node(&mut self, name: &str, properties: Option<NodeProperties>) -> bool {
         let node = self.nodes.id(name);
-        let changed = self.nodes[node].traits != traits;
+        let changed = self.nodes[node].properties != properties;
         if changed {
-            let both = self.nodes[node].traits.as_ref().zip(traits.as_ref());
+            let both = self.nodes[node].properties.as_ref().zip(properties.as_ref());
             if both.is_none_or(|(old, new)| old.labels != new.labels || old.taints != new.taints) {
-                self.population.forget_domains();
+                self.placed_pods.forget_domains();
             }
-            self.nodes[node].traits = traits;
-            self.relieve(node);
+            self.nodes[node].properties = properties;
+            self.mark_cheaper(node);
         }
-        self.nodes.tidy(node);
+        self.nodes.remove_if_unused(node);
         changed
     }
 
@@ -101,114 +106,121 @@ impl Cluster {
         }
     }
 
-    pub(super) fn add(&mut self, node: NodeId, pod: &Footprint) {
+    pub(super) fn add(&mut self, node: NodeId, pod: &AssignedPod) {
         self.nodes[node].usage.add(&pod.load);
-        self.population.change(&pod.cohort, node, 1);
+        self.placed_pods.change(&pod.meta, node, 1);
         self.version += 1;
     }
 
-    pub(super) fn remove(&mut self, node: NodeId, pod: &Footprint) {
+    pub(super) fn remove(&mut self, node: NodeId, pod: &AssignedPod) {
         self.nodes[node].usage.remove(&pod.load);
-        self.population.change(&pod.cohort, node, -1);
-        self.relieve(node);
-        self.nodes.tidy(node);
+        self.placed_pods.change(&pod.meta, node, -1);
+        self.mark_cheaper(node);
+        self.nodes.remove_if_unused(node);
     }
 
-    fn relieve(&mut self, node: NodeId) {
+    fn mark_cheaper(&mut self, node: NodeId) {
         // A ranking that is further behind is quicker made anew.
-        self.reliefs.push(node, self.nodes.span());
+        self.cheaper_nodes.push(node, self.nodes.span());
         self.version += 1;
     }
 
     /// One of the cheapest nodes that fit, each as likely as the others.
-    pub(super) fn pick(&mut self, demand: &Demand, random: &mut impl FnMut() -> u64) -> Option<NodeId> {
-        let rules = self.peer_rules(demand);
-        let Self { nodes, population, rankings, reliefs, .. } = self;
-        let checks = population.checks(&rules, &demand.cohort);
-        let siblings = demand.cohort.controller.as_ref().and_then(|uid| population.siblings(uid));
+    pub(super) fn pick(&mut self, pod_info: &PodInfo, random: &mut impl FnMut() -> u64) -> Option<NodeId> {
+        let rules = self.inter_pod_rules(pod_info);
+        let Self { nodes, placed_pods, rankings, cheaper_nodes, .. } = self;
+        let checks = placed_pods.checks(&rules, &pod_info.meta);
+        let siblings = pod_info.meta.controller.as_ref().and_then(|uid| placed_pods.siblings(uid));
 
-        let plain = |node| demand.shape.cost(&nodes[node]);
+        let plain = |node| pod_info.class.cost(&nodes[node]);
         let with_siblings = |node, cost| Cost { siblings: siblings.map_or(0, |counts| counts.get(&node)), ..cost };
-        let with_peers = |node, cost| apply_all(&checks, node, cost).ok();
-        let surcharge = |node, cost| with_peers(node, with_siblings(node, cost));
+        let with_inter_pod = |node, cost| apply_all(&checks, node, cost).ok();
+        let add_pod_cost = |node, cost| with_inter_pod(node, with_siblings(node, cost));
 
         // A search of the ranking would meet most nodes before one of the few that an affinity draws the pod to.
         let few = (2 * nodes.span().isqrt()).max(16);
-        let (mut near, mut head_start) = (BTreeSet::new(), HeadStart::default());
+        let (mut near, mut prescored) = (BTreeSet::new(), Prescored::default());
         let mut cheapest = |among: BTreeSet<NodeId>| {
-            let costs = among.into_iter().filter_map(|node| Some((surcharge(node, plain(node)?)?, random(), node)));
+            let costs = among.into_iter().filter_map(|node| Some((add_pod_cost(node, plain(node)?)?, random(), node)));
             costs.min().map(|(cost, _, node)| (cost, node))
         };
-        for (check, nodes) in checks.iter().filter_map(|check| Some((check, check.few_near(few)?))) {
-            let Test::PreferNear { weight } = check.rule.test else {
+        for (check, nodes) in checks.iter().filter_map(|check| Some((check, check.few_nodes_by_affinity(few)?))) {
+            let RuleKind::PreferredAffinity { weight } = check.rule.kind else {
                 return cheapest(BTreeSet::from_iter(nodes)).map(|(_, node)| node);
             };
             near.extend(nodes);
-            head_start.others_miss = head_start.others_miss.saturating_add(weight);
+            prescored.others_miss = prescored.others_miss.saturating_add(weight);
         }
-        head_start.best = cheapest(near);
+        prescored.best = cheapest(near);
 
         rankings.trim();
-        let own = (demand.cohort.controller.clone(), demand.shape.clone());
+        let own = (pod_info.meta.controller.clone(), pod_info.class.clone());
         if own.0.is_none() || rankings.get(&own).is_none() {
-            let shared = rankings.get_or_make((None, demand.shape.clone()), |_| Follower::default());
+            let shared = rankings.get_or_make((None, pod_info.class.clone()), |_| LazyRanking::default());
             let mut met = 0;
             let gives_up = |node| {
                 met += usize::from(siblings.is_some_and(|counts| counts.get(&node) > 0));
                 met > SHARED_BUDGET
             };
-            let shared = shared.current(nodes, reliefs, plain);
-            if let Ok(found) = shared.cheapest(plain, surcharge, head_start, gives_up, random) {
+            let shared = shared.current(nodes, cheaper_nodes, plain);
+            if let Ok(found) = shared.cheapest(plain, add_pod_cost, prescored, gives_up, random) {
                 return found;
             }
         }
         let cost = |node| plain(node).map(|cost| with_siblings(node, cost));
-        let own = rankings.get_or_make(own, |_| Follower::default());
-        own.current(nodes, reliefs, cost).cheapest(cost, with_peers, head_start, |_| false, random).ok().flatten()
+        let own = rankings.get_or_make(own, |_| LazyRanking::default());
+        own.current(nodes, cheaper_nodes, cost)
+            .cheapest(cost, with_inter_pod, prescored, |_| false, random)
+            .ok()
+            .flatten()
     }
 
     /// Why no node fits. This looks at every node.
-    pub(super) fn explain(&mut self, demand: &Demand) -> String {
-        let rules = self.peer_rules(demand);
-        let checks = self.population.checks(&rules, &demand.cohort);
-        let mut misfits = Vec::new();
+    pub(super) fn diagnose(&mut self, pod_info: &PodInfo) -> String {
+        let rules = self.inter_pod_rules(pod_info);
+        let checks = self.placed_pods.checks(&rules, &pod_info.meta);
+        let mut failures = Vec::new();
         for (id, node) in self.nodes.iter() {
             let usage = &self.nodes[id].usage;
-            match demand.shape.check(node, usage).and_then(|()| apply_all(&checks, id, Cost::default())) {
-                Err(Misfit::Short(_)) => {
-                    misfits.extend(usage.shortages(&demand.shape.load, &node.capacity).map(Misfit::Short));
+            match pod_info.class.check(node, usage).and_then(|()| apply_all(&checks, id, Cost::default())) {
+                Err(FilterFailure::Insufficient(_)) => {
+                    failures
+                        .extend(usage.shortages(&pod_info.class.load, &node.capacity).map(FilterFailure::Insufficient));
                 }
-                verdict => misfits.extend(verdict.err()),
+                result => failures.extend(result.err()),
             }
         }
-        misfit::summary(self.nodes.iter().count(), misfits.into_iter())
+        filter_failure::summary(self.nodes.iter().count(), failures.into_iter())
     }
 
     /// All rules about other pods that apply to this one, with their tallies made.
-    fn peer_rules(&mut self, demand: &Demand) -> Vec<PeerRule> {
-        let mut rules = demand.peers.clone();
-        rules.extend(self.population.imposed_on(&demand.cohort));
-        rules.extend(self.service_rule(&demand.cohort));
-        self.population.prepare(&rules, &self.nodes);
+    fn inter_pod_rules(&mut self, pod_info: &PodInfo) -> Vec<InterPodRule> {
+        let mut rules = pod_info.inter_pod_rules.clone();
+        rules.extend(self.placed_pods.imposed_on(&pod_info.meta));
+        rules.extend(self.service_rule(&pod_info.meta));
+        self.placed_pods.prepare(&rules, &self.nodes);
         rules
     }
 
     /// A pod without a controller is spread among the pods that all of its Services select.
-    fn service_rule(&self, cohort: &Cohort) -> Option<PeerRule> {
-        if cohort.controller.is_some() {
+    fn service_rule(&self, meta: &PodMeta) -> Option<InterPodRule> {
+        if meta.controller.is_some() {
             return None;
         }
-        let candidates = self.services_by_selector.candidates(&cohort.namespace, &cohort.labels).into_iter();
-        let services = candidates.filter(|key| key.namespace() == cohort.namespace);
-        let selects = |selector: &&Labels| selector.iter().all(|(key, value)| cohort.labels.get(key) == Some(value));
+        let candidates = self.services_by_selector.candidates(&meta.namespace, &meta.labels).into_iter();
+        let services = candidates.filter(|key| key.namespace() == meta.namespace);
+        let selects = |selector: &&Labels| selector.iter().all(|(key, value)| meta.labels.get(key) == Some(value));
         let labels: Labels =
             services.filter_map(|key| self.services.get(key)).filter(selects).flat_map(Labels::clone).collect();
         let selector = (!labels.is_empty()).then(|| LabelSelector::from(labels))?;
-        let subject = Subject::Staying(PodSet::within(&cohort.namespace, Some(&selector)).ok()?);
-        Some(PeerRule { test: Test::Siblings, scope: Scope { subject, division: Division::default() } })
+        let counted = CountedPods::NotTerminating(PodSet::within(&meta.namespace, Some(&selector)).ok()?);
+        Some(InterPodRule {
+            kind: RuleKind::Siblings,
+            scope: Scope { counted, topology_spec: TopologySpec::default() },
+        })
     }
 }
 
-fn apply_all<'a>(checks: &[PeerCheck<'a>], node: NodeId, cost: Cost) -> Result<Cost, Misfit<'a>> {
+fn apply_all<'a>(checks: &[InterPodCheck<'a>], node: NodeId, cost: Cost) -> Result<Cost, FilterFailure<'a>> {
     checks.iter().try_fold(cost, |cost, check| check.apply(node, cost))
 }

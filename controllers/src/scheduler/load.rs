@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use trimtab_api::Protocol;
 
 /// What amounts are capped at. No node has this much, so a pod that asks for it fits nowhere.
-pub(super) const TOO_MUCH: u64 = i64::MAX as u64;
+pub(super) const MAX_AMOUNT: u64 = i64::MAX as u64;
 
 pub(super) const CPU: &str = "cpu";
 pub(super) const MEMORY: &str = "memory";
@@ -125,7 +125,7 @@ impl Usage {
         });
         usual.into_iter().chain(others).filter_map(|(name, asked, used, limit)| {
             let exceeded = limit.is_some_and(|limit| used + u128::from(asked) > limit.into());
-            (asked >= TOO_MUCH || (asked > 0 && exceeded)).then_some(name)
+            (asked >= MAX_AMOUNT || (asked > 0 && exceeded)).then_some(name)
         })
     }
 

@@ -31,18 +31,18 @@ impl<T: Ord> Interner<T> {
 }
 
 /// A map of values that can be made again, which keeps those that were used last.
-pub(super) struct Recent<K, V> {
+pub(super) struct LruCache<K, V> {
     entries: BTreeMap<K, (u64, V)>,
     clock: u64,
 }
 
-impl<K, V> Default for Recent<K, V> {
+impl<K, V> Default for LruCache<K, V> {
     fn default() -> Self {
         Self { entries: BTreeMap::new(), clock: 0 }
     }
 }
 
-impl<K: Ord, V> Recent<K, V> {
+impl<K: Ord, V> LruCache<K, V> {
     const KEPT: usize = 256;
 
     pub(super) fn get(&self, key: &K) -> Option<&V> {

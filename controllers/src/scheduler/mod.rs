@@ -3,25 +3,25 @@
 //! The planner follows every change of the caches and holds all state. A pass asks it for a decision under a short
 //! lock and then sends one write, so many binds are in flight at once.
 
-mod bucket;
 mod cluster;
-mod demand;
+mod domain_counts;
+mod filter_failure;
 mod index;
+mod inter_pod;
 mod load;
 mod memo;
-mod misfit;
+mod node_rules;
 mod nodes;
-mod peers;
+mod placed_pods;
 mod planner;
-mod population;
+mod pod_info;
+mod queue;
 mod ranking;
 mod read;
-mod rules;
-mod tally;
 #[cfg(test)]
 mod tests;
+mod token_bucket;
 mod topology;
-mod waiting;
 #[cfg(test)]
 mod work;
 
@@ -32,9 +32,9 @@ use trimtab::prelude::*;
 use trimtab::{ApiError, ApiReason, Bundle, Change};
 use trimtab_api::{Binding, Namespace, Node, Pod, Service};
 
-use self::bucket::TokenBucket;
-use self::planner::{ASSUMPTION_LIFE, Decision, Planner};
-use self::read::{Obstacle, Reader, needs_node, priority};
+use self::planner::{ASSUMED_POD_TTL, Decision, Planner};
+use self::read::{PreFilterError, Reader, needs_node, priority};
+use self::token_bucket::TokenBucket;
 
 const POD_SCHEDULED: &str = "PodScheduled";
 
@@ -88,7 +88,7 @@ struct Scheduler {
 }
 
 /// Runs `change` under the lock, and then wakes the pods for which it made room.
-fn consult<T>(planner: &Mutex<Planner>, trigger: &Trigger<Pod>, change: impl FnOnce(&mut Planner) -> T) -> T {
+fn with_planner<T>(planner: &Mutex<Planner>, trigger: &Trigger<Pod>, change: impl FnOnce(&mut Planner) -> T) -> T {
     let mut planner = planner.lock();
     let (answer, woken) = (change(&mut planner), planner.take_woken());
     drop(planner);
@@ -100,7 +100,7 @@ impl Handle for Scheduler {
     async fn start(&self) -> Result<()> {
         let bind_limit = self.settings.bind_rate.map(|(per_second, burst)| TokenBucket::new(per_second, burst));
         *self.planner.lock() = Planner::new(bind_limit);
-        self.follow(&self.nodes, |planner, key, node| planner.see_node(key.name(), node.map(read::traits)));
+        self.follow(&self.nodes, |planner, key, node| planner.see_node(key.name(), node.map(read::properties)));
         self.follow(&self.services, |planner, key, service| {
             planner.see_service(key, service.map(|service| &service.spec.selector));
         });
@@ -109,7 +109,7 @@ impl Handle for Scheduler {
         });
         let reader = Mutex::new(Reader::new(&self.settings.name));
         self.follow(&self.pods, move |planner, key, pod| {
-            planner.see_pod(key, pod.and_then(|pod| reader.lock().sight(pod)));
+            planner.see_pod(key, pod.and_then(|pod| reader.lock().observe(pod)));
         });
         Ok(())
     }
@@ -118,7 +118,7 @@ impl Handle for Scheduler {
         if pod.spec.scheduler_name != self.settings.name {
             return Ok(Outcome::done());
         }
-        match self.consult(|planner| planner.decide(&pod.key(), pod.uid(), Time::now(), &mut trimtab::random)) {
+        match self.with_planner(|planner| planner.decide(&pod.key(), pod.uid(), Time::now(), &mut trimtab::random)) {
             Decision::Bind(node) => self.bind(pod, &node).await,
             Decision::Throttled(delay) => Ok(Outcome::busy("the bind rate is limited", delay)),
             Decision::Assumed(delay) => Ok(Outcome::again_after(delay)),
@@ -127,20 +127,21 @@ impl Handle for Scheduler {
                 Ok(Outcome::waiting_for(&*why, retry))
             }
             Decision::Nothing => {
-                let Some(Err(obstacle)) = Reader::new(&self.settings.name).demand(pod) else {
+                let Some(Err(error)) = Reader::new(&self.settings.name).pod_info(pod) else {
                     return Ok(Outcome::done());
                 };
-                let reason = if matches!(obstacle, Obstacle::Gated(_)) { "SchedulingGated" } else { "Unschedulable" };
-                self.report(pod, reason, &obstacle.to_string()).await?;
-                Ok(Outcome::waiting(obstacle.to_string()))
+                let reason =
+                    if matches!(error, PreFilterError::Gated(_)) { "SchedulingGated" } else { "Unschedulable" };
+                self.report(pod, reason, &error.to_string()).await?;
+                Ok(Outcome::waiting(error.to_string()))
             }
         }
     }
 }
 
 impl Scheduler {
-    fn consult<T>(&self, change: impl FnOnce(&mut Planner) -> T) -> T {
-        consult(&self.planner, &self.trigger, change)
+    fn with_planner<T>(&self, change: impl FnOnce(&mut Planner) -> T) -> T {
+        with_planner(&self.planner, &self.trigger, change)
     }
 
     fn follow<K: Object>(
@@ -152,7 +153,7 @@ impl Scheduler {
         cache.observe(move |change| {
             let (Change::Added(object) | Change::Updated { new: object, .. } | Change::Deleted { last: object, .. }) =
                 change;
-            consult(&planner, &trigger, |planner| see(planner, &object.key(), change.after().map(Arc::as_ref)));
+            with_planner(&planner, &trigger, |planner| see(planner, &object.key(), change.after().map(Arc::as_ref)));
         });
     }
 
@@ -165,8 +166,8 @@ impl Scheduler {
     }
 
     fn assume(&self, pod: &Pod, node: &str) -> Outcome {
-        let unseen = self.consult(|planner| planner.assume(&pod.key(), pod.uid(), node, Time::now()));
-        if unseen { Outcome::again_after(ASSUMPTION_LIFE) } else { Outcome::done() }
+        let unseen = self.with_planner(|planner| planner.assume(&pod.key(), pod.uid(), node, Time::now()));
+        if unseen { Outcome::again_after(ASSUMED_POD_TTL) } else { Outcome::done() }
     }
 
     /// Only the server can say whether the room is still needed: the cache may lag behind an earlier bind.
@@ -174,7 +175,7 @@ impl Scheduler {
         let current = self.client.get(pod.key()).await?;
         let Some(current) = current.filter(|current| current.uid() == pod.uid() && !current.status.phase.has_ended())
         else {
-            self.consult(|planner| planner.abandon(&pod.key(), pod.uid()));
+            self.with_planner(|planner| planner.abandon(&pod.key(), pod.uid()));
             return Ok(Outcome::done());
         };
         if !current.spec.node_name.is_empty() {
@@ -182,7 +183,7 @@ impl Scheduler {
         }
         // A bind that got no answer may yet land.
         if !error.is(ApiReason::OutcomeUnknown) {
-            self.consult(|planner| planner.release(&pod.key(), pod.uid()));
+            self.with_planner(|planner| planner.release(&pod.key(), pod.uid()));
         }
         self.events.warning(pod, "FailedScheduling", format!("The bind to {node} failed: {error}"));
         Err(Error::from(error).context(format!("cannot bind to {node}")))

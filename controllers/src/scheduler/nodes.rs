@@ -18,7 +18,7 @@ impl NodeId {
 
 /// All that scheduling reads from a Node. A heartbeat changes none of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Traits {
+pub(super) struct NodeProperties {
     pub(super) name: String,
     pub(super) labels: BTreeMap<String, String>,
     pub(super) taints: Vec<Taint>,
@@ -35,16 +35,16 @@ pub(super) struct Taint {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Slot {
+pub(super) struct NodeInfo {
     pub(super) name: String,
     /// `None` while pods name a node that is not there: not yet seen, or deleted.
-    pub(super) traits: Option<Traits>,
+    pub(super) properties: Option<NodeProperties>,
     pub(super) usage: Usage,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Nodes {
-    slots: Vec<Slot>,
+    infos: Vec<NodeInfo>,
     ids: HashMap<String, NodeId>,
     free: Vec<NodeId>,
 }
@@ -56,8 +56,8 @@ impl Nodes {
             return *id;
         }
         let id = self.free.pop().unwrap_or_else(|| {
-            self.slots.push(Slot::default());
-            NodeId(self.slots.len() as u32 - 1)
+            self.infos.push(NodeInfo::default());
+            NodeId(self.infos.len() as u32 - 1)
         });
         self[id].name = name.to_owned();
         self.ids.insert(name.to_owned(), id);
@@ -65,34 +65,34 @@ impl Nodes {
     }
 
     /// Frees the id of a node that is gone, once no pod is counted on it.
-    pub(super) fn tidy(&mut self, id: NodeId) {
-        if self[id].traits.is_none() && self[id].usage.is_empty() {
-            let slot = std::mem::take(&mut self[id]);
-            self.free.extend(self.ids.remove(&slot.name));
+    pub(super) fn remove_if_unused(&mut self, id: NodeId) {
+        if self[id].properties.is_none() && self[id].usage.is_empty() {
+            let info = std::mem::take(&mut self[id]);
+            self.free.extend(self.ids.remove(&info.name));
         }
     }
 
     /// One more than the highest index of an id.
     pub(super) fn span(&self) -> usize {
-        self.slots.len()
+        self.infos.len()
     }
 
     /// The nodes that exist.
-    pub(super) fn iter(&self) -> impl Iterator<Item = (NodeId, &Traits)> {
-        (0..).zip(&self.slots).filter_map(|(id, slot)| Some((NodeId(id), slot.traits.as_ref()?)))
+    pub(super) fn iter(&self) -> impl Iterator<Item = (NodeId, &NodeProperties)> {
+        (0..).zip(&self.infos).filter_map(|(id, info)| Some((NodeId(id), info.properties.as_ref()?)))
     }
 }
 
 impl Index<NodeId> for Nodes {
-    type Output = Slot;
+    type Output = NodeInfo;
 
-    fn index(&self, id: NodeId) -> &Slot {
-        &self.slots[id.index()]
+    fn index(&self, id: NodeId) -> &NodeInfo {
+        &self.infos[id.index()]
     }
 }
 
 impl IndexMut<NodeId> for Nodes {
-    fn index_mut(&mut self, id: NodeId) -> &mut Slot {
-        &mut self.slots[id.index()]
+    fn index_mut(&mut self, id: NodeId) -> &mut NodeInfo {
+        &mut self.infos[id.index()]
     }
 }

@@ -9,22 +9,22 @@ use std::time::Duration;
 
 use trimtab::{Key, Time};
 
-use super::bucket::TokenBucket;
 use super::cluster::Cluster;
-use super::demand::{Demand, Footprint};
-use super::nodes::{NodeId, Traits};
-use super::peers::Labels;
-use super::waiting::Waiting;
+use super::inter_pod::Labels;
+use super::nodes::{NodeId, NodeProperties};
+use super::pod_info::{AssignedPod, PodInfo};
+use super::queue::SchedulingQueue;
+use super::token_bucket::TokenBucket;
 
 /// How long a bound pod is taken on trust while the cache still shows it without a node. Then the server is asked.
-pub(super) const ASSUMPTION_LIFE: Duration = Duration::from_secs(30);
+pub(super) const ASSUMED_POD_TTL: Duration = Duration::from_secs(30);
 const FIRST_BACKOFF: Duration = Duration::from_secs(1);
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
 
 /// A pod that matters to this scheduler, as the cache shows it.
-pub(super) enum Sighting<'a> {
-    Unbound { uid: &'a str, demand: Arc<Demand> },
-    Bound { node: &'a str, footprint: Footprint },
+pub(super) enum ObservedPod<'a> {
+    Unbound { uid: &'a str, pod_info: Arc<PodInfo> },
+    Bound { node: &'a str, assigned_pod: AssignedPod },
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -43,20 +43,20 @@ pub(super) enum Decision {
     },
 }
 
-enum Tracked {
+enum TrackedPod {
     Unbound(Box<Unbound>),
-    Bound(NodeId, Footprint),
+    Bound(NodeId, AssignedPod),
 }
 
 struct Unbound {
     uid: String,
-    demand: Arc<Demand>,
+    pod_info: Arc<PodInfo>,
     first_failure: Option<Time>,
-    reservation: Option<(NodeId, Stage)>,
+    reservation: Option<(NodeId, BindStage)>,
 }
 
 #[derive(Clone, Copy)]
-enum Stage {
+enum BindStage {
     Unsent {
         not_before: Time,
     },
@@ -70,8 +70,8 @@ enum Stage {
 #[derive(Default)]
 pub(super) struct Planner {
     cluster: Cluster,
-    pods: HashMap<Key, Tracked>,
-    waiting: Waiting,
+    pods: HashMap<Key, TrackedPod>,
+    queue: SchedulingQueue,
     bind_limit: Option<TokenBucket>,
 }
 
@@ -80,10 +80,10 @@ impl Planner {
         Self { bind_limit, ..Self::default() }
     }
 
-    pub(super) fn see_node(&mut self, name: &str, traits: Option<Traits>) {
-        if self.cluster.set_node(name, traits) {
+    pub(super) fn see_node(&mut self, name: &str, properties: Option<NodeProperties>) {
+        if self.cluster.set_node(name, properties) {
             // Also those that it does not help, since what they say of the nodes is out of date.
-            self.waiting.wake_all();
+            self.queue.wake_all();
         }
     }
 
@@ -92,68 +92,69 @@ impl Planner {
     }
 
     pub(super) fn see_namespace(&mut self, name: &str, labels: Option<&Labels>) {
-        if self.cluster.population.namespaces().get(name) != labels {
-            let namespaces = self.cluster.population.namespaces_mut();
+        if self.cluster.placed_pods.namespaces().get(name) != labels {
+            let namespaces = self.cluster.placed_pods.namespaces_mut();
             match labels {
                 Some(labels) => namespaces.insert(name.to_owned(), labels.clone()),
                 None => namespaces.remove(name),
             };
-            self.waiting.wake_first(|_| true);
+            self.queue.wake_first(|_| true);
         }
     }
 
-    pub(super) fn see_pod(&mut self, key: &Key, sighting: Option<Sighting<'_>>) {
-        match sighting {
+    pub(super) fn see_pod(&mut self, key: &Key, observed: Option<ObservedPod<'_>>) {
+        match observed {
             None => self.forget(key),
-            Some(Sighting::Unbound { uid, demand }) => self.see_unbound(key, uid, demand),
-            Some(Sighting::Bound { node, footprint }) => self.see_bound(key, node, footprint),
+            Some(ObservedPod::Unbound { uid, pod_info }) => self.see_unbound(key, uid, pod_info),
+            Some(ObservedPod::Bound { node, assigned_pod }) => self.see_bound(key, node, assigned_pod),
         }
     }
 
-    fn see_unbound(&mut self, key: &Key, uid: &str, demand: Arc<Demand>) {
-        if self.unbound(key, uid).is_some_and(|pod| pod.reservation.is_some() || pod.demand == demand) {
+    fn see_unbound(&mut self, key: &Key, uid: &str, pod_info: Arc<PodInfo>) {
+        if self.unbound(key, uid).is_some_and(|pod| pod.reservation.is_some() || pod.pod_info == pod_info) {
             return;
         }
         self.forget(key);
-        self.waiting.enter(key, &demand);
-        let pod = Unbound { uid: uid.to_owned(), demand, first_failure: None, reservation: None };
-        self.pods.insert(key.clone(), Tracked::Unbound(Box::new(pod)));
+        self.queue.enter(key, &pod_info);
+        let pod = Unbound { uid: uid.to_owned(), pod_info, first_failure: None, reservation: None };
+        self.pods.insert(key.clone(), TrackedPod::Unbound(Box::new(pod)));
     }
 
-    fn see_bound(&mut self, key: &Key, node: &str, footprint: Footprint) {
-        let counted = self.pods.get(key).and_then(Tracked::place);
-        let node = match counted.filter(|(id, old)| self.cluster.nodes[*id].name == node && *old == footprint) {
+    fn see_bound(&mut self, key: &Key, node: &str, assigned_pod: AssignedPod) {
+        let counted = self.pods.get(key).and_then(TrackedPod::place);
+        let node = match counted.filter(|(id, old)| self.cluster.nodes[*id].name == node && *old == assigned_pod) {
             Some((id, _)) => id,
             None => {
                 self.forget(key);
                 let id = self.cluster.nodes.id(node);
-                self.occupy(id, &footprint);
+                self.occupy(id, &assigned_pod);
                 id
             }
         };
-        self.pods.insert(key.clone(), Tracked::Bound(node, footprint));
+        self.pods.insert(key.clone(), TrackedPod::Bound(node, assigned_pod));
     }
 
     fn forget(&mut self, key: &Key) {
         let Some(tracked) = self.pods.remove(key) else { return };
-        if let Some((node, footprint)) = tracked.place() {
-            self.vacate(node, &footprint);
-        } else if let Tracked::Unbound(pod) = tracked {
-            self.waiting.leave(key, &pod.demand);
+        if let Some((node, assigned_pod)) = tracked.place() {
+            self.vacate(node, &assigned_pod);
+        } else if let TrackedPod::Unbound(pod) = tracked {
+            self.queue.leave(key, &pod.pod_info);
         }
     }
 
-    fn occupy(&mut self, node: NodeId, footprint: &Footprint) {
-        self.cluster.add(node, footprint);
-        let namespaces = self.cluster.population.namespaces();
-        self.waiting.wake_first_awaiting(&footprint.cohort, namespaces);
+    fn occupy(&mut self, node: NodeId, assigned_pod: &AssignedPod) {
+        self.cluster.add(node, assigned_pod);
+        let namespaces = self.cluster.placed_pods.namespaces();
+        self.queue.wake_first_awaiting(&assigned_pod.meta, namespaces);
     }
 
-    fn vacate(&mut self, node: NodeId, footprint: &Footprint) {
-        self.cluster.remove(node, footprint);
-        let (slot, namespaces) = (&self.cluster.nodes[node], self.cluster.population.namespaces());
-        self.waiting
-            .wake_first(|demand| demand.shape.cost(slot).is_some() || demand.depends_on(&footprint.cohort, namespaces));
+    fn vacate(&mut self, node: NodeId, assigned_pod: &AssignedPod) {
+        self.cluster.remove(node, assigned_pod);
+        let (info, namespaces) = (&self.cluster.nodes[node], self.cluster.placed_pods.namespaces());
+        self.queue.wake_first(|pod_info| {
+            pod_info.class.cost(info).is_some() || pod_info.depends_on(&assigned_pod.meta, namespaces)
+        });
     }
 
     fn unbound(&mut self, key: &Key, uid: &str) -> Option<&mut Unbound> {
@@ -163,30 +164,32 @@ impl Planner {
     /// Decides about a pod, after the pods of higher priority that are due have had their choice.
     pub(super) fn decide(&mut self, key: &Key, uid: &str, now: Time, random: &mut impl FnMut() -> u64) -> Decision {
         let Some(pod) = self.unbound(key, uid) else { return Decision::Nothing };
-        let (demand, reservation) = (pod.demand.clone(), pod.reservation);
-        if let Some((node, Stage::Unsent { .. })) = reservation
-            && self.cluster.nodes[node].traits.as_ref().is_none_or(|node| demand.shape.rules.check(node).is_err())
+        let (pod_info, reservation) = (pod.pod_info.clone(), pod.reservation);
+        if let Some((node, BindStage::Unsent { .. })) = reservation
+            && self.cluster.nodes[node].properties.as_ref().is_none_or(|node| pod_info.class.rules.check(node).is_err())
         {
             self.release(key, uid);
         }
-        while let Some(other) = self.waiting.due_above(demand.priority) {
+        while let Some(other) = self.queue.active_above(pod_info.priority) {
             self.try_to_reserve(&other, now, random);
         }
         self.try_to_reserve(key, now, random);
 
-        let Some(pod) = self.pods.get_mut(key).and_then(Tracked::as_unbound) else { return Decision::Nothing };
+        let Some(pod) = self.pods.get_mut(key).and_then(TrackedPod::as_unbound) else { return Decision::Nothing };
         match &mut pod.reservation {
-            Some((_, Stage::Unsent { not_before })) if now < *not_before => Decision::Throttled(not_before.since(now)),
-            Some((_, Stage::Assumed { until })) if now < *until => Decision::Assumed(until.since(now)),
+            Some((_, BindStage::Unsent { not_before })) if now < *not_before => {
+                Decision::Throttled(not_before.since(now))
+            }
+            Some((_, BindStage::Assumed { until })) if now < *until => Decision::Assumed(until.since(now)),
             Some((node, stage)) => {
-                *stage = Stage::Sent;
+                *stage = BindStage::Sent;
                 Decision::Bind(self.cluster.nodes[*node].name.clone())
             }
             None => {
                 // Waiting as long again as it has failed doubles the delay, however often the pod is woken between.
                 let retry = (now.since(*pod.first_failure.get_or_insert(now)) + FIRST_BACKOFF).min(MAX_BACKOFF);
                 let version = self.cluster.version;
-                let why = self.waiting.explanation(&demand, version, now, || self.cluster.explain(&demand));
+                let why = self.queue.diagnosis(&pod_info, version, now, || self.cluster.diagnose(&pod_info));
                 Decision::NoFit { why, retry }
             }
         }
@@ -194,30 +197,30 @@ impl Planner {
 
     /// Afterwards the pod has room or sleeps.
     fn try_to_reserve(&mut self, key: &Key, now: Time, random: &mut impl FnMut() -> u64) {
-        let pod = self.pods.get_mut(key).and_then(Tracked::as_unbound);
+        let pod = self.pods.get_mut(key).and_then(TrackedPod::as_unbound);
         let Some(pod) = pod.filter(|pod| pod.reservation.is_none()) else { return };
-        let Some(node) = self.cluster.pick(&pod.demand, random) else {
-            return self.waiting.sleep(key, &pod.demand);
+        let Some(node) = self.cluster.pick(&pod.pod_info, random) else {
+            return self.queue.sleep(key, &pod.pod_info);
         };
         let not_before = self.bind_limit.as_mut().map_or(now, |bucket| bucket.take(now));
-        pod.reservation = Some((node, Stage::Unsent { not_before }));
-        self.waiting.leave(key, &pod.demand);
-        let footprint = pod.demand.footprint();
-        self.occupy(node, &footprint);
+        pod.reservation = Some((node, BindStage::Unsent { not_before }));
+        self.queue.leave(key, &pod.pod_info);
+        let assigned_pod = pod.pod_info.assigned_pod();
+        self.occupy(node, &assigned_pod);
     }
 
     /// The server has the pod on `node`. Says whether the cache has yet to show that.
     pub(super) fn assume(&mut self, key: &Key, uid: &str, node: &str, now: Time) -> bool {
         let Some(pod) = self.unbound(key, uid) else { return false };
-        let (demand, reserved) = (pod.demand.clone(), pod.reservation.map(|(node, _)| node));
+        let (pod_info, reserved) = (pod.pod_info.clone(), pod.reservation.map(|(node, _)| node));
         let node = self.cluster.nodes.id(node);
         if reserved != Some(node) {
             self.release(key, uid);
-            self.waiting.leave(key, &demand);
-            self.occupy(node, &demand.footprint());
+            self.queue.leave(key, &pod_info);
+            self.occupy(node, &pod_info.assigned_pod());
         }
         if let Some(pod) = self.unbound(key, uid) {
-            pod.reservation = Some((node, Stage::Assumed { until: now + ASSUMPTION_LIFE }));
+            pod.reservation = Some((node, BindStage::Assumed { until: now + ASSUMED_POD_TTL }));
         }
         true
     }
@@ -226,9 +229,9 @@ impl Planner {
     pub(super) fn release(&mut self, key: &Key, uid: &str) {
         let Some(pod) = self.unbound(key, uid) else { return };
         if let Some((node, _)) = pod.reservation.take() {
-            let demand = pod.demand.clone();
-            self.vacate(node, &demand.footprint());
-            self.waiting.enter(key, &demand);
+            let pod_info = pod.pod_info.clone();
+            self.vacate(node, &pod_info.assigned_pod());
+            self.queue.enter(key, &pod_info);
         }
     }
 
@@ -241,11 +244,11 @@ impl Planner {
 
     /// The pods that need a pass because of the calls so far.
     pub(super) fn take_woken(&mut self) -> Vec<Key> {
-        self.waiting.take_woken()
+        self.queue.take_woken()
     }
 }
 
-impl Tracked {
+impl TrackedPod {
     fn as_unbound(&mut self) -> Option<&mut Unbound> {
         match self {
             Self::Unbound(pod) => Some(pod),
@@ -254,10 +257,10 @@ impl Tracked {
     }
 
     /// Where it counts, and as what.
-    fn place(&self) -> Option<(NodeId, Footprint)> {
+    fn place(&self) -> Option<(NodeId, AssignedPod)> {
         match self {
-            Self::Unbound(pod) => pod.reservation.map(|(node, _)| (node, pod.demand.footprint())),
-            Self::Bound(node, footprint) => Some((*node, footprint.clone())),
+            Self::Unbound(pod) => pod.reservation.map(|(node, _)| (node, pod.pod_info.assigned_pod())),
+            Self::Bound(node, assigned_pod) => Some((*node, assigned_pod.clone())),
         }
     }
 }

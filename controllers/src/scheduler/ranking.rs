@@ -17,7 +17,7 @@ pub(super) struct Cost {
     /// The weight of the preferred node affinity that the node lacks.
     pub(super) missed_affinity: u16,
     /// The weight of the pod's wishes about other pods that go unmet.
-    pub(super) missed_peers: u32,
+    pub(super) missed_inter_pod: u32,
     /// Pods of the same controller or Service on the node.
     pub(super) siblings: u32,
     /// Ten less the LeastRequested score.
@@ -26,10 +26,10 @@ pub(super) struct Cost {
 
 /// What a search knows from having looked at some nodes beforehand.
 #[derive(Clone, Copy, Default)]
-pub(super) struct HeadStart {
+pub(super) struct Prescored {
     /// The cheapest of those nodes.
     pub(super) best: Option<(Cost, NodeId)>,
-    /// The least `missed_peers` of all other nodes.
+    /// The least `missed_inter_pod` of all other nodes.
     pub(super) others_miss: u32,
 }
 
@@ -83,18 +83,18 @@ impl Ranking {
 
     /// One of the cheapest nodes, each as likely as the others.
     ///
-    /// `current` gives the cost that this ranking tracks. `surcharge` may raise it for this one pod, or rule the node
+    /// `current` gives the cost that this ranking tracks. `add_pod_cost` may raise it for this one pod, or rule the node
     /// out. `gives_up` is asked about each node that is passed over for its surcharge.
     pub(super) fn cheapest(
         &mut self,
         current: impl Fn(NodeId) -> Option<Cost>,
-        surcharge: impl Fn(NodeId, Cost) -> Option<Cost>,
-        head_start: HeadStart,
+        add_pod_cost: impl Fn(NodeId, Cost) -> Option<Cost>,
+        prescored: Prescored,
         mut gives_up: impl FnMut(NodeId) -> bool,
         random: &mut impl FnMut() -> u64,
     ) -> Result<Option<NodeId>, OverBudget> {
-        let HeadStart { mut best, others_miss } = head_start;
-        let at_least = |bound: Cost| Cost { missed_peers: others_miss, ..bound };
+        let Prescored { mut best, others_miss } = prescored;
+        let at_least = |bound: Cost| Cost { missed_inter_pod: others_miss, ..bound };
         let mut next = self.buckets.keys().next().copied();
         while let Some(bound) = next {
             let mut place = 0;
@@ -106,7 +106,7 @@ impl Ranking {
                     continue;
                 }
                 place += 1;
-                let full = surcharge(node, bound);
+                let full = add_pod_cost(node, bound);
                 if full != Some(at_least(bound)) && gives_up(node) {
                     return Err(OverBudget);
                 }

@@ -2,39 +2,39 @@
 
 use std::collections::BTreeMap;
 
-use super::nodes::{NodeId, Nodes, Traits};
-use super::rules::{Selection, Tolerations};
+use super::node_rules::{Selection, Tolerations};
+use super::nodes::{NodeId, NodeProperties, Nodes};
 
 /// Which nodes are counted. The default is all.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Among {
+pub(super) struct NodeInclusion {
     pub(super) selection: Selection,
     /// `None` disregards taints.
     pub(super) tolerations: Option<Tolerations>,
     pub(super) with_labels: Vec<String>,
 }
 
-impl Among {
-    fn includes(&self, node: &Traits) -> bool {
+impl NodeInclusion {
+    fn includes(&self, node: &NodeProperties) -> bool {
         #[cfg(test)]
         super::work::count();
         self.selection.matches(node)
-            && self.tolerations.as_ref().is_none_or(|tolerations| tolerations.barred_by(node).is_none())
+            && self.tolerations.as_ref().is_none_or(|tolerations| tolerations.untolerated_taint(node).is_none())
             && self.with_labels.iter().all(|key| node.labels.contains_key(key))
     }
 }
 
 /// How a rule divides the nodes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Division {
+pub(super) struct TopologySpec {
     /// The node label whose values are the domains. With `None`, each node is one.
     pub(super) topology_key: Option<String>,
-    pub(super) among: Among,
+    pub(super) inclusion: NodeInclusion,
 }
 
-impl Division {
+impl TopologySpec {
     pub(super) fn by(topology_key: String) -> Self {
-        Self { topology_key: Some(topology_key), among: Among::default() }
+        Self { topology_key: Some(topology_key), inclusion: NodeInclusion::default() }
     }
 }
 
@@ -49,12 +49,12 @@ pub(super) struct Topology {
 }
 
 impl Topology {
-    pub(super) fn new(division: &Division, nodes: &Nodes) -> Self {
+    pub(super) fn new(topology_spec: &TopologySpec, nodes: &Nodes) -> Self {
         let mut topology = Self { domain_of: vec![None; nodes.span()], members: Vec::new(), is_complete: true };
         let mut domains = BTreeMap::new();
         for (id, node) in nodes.iter() {
-            let name = division.topology_key.as_ref().map_or(Some(&node.name), |key| node.labels.get(key));
-            let Some(name) = name.filter(|_| division.among.includes(node)) else {
+            let name = topology_spec.topology_key.as_ref().map_or(Some(&node.name), |key| node.labels.get(key));
+            let Some(name) = name.filter(|_| topology_spec.inclusion.includes(node)) else {
                 topology.is_complete = false;
                 continue;
             };

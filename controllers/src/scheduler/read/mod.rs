@@ -9,16 +9,16 @@ use std::sync::Arc;
 use trimtab::resource::SelectorError;
 use trimtab_api::{Node, Pod};
 
-use super::demand::{Demand, Footprint, Shape};
+use super::inter_pod::PodMeta;
 use super::load::Load;
 use super::memo::Interner;
-use super::nodes::{Taint, Traits};
-use super::peers::Cohort;
-use super::planner::Sighting;
+use super::nodes::{NodeProperties, Taint};
+use super::planner::ObservedPod;
+use super::pod_info::{AssignedPod, EquivalenceClass, PodInfo};
 
 /// Why a pod is not tried at all.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Obstacle {
+pub(super) enum PreFilterError {
     #[error("it waits for the removal of its scheduling gates: {0}")]
     Gated(String),
     #[error("this scheduler does not implement {0}: remove it, set spec.nodeName or name another scheduler")]
@@ -30,9 +30,9 @@ pub(super) enum Obstacle {
 pub(super) struct Reader {
     scheduler_name: String,
     loads: Interner<Load>,
-    cohorts: Interner<Cohort>,
-    shapes: Interner<Shape>,
-    demands: Interner<Demand>,
+    metas: Interner<PodMeta>,
+    classes: Interner<EquivalenceClass>,
+    pod_infos: Interner<PodInfo>,
 }
 
 impl Reader {
@@ -40,43 +40,43 @@ impl Reader {
         Self {
             scheduler_name: scheduler_name.to_owned(),
             loads: Interner::default(),
-            cohorts: Interner::default(),
-            shapes: Interner::default(),
-            demands: Interner::default(),
+            metas: Interner::default(),
+            classes: Interner::default(),
+            pod_infos: Interner::default(),
         }
     }
 
     /// `None` for a pod that takes no room and is not to be placed.
-    pub(super) fn sight<'a>(&mut self, pod: &'a Pod) -> Option<Sighting<'a>> {
+    pub(super) fn observe<'a>(&mut self, pod: &'a Pod) -> Option<ObservedPod<'a>> {
         if pod.spec.node_name.is_empty() {
-            return Some(Sighting::Unbound { uid: &pod.metadata.uid, demand: self.demand(pod)?.ok()? });
+            return Some(ObservedPod::Unbound { uid: &pod.metadata.uid, pod_info: self.pod_info(pod)?.ok()? });
         }
         let has_ended = pod.status.phase.has_ended();
-        (!has_ended).then(|| Sighting::Bound { node: &pod.spec.node_name, footprint: self.footprint(pod) })
+        (!has_ended).then(|| ObservedPod::Bound { node: &pod.spec.node_name, assigned_pod: self.assigned_pod(pod) })
     }
 
     /// `None` unless the pod waits for this scheduler.
-    pub(super) fn demand(&mut self, pod: &Pod) -> Option<Result<Arc<Demand>, Obstacle>> {
+    pub(super) fn pod_info(&mut self, pod: &Pod) -> Option<Result<Arc<PodInfo>, PreFilterError>> {
         (needs_node(pod) && pod.spec.scheduler_name == self.scheduler_name).then(|| {
             constraints::check_supported(&pod.spec)?;
-            let Footprint { load, cohort } = self.footprint(pod);
+            let AssignedPod { load, meta } = self.assigned_pod(pod);
             let rules = constraints::node_rules(&pod.spec)?;
-            let peers = constraints::peer_rules(pod, &rules)?;
-            let shape = self.shapes.share(Shape { load, rules });
-            Ok(self.demands.share(Demand { cohort, priority: priority(pod), shape, peers }))
+            let inter_pod_rules = constraints::inter_pod_rules(pod, &rules)?;
+            let class = self.classes.share(EquivalenceClass { load, rules });
+            Ok(self.pod_infos.share(PodInfo { meta, priority: priority(pod), class, inter_pod_rules }))
         })
     }
 
-    fn footprint(&mut self, pod: &Pod) -> Footprint {
+    fn assigned_pod(&mut self, pod: &Pod) -> AssignedPod {
         let metadata = &pod.metadata;
-        let cohort = Cohort {
+        let meta = PodMeta {
             controller: metadata.owner_references.iter().find(|owner| owner.controller).map(|owner| owner.uid.clone()),
             namespace: metadata.namespace.clone(),
             labels: metadata.labels.clone(),
             terminating: metadata.deletion_timestamp.is_some(),
-            repels: constraints::repelled_by(pod),
+            anti_affinity: constraints::required_anti_affinity(pod),
         };
-        Footprint { load: self.loads.share(requests::load(pod)), cohort: self.cohorts.share(cohort) }
+        AssignedPod { load: self.loads.share(requests::load(pod)), meta: self.metas.share(meta) }
     }
 }
 
@@ -88,9 +88,9 @@ pub(super) fn priority(pod: &Pod) -> i32 {
     pod.spec.priority.unwrap_or(0)
 }
 
-pub(super) fn traits(node: &Node) -> Traits {
+pub(super) fn properties(node: &Node) -> NodeProperties {
     let taints = node.spec.taints.iter();
-    Traits {
+    NodeProperties {
         name: node.metadata.name.clone(),
         labels: node.metadata.labels.clone(),
         taints: taints

@@ -6,22 +6,22 @@ use std::net::IpAddr;
 use trimtab::resource::Quantity;
 use trimtab_api::{Container, NodeStatus, Pod, PodSpec, ResourceList, RestartPolicy, Volume};
 
-use super::resize::Held;
-use crate::scheduler::load::{CPU, Capacity, Disk, Load, MEMORY, PODS, Port, TOO_MUCH};
+use super::resize::AllocatedResources;
+use crate::scheduler::load::{CPU, Capacity, Disk, Load, MAX_AMOUNT, MEMORY, PODS, Port};
 
 /// For scoring, a container that states no request counts as 100m of cpu and 200Mi of memory.
 const SMALL_CONTAINER: [(&str, u64); 2] = [(CPU, 100), (MEMORY, 200 << 20)];
 
 pub(super) fn load(pod: &Pod) -> Load {
-    let (spec, held) = (&pod.spec, Held::of(pod));
+    let (spec, allocated) = (&pod.spec, AllocatedResources::of(pod));
     let containers = spec.containers.iter().chain(&spec.init_containers).map(|container| &container.resources);
     let lists = containers.chain(spec.resources.as_deref()).map(|each| &each.requests).chain([&spec.overhead]);
     let others: BTreeSet<_> = lists.flat_map(ResourceList::iter).map(|(name, _)| name).filter(is_other).collect();
-    let others = others.into_iter().map(|name| (name.to_owned(), request(spec, &held, name, 0)));
+    let others = others.into_iter().map(|name| (name.to_owned(), request(spec, &allocated, name, 0)));
     Load {
-        cpu: request(spec, &held, CPU, 0),
-        memory: request(spec, &held, MEMORY, 0),
-        scored: SMALL_CONTAINER.map(|(name, unstated)| request(spec, &held, name, unstated)),
+        cpu: request(spec, &allocated, CPU, 0),
+        memory: request(spec, &allocated, MEMORY, 0),
+        scored: SMALL_CONTAINER.map(|(name, unstated)| request(spec, &allocated, name, unstated)),
         others: others.filter(|(_, amount)| *amount > 0).collect(),
         ports: ports(spec),
         disks: spec.volumes.iter().flat_map(disks).collect(),
@@ -56,8 +56,9 @@ fn is_sidecar(container: &Container) -> bool {
 }
 
 /// The most that the pod needs at one time: init containers run one by one, beside the sidecars that came before.
-fn request(spec: &PodSpec, held: &Held<'_>, name: &str, unstated: u64) -> u64 {
-    let of = |container: &Container| held.by_container(container, name).map_or(unstated, |each| amount(name, each));
+fn request(spec: &PodSpec, allocated: &AllocatedResources<'_>, name: &str, unstated: u64) -> u64 {
+    let of =
+        |container: &Container| allocated.by_container(container, name).map_or(unstated, |each| amount(name, each));
     let (mut sidecars, mut starting) = (0_u64, 0);
     for container in &spec.init_containers {
         let together = sidecars.saturating_add(of(container));
@@ -67,10 +68,10 @@ fn request(spec: &PodSpec, held: &Held<'_>, name: &str, unstated: u64) -> u64 {
         }
     }
     let running = spec.containers.iter().map(of).fold(sidecars, u64::saturating_add);
-    let whole = spec.resources.as_ref().and_then(|resources| held.by_pod(&resources.requests, name));
+    let whole = spec.resources.as_ref().and_then(|resources| allocated.by_pod(&resources.requests, name));
     let whole = whole.map(|whole| amount(name, whole));
     let overhead = listed(&spec.overhead, name).unwrap_or(0);
-    whole.unwrap_or(running.max(starting)).saturating_add(overhead).min(TOO_MUCH)
+    whole.unwrap_or(running.max(starting)).saturating_add(overhead).min(MAX_AMOUNT)
 }
 
 fn ports(spec: &PodSpec) -> Vec<Port> {

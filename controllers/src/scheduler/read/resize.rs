@@ -7,14 +7,14 @@ use trimtab::resource::{Quantity, Rest};
 use trimtab_api::{Container, Pod, ResourceList};
 
 /// What the node reports as set aside for a pod, or as in force.
-pub(super) struct Held<'a> {
+pub(super) struct AllocatedResources<'a> {
     containers: BTreeMap<&'a str, Vec<ResourceList>>,
     pod: Vec<ResourceList>,
     /// The node will never grant what the spec asks for.
     is_infeasible: bool,
 }
 
-impl<'a> Held<'a> {
+impl<'a> AllocatedResources<'a> {
     pub(super) fn of(pod: &'a Pod) -> Self {
         let status = &pod.status;
         let containers = status.container_statuses.iter().chain(&status.init_container_statuses);
@@ -39,8 +39,8 @@ impl<'a> Held<'a> {
     }
 
     fn largest(&self, asked: Option<Quantity>, reported: &[ResourceList], resource: &str) -> Option<Quantity> {
-        let held = reported.iter().filter_map(|list| list.get(resource)).max();
-        if self.is_infeasible { held.or(asked) } else { held.max(asked) }
+        let allocated = reported.iter().filter_map(|list| list.get(resource)).max();
+        if self.is_infeasible { allocated.or(asked) } else { allocated.max(asked) }
     }
 }
 

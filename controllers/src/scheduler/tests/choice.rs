@@ -8,21 +8,21 @@ fn of(controller: &str, more: Value) -> Value {
 
 #[test]
 fn the_emptiest_node_wins_and_a_container_without_requests_counts_as_a_small_one() {
-    let mut bench = Bench::with_nodes(&["a", "b", "c"]);
-    bench.see_on("a", "big", asking(json!({"cpu": "2"})));
-    assert_eq!(bench.choices(&json!({})), "b c");
-    (0..4).for_each(|number| bench.see_on("b", &format!("silent-{number}"), json!({})));
-    assert_eq!(bench.choices(&json!({})), "c");
-    bench.delete("big");
-    assert_eq!(bench.choices(&json!({})), "a c");
+    let mut fixture = Fixture::with_nodes(&["a", "b", "c"]);
+    fixture.see_on("a", "big", asking(json!({"cpu": "2"})));
+    assert_eq!(fixture.choices(&json!({})), "b c");
+    (0..4).for_each(|number| fixture.see_on("b", &format!("silent-{number}"), json!({})));
+    assert_eq!(fixture.choices(&json!({})), "c");
+    fixture.delete("big");
+    assert_eq!(fixture.choices(&json!({})), "a c");
 }
 
 #[test]
 fn ties_are_broken_evenly() {
-    let mut bench = Bench::with_nodes(&["a", "b", "c", "d", "e"]);
-    bench.see_on("e", "sibling", of("web", asking(json!({"cpu": "0", "memory": "0"}))));
+    let mut fixture = Fixture::with_nodes(&["a", "b", "c", "d", "e"]);
+    fixture.see_on("e", "sibling", of("web", asking(json!({"cpu": "0", "memory": "0"}))));
     let mut wins = BTreeMap::<_, u32>::new();
-    (0..2000).for_each(|_| *wins.entry(bench.probe(&of("web", json!({}))).unwrap()).or_default() += 1);
+    (0..2000).for_each(|_| *wins.entry(fixture.probe(&of("web", json!({}))).unwrap()).or_default() += 1);
     assert!(wins.len() == 4 && wins.values().all(|count| (420..580).contains(count)), "{wins:?}");
 }
 
@@ -32,52 +32,52 @@ fn preferred_node_affinity_outweighs_free_room_and_a_discouraging_taint_outweigh
     let affinity =
         json!({"preferredDuringSchedulingIgnoredDuringExecution": [prefer(3, "x"), prefer(2, "y"), prefer(2, "z")]});
     let pod = merged(asking(json!({"cpu": "1"})), json!({"spec": {"affinity": {"nodeAffinity": affinity}}}));
-    let mut bench = Bench::with_nodes(&["none"]);
-    bench.node("x", labelled(json!({"x": ""})));
-    bench.node("yz", labelled(json!({"y": "", "z": ""})));
+    let mut fixture = Fixture::with_nodes(&["none"]);
+    fixture.node("x", labelled(json!({"x": ""})));
+    fixture.node("yz", labelled(json!({"y": "", "z": ""})));
     let discouraged = json!({"spec": {"taints": [{"key": "old", "effect": "PreferNoSchedule"}]}});
-    bench.node("xyz", merged(labelled(json!({"x": "", "y": "", "z": ""})), discouraged));
+    fixture.node("xyz", merged(labelled(json!({"x": "", "y": "", "z": ""})), discouraged));
     for node in ["yz", "x", "none", "xyz"] {
-        assert_eq!(bench.spread(4, &pod), BTreeMap::from([(node.to_owned(), 4)]));
+        assert_eq!(fixture.spread(4, &pod), BTreeMap::from([(node.to_owned(), 4)]));
     }
 }
 
 #[test]
 fn a_controllers_pods_are_spread_before_free_room_counts() {
-    let mut bench = Bench::with_nodes(&["a", "b", "c"]);
-    bench.see_on("a", "big", asking(json!({"cpu": "3", "memory": "3Gi"})));
-    assert_eq!(Vec::from_iter(bench.spread(6, &of("web", json!({}))).into_values()), [2, 2, 2]);
+    let mut fixture = Fixture::with_nodes(&["a", "b", "c"]);
+    fixture.see_on("a", "big", asking(json!({"cpu": "3", "memory": "3Gi"})));
+    assert_eq!(Vec::from_iter(fixture.spread(6, &of("web", json!({}))).into_values()), [2, 2, 2]);
 }
 
 #[test]
 fn a_services_pods_are_spread_while_it_exists() {
-    let mut bench = Bench::with_nodes(&["busy", "idle"]);
+    let mut fixture = Fixture::with_nodes(&["busy", "idle"]);
     let web = labelled(json!({"app": "web"}));
-    bench.see_on("busy", "big", asking(json!({"cpu": "3"})));
-    bench.see_on("idle", "first", web.clone());
+    fixture.see_on("busy", "big", asking(json!({"cpu": "3"})));
+    fixture.see_on("idle", "first", web.clone());
     let selector = BTreeMap::from([("app".to_owned(), "web".to_owned())]);
-    bench.planner.see_service(&Key::new("elsewhere", "web"), Some(&selector));
-    assert_eq!(bench.choices(&web), "idle");
-    bench.planner.see_service(&key("web"), Some(&selector));
-    assert_eq!(bench.choices(&web), "busy");
-    bench.planner.see_service(&key("web"), None);
-    assert_eq!(bench.choices(&web), "idle");
+    fixture.planner.see_service(&Key::new("elsewhere", "web"), Some(&selector));
+    assert_eq!(fixture.choices(&web), "idle");
+    fixture.planner.see_service(&key("web"), Some(&selector));
+    assert_eq!(fixture.choices(&web), "busy");
+    fixture.planner.see_service(&key("web"), None);
+    assert_eq!(fixture.choices(&web), "idle");
 }
 
 /// The rankings are lazy, so this compares each choice with a look at every node, while pods and nodes come and go.
 #[test]
 fn every_choice_is_one_that_a_full_scan_could_make() {
-    let (mut bench, mut rng) = (Bench::new(), fastrand::Rng::with_seed(1));
+    let (mut fixture, mut rng) = (Fixture::new(), fastrand::Rng::with_seed(1));
     let mut millicores = BTreeMap::new();
     let mut placed: Vec<(String, String, u64)> = Vec::new();
     let mut refused = 0;
     for step in 0..4000 {
         if step < 40 || rng.u8(..50) == 0 {
             let (node, room) = (format!("n{}", step % 40), rng.u64(1..4) * 2000);
-            bench.node(&node, offering(json!({"cpu": format!("{room}m"), "memory": "1Ei"})));
+            fixture.node(&node, offering(json!({"cpu": format!("{room}m"), "memory": "1Ei"})));
             millicores.insert(node, room);
         } else if rng.u8(..5) < 2 && !placed.is_empty() {
-            bench.delete(&placed.swap_remove(rng.usize(..placed.len())).0);
+            fixture.delete(&placed.swap_remove(rng.usize(..placed.len())).0);
         } else {
             let (name, group) = (format!("p{step}"), rng.u64(..6));
             let ask = |group: u64| 200 + group % 2 * 300;
@@ -87,12 +87,12 @@ fn every_choice_is_one_that_a_full_scan_could_make() {
                 Some((here().filter(|each| *each == group).count(), 10 - (free * 10 / millicores[node] + 9) / 2))
             };
             let pod = of(&group.to_string(), asking(json!({"cpu": format!("{}m", ask(group))})));
-            let node = bench.place_named(&name, &pod).ok();
+            let node = fixture.place_named(&name, &pod).ok();
             assert_eq!(node.as_ref().map(|node| cost(node).unwrap()), millicores.keys().filter_map(cost).min());
             match node {
                 Some(node) => placed.push((name, node, group)),
                 None => {
-                    bench.delete(&name);
+                    fixture.delete(&name);
                     refused += 1;
                 }
             }
@@ -106,15 +106,15 @@ fn every_choice_is_one_that_a_full_scan_could_make() {
 #[ignore = "a measurement"]
 fn measure_the_cost_of_a_choice() {
     for (nodes, pods) in [(500, 10_000), (5000, 150_000)] {
-        let mut bench = Bench::new();
-        (0..nodes).for_each(|node| bench.node(&format!("n{node}"), offering(json!({"cpu": "12", "memory": "32Gi"}))));
+        let mut fixture = Fixture::new();
+        (0..nodes).for_each(|node| fixture.node(&format!("n{node}"), offering(json!({"cpu": "12", "memory": "32Gi"}))));
         for pod in 0..pods {
             let group = pod % (pods / (nodes / 5));
             let requests = json!({"cpu": format!("{}m", 50 * (1 + group % 4)), "memory": "128Mi"});
-            bench.see(&format!("p{pod}"), of(&group.to_string(), asking(requests)));
+            fixture.see(&format!("p{pod}"), of(&group.to_string(), asking(requests)));
         }
         let started = std::time::Instant::now();
-        (0..pods).for_each(|pod| assert!(matches!(bench.decide(&format!("p{pod}")), Decision::Bind(_))));
+        (0..pods).for_each(|pod| assert!(matches!(fixture.decide(&format!("p{pod}")), Decision::Bind(_))));
         println!("{nodes} nodes, {pods} pods: {:?} a pod", started.elapsed() / pods);
     }
 }

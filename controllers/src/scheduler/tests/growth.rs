@@ -5,13 +5,13 @@ use crate::scheduler::work;
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 
-fn with_nodes(count: usize) -> Bench {
-    let mut bench = Bench::new();
+fn with_nodes(count: usize) -> Fixture {
+    let mut fixture = Fixture::new();
     for node in 0..count {
         let labels = labelled(json!({"zone": (node % 3).to_string(), "os": "linux"}));
-        bench.node(&format!("n{node}"), merged(labels, offering(json!({"cpu": "1000", "memory": "1000Gi"}))));
+        fixture.node(&format!("n{node}"), merged(labels, offering(json!({"cpu": "1000", "memory": "1000Gi"}))));
     }
-    bench
+    fixture
 }
 
 fn member(app: &str, spec: Value) -> Value {
@@ -54,11 +54,11 @@ fn a_deployment_costs_no_more_among_many() {
         ("ScheduleAnyway", "absent"),
     ] {
         let looks = |deployments: usize| {
-            let mut bench = with_nodes(deployments / 2);
+            let mut fixture = with_nodes(deployments / 2);
             work::take();
             for number in 0..deployments {
                 let app = format!("a{number}");
-                bench.spread(3, &member(&app, rule(form, topology, selector(number, &app))));
+                fixture.spread(3, &member(&app, rule(form, topology, selector(number, &app))));
             }
             work::take() as f64 / deployments as f64
         };
@@ -69,13 +69,13 @@ fn a_deployment_costs_no_more_among_many() {
 
 #[test]
 fn the_indexes_miss_no_pod_and_no_term_while_pods_come_and_go() {
-    let (mut bench, mut rng) = (with_nodes(6), fastrand::Rng::with_seed(3));
+    let (mut fixture, mut rng) = (with_nodes(6), fastrand::Rng::with_seed(3));
     // The name, the node, the app and the app that it repels.
     let mut placed: Vec<(String, String, usize, usize)> = Vec::new();
     let mut refused = 0;
     for step in 0..1500 {
         if rng.u8(..5) < 2 && !placed.is_empty() {
-            bench.delete(&placed.swap_remove(rng.usize(..placed.len())).0);
+            fixture.delete(&placed.swap_remove(rng.usize(..placed.len())).0);
             continue;
         }
         let (name, app, repelled) = (format!("p{step}"), rng.usize(..12), rng.usize(..12));
@@ -86,14 +86,14 @@ fn the_indexes_miss_no_pod_and_no_term_while_pods_come_and_go() {
         selector["matchExpressions"] = terms.collect();
         let pod = member(&format!("a{app}"), rule("required podAntiAffinity", "host", selector));
         let is_free = |node: &str| !placed.iter().any(|it| it.1 == node && (it.2 == repelled || it.3 == app));
-        match bench.place_named(&name, &pod) {
+        match fixture.place_named(&name, &pod) {
             Ok(node) => {
                 assert!(is_free(&node), "step {step}");
                 placed.push((name, node, app, repelled));
             }
             Err(why) => {
                 assert!(!(0..6).any(|node| is_free(&format!("n{node}"))), "step {step}: {why}");
-                bench.delete(&name);
+                fixture.delete(&name);
                 refused += 1;
             }
         }
@@ -103,11 +103,11 @@ fn the_indexes_miss_no_pod_and_no_term_while_pods_come_and_go() {
 
 #[test]
 fn a_preferred_neighbour_counts_only_while_its_node_fits_and_is_not_discouraged() {
-    let (mut bench, pod) = (with_nodes(3), member("web", rule("preferred podAffinity", "host", selector(0, "db"))));
-    bench.see_on("n1", "db", member("db", json!({})));
-    assert_eq!(bench.choices(&pod), "n1");
+    let (mut fixture, pod) = (with_nodes(3), member("web", rule("preferred podAffinity", "host", selector(0, "db"))));
+    fixture.see_on("n1", "db", member("db", json!({})));
+    assert_eq!(fixture.choices(&pod), "n1");
     for effect in ["PreferNoSchedule", "NoSchedule"] {
-        bench.node("n1", json!({"spec": {"taints": [{"key": "old", "effect": effect}]}}));
-        assert_eq!(bench.choices(&pod), "n0 n2");
+        fixture.node("n1", json!({"spec": {"taints": [{"key": "old", "effect": effect}]}}));
+        assert_eq!(fixture.choices(&pod), "n0 n2");
     }
 }

@@ -3,8 +3,8 @@
 mod choice;
 mod filters;
 mod growth;
-mod peers;
-mod waiting;
+mod inter_pod;
+mod queue;
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ use trimtab::{Key, Time};
 use super::planner::{Decision, Planner};
 use super::read::{self, Reader};
 
-struct Bench {
+struct Fixture {
     planner: Planner,
     reader: Reader,
     rng: fastrand::Rng,
@@ -52,16 +52,16 @@ fn key(name: &str) -> Key {
     Key::new("default", name)
 }
 
-impl Bench {
+impl Fixture {
     fn new() -> Self {
         let (reader, rng) = (Reader::new("default-scheduler"), fastrand::Rng::with_seed(7));
         Self { planner: Planner::default(), reader, rng, now: Time::now(), count: 0 }
     }
 
     fn with_nodes(names: &[&str]) -> Self {
-        let mut bench = Self::new();
-        names.iter().for_each(|name| bench.node(name, json!({})));
-        bench
+        let mut fixture = Self::new();
+        names.iter().for_each(|name| fixture.node(name, json!({})));
+        fixture
     }
 
     fn node(&mut self, name: &str, more: Value) {
@@ -73,7 +73,7 @@ impl Bench {
             },
         });
         let node = serde_json::from_value(merged(node, more)).unwrap();
-        self.planner.see_node(name, Some(read::traits(&node)));
+        self.planner.see_node(name, Some(read::properties(&node)));
     }
 
     /// Shows the planner a pod, whose uid is its name.
@@ -83,7 +83,7 @@ impl Bench {
             "spec": {"schedulerName": "default-scheduler", "containers": [{"name": "main"}]},
         });
         let pod = serde_json::from_value(merged(pod, more)).unwrap();
-        self.planner.see_pod(&key(name), self.reader.sight(&pod));
+        self.planner.see_pod(&key(name), self.reader.observe(&pod));
     }
 
     fn see_on(&mut self, node: &str, name: &str, more: Value) {
@@ -115,9 +115,9 @@ impl Bench {
 
     /// As `place`, but the pod does not stay.
     fn probe(&mut self, more: &Value) -> Result<String, String> {
-        let verdict = self.place_named("probe", more);
+        let result = self.place_named("probe", more);
         self.delete("probe");
-        verdict
+        result
     }
 
     /// Every node that such a pod may get, sorted and joined.

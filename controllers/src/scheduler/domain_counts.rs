@@ -7,7 +7,7 @@ use super::topology::Topology;
 use crate::counts::Counts;
 
 /// How many of some pods each topology domain has. A domain without any costs nothing.
-pub(super) struct Tally {
+pub(super) struct DomainCounts {
     topology: Arc<Topology>,
     /// By domain.
     pods: Counts<u32>,
@@ -15,7 +15,7 @@ pub(super) struct Tally {
     levels: Counts<u32>,
 }
 
-impl Tally {
+impl DomainCounts {
     pub(super) fn empty(topology: Arc<Topology>) -> Self {
         let mut levels = Counts::default();
         levels.change(&0, topology.domains() as i32);

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use trimtab::resource::Selector;
 use trimtab_api::TaintEffect;
 
-use super::misfit::Misfit;
-use super::nodes::{Taint, Traits};
+use super::filter_failure::FilterFailure;
+use super::nodes::{NodeProperties, Taint};
 
 const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
 
@@ -19,26 +19,26 @@ pub(super) struct NodeRules {
 }
 
 impl NodeRules {
-    pub(super) fn check<'a>(&self, node: &'a Traits) -> Result<(), Misfit<'a>> {
+    pub(super) fn check<'a>(&self, node: &'a NodeProperties) -> Result<(), FilterFailure<'a>> {
         if !node.ready {
-            return Err(Misfit::NotReady);
+            return Err(FilterFailure::NotReady);
         }
         if node.cordoned && !self.tolerations.cover(CORDON_TAINT, "", TaintEffect::NoSchedule) {
-            return Err(Misfit::Cordoned);
+            return Err(FilterFailure::Unschedulable);
         }
-        if let Some(taint) = self.tolerations.barred_by(node) {
-            return Err(Misfit::Taint { key: &taint.key, value: &taint.value });
+        if let Some(taint) = self.tolerations.untolerated_taint(node) {
+            return Err(FilterFailure::Taint { key: &taint.key, value: &taint.value });
         }
-        if self.selection.matches(node) { Ok(()) } else { Err(Misfit::Selection) }
+        if self.selection.matches(node) { Ok(()) } else { Err(FilterFailure::NodeAffinity) }
     }
 
-    pub(super) fn discouraging_taints(&self, node: &Traits) -> u8 {
+    pub(super) fn prefer_no_schedule_taints(&self, node: &NodeProperties) -> u8 {
         let count =
             self.tolerations.uncovered(node).filter(|taint| taint.effect == TaintEffect::PreferNoSchedule).count();
         u8::try_from(count).unwrap_or(u8::MAX)
     }
 
-    pub(super) fn missed_affinity(&self, node: &Traits) -> u16 {
+    pub(super) fn missed_affinity(&self, node: &NodeProperties) -> u16 {
         let missed = self.preferred.iter().filter(|(_, term)| !term.matches(node));
         missed.fold(0, |sum, (weight, _)| sum.saturating_add(*weight))
     }
@@ -52,7 +52,7 @@ pub(super) struct Selection {
 }
 
 impl Selection {
-    pub(super) fn matches(&self, node: &Traits) -> bool {
+    pub(super) fn matches(&self, node: &NodeProperties) -> bool {
         self.labels.iter().all(|(key, value)| node.labels.get(key) == Some(value))
             && self.any_of.as_ref().is_none_or(|terms| terms.iter().any(|term| term.matches(node)))
     }
@@ -67,7 +67,7 @@ pub(super) struct NodeTerm {
 
 impl NodeTerm {
     /// An empty term matches no node.
-    fn matches(&self, node: &Traits) -> bool {
+    fn matches(&self, node: &NodeProperties) -> bool {
         !(self.labels.is_empty() && self.names.is_empty())
             && self.labels.matches(&node.labels)
             && self.names.iter().all(|(among, names)| names.contains(&node.name) == *among)
@@ -87,11 +87,11 @@ pub(super) struct Tolerations(pub(super) Vec<Toleration>);
 
 impl Tolerations {
     /// The first taint that keeps the pod off the node.
-    pub(super) fn barred_by<'a>(&self, node: &'a Traits) -> Option<&'a Taint> {
+    pub(super) fn untolerated_taint<'a>(&self, node: &'a NodeProperties) -> Option<&'a Taint> {
         self.uncovered(node).find(|taint| taint.effect != TaintEffect::PreferNoSchedule)
     }
 
-    fn uncovered<'a>(&self, node: &'a Traits) -> impl Iterator<Item = &'a Taint> {
+    fn uncovered<'a>(&self, node: &'a NodeProperties) -> impl Iterator<Item = &'a Taint> {
         node.taints.iter().filter(|taint| !self.cover(&taint.key, &taint.value, taint.effect))
     }
 

@@ -20,6 +20,7 @@ mod running;
 mod settling;
 mod shortage;
 mod sources;
+mod update;
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};

@@ -13,8 +13,9 @@ use trimtab_api::Pod;
 use super::context::Context;
 use super::files;
 use super::mirror::{self, Mirrored};
-use super::pod::{self, Checkpoint, Order, Wish, Worker};
+use super::pod::{self, Checkpoint, Worker};
 use super::sources::{Identity, Listing, Merged, Source};
+use super::update::{Order, Wish};
 
 /// How much longer than its pods may take a stopping agent waits for them.
 const STOP_MARGIN: Duration = Duration::from_secs(10);

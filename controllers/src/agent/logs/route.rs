@@ -12,8 +12,8 @@ use trimtab_api::{Node, Pod};
 
 use super::{Answer, ENDPOINT_ANNOTATION, Endpoint, PATIENCE, Request, read_line, send_line};
 use crate::agent::executor::LogOptions;
-use crate::agent::pod::seconds;
 use crate::agent::tls::{self, Trust};
+use crate::agent::update::seconds;
 
 /// `cluster` is filled when the backend opens.
 pub(in crate::agent) fn serving(cluster: Arc<OnceLock<Cluster>>) -> Serving {

@@ -10,7 +10,6 @@ mod status;
 mod tests;
 mod worker;
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use trimtab_api::{Container, Pod, RestartPolicy};
@@ -19,29 +18,7 @@ pub(super) use self::report::report;
 pub(super) use self::state::Checkpoint;
 pub(super) use self::status::{Progress, progress};
 pub(super) use self::worker::Worker;
-
-/// What the sources want of a pod.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Wish {
-    /// No source has vouched for it yet: what runs is left alone, and nothing is started.
-    Hold,
-    Run,
-    /// The agent is stopping. The next one starts the pod again, as its restart policy allows.
-    Suspend,
-    /// It is being deleted, with this grace period.
-    Delete(Duration),
-    /// It is gone from its source: stop it and forget it.
-    Remove,
-}
-
-/// What a pod's worker is told.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Order {
-    pub(super) pod: Arc<Pod>,
-    pub(super) wish: Wish,
-    /// The object in the API that shows its status: the pod itself, or its mirror.
-    pub(super) shown_as: Option<Arc<Pod>>,
-}
+use super::update::{Order, Wish, seconds};
 
 /// The part that a container plays in its pod.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,10 +35,6 @@ fn containers(pod: &Pod) -> impl Iterator<Item = (&Container, Role)> {
         _ => (container, Role::Init),
     });
     early.chain(pod.spec.containers.iter().map(|container| (container, Role::Main)))
-}
-
-pub(super) fn seconds(count: impl Into<i64>) -> Duration {
-    Duration::from_secs(count.into().max(0).unsigned_abs())
 }
 
 fn grace_period(pod: &Pod) -> Duration {

@@ -15,7 +15,7 @@ use trimtab_api::Pod;
 
 pub(super) use self::polled::{Origin, PodUrl, poll};
 pub(super) use self::store::{Listing, follow};
-use super::pod::{Order, Wish};
+use super::update::{Order, Wish};
 pub(super) use crate::node_lifecycle::MIRROR_ANNOTATION;
 
 pub(super) const SOURCE_ANNOTATION: &str = "kubernetes.io/config.source";

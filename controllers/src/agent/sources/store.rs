@@ -11,7 +11,7 @@ use trimtab_api::{BoundPod, Pod};
 
 use super::MIRROR_ANNOTATION;
 use crate::agent::context::{Context, Retry, in_time};
-use crate::agent::pod::{Order, Wish, seconds};
+use crate::agent::update::{Order, Wish, seconds};
 
 /// `None` until the first list.
 type Objects<K> = Option<BTreeMap<Key, Arc<K>>>;

@@ -16,8 +16,9 @@ use super::pod_info::{AssignedPod, EquivalenceClass, PodInfo};
 use super::ranking::{Cost, Prescored, Ranking};
 use super::topology::TopologySpec;
 
-/// Pods of one shape share a ranking, in which their siblings are a surcharge. That is quick while a controller's pods
-/// are on few of the nodes. Once a search has to pass over this many, the controller gets a ranking of its own.
+/// Pods of one equivalence class share a ranking, and the search adds the cost of a pod's siblings: the pods of its
+/// controller. That is quick while they are on few nodes. Once a search has to skip this many nodes for their siblings,
+/// the controller gets a ranking of its own.
 const SHARED_BUDGET: usize = 16;
 
 #[derive(Default)]
@@ -27,7 +28,7 @@ pub(super) struct Cluster {
     /// The selectors of Services.
     services: BTreeMap<Key, Labels>,
     services_by_selector: SelectorIndex<Key>,
-    /// By the uid of the controller whose pods it counts, if any, and by shape.
+    /// By the uid of the controller whose pods it counts, if any, and by equivalence class.
     rankings: LruCache<(Option<String>, Arc<EquivalenceClass>), LazyRanking>,
     cheaper_nodes: CheaperNodes,
     /// Counts the changes of nodes and of their pods.
@@ -57,7 +58,7 @@ impl CheaperNodes {
     }
 }
 
-/// A ranking that catches up with the reliefs when it is used, so that an idle one costs nothing.
+/// A ranking that catches up with [`CheaperNodes`] only when it is used, so that an idle one costs nothing.
 #[derive(Default)]
 struct LazyRanking {
     ranking: Ranking,
@@ -193,7 +194,7 @@ impl Cluster {
         filter_failure::summary(self.nodes.iter().count(), failures.into_iter())
     }
 
-    /// All rules about other pods that apply to this one, with their tallies made.
+    /// All inter-pod rules that apply to a pod. Their domain counts are ready afterwards.
     fn inter_pod_rules(&mut self, pod_info: &PodInfo) -> Vec<InterPodRule> {
         let mut rules = pod_info.inter_pod_rules.clone();
         rules.extend(self.placed_pods.imposed_on(&pod_info.meta));

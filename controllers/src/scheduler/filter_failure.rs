@@ -1,4 +1,4 @@
-//! Why a node does not fit a pod.
+//! Why a node is filtered out for a pod.
 
 use std::collections::BTreeMap;
 use std::fmt;

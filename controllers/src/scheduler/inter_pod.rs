@@ -1,6 +1,6 @@
-//! What a pod asks about other pods: affinity, anti-affinity and spreading.
+//! Rules about other pods: kube-scheduler's InterPodAffinity and PodTopologySpread.
 //!
-//! Each is a test of one count: of some pods, in the topology domain of the node in question.
+//! Each rule tests one number: how many of the pods that it selects are in a node's topology domain.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +17,7 @@ pub(super) type Labels = BTreeMap<String, String>;
 /// The labels of each namespace.
 pub(super) type Namespaces = BTreeMap<String, Labels>;
 
-/// All that other pods can ask about a pod.
+/// The part of a pod that other pods' rules can select or must respect.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct PodMeta {
     /// The uid of its controller.
@@ -101,7 +101,7 @@ impl CountedPods {
     }
 }
 
-/// What a [`DomainCounts`] counts.
+/// Which pods are counted, and in which domains.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Scope {
     pub(super) counted: CountedPods,
@@ -118,7 +118,7 @@ impl From<AffinityTerm> for Scope {
 pub(super) enum RuleKind {
     Affinity,
     AntiAffinity,
-    /// Others demand to be apart from this pod.
+    /// The required anti-affinity of pods that are already placed.
     ExistingAntiAffinity,
     Spread {
         max_skew: u32,
@@ -184,7 +184,7 @@ impl<'a> InterPodCheck<'a> {
         (nodes.len() <= most).then_some(nodes)
     }
 
-    /// Adds the rule's verdict on a node to its cost. What all nodes would pay is left out, since a search ends at the
+    /// Filters a node by the rule, or adds to its cost. What all nodes would pay is left out, since a search ends at the
     /// first node that pays nothing.
     pub(super) fn apply(&self, node: NodeId, mut cost: Cost) -> Result<Cost, FilterFailure<'a>> {
         let Self { rule, counts, counts_itself } = *self;

@@ -1,4 +1,4 @@
-//! Two ways to avoid keeping or computing the same thing twice.
+//! An interner and an LRU cache, which avoid keeping or computing the same thing twice.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! Which pods are on which nodes, and the tallies that rules about other pods read.
+//! Which pods are on which nodes, and the counts by topology domain that inter-pod rules read.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,7 +11,6 @@ use super::nodes::{NodeId, Nodes};
 use super::topology::{Topology, TopologySpec};
 use crate::counts::Counts;
 
-/// Who is where.
 #[derive(Default)]
 pub(super) struct PlacedPods {
     namespaces: Namespaces,
@@ -88,7 +87,7 @@ impl PlacedPods {
         self.siblings.get(controller)
     }
 
-    /// The rules that the placed pods impose on a newcomer.
+    /// The rules that the placed pods impose on a new pod by their anti-affinity.
     pub(super) fn imposed_on(&self, meta: &PodMeta) -> Vec<InterPodRule> {
         let candidates = self.terms_by_selector.candidates(&meta.namespace, &meta.labels);
         let terms = candidates.into_iter().filter(|term| term.pods.holds(meta, &self.namespaces));
@@ -97,7 +96,7 @@ impl PlacedPods {
             .collect()
     }
 
-    /// Makes the tallies that `checks` needs for these rules.
+    /// Makes the counts that `checks` needs for these rules.
     pub(super) fn prepare(&mut self, rules: &[InterPodRule], nodes: &Nodes) {
         let Self {
             namespaces,

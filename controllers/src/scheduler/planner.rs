@@ -16,7 +16,7 @@ use super::pod_info::{AssignedPod, PodInfo};
 use super::queue::SchedulingQueue;
 use super::token_bucket::TokenBucket;
 
-/// How long a bound pod is taken on trust while the cache still shows it without a node. Then the server is asked.
+/// How long a bound pod is assumed while the cache still shows it without a node. Then the server is asked.
 pub(super) const ASSUMED_POD_TTL: Duration = Duration::from_secs(30);
 const FIRST_BACKOFF: Duration = Duration::from_secs(1);
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
@@ -161,7 +161,7 @@ impl Planner {
         self.pods.get_mut(key)?.as_unbound().filter(|pod| pod.uid == uid)
     }
 
-    /// Decides about a pod, after the pods of higher priority that are due have had their choice.
+    /// Decides about a pod, after the pods of higher priority that are active have had their choice.
     pub(super) fn decide(&mut self, key: &Key, uid: &str, now: Time, random: &mut impl FnMut() -> u64) -> Decision {
         let Some(pod) = self.unbound(key, uid) else { return Decision::Nothing };
         let (pod_info, reservation) = (pod.pod_info.clone(), pod.reservation);

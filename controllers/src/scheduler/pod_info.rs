@@ -1,4 +1,4 @@
-//! A pod as the scheduler sees it. The pods of one template have one demand.
+//! A pod as the scheduler sees it. The pods of one template share one `PodInfo`.
 
 use std::sync::Arc;
 
@@ -23,14 +23,15 @@ impl PodInfo {
         AssignedPod { load: self.class.load.clone(), meta: self.meta.clone() }
     }
 
-    /// Whether it can matter to where this pod may go that one of `others` comes or goes.
+    /// Whether adding or removing a pod like `others` can change where this pod fits.
     pub(super) fn depends_on(&self, others: &PodMeta, namespaces: &Namespaces) -> bool {
         self.inter_pod_rules.iter().any(|rule| rule.is_required() && rule.scope.counted.covers(others, namespaces))
             || others.anti_affinity.iter().any(|term| term.pods.holds(&self.meta, namespaces))
     }
 }
 
-/// The part of a demand that each node can answer alone.
+/// What a pod asks that can be checked on one node, without a look at the others. Pods that agree in it rank the nodes
+/// alike.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct EquivalenceClass {
     pub(super) load: Arc<Load>,
@@ -64,7 +65,7 @@ impl EquivalenceClass {
     }
 }
 
-/// A pod that counts on a node.
+/// A pod that is bound to a node, or has room reserved there.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct AssignedPod {
     pub(super) load: Arc<Load>,

@@ -1,7 +1,7 @@
-//! The pods that have no node: those to be tried, and those that sleep until room appears.
+//! The scheduling queue: the active pods, which are to be tried, and the unschedulable ones, which sleep.
 //!
-//! Sleepers with one demand form a line. A change wakes only its first pod, and each pod that finds a node wakes two
-//! more. So one freed place costs one attempt however long the line is, and a new node fills quickly.
+//! Unschedulable pods are grouped by their `PodInfo`. A change wakes only the first of a group, and each pod that finds
+//! a node wakes two more. So one freed place costs one attempt in a group of any size, and a new node fills quickly.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,15 +14,15 @@ use super::index::SelectorIndex;
 use super::inter_pod::{InterPodRule, Namespaces, PodMeta};
 use super::pod_info::PodInfo;
 
-/// How long a line keeps its explanation in a changing cluster. Making one looks at every node.
+/// How long a group keeps its diagnosis in a changing cluster. Making one looks at every node.
 const DIAGNOSIS_TTL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub(super) struct SchedulingQueue {
     active: BTreeSet<(Reverse<i32>, Key)>,
-    /// No line is empty.
+    /// No group is empty.
     unschedulable: BTreeMap<Arc<PodInfo>, UnschedulablePods>,
-    /// The demands of the lines for which a pod's arrival can make room.
+    /// The groups that another pod's arrival can make schedulable, by the selector of that pod.
     by_awaited_pod: SelectorIndex<Arc<PodInfo>>,
     woken: Vec<Key>,
 }
@@ -63,12 +63,12 @@ impl SchedulingQueue {
         );
     }
 
-    /// A pod that is due and outranks this priority.
+    /// An active pod of a higher priority.
     pub(super) fn active_above(&self, priority: i32) -> Option<Key> {
         self.active.first().filter(|(Reverse(other), _)| *other > priority).map(|(_, key)| key.clone())
     }
 
-    /// Why the pods of a line sleep.
+    /// Why the pods of a group are unschedulable.
     pub(super) fn diagnosis(
         &mut self,
         pod_info: &PodInfo,
@@ -82,13 +82,13 @@ impl SchedulingQueue {
         group.diagnosis.get_or_insert_with(make).text.clone()
     }
 
-    /// Wakes the first of each line that may now find room.
+    /// Wakes the first of each group that may now find room.
     pub(super) fn wake_first(&mut self, may_fit: impl Fn(&PodInfo) -> bool) {
         let pod_infos: Vec<_> = self.unschedulable.keys().filter(|pod_info| may_fit(pod_info)).cloned().collect();
         pod_infos.iter().for_each(|pod_info| self.wake(pod_info, 1));
     }
 
-    /// Wakes the first of each line that waits for a pod like this one.
+    /// Wakes the first of each group that waits for a pod like this one.
     pub(super) fn wake_first_awaiting(&mut self, arrival: &PodMeta, namespaces: &Namespaces) {
         let awaits = |pod_info: &&Arc<PodInfo>| {
             pod_info

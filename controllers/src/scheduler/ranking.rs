@@ -9,14 +9,14 @@ use std::ops::Bound::{Excluded, Unbounded};
 
 use super::nodes::NodeId;
 
-/// What speaks against a node. The lowest wins, and an earlier field outweighs all later ones.
+/// A node's score, as a cost. The lowest wins, and an earlier field outweighs all later ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Cost {
     /// `PreferNoSchedule` taints that the pod does not tolerate.
     pub(super) taints: u8,
     /// The weight of the preferred node affinity that the node lacks.
     pub(super) missed_affinity: u16,
-    /// The weight of the pod's wishes about other pods that go unmet.
+    /// The weight of the preferred inter-pod rules that the node breaks.
     pub(super) missed_inter_pod: u32,
     /// Pods of the same controller or Service on the node.
     pub(super) siblings: u32,
@@ -84,7 +84,7 @@ impl Ranking {
     /// One of the cheapest nodes, each as likely as the others.
     ///
     /// `current` gives the cost that this ranking tracks. `add_pod_cost` may raise it for this one pod, or rule the node
-    /// out. `gives_up` is asked about each node that is passed over for its surcharge.
+    /// out. `gives_up` is asked about each node that is skipped because of that.
     pub(super) fn cheapest(
         &mut self,
         current: impl Fn(NodeId) -> Option<Cost>,

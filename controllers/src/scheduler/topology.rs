@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::node_rules::{Selection, Tolerations};
 use super::nodes::{NodeId, NodeProperties, Nodes};
 
-/// Which nodes are counted. The default is all.
+/// Which nodes are counted, as by `nodeAffinityPolicy` and `nodeTaintsPolicy`. The default is all.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct NodeInclusion {
     pub(super) selection: Selection,
@@ -24,7 +24,7 @@ impl NodeInclusion {
     }
 }
 
-/// How a rule divides the nodes.
+/// How a rule divides the nodes into domains.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct TopologySpec {
     /// The node label whose values are the domains. With `None`, each node is one.
@@ -38,7 +38,7 @@ impl TopologySpec {
     }
 }
 
-/// The domains of a division, by number.
+/// The domains of a [`TopologySpec`], by number.
 pub(super) struct Topology {
     /// By node.
     domain_of: Vec<Option<u32>>,

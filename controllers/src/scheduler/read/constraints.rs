@@ -62,7 +62,7 @@ fn node_term(term: &NodeSelectorTerm) -> Result<NodeTerm, PreFilterError> {
     Ok(NodeTerm { labels, names: names.collect::<Result<_, _>>()? })
 }
 
-/// A pod that is already bound may hold an invalid term, which repels nobody.
+/// A pod that is already bound may hold an invalid term, which is ignored.
 pub(super) fn required_anti_affinity(pod: &Pod) -> Vec<AffinityTerm> {
     let anti = pod.spec.affinity.iter().flat_map(|affinity| &affinity.pod_anti_affinity);
     let terms = anti.flat_map(|anti| &anti.required).filter_map(|term| affinity_term(pod, term).ok());

@@ -70,7 +70,7 @@ fn a_deployment_costs_no_more_among_many() {
 #[test]
 fn the_indexes_miss_no_pod_and_no_term_while_pods_come_and_go() {
     let (mut fixture, mut rng) = (with_nodes(6), fastrand::Rng::with_seed(3));
-    // The name, the node, the app and the app that it repels.
+    // The name, the node, the app and the app that its anti-affinity selects.
     let mut placed: Vec<(String, String, usize, usize)> = Vec::new();
     let mut refused = 0;
     for step in 0..1500 {
@@ -79,7 +79,7 @@ fn the_indexes_miss_no_pod_and_no_term_while_pods_come_and_go() {
             continue;
         }
         let (name, app, repelled) = (format!("p{step}"), rng.usize(..12), rng.usize(..12));
-        // The extra term selects the same pods, and makes more tallies than are kept.
+        // The extra term selects the same pods, and makes more domain counts than are kept.
         let mut selector = selector(rng.usize(..4), &format!("a{repelled}"));
         let extra = json!({"key": format!("absent-{}", rng.u8(..20)), "operator": "DoesNotExist"});
         let terms = selector["matchExpressions"].as_array().into_iter().flatten().cloned().chain([extra]);

@@ -35,7 +35,7 @@ fn spreading(more: Value) -> Value {
 }
 
 #[test]
-fn affinity_waits_for_its_peer_and_then_joins_its_domain() {
+fn affinity_waits_for_its_pod_and_then_joins_its_domain() {
     let (mut fixture, pod) = (zoned(), requiring("web", "podAffinity", term("db", "zone")));
     let why = fixture.place_named("web", &pod).unwrap_err();
     assert_eq!(why, "0/4 nodes are available: 4 against the pod's pod affinity");

@@ -40,7 +40,7 @@ fn freed_room_wakes_only_the_head_of_a_line_that_it_helps() {
 }
 
 #[test]
-fn a_changed_node_wakes_the_sleepers_and_a_heartbeat_does_not() {
+fn a_changed_node_wakes_unschedulable_pods_and_a_heartbeat_does_not() {
     let mut fixture = Fixture::with_nodes(&["a"]);
     fixture.place_named("giant", &asking(json!({"cpu": "5"}))).unwrap_err();
     let beat = json!({"type": "Ready", "status": "True", "lastHeartbeatTime": "2030-01-01T00:00:00Z"});

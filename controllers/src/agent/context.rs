@@ -10,10 +10,10 @@ use trimtab::{ApiError, ApiReason, Cluster, Key, Recorder};
 use trimtab_api::{ConfigMap, ResourceList, Secret};
 
 use super::environment::{Reference, Variables};
-use super::executor::Executor;
+use super::runtime::ContainerRuntime;
 
 /// How long the API may take to answer.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) struct Context {
     pub(super) node: String,
@@ -21,7 +21,7 @@ pub(super) struct Context {
     pub(super) capacity: ResourceList,
     pub(super) cluster: Cluster,
     pub(super) events: Recorder,
-    pub(super) executor: Arc<dyn Executor>,
+    pub(super) runtime: Arc<dyn ContainerRuntime>,
     /// The folder that has a checkpoint for each pod.
     pub(super) checkpoints: PathBuf,
 }
@@ -37,7 +37,7 @@ impl Context {
 
     /// Removes all traces of a pod. What stays is found again by the next agent.
     pub(super) async fn forget(&self, sandbox: &str) {
-        if let Err(error) = self.executor.remove(sandbox).await {
+        if let Err(error) = self.runtime.remove(sandbox).await {
             tracing::warn!("cannot remove the files of a pod: {error}");
         }
         let _ = std::fs::remove_file(self.checkpoint(sandbox));
@@ -47,11 +47,11 @@ impl Context {
     pub(super) async fn read(&self, namespace: &str, reference: &Reference) -> Result<Option<Variables>, ApiError> {
         Ok(match reference {
             Reference::ConfigMap(name) => {
-                let found = in_time(self.cluster.client::<ConfigMap>().get(Key::new(namespace, name))).await?;
+                let found = with_api_timeout(self.cluster.client::<ConfigMap>().get(Key::new(namespace, name))).await?;
                 found.map(|config_map| config_map.data.clone())
             }
             Reference::Secret(name) => {
-                let found = in_time(self.cluster.client::<Secret>().get(Key::new(namespace, name))).await?;
+                let found = with_api_timeout(self.cluster.client::<Secret>().get(Key::new(namespace, name))).await?;
                 found.map(|secret| {
                     let data = secret.data.clone().into_iter();
                     data.filter_map(|(key, value)| Some((key, String::from_utf8(value.0).ok()?))).collect()
@@ -61,9 +61,9 @@ impl Context {
     }
 }
 
-pub(super) async fn in_time<T>(request: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
-    let late = |_| ApiError::new(ApiReason::Unavailable, format!("the API did not answer within {PATIENCE:?}"));
-    tokio::time::timeout(PATIENCE, request).await.map_err(late)?
+pub(super) async fn with_api_timeout<T>(request: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
+    let late = |_| ApiError::new(ApiReason::Unavailable, format!("the API did not answer within {TIMEOUT:?}"));
+    tokio::time::timeout(TIMEOUT, request).await.map_err(late)?
 }
 
 /// The wait between the tries of one thing. Only a new cause of failure is worth a warning.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use trimtab::resource::Quantity;
 use trimtab_api::{Container, EnvVarSource, KeySelector, Pod, ResourceFieldSelector, ResourceList};
 
-use super::executor::{Launch, Obstacle};
+use super::runtime::{ContainerConfig, StartError};
 
 pub(super) type Variables = BTreeMap<String, String>;
 
@@ -25,8 +25,8 @@ impl std::fmt::Display for Reference {
     }
 }
 
-/// All that variables can be made of.
-pub(super) struct Surroundings<'a> {
+/// The sources from which a container's variables get their values.
+pub(super) struct EnvSources<'a> {
     pub(super) pod: &'a Pod,
     pub(super) pod_ip: &'a str,
     pub(super) host_ip: &'a str,
@@ -36,12 +36,12 @@ pub(super) struct Surroundings<'a> {
 }
 
 pub(super) fn references(container: &Container) -> BTreeSet<Reference> {
-    let keys = container.env.iter().filter_map(|variable| keyed(variable.value_from.as_ref()?));
-    wholes(container).map(|(reference, ..)| reference).chain(keys.map(|(reference, _)| reference)).collect()
+    let keys = container.env.iter().filter_map(|variable| key_reference(variable.value_from.as_ref()?));
+    env_from(container).map(|(reference, ..)| reference).chain(keys.map(|(reference, _)| reference)).collect()
 }
 
 /// Each object of `envFrom`, with its prefix and whether it is optional.
-fn wholes(container: &Container) -> impl Iterator<Item = (Reference, &str, bool)> {
+fn env_from(container: &Container) -> impl Iterator<Item = (Reference, &str, bool)> {
     container.env_from.iter().filter_map(|from| {
         let (reference, source) = match (&from.config_map_ref, &from.secret_ref) {
             (Some(source), _) => (Reference::ConfigMap(source.name.clone()), source),
@@ -51,26 +51,32 @@ fn wholes(container: &Container) -> impl Iterator<Item = (Reference, &str, bool)
     })
 }
 
-fn keyed(source: &EnvVarSource) -> Option<(Reference, &KeySelector)> {
+fn key_reference(source: &EnvVarSource) -> Option<(Reference, &KeySelector)> {
     let config_map = source.config_map_key_ref.as_ref().map(|key| (Reference::ConfigMap(key.name.clone()), key));
     config_map.or_else(|| source.secret_key_ref.as_ref().map(|key| (Reference::Secret(key.name.clone()), key)))
 }
 
-impl Surroundings<'_> {
-    pub(super) fn launch(&self, container: &Container) -> Result<Launch, Obstacle> {
-        let mut env = self.variables(container).map_err(Obstacle::config)?;
+impl EnvSources<'_> {
+    pub(super) fn container_config(&self, container: &Container) -> Result<ContainerConfig, StartError> {
+        let mut env = self.variables(container).map_err(StartError::config)?;
         let expanded = |words: &[String]| words.iter().map(|word| expand(word, &env)).collect::<Option<_>>();
         let (command, args) = expanded(&container.command)
             .zip(expanded(&container.args))
-            .ok_or_else(|| Obstacle::config(format!("a word of the command {TOO_LONG}")))?;
+            .ok_or_else(|| StartError::config(format!("a word of the command {TOO_LONG}")))?;
         let hostname = self.pod.spec.rest.get("hostname").and_then(|name| name.as_str().map(str::to_owned));
         env.entry("HOSTNAME".to_owned()).or_insert_with(|| hostname.unwrap_or_else(|| self.pod.metadata.name.clone()));
-        Ok(Launch { image: container.image.clone(), command, args, env, working_dir: container.working_dir.clone() })
+        Ok(ContainerConfig {
+            image: container.image.clone(),
+            command,
+            args,
+            env,
+            working_dir: container.working_dir.clone(),
+        })
     }
 
     fn variables(&self, container: &Container) -> Result<Variables, String> {
         let mut env = Variables::new();
-        for (reference, prefix, optional) in wholes(container) {
+        for (reference, prefix, optional) in env_from(container) {
             match self.objects.get(&reference) {
                 Some(data) => env.extend(data.iter().map(|(key, value)| (format!("{prefix}{key}"), value.clone()))),
                 None if optional => {}
@@ -106,7 +112,7 @@ impl Surroundings<'_> {
         if let Some(selector) = &source.resource_field_ref {
             return self.amount(selector, container).map(Some);
         }
-        let (reference, selector) = keyed(source).ok_or("this node does not know its kind of valueFrom")?;
+        let (reference, selector) = key_reference(source).ok_or("this node does not know its kind of valueFrom")?;
         match self.objects.get(&reference).map(|data| data.get(&selector.key)) {
             Some(Some(value)) => Ok(Some(value.clone())),
             _ if selector.optional == Some(true) => Ok(None),
@@ -193,7 +199,7 @@ mod tests {
         pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
     }
 
-    fn launch(container: Value) -> Result<Launch, String> {
+    fn container_config(container: Value) -> Result<ContainerConfig, String> {
         let container: Container = serde_json::from_value(container).unwrap();
         let mut pod = Pod::new("web", container.clone());
         pod.metadata = pod.metadata.with_label("app", "shop");
@@ -202,14 +208,9 @@ mod tests {
             (Reference::Secret("login".into()), variables([("password", "a b")])),
         ]);
         let capacity = ResourceList::from([("cpu", Quantity::from_millis(4000))]);
-        let around = Surroundings {
-            pod: &pod,
-            pod_ip: "127.1.2.3",
-            host_ip: "127.0.0.1",
-            capacity: &capacity,
-            objects: &objects,
-        };
-        around.launch(&container).map_err(|obstacle| obstacle.message)
+        let sources =
+            EnvSources { pod: &pod, pod_ip: "127.1.2.3", host_ip: "127.0.0.1", capacity: &capacity, objects: &objects };
+        sources.container_config(&container).map_err(|error| error.message)
     }
 
     #[test]
@@ -230,7 +231,7 @@ mod tests {
     #[test]
     fn variables_come_from_every_source_in_order() {
         let from = |name: &str, source: Value| json!({"name": name, "valueFrom": source});
-        let launch = launch(json!({
+        let container_config = container_config(json!({
             "command": ["serve", "$(URL)"], "args": ["$(PASSWORD)"],
             "resources": {"requests": {"memory": "1500Ki"}},
             "envFrom": [{"configMapRef": {"name": "settings"}}, {"secretRef": {"name": "none", "optional": true}}],
@@ -247,7 +248,7 @@ mod tests {
             ],
         }))
         .unwrap();
-        assert_eq!([launch.command, launch.args].concat(), ["serve", "http://127.1.2.3", "a b"]);
+        assert_eq!([container_config.command, container_config.args].concat(), ["serve", "http://127.1.2.3", "a b"]);
         let expected = variables([
             ("APP", "shop"),
             ("CORES", "4"),
@@ -260,16 +261,20 @@ mod tests {
             ("RAW", "$(MODE)"),
             ("URL", "http://127.1.2.3"),
         ]);
-        assert_eq!(launch.env, expected);
+        assert_eq!(container_config.env, expected);
     }
 
     #[test]
     fn what_is_missing_or_too_long_is_named() {
         let key = json!({"env": [{"name": "X", "valueFrom": {"configMapKeyRef": {"name": "settings", "key": "k"}}}]});
-        assert!(launch(key).unwrap_err().starts_with(r#"the variable X: the ConfigMap "settings" has no key "k""#));
+        assert!(
+            container_config(key)
+                .unwrap_err()
+                .starts_with(r#"the variable X: the ConfigMap "settings" has no key "k""#)
+        );
         let whole = json!({"envFrom": [{"secretRef": {"name": "none"}}]});
-        assert_eq!(launch(whole).unwrap_err(), r#"the Secret "none" does not exist"#);
+        assert_eq!(container_config(whole).unwrap_err(), r#"the Secret "none" does not exist"#);
         let doubling = vec![json!({"name": "X", "value": "$(X)$(X)"}); 64];
-        assert!(launch(json!({"env": doubling})).unwrap_err().contains("128 KiB"));
+        assert!(container_config(json!({"env": doubling})).unwrap_err().contains("128 KiB"));
     }
 }

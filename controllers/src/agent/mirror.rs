@@ -1,4 +1,6 @@
-//! Shows the pods of files and URLs in the API. Nothing that is done to a mirror reaches its pod.
+//! Mirror pods, which show static pods (those of files and URLs) in the API.
+//!
+//! Nothing that is done to a mirror reaches its pod.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,12 +10,12 @@ use trimtab::resource::OwnerReference;
 use trimtab::{ApiError, ApiReason, DeleteOptions, Key, Object, ObjectMeta};
 use trimtab_api::{Node, Pod};
 
-use super::context::{Context, Retry, in_time};
+use super::context::{Context, Retry, with_api_timeout};
 use super::names::{MAX_NAME, shortened};
-use super::sources::{HASH_ANNOTATION, Listing, MIRROR_ANNOTATION, Source};
+use super::sources::{ApiCache, HASH_ANNOTATION, MIRROR_ANNOTATION, Source};
 
 #[derive(Clone, Default, PartialEq)]
-pub(super) struct Mirrored {
+pub(super) struct StaticPods {
     /// By the key of their mirror.
     pub(super) pods: BTreeMap<Key, Arc<Pod>>,
     /// Whether each source has been read once, with or without success.
@@ -26,19 +28,19 @@ pub(super) fn key(source: Source, pod: &Pod) -> Key {
     Key::new(pod.namespace(), &shortened(&format!("{}-{}{suffix}", pod.name(), pod.spec.node_name), MAX_NAME))
 }
 
-/// `caught_up` turns true once the API has been given the first reading of every source.
+/// `caught_up` turns true once the API has been given the first pods of every source.
 pub(super) async fn keep(
     context: Arc<Context>,
-    mut wanted: watch::Receiver<Mirrored>,
-    mut listing: watch::Receiver<Listing>,
+    mut wanted: watch::Receiver<StaticPods>,
+    mut api_cache: watch::Receiver<ApiCache>,
     caught_up: watch::Sender<bool>,
 ) {
     let mut retry = Retry::default();
     loop {
-        let (mirrored, listed) = (wanted.borrow_and_update().clone(), listing.borrow_and_update().pods.clone());
+        let (static_pods, listed) = (wanted.borrow_and_update().clone(), api_cache.borrow_and_update().pods.clone());
         if let Some(listed) = listed {
-            let outcome = bring_in_line(&context, &mirrored.pods, &listed).await;
-            caught_up.send_modify(|caught_up| *caught_up |= mirrored.is_complete);
+            let outcome = sync_mirrors(&context, &static_pods.pods, &listed).await;
+            caught_up.send_modify(|caught_up| *caught_up |= static_pods.is_complete);
             if let Err(error) = outcome {
                 retry.after("write a mirror pod", error).await;
                 continue;
@@ -48,7 +50,7 @@ pub(super) async fn keep(
         let changed = tokio::select! {
             biased;
             changed = wanted.changed() => changed,
-            changed = listing.changed() => changed,
+            changed = api_cache.changed() => changed,
         };
         if changed.is_err() {
             return;
@@ -57,26 +59,26 @@ pub(super) async fn keep(
 }
 
 /// One that fails does not hold up the others.
-async fn bring_in_line(
+async fn sync_mirrors(
     context: &Context,
     wanted: &BTreeMap<Key, Arc<Pod>>,
     listed: &BTreeMap<Key, Arc<Pod>>,
 ) -> Result<(), ApiError> {
     let (pods, mut outcome) = (context.cluster.client::<Pod>(), Ok(()));
     for (key, mirror) in listed.iter().filter(|(_, pod)| pod.metadata.annotations.contains_key(MIRROR_ANNOTATION)) {
-        if !wanted.get(key).is_some_and(|pod| is_faithful(mirror, pod)) {
-            outcome = outcome.and(in_time(pods.delete_with(mirror, DeleteOptions::at_once())).await);
+        if !wanted.get(key).is_some_and(|pod| is_mirror_of(mirror, pod)) {
+            outcome = outcome.and(with_api_timeout(pods.delete_with(mirror, DeleteOptions::at_once())).await);
         }
     }
     for (key, pod) in wanted {
         if !listed.get(key).is_some_and(|listed| listed.metadata.annotations.contains_key(MIRROR_ANNOTATION)) {
-            outcome = outcome.and(in_time(create(context, key, pod)).await);
+            outcome = outcome.and(with_api_timeout(create(context, key, pod)).await);
         }
     }
     outcome
 }
 
-fn is_faithful(mirror: &Pod, pod: &Pod) -> bool {
+fn is_mirror_of(mirror: &Pod, pod: &Pod) -> bool {
     mirror.metadata.annotations.get(MIRROR_ANNOTATION) == pod.metadata.annotations.get(HASH_ANNOTATION)
         && mirror.metadata.deletion_timestamp.is_none()
         && mirror.metadata.generation <= 1
@@ -98,7 +100,7 @@ async fn create(context: &Context, key: &Key, pod: &Pod) -> Result<(), ApiError>
 
     let pods = context.cluster.client::<Pod>();
     match pods.create(&Pod { metadata, spec: pod.spec.clone(), ..Pod::default() }).await {
-        // The listing may not show an earlier create yet.
+        // The cache may not show an earlier create yet.
         Err(error) if error.is(ApiReason::AlreadyExists) => match pods.get(key).await {
             Ok(Some(other)) if other.metadata.annotations.contains_key(MIRROR_ANNOTATION) => Ok(()),
             _ => Err(error),

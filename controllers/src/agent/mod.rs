@@ -1,22 +1,22 @@
 //! The node agent, which runs a node's pods.
 //!
 //! It is not a controller: it must go on while the control plane is down, and on a replica that does not lead.
-//! [`sources`] say what is wanted, the [`roster`] gives each pod a worker, the worker carries out the plans of
-//! [`pod`], and an [`executor`] runs the containers.
+//! As in the kubelet, [`sources`] say what is wanted, [`pod_workers`] gives each pod a worker, the worker carries out
+//! the plans of [`pod`], and a container [`runtime`] runs the containers.
 
 mod context;
 mod environment;
-mod executor;
 mod files;
 mod flags;
 mod logs;
 mod mirror;
 mod names;
 mod pod;
+mod pod_workers;
 mod process;
 mod registration;
-mod roster;
 mod running;
+mod runtime;
 mod settling;
 mod shortage;
 mod sources;
@@ -49,7 +49,7 @@ pub(crate) fn bundle() -> Bundle {
             });
             flags.node.clone().map_or(Ok(()), |node| within_run(node, flags, launch))
         })
-        .command("agent", Alone::run)
+        .command("agent", AgentCommand::run)
         .command(Supervise::COMMAND, |supervise: Supervise, _| async { Ok(supervise.run().await?) })
 }
 
@@ -86,7 +86,7 @@ const EXAMPLE: &str = "Examples:
 /// Runs one node's pods as local processes, with no isolation, for a server elsewhere
 #[derive(clap::Args)]
 #[command(mut_arg("node", |node| node.required(true)), after_help = EXAMPLE)]
-struct Alone {
+struct AgentCommand {
     /// The node's credential, from `kubeconfig --node NAME`
     #[arg(long, value_name = "FILE")]
     kubeconfig: PathBuf,
@@ -97,7 +97,7 @@ struct Alone {
     flags: NodeFlags,
 }
 
-impl Alone {
+impl AgentCommand {
     async fn run(self, shell: Shell) -> Result<()> {
         let cluster = shell.connect(Some(&self.kubeconfig)).await?;
         // From here on, a signal must not end the process before the pods.

@@ -10,7 +10,7 @@ use trimtab::resource::Quantity;
 use trimtab::{ApiError, Key, ObjectMeta, Time};
 use trimtab_api::{ConditionStatus, Node, NodeAddress, NodeStatus, NodeSystemInfo, ResourceList};
 
-use super::context::{Context, Retry, in_time};
+use super::context::{Context, Retry, with_api_timeout};
 use super::logs;
 use crate::node_lifecycle::{LEASE_NAMESPACE, set_ready};
 
@@ -52,7 +52,7 @@ impl Registration {
         let (mut retry, mut was_ours) = (Retry::default(), false);
         loop {
             // The lease is first, so that a node which is seen ready is not then found lost.
-            let outcome = in_time(async { self.renew().await.and(self.register(was_ours).await) }).await;
+            let outcome = with_api_timeout(async { self.renew().await.and(self.register(was_ours).await) }).await;
             tried.send_replace(true);
             match outcome {
                 Ok(()) => {
@@ -131,7 +131,7 @@ impl Registration {
 }
 
 /// Tells the scheduler at once, and not only when the heartbeat is missed.
-pub(super) async fn sign_off(context: &Context) -> Result<(), ApiError> {
+pub(super) async fn mark_not_ready(context: &Context) -> Result<(), ApiError> {
     let nodes = context.cluster.client::<Node>();
     if let Some(node) = nodes.get(Key::cluster(&context.node)).await? {
         let stopped =

@@ -12,21 +12,21 @@ use trimtab::{Cluster, Error, Recorder, Result};
 
 use super::context::Context;
 use super::flags::NodeFlags;
-use super::process::Processes;
+use super::pod_workers::PodWorkers;
+use super::process::ProcessRuntime;
 use super::registration::{self, Registration};
-use super::roster::Roster;
-use super::sources::{self, Listing, Origin};
+use super::sources::{self, ApiCache, Origin};
 use super::{files, logs, mirror};
 
 /// How long a stopping agent waits for the API to note it.
-const SIGN_OFF: Duration = Duration::from_secs(2);
+const MARK_NOT_READY_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Dropping it is like a crash: the pods go on.
 pub(super) struct Agent {
     context: Arc<Context>,
     keeps_pods: bool,
     stop: oneshot::Sender<bool>,
-    roster: JoinSet<()>,
+    pod_workers: JoinSet<()>,
     heartbeat: JoinSet<()>,
     registered: watch::Receiver<bool>,
     _others: JoinSet<()>,
@@ -34,7 +34,7 @@ pub(super) struct Agent {
 }
 
 impl Agent {
-    /// It needs no answer from the API. `caught_up` turns true once the API shows the first reading of each source.
+    /// It needs no answer from the API. `caught_up` turns true once the API shows the first pods of each source.
     pub(super) async fn start(
         cluster: Cluster,
         node: &str,
@@ -50,23 +50,24 @@ impl Agent {
         let (origins, log_endpoint) = (flags.origins()?, listener.annotation()?);
 
         tracing::info!(node, "this node runs its pods as processes of this user, with no isolation");
-        let (listing, listed) = watch::channel(Listing::default());
-        let pods = Roster::adopt(context.clone(), origins.iter().map(Origin::source).collect(), listed.clone()).await?;
-        let (mut roster, mut heartbeat, mut others) = (JoinSet::new(), JoinSet::new(), JoinSet::new());
-        let ((report, readings), (stop, stopped), (tried, registered)) =
+        let (api_cache, listed) = watch::channel(ApiCache::default());
+        let pods =
+            PodWorkers::adopt(context.clone(), origins.iter().map(Origin::source).collect(), listed.clone()).await?;
+        let (mut pod_workers, mut heartbeat, mut others) = (JoinSet::new(), JoinSet::new(), JoinSet::new());
+        let ((report, results), (stop, stopped), (tried, registered)) =
             (mpsc::channel(1), oneshot::channel(), watch::channel(false));
         for origin in origins {
             others.spawn(sources::poll(context.clone(), origin, flags.source_period, report.clone()));
         }
-        others.spawn(sources::follow(context.clone(), listing));
-        others.spawn(listener.serve(context.executor.clone(), pods.sandboxes.subscribe()));
-        let mirrors = mirror::keep(context.clone(), pods.mirrored.subscribe(), listed, caught_up);
+        others.spawn(sources::follow(context.clone(), api_cache));
+        others.spawn(listener.serve(context.runtime.clone(), pods.sandboxes.subscribe()));
+        let mirrors = mirror::keep(context.clone(), pods.static_pods.subscribe(), listed, caught_up);
         others.spawn(until_true(registered.clone()).then(|()| mirrors));
         heartbeat
             .spawn(Registration { context: context.clone(), heartbeat: flags.heartbeat, log_endpoint }.keep(tried));
-        roster.spawn(pods.run(readings, flags.source_grace, stopped));
+        pod_workers.spawn(pods.run(results, flags.source_grace, stopped));
         let keeps_pods = flags.keep_pods;
-        Ok(Self { context, keeps_pods, stop, roster, heartbeat, registered, _others: others, _lock: lock })
+        Ok(Self { context, keeps_pods, stop, pod_workers, heartbeat, registered, _others: others, _lock: lock })
     }
 
     /// Ends once the first try to register the node is over.
@@ -76,13 +77,13 @@ impl Agent {
 
     pub(super) async fn stop(mut self) {
         self.heartbeat.shutdown().await;
-        // A roster that is gone has no pods to stop.
+        // If the workers are gone, there are no pods to stop.
         let _ = self.stop.send(!self.keeps_pods);
         if !self.keeps_pods {
             // Failing that, the missing heartbeat says the same.
-            let _ = tokio::time::timeout(SIGN_OFF, registration::sign_off(&self.context)).await;
+            let _ = tokio::time::timeout(MARK_NOT_READY_TIMEOUT, registration::mark_not_ready(&self.context)).await;
         }
-        self.roster.join_next().await;
+        self.pod_workers.join_next().await;
     }
 }
 
@@ -100,7 +101,7 @@ fn context(cluster: Cluster, node: &str, folder: &Path, flags: &NodeFlags) -> Re
         address: flags.node_address,
         capacity: registration::capacity(),
         events: Recorder::standalone(&cluster, "node-agent"),
-        executor: Arc::new(Processes::open(folder.join("pods"), program, images)?),
+        runtime: Arc::new(ProcessRuntime::open(folder.join("pods"), program, images)?),
         cluster,
         checkpoints,
     })

@@ -6,7 +6,7 @@ use tokio::sync::watch;
 use trimtab::prelude::*;
 use trimtab_api::{Node, Pod, PodPhase};
 
-use super::pod::{Progress, progress};
+use super::pod::{PodProgress, progress};
 use super::running::until_true;
 
 /// Progress depends on time only in a pod's first seconds.
@@ -49,9 +49,9 @@ impl Handle for Settling {
             });
         }
         Ok(match progress(pod, Time::now()) {
-            Progress::Done => Outcome::done(),
-            Progress::Busy(reason) => Outcome::busy(reason, RECHECK),
-            Progress::Stuck(reason) => Outcome::waiting(reason),
+            PodProgress::Done => Outcome::done(),
+            PodProgress::Busy(reason) => Outcome::busy(reason, RECHECK),
+            PodProgress::Stuck(reason) => Outcome::waiting(reason),
         })
     }
 

@@ -7,8 +7,8 @@ use trimtab_api::Pod;
 
 /// What the sources want of a pod.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Wish {
-    /// No source has vouched for it yet: what runs is left alone, and nothing is started.
+pub(super) enum DesiredState {
+    /// No source has reported it yet: what runs is left alone, and nothing is started.
     Hold,
     Run,
     /// The agent is stopping. The next one starts the pod again, as its restart policy allows.
@@ -21,11 +21,11 @@ pub(super) enum Wish {
 
 /// What a pod's worker is told.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Order {
+pub(super) struct PodUpdate {
     pub(super) pod: Arc<Pod>,
-    pub(super) wish: Wish,
+    pub(super) desired: DesiredState,
     /// The object in the API that shows its status: the pod itself, or its mirror.
-    pub(super) shown_as: Option<Arc<Pod>>,
+    pub(super) api_pod: Option<Arc<Pod>>,
 }
 
 /// A count of seconds from the API, where a negative one is none.

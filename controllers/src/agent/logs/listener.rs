@@ -12,9 +12,9 @@ use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 use trimtab::resource::ByteStream;
 
-use super::{Answer, Endpoint, PATIENCE, Request, read_line, send_line};
-use crate::agent::executor::{Executor, RunId};
-use crate::agent::roster::Sandboxes;
+use super::{Endpoint, Request, Response, TIMEOUT, read_line, send_line};
+use crate::agent::pod_workers::Sandboxes;
+use crate::agent::runtime::{ContainerRuntime, RunId};
 use crate::agent::{files, tls};
 
 /// More wait their turn, so that readers of logs cannot use up the descriptors that pods need.
@@ -30,7 +30,7 @@ pub(in crate::agent) struct Listener {
 struct Logs {
     acceptor: TlsAcceptor,
     token_digest: String,
-    executor: Arc<dyn Executor>,
+    runtime: Arc<dyn ContainerRuntime>,
     sandboxes: watch::Receiver<Sandboxes>,
 }
 
@@ -46,16 +46,20 @@ impl Listener {
         serde_json::to_string(&self.endpoint)
     }
 
-    pub(in crate::agent) async fn serve(self, executor: Arc<dyn Executor>, sandboxes: watch::Receiver<Sandboxes>) {
+    pub(in crate::agent) async fn serve(
+        self,
+        runtime: Arc<dyn ContainerRuntime>,
+        sandboxes: watch::Receiver<Sandboxes>,
+    ) {
         let token_digest = tls::digest(self.endpoint.token.as_bytes());
         let (logs, mut connections) =
-            (Logs { acceptor: self.acceptor, token_digest, executor, sandboxes }, JoinSet::new());
+            (Logs { acceptor: self.acceptor, token_digest, runtime, sandboxes }, JoinSet::new());
         loop {
             tokio::select! {
                 biased;
                 Some(_) = connections.join_next() => {}
                 accepted = self.socket.accept(), if connections.len() < MOST_CONNECTIONS => match accepted {
-                    Ok((stream, _)) => drop(connections.spawn(logs.clone().answer(stream))),
+                    Ok((stream, _)) => drop(connections.spawn(logs.clone().respond(stream))),
                     Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
                 },
             }
@@ -64,17 +68,17 @@ impl Listener {
 }
 
 impl Logs {
-    async fn answer(self, stream: TcpStream) -> io::Result<()> {
+    async fn respond(self, stream: TcpStream) -> io::Result<()> {
         stream.set_nodelay(true)?;
         let asked = async {
             let mut stream = BufReader::new(self.acceptor.accept(stream).await?);
             read_line(&mut stream).await.map(|request| (request, stream))
         };
-        let (request, stream) = tokio::time::timeout(PATIENCE, asked).await??;
+        let (request, stream) = tokio::time::timeout(TIMEOUT, asked).await??;
         let (mut from, mut to) = tokio::io::split(stream);
         let opened = self.open(request).await;
-        let answer: Answer = opened.as_ref().err().cloned();
-        send_line(&mut to, &answer).await?;
+        let response: Response = opened.as_ref().err().cloned();
+        send_line(&mut to, &response).await?;
         if let Ok(mut log) = opened {
             tokio::select! {
                 biased;
@@ -93,10 +97,10 @@ impl Logs {
         }
         let pod = self.sandboxes.borrow().get(&pod).cloned();
         let pod = pod.filter(|_| files::is_plain_name(&container)).ok_or("the node does not have this pod")?;
-        let runs = self.executor.runs(&pod, &container).await;
+        let runs = self.runtime.runs(&pod, &container).await;
         // The status lags, and a container that keeps crashing may be two runs further.
         let found = runs.iter().rfind(|each| each.id == run).or(runs.first());
         let attempt = found.ok_or("the node no longer has the log of this container")?.attempt;
-        self.executor.log(&RunId { pod, container, attempt }, options).map_err(|error| error.to_string())
+        self.runtime.log(&RunId { pod, container, attempt }, options).map_err(|error| error.to_string())
     }
 }

@@ -16,12 +16,12 @@ use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWr
 
 pub(super) use self::listener::Listener;
 pub(super) use self::route::serving;
-use super::executor::LogOptions;
+use super::runtime::LogOptions;
 
 pub(super) const ENDPOINT_ANNOTATION: &str = "trimtab.dev/log-endpoint";
 const LINE_BYTES: u64 = 16 * 1024;
 /// How long the connection, the request and the answer may take together.
-const PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
+const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(20);
 
 #[derive(Serialize, Deserialize)]
 struct Endpoint {
@@ -43,7 +43,7 @@ struct Request {
 }
 
 /// Why no log follows, if none does.
-type Answer = Option<String>;
+type Response = Option<String>;
 
 async fn send_line(to: &mut (impl AsyncWrite + Unpin), message: &impl Serialize) -> io::Result<()> {
     to.write_all((serde_json::to_string(message)? + "\n").as_bytes()).await?;

@@ -10,8 +10,8 @@ use trimtab::resource::{ByteStream, Serving, StreamRequest};
 use trimtab::{ApiError, ApiReason, Cluster, Key, Resource, Time};
 use trimtab_api::{Node, Pod};
 
-use super::{Answer, ENDPOINT_ANNOTATION, Endpoint, PATIENCE, Request, read_line, send_line};
-use crate::agent::executor::LogOptions;
+use super::{ENDPOINT_ANNOTATION, Endpoint, Request, Response, TIMEOUT, read_line, send_line};
+use crate::agent::runtime::LogOptions;
 use crate::agent::tls::{self, Trust};
 use crate::agent::update::seconds;
 
@@ -41,7 +41,7 @@ async fn open(cluster: Option<Cluster>, request: StreamRequest) -> Result<ByteSt
 
     let run = run(&pod, &container, query.get("previous")?.unwrap_or(false))?;
     let request = Request { token: endpoint.token.clone(), pod: pod.metadata.uid.clone(), container, run, options };
-    match tokio::time::timeout(PATIENCE, fetch(&endpoint, &request)).await.unwrap_or_else(|late| Err(late.into())) {
+    match tokio::time::timeout(TIMEOUT, fetch(&endpoint, &request)).await.unwrap_or_else(|late| Err(late.into())) {
         Ok((None, log)) => Ok(Box::pin(log.take(limit.unwrap_or(u64::MAX)))),
         Ok((Some(cause), _)) => Err(refusal(cause)),
         Err(error) => {
@@ -51,7 +51,7 @@ async fn open(cluster: Option<Cluster>, request: StreamRequest) -> Result<ByteSt
     }
 }
 
-async fn fetch(endpoint: &Endpoint, request: &Request) -> io::Result<(Answer, ByteStream)> {
+async fn fetch(endpoint: &Endpoint, request: &Request) -> io::Result<(Response, ByteStream)> {
     let (stream, trust) = (TcpStream::connect(endpoint.address).await?, Trust::Only(endpoint.certificate.clone()));
     stream.set_nodelay(true)?;
     let mut stream = BufReader::new(tls::connect(stream, "node", trust).await?);

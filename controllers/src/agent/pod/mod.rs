@@ -16,9 +16,9 @@ use trimtab_api::{Container, Pod, RestartPolicy};
 
 pub(super) use self::report::report;
 pub(super) use self::state::Checkpoint;
-pub(super) use self::status::{Progress, progress};
+pub(super) use self::status::{PodProgress, progress};
 pub(super) use self::worker::Worker;
-use super::update::{Order, Wish, seconds};
+use super::update::{DesiredState, PodUpdate, seconds};
 
 /// The part that a container plays in its pod.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +41,7 @@ fn grace_period(pod: &Pod) -> Duration {
     seconds(pod.spec.termination_grace_period_seconds.unwrap_or(30))
 }
 
-/// The longest that stopping a pod can take if nothing is amiss. Each container may get two seconds beyond the grace
+/// The longest that stopping a pod can take if nothing fails. Each container may get two seconds beyond the grace
 /// period.
 pub(super) fn time_to_stop(pod: &Pod) -> Duration {
     containers(pod).fold(grace_period(pod), |time, _| time.saturating_add(Duration::from_secs(2)))

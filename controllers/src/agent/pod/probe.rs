@@ -9,27 +9,27 @@ use trimtab::resource::IntOrString;
 use trimtab_api::{Container, HttpGetAction, LifecycleHandler, Probe, TcpSocketAction};
 
 use super::seconds;
-use crate::agent::executor::{Executor, Failure, Obstacle, RunId};
 use crate::agent::http;
+use crate::agent::runtime::{ContainerRuntime, ProbeError, RunId, StartError};
 use crate::agent::shortage::{self, is_shortage};
 use crate::agent::tls::Trust;
 
 /// A running container, as its probes and hooks reach it.
 #[derive(Clone)]
 pub(super) struct Target {
-    pub(super) executor: std::sync::Arc<dyn Executor>,
+    pub(super) runtime: std::sync::Arc<dyn ContainerRuntime>,
     pub(super) id: RunId,
     pub(super) container: Container,
     pub(super) address: String,
 }
 
-pub(super) fn check(container: &Container) -> Result<(), Obstacle> {
+pub(super) fn check(container: &Container) -> Result<(), StartError> {
     let probes = [&container.startup_probe, &container.readiness_probe, &container.liveness_probe];
     if probes.into_iter().flatten().any(|probe| probe.grpc.is_some()) {
-        return Err(Obstacle::unsupported("this node cannot run gRPC probes: use exec, httpGet or tcpSocket"));
+        return Err(StartError::unsupported("this node cannot run gRPC probes: use exec, httpGet or tcpSocket"));
     }
     match container.lifecycle.as_ref().and_then(|lifecycle| lifecycle.rest.get("stopSignal")) {
-        Some(signal) if signal != "SIGTERM" => Err(Obstacle::unsupported("this node's only stopSignal is SIGTERM")),
+        Some(signal) if signal != "SIGTERM" => Err(StartError::unsupported("this node's only stopSignal is SIGTERM")),
         _ => Ok(()),
     }
 }
@@ -38,19 +38,19 @@ impl Target {
     pub(super) async fn probe(&self, probe: &Probe) -> Result<(), String> {
         let action = || async move {
             match (&probe.exec, &probe.http_get, &probe.tcp_socket) {
-                (Some(exec), ..) => self.executor.exec(&self.id, &exec.command).await,
+                (Some(exec), ..) => self.runtime.exec(&self.id, &exec.command).await,
                 (_, Some(get), _) => self.get(get).await,
                 (.., Some(socket)) => self.connect(socket).await,
                 _ => Err("the probe has no action".to_owned().into()),
             }
         };
-        self.outlast_shortage(|| within(seconds(probe.timeout_seconds.max(1)), action())).await
+        self.retry_on_shortage(|| within(seconds(probe.timeout_seconds.max(1)), action())).await
     }
 
     pub(super) async fn hook(&self, hook: &LifecycleHandler) -> Result<(), String> {
         let action = || async move {
             match (&hook.exec, &hook.http_get, &hook.sleep) {
-                (Some(exec), ..) => self.executor.exec(&self.id, &exec.command).await,
+                (Some(exec), ..) => self.runtime.exec(&self.id, &exec.command).await,
                 (_, Some(get), _) => self.get(get).await,
                 (.., Some(sleep)) => {
                     tokio::time::sleep(seconds(sleep.seconds)).await;
@@ -59,35 +59,35 @@ impl Target {
                 _ => Err("the hook has no action that this node knows".to_owned().into()),
             }
         };
-        self.outlast_shortage(action).await
+        self.retry_on_shortage(action).await
     }
 
-    /// What the node could not even try is not held against the container.
-    async fn outlast_shortage<F>(&self, action: impl Fn() -> F) -> Result<(), String>
+    /// A shortage on the node must not count as the container's failure.
+    async fn retry_on_shortage<F>(&self, action: impl Fn() -> F) -> Result<(), String>
     where
-        F: Future<Output = Result<(), Failure>>,
+        F: Future<Output = Result<(), ProbeError>>,
     {
         let mut has_warned = false;
         loop {
             match action().await {
                 Ok(()) => return Ok(()),
-                Err(Failure::Container(cause)) => return Err(cause),
-                Err(Failure::Shortage(cause)) if !std::mem::replace(&mut has_warned, true) => {
+                Err(ProbeError::Container(cause)) => return Err(cause),
+                Err(ProbeError::Shortage(cause)) if !std::mem::replace(&mut has_warned, true) => {
                     tracing::warn!(container = self.id.container, "a probe or hook must wait: {cause}");
                 }
-                Err(Failure::Shortage(_)) => {}
+                Err(ProbeError::Shortage(_)) => {}
             }
             tokio::time::sleep(shortage::PAUSE).await;
         }
     }
 
-    async fn get(&self, action: &HttpGetAction) -> Result<(), Failure> {
+    async fn get(&self, action: &HttpGetAction) -> Result<(), ProbeError> {
         let url = url(action, self.host(&action.host), self.port(&action.port)?).map_err(|error| error.to_string())?;
         let headers = action.http_headers.iter();
         let request = headers.fold(Request::get(url), |request, header| request.header(&header.name, &header.value));
         let failure = |error: trimtab::Error| match error.downcast_ref().is_some_and(is_shortage) {
-            true => Failure::Shortage(error.to_string()),
-            false => Failure::Container(error.to_string()),
+            true => ProbeError::Shortage(error.to_string()),
+            false => ProbeError::Container(error.to_string()),
         };
         // As in Kubernetes: nobody certifies a pod's address.
         match http::send(request, Trust::Anyone, None).await.map_err(failure)?.status().as_u16() {
@@ -96,7 +96,7 @@ impl Target {
         }
     }
 
-    async fn connect(&self, action: &TcpSocketAction) -> Result<(), Failure> {
+    async fn connect(&self, action: &TcpSocketAction) -> Result<(), ProbeError> {
         let (host, port) = (self.host(&action.host), self.port(&action.port)?);
         TcpStream::connect((host, port))
             .await
@@ -138,15 +138,15 @@ pub(super) async fn within<E: From<String>>(
     tokio::time::timeout(limit, action).await.unwrap_or_else(|_| Err(format!("no answer within {limit:?}").into()))
 }
 
-/// Turns the results of a probe into verdicts, by its thresholds.
+/// Counts a probe's equal results in a row, for `successThreshold` and `failureThreshold`.
 #[derive(Default)]
-pub(super) struct Streak {
+pub(super) struct ConsecutiveResults {
     passed: bool,
     length: i32,
 }
 
-impl Streak {
-    pub(super) fn verdict(&mut self, probe: &Probe, passed: bool) -> Option<bool> {
+impl ConsecutiveResults {
+    pub(super) fn record(&mut self, probe: &Probe, passed: bool) -> Option<bool> {
         self.length = if passed == self.passed { self.length.saturating_add(1) } else { 1 };
         self.passed = passed;
         (self.length >= if passed { probe.success_threshold } else { probe.failure_threshold }).then_some(passed)

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use trimtab::Time;
 use trimtab_api::{ContainerStatus, ContainerTerminated, Pod};
 
-use crate::agent::executor::{Ending, Exit, Obstacle, Run};
+use crate::agent::runtime::{Exit, Run, StartError, Termination};
 use crate::agent::sources::Source;
 
-/// After a run of this length, earlier crashes are forgiven.
-const STEADY: Duration = Duration::from_secs(600);
+/// After a run of this length, earlier crashes no longer count.
+const BACK_OFF_RESET: Duration = Duration::from_secs(600);
 /// The first and the longest wait before a start that failed is tried again.
 const RETRY: (Duration, Duration) = (Duration::from_millis(250), Duration::from_secs(10));
 
@@ -27,7 +27,7 @@ pub(in crate::agent) struct Checkpoint {
 pub(super) struct PodState {
     pub(super) started: Time,
     pub(super) past_deadline: bool,
-    pub(super) containers: BTreeMap<String, Track>,
+    pub(super) containers: BTreeMap<String, ContainerRecord>,
     /// When this agent began to stop the whole pod.
     #[serde(skip)]
     pub(super) stopping_since: Option<Time>,
@@ -36,7 +36,7 @@ pub(super) struct PodState {
 /// What is known about one container.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Track {
+pub(super) struct ContainerRecord {
     pub(super) run: Option<Run>,
     pub(super) previous: Option<Run>,
     /// How many short runs in a row came before `run`.
@@ -57,12 +57,12 @@ pub(super) struct Track {
     #[serde(skip)]
     pub(super) stopping: Option<Duration>,
     #[serde(skip)]
-    pub(super) blocked: Option<Blocked>,
+    pub(super) start_backoff: Option<StartBackoff>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Blocked {
-    pub(super) obstacle: Obstacle,
+pub(super) struct StartBackoff {
+    pub(super) error: StartError,
     pub(super) retry_at: Time,
     delay: Duration,
 }
@@ -72,10 +72,10 @@ impl Checkpoint {
     /// container which must run only once does not run again.
     pub(in crate::agent) fn new(source: Source, pod: &Pod, now: Time) -> Self {
         let statuses = pod.status.init_container_statuses.iter().chain(&pod.status.container_statuses);
-        let track = |status| Track { run: reported_run(status, now), ..Track::default() };
+        let record = |status| ContainerRecord { run: reported_run(status, now), ..ContainerRecord::default() };
         let state = PodState {
             started: pod.status.start_time.unwrap_or(now),
-            containers: statuses.map(|status| (status.name.clone(), track(status))).collect(),
+            containers: statuses.map(|status| (status.name.clone(), record(status))).collect(),
             ..PodState::default()
         };
         Self { source, pod: pod.clone(), state }
@@ -87,9 +87,9 @@ impl Checkpoint {
 }
 
 fn reported_run(status: &ContainerStatus, now: Time) -> Option<Run> {
-    let lost = Exit { how: Ending::Unknown, at: now };
+    let lost = Exit { how: Termination::Unknown, at: now };
     let ended = |ended: &ContainerTerminated| {
-        (ended.started_at, Exit { how: Ending::Code(ended.exit_code), at: ended.finished_at.unwrap_or(now) })
+        (ended.started_at, Exit { how: Termination::Code(ended.exit_code), at: ended.finished_at.unwrap_or(now) })
     };
     let (started, exit) = match &status.state.running {
         Some(running) => (running.started_at, lost),
@@ -100,21 +100,21 @@ fn reported_run(status: &ContainerStatus, now: Time) -> Option<Run> {
 }
 
 impl PodState {
-    pub(super) fn track(&self, container: &str) -> &Track {
-        static UNTOUCHED: std::sync::LazyLock<Track> = std::sync::LazyLock::new(Track::default);
+    pub(super) fn record(&self, container: &str) -> &ContainerRecord {
+        static UNTOUCHED: std::sync::LazyLock<ContainerRecord> = std::sync::LazyLock::new(ContainerRecord::default);
         self.containers.get(container).unwrap_or(&UNTOUCHED)
     }
 
-    pub(super) fn track_mut(&mut self, container: &str) -> &mut Track {
+    pub(super) fn record_mut(&mut self, container: &str) -> &mut ContainerRecord {
         self.containers.entry(container.to_owned()).or_default()
     }
 
     pub(super) fn is_idle(&self) -> bool {
-        !self.containers.values().any(Track::is_running)
+        !self.containers.values().any(ContainerRecord::is_running)
     }
 }
 
-impl Track {
+impl ContainerRecord {
     pub(super) fn is_running(&self) -> bool {
         self.run.as_ref().is_some_and(|run| run.exit.is_none())
     }
@@ -134,7 +134,7 @@ impl Track {
     /// The short runs in a row before the one that has ended, which set the back-off.
     pub(super) fn recent_crashes(&self) -> u32 {
         let was_steady =
-            self.run.as_ref().zip(self.exit()).is_some_and(|(run, exit)| exit.at.since(run.started) >= STEADY);
+            self.run.as_ref().zip(self.exit()).is_some_and(|(run, exit)| exit.at.since(run.started) >= BACK_OFF_RESET);
         if was_steady || self.suspended { 0 } else { self.crashes }
     }
 
@@ -148,16 +148,16 @@ impl Track {
         (self.started, self.ready, self.stopping) = (false, false, None);
     }
 
-    pub(super) fn block(&mut self, obstacle: Obstacle, now: Time) {
-        let delay = self.blocked.as_ref().map_or(RETRY.0, |blocked| (blocked.delay * 2).min(RETRY.1));
-        self.blocked = Some(Blocked { obstacle, retry_at: now + delay, delay });
+    pub(super) fn back_off(&mut self, error: StartError, now: Time) {
+        let delay = self.start_backoff.as_ref().map_or(RETRY.0, |start_backoff| (start_backoff.delay * 2).min(RETRY.1));
+        self.start_backoff = Some(StartBackoff { error, retry_at: now + delay, delay });
     }
 
-    /// Catches up with the executor's runs, oldest first. They may be ahead of a checkpoint.
+    /// Catches up with the runtime's runs, oldest first. They may be ahead of a checkpoint.
     pub(super) fn adopt(&mut self, runs: Vec<Run>, now: Time) {
         let is_remembered = self.run.as_ref().is_none_or(|own| runs.iter().any(|run| run.attempt == own.attempt));
         if !is_remembered && self.is_running() {
-            self.end(Exit { how: Ending::Unknown, at: now });
+            self.end(Exit { how: Termination::Unknown, at: now });
         }
         for run in runs {
             if run.attempt >= self.next_attempt() {

@@ -6,15 +6,15 @@ use trimtab_api::{
     PodStatus,
 };
 
-use super::plan::View;
-use super::{Role, Wish, containers};
-use crate::agent::executor::{Ending, Run};
+use super::plan::PodSnapshot;
+use super::{DesiredState, Role, containers};
+use crate::agent::runtime::{Run, Termination};
 
 pub(in crate::agent) const BACK_OFF: &str = "CrashLoopBackOff";
 const CREATING: &str = "ContainerCreating";
 const INITIALIZING: &str = "PodInitializing";
 
-impl View<'_> {
+impl PodSnapshot<'_> {
     /// The part of the status that the node decides, without the readiness that gates add.
     pub(super) fn status(self, pod_ip: &str, host_ip: &str) -> PodStatus {
         let addresses = |ip: &str| (!ip.is_empty()).then(|| IpAddress { ip: ip.to_owned(), ..IpAddress::default() });
@@ -47,9 +47,9 @@ impl View<'_> {
     }
 
     fn phase(self) -> PodPhase {
-        match self.verdict() {
+        match self.terminal_phase() {
             Some(phase) if self.state.is_idle() => phase,
-            _ if self.pod.spec.containers.iter().any(|container| self.track(container).run.is_none()) => {
+            _ if self.pod.spec.containers.iter().any(|container| self.record(container).run.is_none()) => {
                 PodPhase::Pending
             }
             _ => PodPhase::Running,
@@ -77,53 +77,55 @@ impl View<'_> {
     }
 
     fn container_status(self, container: &Container, role: Role) -> ContainerStatus {
-        let track = self.track(container);
+        let record = self.record(container);
         let state_of = |run: Option<&Run>| run.map(run_state).unwrap_or_default();
         let (state, last_state) = match self.why_waiting(container, role) {
-            Some(waiting) => (waiting, state_of(track.run.as_ref())),
-            None => (state_of(track.run.as_ref()), state_of(track.previous.as_ref())),
+            Some(waiting) => (waiting, state_of(record.run.as_ref())),
+            None => (state_of(record.run.as_ref()), state_of(record.previous.as_ref())),
         };
-        let is_serving = track.ready && track.stopping.is_none() && !track.unhealthy;
+        let is_serving = record.ready && record.stopping.is_none() && !record.unhealthy;
         ContainerStatus {
             name: container.name.clone(),
             state,
             last_state,
-            ready: if role == Role::Init { track.has_succeeded() } else { is_serving },
-            started: Some(track.started),
-            restart_count: track.run.as_ref().map_or(0, |run| i32::try_from(run.attempt).unwrap_or(i32::MAX)),
-            image: track.run.as_ref().map_or(&container.image, |run| &run.image).clone(),
-            container_id: track.run.as_ref().map(|run| run.id.clone()).unwrap_or_default(),
+            ready: if role == Role::Init { record.has_succeeded() } else { is_serving },
+            started: Some(record.started),
+            restart_count: record.run.as_ref().map_or(0, |run| i32::try_from(run.attempt).unwrap_or(i32::MAX)),
+            image: record.run.as_ref().map_or(&container.image, |run| &run.image).clone(),
+            container_id: record.run.as_ref().map(|run| run.id.clone()).unwrap_or_default(),
             ..ContainerStatus::default()
         }
     }
 
     fn why_waiting(self, container: &Container, role: Role) -> Option<ContainerState> {
-        let track = self.track(container);
+        let record = self.record(container);
         // The next agent may have what this one lacks.
-        if let Some(blocked) = track.blocked.as_ref().filter(|_| self.wish != Wish::Suspend) {
-            return Some(ContainerState::waiting(blocked.obstacle.reason, &blocked.obstacle.message));
+        if let Some(start_backoff) = record.start_backoff.as_ref().filter(|_| self.desired != DesiredState::Suspend) {
+            return Some(ContainerState::waiting(start_backoff.error.reason, &start_backoff.error.message));
         }
-        if track.run.is_none() {
+        if record.run.is_none() {
             return Some(ContainerState::waiting(if self.awaited().is_some() { INITIALIZING } else { CREATING }, ""));
         }
-        let (exit, due) = track.exit().zip(self.restart_at(container))?;
-        (self.wish == Wish::Run && self.verdict().is_none() && self.restarts(container, role)).then(|| {
-            let (code, wait) = (exit.how.code(), due.since(exit.at).as_secs());
-            ContainerState::waiting(BACK_OFF, format!("it exited with {code}, and starts again after {wait}s"))
-        })
+        let (exit, due) = record.exit().zip(self.restart_at(container))?;
+        (self.desired == DesiredState::Run && self.terminal_phase().is_none() && self.restarts(container, role)).then(
+            || {
+                let (code, wait) = (exit.how.code(), due.since(exit.at).as_secs());
+                ContainerState::waiting(BACK_OFF, format!("it exited with {code}, and starts again after {wait}s"))
+            },
+        )
     }
 }
 
 fn run_state(run: &Run) -> ContainerState {
     let Some(exit) = run.exit else { return ContainerState::running(run.started.whole_seconds()) };
     let (reason, message) = match exit.how {
-        Ending::Code(0) => ("Completed", ""),
-        Ending::Unknown => ("ContainerStatusUnknown", "the node lost sight of it, and does not know how it ended"),
+        Termination::Code(0) => ("Completed", ""),
+        Termination::Unknown => ("ContainerStatusUnknown", "the node lost sight of it, and does not know how it ended"),
         _ => ("Error", ""),
     };
     ContainerState::terminated(ContainerTerminated {
         exit_code: exit.how.code(),
-        signal: if let Ending::Signal(signal) = exit.how { signal } else { 0 },
+        signal: if let Termination::Signal(signal) = exit.how { signal } else { 0 },
         reason: reason.to_owned(),
         message: message.to_owned(),
         started_at: Some(run.started.whole_seconds()),
@@ -156,7 +158,7 @@ pub(super) fn merge(own: &PodStatus, pod: &Pod, stored: &mut PodStatus) {
 
 /// How far a pod is from where its node can bring it.
 #[derive(Debug, PartialEq, Eq)]
-pub(in crate::agent) enum Progress {
+pub(in crate::agent) enum PodProgress {
     Done,
     Busy(&'static str),
     Stuck(String),
@@ -166,12 +168,12 @@ pub(in crate::agent) enum Progress {
 const EARLY_RESTARTS: i32 = 2;
 const EARLY: std::time::Duration = std::time::Duration::from_secs(5);
 
-pub(in crate::agent) fn progress(pod: &Pod, now: Time) -> Progress {
+pub(in crate::agent) fn progress(pod: &Pod, now: Time) -> PodProgress {
     if pod.status.phase.has_ended() {
-        return Progress::Done;
+        return PodProgress::Done;
     }
     if pod.metadata.deletion_timestamp.is_some() {
-        return Progress::Busy("it is stopping");
+        return PodProgress::Busy("it is stopping");
     }
     let is_early = pod.status.start_time.is_none_or(|started| now.since(started) < EARLY);
     let stuck = pod.status.init_container_statuses.iter().chain(&pod.status.container_statuses).find_map(|status| {
@@ -179,15 +181,15 @@ pub(in crate::agent) fn progress(pod: &Pod, now: Time) -> Progress {
         let may_pass = match waiting.reason.as_str() {
             CREATING | INITIALIZING => true,
             BACK_OFF => status.restart_count < EARLY_RESTARTS,
-            reason => reason == crate::agent::executor::Obstacle::CONFIG && is_early,
+            reason => reason == crate::agent::runtime::StartError::CONFIG && is_early,
         };
         (!may_pass).then(|| format!("container {}: {}: {}", status.name, waiting.reason, waiting.message))
     });
     let gated = pod.status.condition("Ready").filter(|ready| ready.reason == "ReadinessGatesNotReady");
     match stuck.or(gated.map(|ready| ready.message.clone())) {
-        Some(reason) => Progress::Stuck(reason),
-        None if !pod.is_ready() => Progress::Busy("it is starting"),
-        None if pod.spec.restart_policy == trimtab_api::RestartPolicy::Always => Progress::Done,
-        None => Progress::Busy("it is running to completion"),
+        Some(reason) => PodProgress::Stuck(reason),
+        None if !pod.is_ready() => PodProgress::Busy("it is starting"),
+        None if pod.spec.restart_policy == trimtab_api::RestartPolicy::Always => PodProgress::Done,
+        None => PodProgress::Busy("it is running to completion"),
     }
 }

@@ -9,51 +9,52 @@ use tokio::task::JoinSet;
 use trimtab::{Object, Time};
 use trimtab_api::{Container, Pod, PodStatus};
 
-use super::monitor::{Monitor, News, Stage};
-use super::plan::{Step, View, has_new_image};
+use super::monitor::{ContainerEvent, Monitor, StartStage};
+use super::plan::{PodSnapshot, Step, has_new_image};
 use super::probe::{self, Target};
 use super::state::Checkpoint;
-use super::{Order, Wish, containers};
+use super::{DesiredState, PodUpdate, containers};
 use crate::agent::context::{Context, Retry};
-use crate::agent::environment::{Reference, Surroundings, Variables, references};
-use crate::agent::executor::{Obstacle, Run, RunId};
+use crate::agent::environment::{EnvSources, Reference, Variables, references};
+use crate::agent::runtime::{Run, RunId, StartError};
 use crate::agent::{files, shortage};
 
 const SAVE_AGAIN: Duration = Duration::from_secs(1);
 
 pub(in crate::agent) struct Worker {
     context: Arc<Context>,
-    known: Checkpoint,
+    checkpoint: Checkpoint,
     saved: Option<Checkpoint>,
     saving: Retry,
-    order: Order,
+    update: PodUpdate,
     address: String,
     /// The ConfigMaps and Secrets as last read, for restarts while the API is down.
     objects: BTreeMap<Reference, Option<Variables>>,
     monitors: JoinSet<()>,
     stops: BTreeMap<String, mpsc::UnboundedSender<Duration>>,
-    news: mpsc::UnboundedSender<(RunId, News)>,
+    events: mpsc::UnboundedSender<(RunId, ContainerEvent)>,
 }
 
 impl Worker {
     /// Returns once the pod is stopped for `Suspend`, or stopped and forgotten for `Remove`.
     pub(in crate::agent) async fn run(
         context: Arc<Context>,
-        known: Checkpoint,
-        mut orders: watch::Receiver<Order>,
+        checkpoint: Checkpoint,
+        mut updates: watch::Receiver<PodUpdate>,
         status: watch::Sender<Option<PodStatus>>,
     ) {
-        let ((news, mut inbox), order) = (mpsc::unbounded_channel(), orders.borrow().clone());
+        let ((events, mut inbox), update) = (mpsc::unbounded_channel(), updates.borrow().clone());
         let (objects, monitors, stops, address, saving) = Default::default();
-        let mut worker = Self { context, known, saved: None, saving, order, address, objects, monitors, stops, news };
+        let mut worker =
+            Self { context, checkpoint, saved: None, saving, update, address, objects, monitors, stops, events };
         worker.take_pod();
         worker.adopt().await;
         loop {
-            worker.accept(orders.borrow_and_update().clone());
-            while let Ok((id, news)) = inbox.try_recv() {
-                worker.learn(&id, news);
+            worker.accept(updates.borrow_and_update().clone());
+            while let Ok((id, event)) = inbox.try_recv() {
+                worker.handle_event(&id, event);
             }
-            let plan = worker.view().plan();
+            let plan = worker.snapshot().plan();
             if !plan.steps.is_empty() {
                 for step in plan.steps {
                     worker.take(step).await;
@@ -62,10 +63,10 @@ impl Worker {
             }
             let is_saved = worker.try_to_save();
             worker.publish(&status);
-            match worker.order.wish {
-                Wish::Suspend if worker.known.state.is_idle() => return,
-                Wish::Remove if worker.known.state.is_idle() => {
-                    return worker.context.forget(worker.known.sandbox()).await;
+            match worker.update.desired {
+                DesiredState::Suspend if worker.checkpoint.state.is_idle() => return,
+                DesiredState::Remove if worker.checkpoint.state.is_idle() => {
+                    return worker.context.forget(worker.checkpoint.sandbox()).await;
                 }
                 _ => {}
             }
@@ -73,46 +74,46 @@ impl Worker {
             let pause = if is_saved { pause } else { pause.min(SAVE_AGAIN) };
             tokio::select! {
                 biased;
-                changed = orders.changed() => if changed.is_err() { return },
-                Some((id, news)) = inbox.recv() => worker.learn(&id, news),
+                changed = updates.changed() => if changed.is_err() { return },
+                Some((id, event)) = inbox.recv() => worker.handle_event(&id, event),
                 Some(_) = worker.monitors.join_next() => {}
                 () = tokio::time::sleep(pause) => {}
             }
         }
     }
 
-    fn view(&self) -> View<'_> {
-        let Checkpoint { source, pod, state } = &self.known;
-        View { pod, state, source: *source, wish: self.order.wish, now: Time::now() }
+    fn snapshot(&self) -> PodSnapshot<'_> {
+        let Checkpoint { source, pod, state } = &self.checkpoint;
+        PodSnapshot { pod, state, source: *source, desired: self.update.desired, now: Time::now() }
     }
 
-    fn accept(&mut self, order: Order) {
-        let old = std::mem::replace(&mut self.order, order);
-        if old.pod != self.order.pod {
+    fn accept(&mut self, update: PodUpdate) {
+        let old = std::mem::replace(&mut self.update, update);
+        if old.pod != self.update.pod {
             self.take_pod();
         }
     }
 
     fn take_pod(&mut self) {
-        if self.order.pod.spec != self.known.pod.spec {
-            self.known.state.containers.values_mut().for_each(|track| track.blocked = None);
+        if self.update.pod.spec != self.checkpoint.pod.spec {
+            self.checkpoint.state.containers.values_mut().for_each(|record| record.start_backoff = None);
         }
-        self.known.pod = Pod::clone(&self.order.pod);
+        self.checkpoint.pod = Pod::clone(&self.update.pod);
         // Plans read only the phase, and the rest would have each report rewrite the checkpoint.
-        self.known.pod.status = PodStatus { phase: self.order.pod.status.phase, ..PodStatus::default() };
-        self.known.pod.metadata.resource_version.clear();
+        self.checkpoint.pod.status = PodStatus { phase: self.update.pod.status.phase, ..PodStatus::default() };
+        self.checkpoint.pod.metadata.resource_version.clear();
     }
 
     async fn adopt(&mut self) {
-        let pod = self.order.pod.clone();
+        let pod = self.update.pod.clone();
         // The probes of running containers need the address. A lasting failure shows when one is to start.
-        let _ = shortage::outlast(|| self.prepare()).await;
+        let _ = shortage::retry_on_shortage(|| self.prepare()).await;
         for (container, _) in containers(&pod) {
-            let runs = self.context.executor.runs(self.known.sandbox(), &container.name).await;
-            let track = self.known.state.track_mut(&container.name);
-            track.adopt(runs, Time::now());
-            if let Some(run) = track.run.clone().filter(|run| run.exit.is_none()) {
-                let stage = if track.started { Stage::Started } else { Stage::Adopted };
+            let runs = self.context.runtime.runs(self.checkpoint.sandbox(), &container.name).await;
+            let record = self.checkpoint.state.record_mut(&container.name);
+            record.adopt(runs, Time::now());
+            if let Some(run) = record.run.clone().filter(|run| run.exit.is_none()) {
+                let stage = if record.started { StartStage::Started } else { StartStage::Adopted };
                 self.follow(container, &run, stage);
             }
         }
@@ -121,15 +122,15 @@ impl Worker {
     /// The checkpoint comes first, so that no process is ever without a known source.
     fn prepare(&mut self) -> std::io::Result<()> {
         self.save()?;
-        let own = self.context.executor.sandbox(self.known.sandbox())?;
-        self.address = if self.known.pod.spec.host_network { self.context.host_ip() } else { own.to_string() };
+        let own = self.context.runtime.sandbox(self.checkpoint.sandbox())?;
+        self.address = if self.checkpoint.pod.spec.host_network { self.context.host_ip() } else { own.to_string() };
         Ok(())
     }
 
     fn save(&mut self) -> std::io::Result<()> {
-        if self.saved.as_ref() != Some(&self.known) {
-            files::save(&self.context.checkpoint(self.known.sandbox()), &self.known)?;
-            self.saved = Some(self.known.clone());
+        if self.saved.as_ref() != Some(&self.checkpoint) {
+            files::save(&self.context.checkpoint(self.checkpoint.sandbox()), &self.checkpoint)?;
+            self.saved = Some(self.checkpoint.clone());
         }
         Ok(())
     }
@@ -138,21 +139,23 @@ impl Worker {
         let saved = self.save();
         match &saved {
             Ok(()) => self.saving.succeeded(),
-            Err(error) => self.saving.note(&format!("save the state of the pod {}", self.known.pod.key()), error),
+            Err(error) => self.saving.note(&format!("save the state of the pod {}", self.checkpoint.pod.key()), error),
         }
         saved.is_ok()
     }
 
     fn publish(&self, status: &watch::Sender<Option<PodStatus>>) {
         // A pod that is held before its first start has nothing to tell.
-        if self.order.wish != Wish::Hold || self.known.state.containers.values().any(|track| track.run.is_some()) {
-            let new = Some(self.view().status(&self.address, &self.context.host_ip()));
+        if self.update.desired != DesiredState::Hold
+            || self.checkpoint.state.containers.values().any(|record| record.run.is_some())
+        {
+            let new = Some(self.snapshot().status(&self.address, &self.context.host_ip()));
             status.send_if_modified(|old| std::mem::replace(old, new.clone()) != new);
         }
     }
 
     async fn take(&mut self, step: Step) {
-        let pod = self.order.pod.clone();
+        let pod = self.update.pod.clone();
         let named = |name: &str| containers(&pod).map(|(container, _)| container).find(|each| each.name == name);
         match step {
             Step::Start(name) => {
@@ -162,105 +165,114 @@ impl Worker {
             }
             Step::Stop(name, grace) => named(&name).into_iter().for_each(|container| self.stop(container, grace)),
             Step::Expire => {
-                self.known.state.past_deadline = true;
+                self.checkpoint.state.past_deadline = true;
                 self.warn("DeadlineExceeded", "The pod ran for longer than its activeDeadlineSeconds".to_owned());
             }
         }
     }
 
     async fn start(&mut self, container: &Container) {
-        match self.launch(container).await {
+        match self.try_start(container).await {
             Ok(run) => {
-                self.follow(container, &run, Stage::New);
-                let track = self.known.state.track_mut(&container.name);
-                track.begin(run);
+                self.follow(container, &run, StartStage::New);
+                let record = self.checkpoint.state.record_mut(&container.name);
+                record.begin(run);
                 // With nothing to wait for, the first report can say so, which spares a write.
-                track.started = container.startup_probe.is_none() && container.lifecycle.is_none();
-                track.ready = track.started && container.readiness_probe.is_none();
+                record.started = container.startup_probe.is_none() && container.lifecycle.is_none();
+                record.ready = record.started && container.readiness_probe.is_none();
                 self.note("Started", format!("Started container {}", container.name));
             }
-            Err(obstacle) => {
-                if self.known.state.track(&container.name).blocked.as_ref().is_none_or(|old| old.obstacle != obstacle) {
-                    self.warn("Failed", format!("Container {} cannot start: {}", container.name, obstacle.message));
+            Err(error) => {
+                if self
+                    .checkpoint
+                    .state
+                    .record(&container.name)
+                    .start_backoff
+                    .as_ref()
+                    .is_none_or(|old| old.error != error)
+                {
+                    self.warn("Failed", format!("Container {} cannot start: {}", container.name, error.message));
                 }
-                self.known.state.track_mut(&container.name).block(obstacle, Time::now());
+                self.checkpoint.state.record_mut(&container.name).back_off(error, Time::now());
             }
         }
     }
 
-    async fn launch(&mut self, container: &Container) -> Result<Run, Obstacle> {
-        self.prepare().map_err(|error| Obstacle::cannot_run(error.to_string()))?;
-        self.context.executor.check(&self.known.pod, container)?;
+    async fn try_start(&mut self, container: &Container) -> Result<Run, StartError> {
+        self.prepare().map_err(|error| StartError::cannot_run(error.to_string()))?;
+        self.context.runtime.check(&self.checkpoint.pod, container)?;
         probe::check(container)?;
         for reference in references(container) {
-            match self.context.read(self.known.pod.namespace(), &reference).await {
+            match self.context.read(self.checkpoint.pod.namespace(), &reference).await {
                 Ok(data) => drop(self.objects.insert(reference, data)),
                 Err(_) if self.objects.contains_key(&reference) => {}
-                Err(error) => return Err(Obstacle::config(format!("cannot read {reference}: {error}"))),
+                Err(error) => return Err(StartError::config(format!("cannot read {reference}: {error}"))),
             }
         }
         let existing = self.objects.iter().filter_map(|(reference, data)| Some((reference.clone(), data.clone()?)));
-        let surroundings = Surroundings {
-            pod: &self.known.pod,
+        let sources = EnvSources {
+            pod: &self.checkpoint.pod,
             pod_ip: &self.address,
             host_ip: &self.context.host_ip(),
             capacity: &self.context.capacity,
             objects: &existing.collect(),
         };
-        let id = self.run_id(container, self.known.state.track(&container.name).next_attempt());
-        self.context.executor.start(&id, surroundings.launch(container)?).await
+        let id = self.run_id(container, self.checkpoint.state.record(&container.name).next_attempt());
+        self.context.runtime.start(&id, sources.container_config(container)?).await
     }
 
     fn run_id(&self, container: &Container, attempt: u32) -> RunId {
-        RunId { pod: self.known.sandbox().to_owned(), container: container.name.clone(), attempt }
+        RunId { pod: self.checkpoint.sandbox().to_owned(), container: container.name.clone(), attempt }
     }
 
-    fn follow(&mut self, container: &Container, run: &Run, stage: Stage) {
-        let (executor, id) = (self.context.executor.clone(), self.run_id(container, run.attempt));
-        let target = Target { executor, id, container: container.clone(), address: self.address.clone() };
+    fn follow(&mut self, container: &Container, run: &Run, stage: StartStage) {
+        let (runtime, id) = (self.context.runtime.clone(), self.run_id(container, run.attempt));
+        let target = Target { runtime, id, container: container.clone(), address: self.address.clone() };
         let (stop, stops) = mpsc::unbounded_channel();
         self.stops.insert(container.name.clone(), stop);
-        self.monitors.spawn(Monitor { target, since: run.started, news: self.news.clone() }.run(stage, stops));
+        self.monitors.spawn(Monitor { target, since: run.started, events: self.events.clone() }.run(stage, stops));
     }
 
     fn stop(&mut self, container: &Container, grace: Duration) {
-        let (wish, is_over) = (self.order.wish, self.view().verdict().is_some());
-        if wish != Wish::Run || is_over {
-            self.known.state.stopping_since.get_or_insert_with(Time::now);
+        let (desired, is_over) = (self.update.desired, self.snapshot().terminal_phase().is_some());
+        if desired != DesiredState::Run || is_over {
+            self.checkpoint.state.stopping_since.get_or_insert_with(Time::now);
         }
-        let track = self.known.state.track_mut(&container.name);
-        track.suspended |= wish == Wish::Suspend && !is_over;
-        track.replaced |= wish == Wish::Run && !is_over && has_new_image(container, track);
-        if track.stopping.replace(grace).is_none() {
+        let record = self.checkpoint.state.record_mut(&container.name);
+        record.suspended |= desired == DesiredState::Suspend && !is_over;
+        record.replaced |= desired == DesiredState::Run && !is_over && has_new_image(container, record);
+        if record.stopping.replace(grace).is_none() {
             self.note("Killing", format!("Stopping container {}", container.name));
         }
         // The monitor is gone only if the run has just ended.
         let _ = self.stops.get(&container.name).map(|stops| stops.send(grace));
     }
 
-    fn learn(&mut self, id: &RunId, news: News) {
-        let track = self.known.state.track_mut(&id.container);
-        if !track.run.as_ref().is_some_and(|run| run.attempt == id.attempt && run.exit.is_none()) {
+    fn handle_event(&mut self, id: &RunId, event: ContainerEvent) {
+        let record = self.checkpoint.state.record_mut(&id.container);
+        if !record.run.as_ref().is_some_and(|run| run.attempt == id.attempt && run.exit.is_none()) {
             return;
         }
-        match news {
-            News::Started => track.started = true,
-            News::Ready(ready) => track.ready = ready,
-            News::Unhealthy(grace) => (track.unhealthy, track.probe_grace) = (true, grace),
-            News::Ended(exit) => track.end(exit),
-            News::Warning(reason, message) => self.warn(reason, format!("Container {}: {message}", id.container)),
+        match event {
+            ContainerEvent::Started => record.started = true,
+            ContainerEvent::Ready(ready) => record.ready = ready,
+            ContainerEvent::Unhealthy(grace) => (record.unhealthy, record.probe_grace) = (true, grace),
+            ContainerEvent::Ended(exit) => record.end(exit),
+            ContainerEvent::Warning(reason, message) => {
+                self.warn(reason, format!("Container {}: {message}", id.container))
+            }
         }
     }
 
     fn note(&self, reason: &str, message: String) {
-        tracing::info!(pod = %self.known.pod.key(), node = %self.known.pod.spec.node_name, "{message}");
-        self.order.shown_as.iter().for_each(|pod| self.context.events.normal(&**pod, reason, &message));
+        tracing::info!(pod = %self.checkpoint.pod.key(), node = %self.checkpoint.pod.spec.node_name, "{message}");
+        self.update.api_pod.iter().for_each(|pod| self.context.events.normal(&**pod, reason, &message));
     }
 
     fn warn(&self, reason: &str, message: String) {
         if reason != "Unhealthy" {
-            tracing::warn!(pod = %self.known.pod.key(), "{message}");
+            tracing::warn!(pod = %self.checkpoint.pod.key(), "{message}");
         }
-        self.order.shown_as.iter().for_each(|pod| self.context.events.warning(&**pod, reason, &message));
+        self.update.api_pod.iter().for_each(|pod| self.context.events.warning(&**pod, reason, &message));
     }
 }

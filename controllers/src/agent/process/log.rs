@@ -11,7 +11,7 @@ use trimtab::Time;
 use trimtab::resource::ByteStream;
 
 use super::run_folder::RunFolder;
-use crate::agent::executor::LogOptions;
+use crate::agent::runtime::LogOptions;
 use crate::agent::shortage::is_shortage;
 
 const SEGMENT_BYTES: usize = 4 << 20;

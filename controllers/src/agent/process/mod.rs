@@ -1,8 +1,8 @@
-//! The executor that runs containers as plain processes, each under a supervisor.
+//! The container runtime that runs containers as plain processes, each under a supervisor.
 //!
 //! A pod's folder holds its `address`, its working directory `work`, and `runs/CONTAINER/ATTEMPT`.
 
-mod identity;
+mod id;
 mod log;
 mod run_folder;
 mod supervisor;
@@ -24,18 +24,18 @@ use tokio::process::{Child, Command};
 use trimtab::resource::ByteStream;
 use trimtab_api::{Container, Pod};
 
-use self::run_folder::{RunFolder, Start};
+use self::run_folder::{RunFolder, StartResult};
 pub(super) use self::supervisor::Supervise;
 pub(super) use self::support::Images;
-use super::executor::{Executor, Exit, Failure, Launch, LogOptions, Obstacle, Run, RunId};
 use super::files;
-use super::shortage::{self, is_shortage, until_done};
+use super::runtime::{ContainerConfig, ContainerRuntime, Exit, LogOptions, ProbeError, Run, RunId, StartError};
+use super::shortage::{self, is_shortage, retry_forever};
 
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /// How much of a probe's output is kept for its message.
 const EXEC_OUTPUT_BYTES: u64 = 1024;
 
-pub(super) struct Processes {
+pub(super) struct ProcessRuntime {
     root: PathBuf,
     /// The program that has the `supervise` command.
     supervisor: PathBuf,
@@ -43,7 +43,7 @@ pub(super) struct Processes {
     addresses: Mutex<BTreeMap<String, Ipv4Addr>>,
 }
 
-impl Processes {
+impl ProcessRuntime {
     pub(super) fn open(root: PathBuf, supervisor: PathBuf, images: Images) -> io::Result<Self> {
         let mut addresses = BTreeMap::new();
         for pod in files::names(&root)? {
@@ -62,29 +62,29 @@ impl Processes {
 
     async fn folders(&self, pod: &str, container: &str) -> Vec<(u32, RunFolder)> {
         let parent = self.runs_folder(pod).join(container);
-        let attempts = until_done(|| files::numbered(&parent, "")).await.into_iter();
+        let attempts = retry_forever(|| files::numbered(&parent, "")).await.into_iter();
         attempts.map(|attempt| (attempt, RunFolder(parent.join(attempt.to_string())))).collect()
     }
 
     /// Fills in what an image would: the entry point, the directory and the basic variables.
-    fn complete(&self, pod: &str, mut launch: Launch) -> Result<Launch, Obstacle> {
-        if launch.command.is_empty() {
-            launch.command = self.images.entry_point(&launch.image)?.to_vec();
+    fn complete(&self, pod: &str, mut config: ContainerConfig) -> Result<ContainerConfig, StartError> {
+        if config.command.is_empty() {
+            config.command = self.images.entry_point(&config.image)?.to_vec();
         }
-        launch.command.append(&mut launch.args);
+        config.command.append(&mut config.args);
         let work = self.root.join(pod).join("work");
-        launch.env.entry("PATH".to_owned()).or_insert_with(|| DEFAULT_PATH.to_owned());
-        launch.env.entry("HOME".to_owned()).or_insert_with(|| work.to_string_lossy().into_owned());
-        let directory = if launch.working_dir.is_empty() { work } else { work.join(&launch.working_dir) };
+        config.env.entry("PATH".to_owned()).or_insert_with(|| DEFAULT_PATH.to_owned());
+        config.env.entry("HOME".to_owned()).or_insert_with(|| work.to_string_lossy().into_owned());
+        let directory = if config.working_dir.is_empty() { work } else { work.join(&config.working_dir) };
         if !directory.is_dir() {
-            return Err(Obstacle::cannot_run(format!("its workingDir {directory:?} is no directory on this node")));
+            return Err(StartError::cannot_run(format!("its workingDir {directory:?} is no directory on this node")));
         }
-        launch.working_dir = directory.to_string_lossy().into_owned();
-        Ok(launch)
+        config.working_dir = directory.to_string_lossy().into_owned();
+        Ok(config)
     }
 
-    async fn supervise(&self, folder: &RunFolder, launch: &Launch) -> io::Result<()> {
-        let control = folder.create(launch)?;
+    async fn supervise(&self, folder: &RunFolder, config: &ContainerConfig) -> io::Result<()> {
+        let control = folder.create(config)?;
         let mut supervisor = Command::new(&self.supervisor)
             .arg(Supervise::COMMAND)
             .arg(folder.path())
@@ -98,14 +98,14 @@ impl Processes {
             .map_err(files::naming(&self.supervisor))?;
         tokio::spawn(async move { supervisor.wait().await });
         match folder.started().await {
-            Some(Start::Running { .. }) => Ok(()),
-            Some(Start::Failed(cause)) => Err(io::Error::other(cause)),
+            Some(StartResult::Running { .. }) => Ok(()),
+            Some(StartResult::Failed(cause)) => Err(io::Error::other(cause)),
             None => Err(io::Error::other("its supervisor ended before it could start it")),
         }
     }
 }
 
-impl Executor for Processes {
+impl ContainerRuntime for ProcessRuntime {
     fn sandboxes(&self) -> io::Result<Vec<String>> {
         files::names(&self.root)
     }
@@ -127,7 +127,7 @@ impl Executor for Processes {
 
     fn remove<'a>(&'a self, pod: &'a str) -> BoxFuture<'a, io::Result<()>> {
         Box::pin(async move {
-            for container in until_done(|| files::names(&self.runs_folder(pod))).await {
+            for container in retry_forever(|| files::names(&self.runs_folder(pod))).await {
                 for (_, folder) in self.folders(pod, &container).await {
                     folder.stop(Duration::ZERO).await;
                     folder.ended().await;
@@ -138,22 +138,22 @@ impl Executor for Processes {
         })
     }
 
-    fn check(&self, pod: &Pod, container: &Container) -> Result<(), Obstacle> {
+    fn check(&self, pod: &Pod, container: &Container) -> Result<(), StartError> {
         support::check(&self.images, pod, container)
     }
 
-    fn start<'a>(&'a self, id: &'a RunId, launch: Launch) -> BoxFuture<'a, Result<Run, Obstacle>> {
+    fn start<'a>(&'a self, id: &'a RunId, config: ContainerConfig) -> BoxFuture<'a, Result<Run, StartError>> {
         Box::pin(async move {
-            let (folder, launch) = (self.folder(id), self.complete(&id.pod, launch)?);
-            let cannot_run = |error: io::Error| Obstacle::cannot_run(error.to_string());
+            let (folder, config) = (self.folder(id), self.complete(&id.pod, config)?);
+            let cannot_run = |error: io::Error| StartError::cannot_run(error.to_string());
             remove_folder(folder.path()).await.map_err(cannot_run)?;
-            self.supervise(&folder, &launch).await.map_err(cannot_run)?;
+            self.supervise(&folder, &config).await.map_err(cannot_run)?;
             for (attempt, stale) in self.folders(&id.pod, &id.container).await {
                 if attempt.saturating_add(1) < id.attempt {
                     let _ = remove_folder(stale.path()).await;
                 }
             }
-            read_run(id.attempt, &folder).await.ok_or_else(|| Obstacle::cannot_run("its record was removed"))
+            read_run(id.attempt, &folder).await.ok_or_else(|| StartError::cannot_run("its record was removed"))
         })
     }
 
@@ -175,10 +175,10 @@ impl Executor for Processes {
         Box::pin(async move { self.folder(id).stop(grace).await })
     }
 
-    fn exec<'a>(&'a self, id: &'a RunId, command: &'a [String]) -> BoxFuture<'a, Result<(), Failure>> {
+    fn exec<'a>(&'a self, id: &'a RunId, command: &'a [String]) -> BoxFuture<'a, Result<(), ProbeError>> {
         Box::pin(async move {
-            let launch = self.folder(id).launch()?.ok_or_else(|| "the container's record is gone".to_owned())?;
-            Ok(exec(&launch, command).await?)
+            let config = self.folder(id).config()?.ok_or_else(|| "the container's record is gone".to_owned())?;
+            Ok(exec(&config, command).await?)
         })
     }
 
@@ -189,9 +189,9 @@ impl Executor for Processes {
 }
 
 async fn read_run(attempt: u32, folder: &RunFolder) -> Option<Run> {
-    let Start::Running { process, at } = folder.started().await? else { return None };
+    let StartResult::Running { process, at } = folder.started().await? else { return None };
     let exit = if folder.is_supervised() { None } else { Some(folder.ended().await) };
-    let image = until_done(|| folder.launch()).await.unwrap_or_default().image;
+    let image = retry_forever(|| folder.config()).await.unwrap_or_default().image;
     Some(Run { attempt, id: format!("process://{}", process.pid), image, started: at, exit })
 }
 
@@ -211,15 +211,15 @@ fn random_loopback() -> Ipv4Addr {
     Ipv4Addr::new(127, second % 254 + 1, third, fourth % 254 + 1)
 }
 
-/// Starts a program in a group of its own, with only the launch's variables, and gives all that it prints.
-fn spawn(launch: &Launch, command: &[String]) -> io::Result<(Child, PipeReader)> {
+/// Starts a program in a group of its own, with only the config's variables, and gives all that it prints.
+fn spawn(config: &ContainerConfig, command: &[String]) -> io::Result<(Child, PipeReader)> {
     let (program, arguments) = command.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
     let (output, writer) = io::pipe()?;
     let child = Command::new(program)
         .args(arguments)
         .env_clear()
-        .envs(&launch.env)
-        .current_dir(&launch.working_dir)
+        .envs(&config.env)
+        .current_dir(&config.working_dir)
         .process_group(0)
         .stdin(Stdio::null())
         .stdout(writer.try_clone()?)
@@ -233,12 +233,12 @@ struct KillGroupOnDrop(u32);
 
 impl Drop for KillGroupOnDrop {
     fn drop(&mut self) {
-        identity::signal_group(self.0, Signal::SIGKILL);
+        id::signal_group(self.0, Signal::SIGKILL);
     }
 }
 
-async fn exec(launch: &Launch, command: &[String]) -> io::Result<()> {
-    let (mut child, output) = spawn(launch, command)?;
+async fn exec(config: &ContainerConfig, command: &[String]) -> io::Result<()> {
+    let (mut child, output) = spawn(config, command)?;
     let group = KillGroupOnDrop(child.id().unwrap_or_default());
     let (mut output, mut text) = (pipe::Receiver::from_owned_fd(output.into())?, Vec::new());
     let read = async {
@@ -250,7 +250,7 @@ async fn exec(launch: &Launch, command: &[String]) -> io::Result<()> {
         drop(group);
         status
     };
-    match supervisor::ending(tokio::join!(wait, read).0?).code() {
+    match supervisor::termination(tokio::join!(wait, read).0?).code() {
         0 => Ok(()),
         code => Err(io::Error::other(format!("exit code {code}: {}", String::from_utf8_lossy(&text).trim()))),
     }

@@ -21,10 +21,10 @@ use tokio::io::Interest;
 use tokio::net::unix::pipe;
 use trimtab::Time;
 
-use super::identity::Identity;
-use crate::agent::executor::{Ending, Exit, Launch};
+use super::id::ProcessId;
 use crate::agent::files;
-use crate::agent::shortage::until_done;
+use crate::agent::runtime::{ContainerConfig, Exit, Termination};
+use crate::agent::shortage::retry_forever;
 
 /// How often the supervisor is looked for, in case the system does not tell of its end.
 const RECHECK: Duration = Duration::from_secs(5);
@@ -34,8 +34,8 @@ pub(super) struct RunFolder(pub(super) PathBuf);
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) enum Start {
-    Running { process: Identity, at: Time },
+pub(super) enum StartResult {
+    Running { process: ProcessId, at: Time },
     Failed(String),
 }
 
@@ -45,9 +45,9 @@ impl RunFolder {
     }
 
     /// Makes the folder, and gives the supervisor's end of `control`.
-    pub(super) fn create(&self, launch: &Launch) -> io::Result<File> {
+    pub(super) fn create(&self, config: &ContainerConfig) -> io::Result<File> {
         files::private_folder(&self.0)?;
-        files::save(&self.0.join("launch.json"), launch)?;
+        files::save(&self.0.join("launch.json"), config)?;
         let control = self.0.join("control");
         nix::unistd::mkfifo(&control, Mode::S_IRUSR | Mode::S_IWUSR)
             .map_err(|errno| files::naming(&control)(errno.into()))?;
@@ -55,15 +55,15 @@ impl RunFolder {
         File::options().read(true).write(true).open(control)
     }
 
-    pub(super) fn launch(&self) -> io::Result<Option<Launch>> {
+    pub(super) fn config(&self) -> io::Result<Option<ContainerConfig>> {
         files::load(&self.0.join("launch.json"))
     }
 
-    fn start(&self) -> io::Result<Option<Start>> {
+    fn start(&self) -> io::Result<Option<StartResult>> {
         files::load(&self.0.join("start.json"))
     }
 
-    pub(super) fn record_start(&self, start: &Start) -> io::Result<()> {
+    pub(super) fn record_start(&self, start: &StartResult) -> io::Result<()> {
         files::save(&self.0.join("start.json"), start)
     }
 
@@ -91,21 +91,21 @@ impl RunFolder {
         !self.control().is_err_and(|error| shows_no_supervisor(&error))
     }
 
-    /// Returns once the supervisor has the order, or is gone.
+    /// Returns once the supervisor has the request, or is gone.
     pub(super) async fn stop(&self, grace: Duration) {
-        let order = format!("{}\n", u64::try_from(grace.as_millis()).unwrap_or(u64::MAX));
-        until_done(|| match self.control().and_then(|mut control| control.write_all(order.as_bytes())) {
+        let request = format!("{}\n", u64::try_from(grace.as_millis()).unwrap_or(u64::MAX));
+        retry_forever(|| match self.control().and_then(|mut control| control.write_all(request.as_bytes())) {
             Err(error) if !shows_no_supervisor(&error) => Err(files::naming(&self.0.join("control"))(error)),
             _ => Ok(()),
         })
         .await;
     }
 
-    /// Waits for the supervisor to say how the start went. `None` if it ended without a word.
-    pub(super) async fn started(&self) -> Option<Start> {
+    /// Waits for the supervisor to say how the start went. `None` if it ended before it said so.
+    pub(super) async fn started(&self) -> Option<StartResult> {
         loop {
             let is_supervised = self.is_supervised();
-            match until_done(|| self.start()).await {
+            match retry_forever(|| self.start()).await {
                 None if is_supervised => tokio::time::sleep(Duration::from_millis(5)).await,
                 start => return start,
             }
@@ -120,15 +120,15 @@ impl RunFolder {
                 Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
             }
         }
-        until_done(|| self.exit()?.map_or_else(|| self.abandon(), Ok)).await
+        retry_forever(|| self.exit()?.map_or_else(|| self.abandon(), Ok)).await
     }
 
     /// Ends a run whose supervisor is gone: nobody would keep its log or learn its exit code.
     fn abandon(&self) -> io::Result<Exit> {
-        if let Some(Start::Running { process, .. }) = self.start()? {
+        if let Some(StartResult::Running { process, .. }) = self.start()? {
             process.kill_group()?;
         }
-        let exit = Exit { how: Ending::Unknown, at: Time::now() };
+        let exit = Exit { how: Termination::Unknown, at: Time::now() };
         // Without the record, the next agent comes to the same conclusion.
         let _ = self.record_exit(exit);
         Ok(exit)

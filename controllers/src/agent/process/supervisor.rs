@@ -15,11 +15,11 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until};
 use trimtab::Time;
 
-use super::identity::{Identity, signal_group};
+use super::id::{ProcessId, signal_group};
 use super::log::LogWriter;
-use super::run_folder::{RunFolder, Start};
-use crate::agent::executor::{Ending, Exit};
-use crate::agent::shortage::outlast;
+use super::run_folder::{RunFolder, StartResult};
+use crate::agent::runtime::{Exit, Termination};
+use crate::agent::shortage::retry_on_shortage;
 
 /// How often it looks whether its folder is still there.
 const FOLDER_CHECK: Duration = Duration::from_secs(5);
@@ -44,13 +44,13 @@ impl Supervise {
         let folder = RunFolder(self.folder);
         // In a session of its own, the run is out of reach of the terminal's signals.
         let _ = nix::unistd::setsid();
-        let orders = orders()?;
+        let stop_requests = stop_requests()?;
         let (child, output) = match spawn(&folder) {
             Ok(started) => started,
-            Err(error) => return folder.record_start(&Start::Failed(error.to_string())),
+            Err(error) => return folder.record_start(&StartResult::Failed(error.to_string())),
         };
         let pid = child.id().unwrap_or_default();
-        let outcome = supervise(&folder, child, output, orders).await;
+        let outcome = supervise(&folder, child, output, stop_requests).await;
         if outcome.is_err() {
             signal_group(pid, Signal::SIGKILL);
         }
@@ -59,42 +59,42 @@ impl Supervise {
 }
 
 fn spawn(folder: &RunFolder) -> io::Result<(Child, PipeReader)> {
-    let launch = folder.launch()?.ok_or_else(|| io::Error::other("its launch.json is missing or damaged"))?;
-    super::spawn(&launch, &launch.command)
+    let config = folder.config()?.ok_or_else(|| io::Error::other("its launch.json is missing or damaged"))?;
+    super::spawn(&config, &config.command)
 }
 
 async fn supervise(
     folder: &RunFolder,
     mut child: Child,
     output: PipeReader,
-    orders: mpsc::UnboundedReceiver<Duration>,
+    stop_requests: mpsc::UnboundedReceiver<Duration>,
 ) -> io::Result<()> {
     let pid = child.id().unwrap_or_default();
     let logged = copy_to_log(output, LogWriter::new(folder.clone()))?;
     let at = Time::now();
-    outlast(|| folder.record_start(&Start::Running { process: Identity::of(pid)?, at })).await?;
+    retry_on_shortage(|| folder.record_start(&StartResult::Running { process: ProcessId::of(pid)?, at })).await?;
     let status = tokio::select! {
         biased;
         status = child.wait() => status?,
-        () = obey(folder, pid, orders) => child.wait().await?,
+        () = stop_on_request(folder, pid, stop_requests) => child.wait().await?,
     };
-    let exit = Exit { how: ending(status), at: Time::now() };
+    let exit = Exit { how: termination(status), at: Time::now() };
     // As in a container, the first process takes the others with it. A group's id is not reused while it has members.
     signal_group(pid, Signal::SIGKILL);
     let _ = tokio::time::timeout(LAST_OUTPUT, logged).await;
     // The run is over either way, and without the record it counts as lost.
-    let _ = outlast(|| folder.record_exit(exit)).await;
+    let _ = retry_on_shortage(|| folder.record_exit(exit)).await;
     Ok(())
 }
 
 /// Returns once it has killed the group.
-async fn obey(folder: &RunFolder, pid: u32, mut orders: mpsc::UnboundedReceiver<Duration>) {
+async fn stop_on_request(folder: &RunFolder, pid: u32, mut stop_requests: mpsc::UnboundedReceiver<Duration>) {
     let mut deadline: Option<Instant> = None;
     loop {
         tokio::select! {
             biased;
             () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => break,
-            Some(grace) = orders.recv() => {
+            Some(grace) = stop_requests.recv() => {
                 if deadline.is_none() {
                     signal_group(pid, Signal::SIGTERM);
                 }
@@ -111,8 +111,8 @@ async fn obey(folder: &RunFolder, pid: u32, mut orders: mpsc::UnboundedReceiver<
 }
 
 /// The grace periods that the agent sends, and one for a SIGTERM.
-fn orders() -> io::Result<mpsc::UnboundedReceiver<Duration>> {
-    let (sender, orders) = mpsc::unbounded_channel();
+fn stop_requests() -> io::Result<mpsc::UnboundedReceiver<Duration>> {
+    let (sender, stop_requests) = mpsc::unbounded_channel();
     let (mut terminated, on_signal) = (signal(SignalKind::terminate())?, sender.clone());
     tokio::spawn(async move {
         terminated.recv().await;
@@ -122,7 +122,7 @@ fn orders() -> io::Result<mpsc::UnboundedReceiver<Duration>> {
         let mut millis = io::stdin().lock().lines().map_while(Result::ok).filter_map(|line| line.parse().ok());
         millis.try_for_each(|millis| sender.send(Duration::from_millis(millis)))
     })?;
-    Ok(orders)
+    Ok(stop_requests)
 }
 
 fn copy_to_log(mut output: PipeReader, mut log: LogWriter) -> io::Result<oneshot::Receiver<()>> {
@@ -141,6 +141,6 @@ fn copy_to_log(mut output: PipeReader, mut log: LogWriter) -> io::Result<oneshot
     Ok(logged)
 }
 
-pub(super) fn ending(status: ExitStatus) -> Ending {
-    status.code().map(Ending::Code).or(status.signal().map(Ending::Signal)).unwrap_or(Ending::Unknown)
+pub(super) fn termination(status: ExitStatus) -> Termination {
+    status.code().map(Termination::Code).or(status.signal().map(Termination::Signal)).unwrap_or(Termination::Unknown)
 }

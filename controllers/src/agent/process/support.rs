@@ -6,7 +6,7 @@ use nix::unistd::{getegid, geteuid};
 use serde_json::Value;
 use trimtab_api::{Container, Pod};
 
-use crate::agent::executor::Obstacle;
+use crate::agent::runtime::StartError;
 
 /// The entry points of images, by the image's name.
 #[derive(Clone, Debug, Default)]
@@ -14,11 +14,11 @@ pub(in crate::agent) struct Images(pub(in crate::agent) BTreeMap<String, Vec<Str
 
 impl Images {
     /// A name without a digest stands for every digest, and one without a tag for every tag.
-    pub(super) fn entry_point(&self, image: &str) -> Result<&[String], Obstacle> {
+    pub(super) fn entry_point(&self, image: &str) -> Result<&[String], StartError> {
         let tagged = image.split_once('@').map_or(image, |(tagged, _)| tagged);
         let bare = tagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(tagged, |(bare, _)| bare);
         let found = [image, tagged, bare].into_iter().find_map(|name| self.0.get(name));
-        found.map(Vec::as_slice).ok_or_else(|| Obstacle {
+        found.map(Vec::as_slice).ok_or_else(|| StartError {
             reason: "ImageHasNoProgram",
             message: format!(
                 "this node pulls no images and has no program for {image:?}: give the container a command, or start \
@@ -28,11 +28,11 @@ impl Images {
     }
 }
 
-pub(super) fn check(images: &Images, pod: &Pod, container: &Container) -> Result<(), Obstacle> {
+pub(super) fn check(images: &Images, pod: &Pod, container: &Container) -> Result<(), StartError> {
     if container.command.is_empty() {
         images.entry_point(&container.image)?;
     }
-    let refuse = |what: &str| Err(Obstacle::unsupported(format!("this node runs plain processes and cannot {what}")));
+    let refuse = |what: &str| Err(StartError::unsupported(format!("this node runs plain processes and cannot {what}")));
     if let Some(mount) = container.volume_mounts.first() {
         return refuse(&format!("mount the volume {:?} at {:?}", mount.name, mount.mount_path));
     }
@@ -86,17 +86,17 @@ mod tests {
 
     #[test]
     fn what_cannot_be_honoured_is_named() {
-        let verdict = |container: Value| {
+        let checked = |container: Value| {
             let container: Container = serde_json::from_value(container).unwrap();
             check(&Images::default(), &Pod::new("p", container.clone()), &container).map_err(|why| why.message)
         };
-        assert_eq!(verdict(json!({"command": ["true"], "securityContext": {"runAsUser": geteuid().as_raw()}})), Ok(()));
+        assert_eq!(checked(json!({"command": ["true"], "securityContext": {"runAsUser": geteuid().as_raw()}})), Ok(()));
         for (container, cause) in [
             (json!({"image": "nginx:1"}), "--image nginx=PROGRAM"),
             (json!({"command": ["true"], "volumeMounts": [{"name": "data", "mountPath": "/d"}]}), "\"data\""),
             (json!({"command": ["true"], "securityContext": {"runAsUser": geteuid().as_raw() + 1}}), "runAsUser"),
         ] {
-            assert!(verdict(container).unwrap_err().contains(cause), "{cause}");
+            assert!(checked(container).unwrap_err().contains(cause), "{cause}");
         }
     }
 }

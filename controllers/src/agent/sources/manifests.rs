@@ -11,15 +11,15 @@ use super::{HASH_ANNOTATION, MIRROR_ANNOTATION, SOURCE_ANNOTATION, Source};
 use crate::agent::environment::references;
 use crate::agent::tls;
 
-/// What one reading of a source gave.
+/// What one read of a source gave.
 #[derive(Debug, Default)]
-pub(super) struct Reading {
+pub(super) struct ReadResult {
     /// `None` if the source has nothing to report, and its last set stands.
     pub(super) pods: Option<Vec<Pod>>,
     pub(super) problems: BTreeSet<String>,
 }
 
-impl Reading {
+impl ReadResult {
     pub(super) fn nothing(problem: impl ToString) -> Self {
         Self { pods: None, problems: [problem.to_string()].into() }
     }
@@ -38,11 +38,11 @@ impl Reading {
         Self { pods: Some(pods), problems }
     }
 
-    /// Like [`Reading::of`], but one invalid manifest discredits all.
+    /// Like [`ReadResult::of`], but one invalid manifest rejects the whole set.
     pub(super) fn all_or_nothing(manifests: &[Manifest], source: Source, node: &str) -> Self {
-        let reading = Self::of(manifests, source, node);
+        let result = Self::of(manifests, source, node);
         let is_valid = |manifest| pod_of(manifest, source, node).is_ok();
-        Self { pods: reading.pods.filter(|_| reading.problems.is_empty() || manifests.iter().all(is_valid)), ..reading }
+        Self { pods: result.pods.filter(|_| result.problems.is_empty() || manifests.iter().all(is_valid)), ..result }
     }
 }
 

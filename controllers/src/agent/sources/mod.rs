@@ -1,8 +1,8 @@
 //! Where a node's pods come from, and what may be done while some sources are silent.
 
+mod api;
 mod manifests;
 mod polled;
-mod store;
 #[cfg(test)]
 mod tests;
 
@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use trimtab::{Key, Object};
 use trimtab_api::Pod;
 
+pub(super) use self::api::{ApiCache, follow};
 pub(super) use self::polled::{Origin, PodUrl, poll};
-pub(super) use self::store::{Listing, follow};
-use super::update::{Order, Wish};
+use super::update::{DesiredState, PodUpdate};
 pub(super) use crate::node_lifecycle::MIRROR_ANNOTATION;
 
 pub(super) const SOURCE_ANNOTATION: &str = "kubernetes.io/config.source";
@@ -47,24 +47,24 @@ impl Source {
     }
 }
 
-/// What a pod is known by: no two of one identity run at once.
-pub(super) type Identity = (Source, Key);
+/// No two pods of one source and key run at once.
+pub(super) type SourceKey = (Source, Key);
 
 /// What each source last reported.
-pub(super) struct Merged {
+pub(super) struct PodConfig {
     configured: BTreeSet<Source>,
-    sets: BTreeMap<Source, BTreeMap<Key, Order>>,
+    sets: BTreeMap<Source, BTreeMap<Key, PodUpdate>>,
     grace_is_over: bool,
 }
 
-impl Merged {
+impl PodConfig {
     pub(super) fn new(configured: impl IntoIterator<Item = Source>) -> Self {
         Self { configured: configured.into_iter().collect(), sets: BTreeMap::new(), grace_is_over: false }
     }
 
     /// Replaces all that a source wants. An empty set, too, makes it seen.
-    pub(super) fn set(&mut self, source: Source, orders: impl IntoIterator<Item = Order>) {
-        self.sets.insert(source, orders.into_iter().map(|order| (order.pod.key(), order)).collect());
+    pub(super) fn set(&mut self, source: Source, updates: impl IntoIterator<Item = PodUpdate>) {
+        self.sets.insert(source, updates.into_iter().map(|update| (update.pod.key(), update)).collect());
     }
 
     pub(super) fn unseen(&self) -> impl Iterator<Item = Source> {
@@ -75,16 +75,20 @@ impl Merged {
         self.grace_is_over = true;
     }
 
-    pub(super) fn wanted(&self) -> impl Iterator<Item = (Source, &Order)> {
-        self.sets.iter().flat_map(|(source, set)| set.values().map(|order| (*source, order)))
+    pub(super) fn wanted(&self) -> impl Iterator<Item = (Source, &PodUpdate)> {
+        self.sets.iter().flat_map(|(source, set)| set.values().map(|update| (*source, update)))
     }
 
     /// What is to become of a pod that is on the node.
-    pub(super) fn order_for(&self, source: Source, pod: &Arc<Pod>) -> Order {
+    pub(super) fn update_for(&self, source: Source, pod: &Arc<Pod>) -> PodUpdate {
         let wanted = self.sets.get(&source).and_then(|set| set.get(&pod.key()));
-        wanted.filter(|order| source.sandbox(&order.pod) == source.sandbox(pod)).cloned().unwrap_or_else(|| {
+        wanted.filter(|update| source.sandbox(&update.pod) == source.sandbox(pod)).cloned().unwrap_or_else(|| {
             let may_clean_up = self.unseen().all(|unseen| self.grace_is_over && unseen != source);
-            Order { pod: pod.clone(), wish: if may_clean_up { Wish::Remove } else { Wish::Hold }, shown_as: None }
+            PodUpdate {
+                pod: pod.clone(),
+                desired: if may_clean_up { DesiredState::Remove } else { DesiredState::Hold },
+                api_pod: None,
+            }
         })
     }
 }

@@ -13,7 +13,7 @@ use trimtab::{ObjectMeta, manifest};
 use trimtab_api::{Node, Pod};
 
 use super::Source;
-use super::manifests::Reading;
+use super::manifests::ReadResult;
 use crate::agent::context::Context;
 use crate::agent::tls::Trust;
 use crate::agent::{files, http, shortage};
@@ -51,18 +51,18 @@ impl Origin {
         }
     }
 
-    pub(super) async fn read(&self, node: &str) -> Reading {
+    pub(super) async fn read(&self, node: &str) -> ReadResult {
         match self {
             Self::Path(path) => {
                 let (path, node) = (path.clone(), node.to_owned());
-                tokio::task::spawn_blocking(move || read_path(&path, &node)).await.unwrap_or_else(Reading::nothing)
+                tokio::task::spawn_blocking(move || read_path(&path, &node)).await.unwrap_or_else(ReadResult::nothing)
             }
             Self::Url(url) => url.read(node).await,
         }
     }
 }
 
-/// Sends the outcome of each reading: the whole set, or `None` if it gave nothing to report.
+/// Sends the result of each read: the whole set, or `None` if it gave nothing to report.
 pub(in crate::agent) async fn poll(
     context: Arc<Context>,
     origin: Origin,
@@ -72,7 +72,7 @@ pub(in crate::agent) async fn poll(
     let node = Node { metadata: ObjectMeta::named(&context.node), ..Node::default() };
     let mut told = BTreeSet::new();
     loop {
-        let Reading { pods, problems } = origin.read(&context.node).await;
+        let ReadResult { pods, problems } = origin.read(&context.node).await;
         for problem in problems.difference(&told) {
             tracing::warn!(source = origin.source().as_str(), "{problem}");
             context.events.warning(&node, "FailedValidation", problem);
@@ -85,20 +85,21 @@ pub(in crate::agent) async fn poll(
     }
 }
 
-fn read_path(path: &Path, node: &str) -> Reading {
+fn read_path(path: &Path, node: &str) -> ReadResult {
     match path.metadata() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Reading::of(&[], Source::File, node),
-        Err(error) => Reading::nothing(files::naming(path)(error)),
-        Ok(metadata) if metadata.is_dir() => read_folder(path, node).unwrap_or_else(Reading::nothing),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => ReadResult::of(&[], Source::File, node),
+        Err(error) => ReadResult::nothing(files::naming(path)(error)),
+        Ok(metadata) if metadata.is_dir() => read_folder(path, node).unwrap_or_else(ReadResult::nothing),
         // A pipe would block for ever.
-        Ok(metadata) if !metadata.is_file() => Reading::nothing(format!("{} is no file or directory", path.display())),
-        Ok(_) => {
-            manifest::read(path).map_or_else(Reading::nothing, |all| Reading::all_or_nothing(&all, Source::File, node))
+        Ok(metadata) if !metadata.is_file() => {
+            ReadResult::nothing(format!("{} is no file or directory", path.display()))
         }
+        Ok(_) => manifest::read(path)
+            .map_or_else(ReadResult::nothing, |all| ReadResult::all_or_nothing(&all, Source::File, node)),
     }
 }
 
-fn read_folder(folder: &Path, node: &str) -> io::Result<Reading> {
+fn read_folder(folder: &Path, node: &str) -> io::Result<ReadResult> {
     let names = files::names(folder)?.into_iter().filter(|name| !name.starts_with('.') && !name.ends_with('~'));
     let (mut manifests, mut problems) = (Vec::new(), Vec::new());
     for path in names.map(|name| folder.join(name)).filter(|path| path.is_file()) {
@@ -109,24 +110,24 @@ fn read_folder(folder: &Path, node: &str) -> io::Result<Reading> {
             Err(error) => problems.push(error.to_string()),
         }
     }
-    let mut reading = Reading::of(&manifests, Source::File, node);
-    reading.problems.extend(problems);
-    Ok(reading)
+    let mut result = ReadResult::of(&manifests, Source::File, node);
+    result.problems.extend(problems);
+    Ok(result)
 }
 
 impl PodUrl {
-    async fn read(&self, node: &str) -> Reading {
+    async fn read(&self, node: &str) -> ReadResult {
         let response = http::send(Request::get(&self.0), Trust::System, Some(BODY_BYTES));
         // The query may hold a token, and the name goes into logs and events.
         let name = self.0.to_string().split('?').next().unwrap_or_default().to_owned();
         match tokio::time::timeout(FETCH_TIME, response).await {
-            Err(_) => Reading::nothing(format!("{name}: no answer within {FETCH_TIME:?}")),
-            Ok(Err(error)) => Reading::nothing(format!("{name}: {error}")),
+            Err(_) => ReadResult::nothing(format!("{name}: no answer within {FETCH_TIME:?}")),
+            Ok(Err(error)) => ReadResult::nothing(format!("{name}: {error}")),
             Ok(Ok(response)) if response.status().as_u16() != 200 => {
-                Reading::nothing(format!("{name}: HTTP status {}", response.status().as_u16()))
+                ReadResult::nothing(format!("{name}: HTTP status {}", response.status().as_u16()))
             }
             Ok(Ok(response)) => manifest::parse(&name, response.body())
-                .map_or_else(Reading::nothing, |all| Reading::all_or_nothing(&all, Source::Http, node)),
+                .map_or_else(ReadResult::nothing, |all| ReadResult::all_or_nothing(&all, Source::Http, node)),
         }
     }
 }

@@ -11,28 +11,28 @@ fn pod(name: &str) -> Arc<Pod> {
 
 const ALL: [Source; 3] = [Source::Api, Source::File, Source::Http];
 
-fn leftovers(merged: &Merged) -> [Wish; 3] {
-    ALL.map(|source| merged.order_for(source, &pod("left")).wish)
+fn leftovers(config: &PodConfig) -> [DesiredState; 3] {
+    ALL.map(|source| config.update_for(source, &pod("left")).desired)
 }
 
 #[test]
 fn leftovers_wait_for_all_sources_and_after_the_grace_for_their_own() {
-    let mut merged = Merged::new(ALL);
-    merged.set(Source::Api, []);
-    merged.set(Source::File, []);
-    assert_eq!(leftovers(&merged), [Wish::Hold; 3]);
-    merged.end_grace();
-    assert_eq!(leftovers(&merged), [Wish::Remove, Wish::Remove, Wish::Hold]);
-    merged.set(Source::Http, []);
-    assert_eq!(leftovers(&merged), [Wish::Remove; 3]);
+    let mut config = PodConfig::new(ALL);
+    config.set(Source::Api, []);
+    config.set(Source::File, []);
+    assert_eq!(leftovers(&config), [DesiredState::Hold; 3]);
+    config.end_grace();
+    assert_eq!(leftovers(&config), [DesiredState::Remove, DesiredState::Remove, DesiredState::Hold]);
+    config.set(Source::Http, []);
+    assert_eq!(leftovers(&config), [DesiredState::Remove; 3]);
 }
 
 #[test]
 fn a_source_speaks_only_for_its_own_pods() {
-    let mut merged = Merged::new([Source::Api, Source::File]);
-    merged.set(Source::Api, []);
-    merged.set(Source::File, [Order { pod: pod("left"), wish: Wish::Run, shown_as: None }]);
-    assert_eq!(leftovers(&merged), [Wish::Remove, Wish::Run, Wish::Remove]);
+    let mut config = PodConfig::new([Source::Api, Source::File]);
+    config.set(Source::Api, []);
+    config.set(Source::File, [PodUpdate { pod: pod("left"), desired: DesiredState::Run, api_pod: None }]);
+    assert_eq!(leftovers(&config), [DesiredState::Remove, DesiredState::Run, DesiredState::Remove]);
 }
 
 fn v1(name: &str, image: &str) -> String {
@@ -62,13 +62,13 @@ async fn a_directory_gives_its_good_pods_and_names_the_bad() {
         fs::write(folder.path().join(name), content).unwrap();
     }
     fs::create_dir(folder.path().join("inner")).unwrap();
-    let reading = Origin::Path(folder.path().into()).read("n").await;
-    let pods = reading.pods.unwrap();
+    let result = Origin::Path(folder.path().into()).read("n").await;
+    let pods = result.pods.unwrap();
     let found: Vec<_> = pods.iter().map(|pod| (pod.name(), pod.namespace(), &*pod.spec.containers[0].image)).collect();
     assert_eq!(found, [("web", "default", "first"), (pods[1].uid(), "default", "old"), ("old", "default", "i")]);
     let causes = ["b.yaml:1: dropped the second", "c.yaml:", "metadata.name", "the Secret \"s\"", "\"Service\""];
-    assert_eq!(reading.problems.len(), causes.len(), "{:?}", reading.problems);
-    reading.problems.iter().zip(causes).for_each(|(problem, cause)| assert!(problem.contains(cause), "{problem}"));
+    assert_eq!(result.problems.len(), causes.len(), "{:?}", result.problems);
+    result.problems.iter().zip(causes).for_each(|(problem, cause)| assert!(problem.contains(cause), "{problem}"));
 }
 
 #[tokio::test]

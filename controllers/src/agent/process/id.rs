@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 use crate::agent::shortage::is_shortage;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Identity {
+pub(super) struct ProcessId {
     pub(super) pid: u32,
     /// The boot, and the tick at which the process started. `None` where there is no `/proc`.
     pub(super) birth: Option<String>,
 }
 
-impl Identity {
+impl ProcessId {
     pub(super) fn of(pid: u32) -> io::Result<Self> {
         Ok(Self { pid, birth: birth(pid)? })
     }
@@ -57,17 +57,20 @@ mod tests {
     use super::*;
 
     /// The signal that ends a process which is first given to `kill_group`, and then sent SIGTERM.
-    fn ending(identity: impl Fn(u32) -> Identity) -> Option<i32> {
+    fn fatal_signal(id: impl Fn(u32) -> ProcessId) -> Option<i32> {
         let mut child = Command::new("sleep").arg("60").process_group(0).spawn().unwrap();
-        identity(child.id()).kill_group().unwrap();
+        id(child.id()).kill_group().unwrap();
         signal_group(child.id(), Signal::SIGTERM);
         child.wait().unwrap().signal()
     }
 
     #[test]
     fn a_process_that_merely_has_the_pid_is_not_signalled() {
-        assert_eq!(ending(|pid| Identity::of(pid).unwrap()), Some(9));
-        assert_eq!(ending(|pid| Identity { pid, birth: birth(pid).unwrap().map(|birth| birth + "0") }), Some(15));
-        assert_eq!(ending(|pid| Identity { pid, birth: None }), Some(15));
+        assert_eq!(fatal_signal(|pid| ProcessId::of(pid).unwrap()), Some(9));
+        assert_eq!(
+            fatal_signal(|pid| ProcessId { pid, birth: birth(pid).unwrap().map(|birth| birth + "0") }),
+            Some(15)
+        );
+        assert_eq!(fatal_signal(|pid| ProcessId { pid, birth: None }), Some(15));
     }
 }

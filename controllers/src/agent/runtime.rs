@@ -1,4 +1,4 @@
-//! What the agent needs of the thing that runs containers.
+//! What the agent needs of a container runtime, as the kubelet's CRI. A run is one attempt of a container.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -14,7 +14,7 @@ use trimtab_api::{Container, Pod};
 use super::shortage::is_shortage;
 
 /// Runs containers. What it starts outlives the agent, and is found again by the next one.
-pub(super) trait Executor: Send + Sync {
+pub(super) trait ContainerRuntime: Send + Sync {
     /// The names of the sandboxes. Each holds one pod, and is what `pod` names below.
     fn sandboxes(&self) -> io::Result<Vec<String>>;
 
@@ -25,10 +25,10 @@ pub(super) trait Executor: Send + Sync {
     fn remove<'a>(&'a self, pod: &'a str) -> BoxFuture<'a, io::Result<()>>;
 
     /// Whether it can do all that a container asks for.
-    fn check(&self, pod: &Pod, container: &Container) -> Result<(), Obstacle>;
+    fn check(&self, pod: &Pod, container: &Container) -> Result<(), StartError>;
 
     /// Starts a run, and forgets all but the one before it.
-    fn start<'a>(&'a self, id: &'a RunId, launch: Launch) -> BoxFuture<'a, Result<Run, Obstacle>>;
+    fn start<'a>(&'a self, id: &'a RunId, launch: ContainerConfig) -> BoxFuture<'a, Result<Run, StartError>>;
 
     /// The runs of a container that it remembers, oldest first.
     fn runs<'a>(&'a self, pod: &'a str, container: &'a str) -> BoxFuture<'a, Vec<Run>>;
@@ -37,11 +37,11 @@ pub(super) trait Executor: Send + Sync {
     fn ended<'a>(&'a self, id: &'a RunId) -> BoxFuture<'a, Exit>;
 
     /// Asks a run to end, and has it killed after `grace`. A later call can only bring that forward.
-    /// It returns once the order is given, or the run is over.
+    /// It returns once the request is delivered, or the run is over.
     fn stop<'a>(&'a self, id: &'a RunId, grace: Duration) -> BoxFuture<'a, ()>;
 
     /// Runs a program beside a run, and fails with its output unless it exits with 0. Dropping this kills it.
-    fn exec<'a>(&'a self, id: &'a RunId, command: &'a [String]) -> BoxFuture<'a, Result<(), Failure>>;
+    fn exec<'a>(&'a self, id: &'a RunId, command: &'a [String]) -> BoxFuture<'a, Result<(), ProbeError>>;
 
     /// What a run has printed.
     fn log(&self, id: &RunId, options: LogOptions) -> io::Result<ByteStream>;
@@ -59,7 +59,7 @@ pub(super) struct RunId {
 
 /// A container with every reference resolved.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Launch {
+pub(super) struct ContainerConfig {
     pub(super) image: String,
     pub(super) command: Vec<String>,
     pub(super) args: Vec<String>,
@@ -79,20 +79,20 @@ pub(super) struct Run {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Exit {
-    pub(super) how: Ending,
+    pub(super) how: Termination,
     pub(super) at: Time,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) enum Ending {
+pub(super) enum Termination {
     Code(i32),
     Signal(i32),
     /// Nobody saw it end, as when the machine went down.
     Unknown,
 }
 
-impl Ending {
+impl Termination {
     /// As a shell reports it.
     pub(super) fn code(self) -> i32 {
         match self {
@@ -105,12 +105,12 @@ impl Ending {
 
 /// Why a container cannot start.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Obstacle {
+pub(super) struct StartError {
     pub(super) reason: &'static str,
     pub(super) message: String,
 }
 
-impl Obstacle {
+impl StartError {
     pub(super) const CONFIG: &str = "CreateContainerConfigError";
 
     pub(super) fn unsupported(message: impl Into<String>) -> Self {
@@ -128,19 +128,19 @@ impl Obstacle {
 
 /// Why a probe or a hook did not pass.
 #[derive(Debug)]
-pub(super) enum Failure {
+pub(super) enum ProbeError {
     Container(String),
     /// The node lacked the means to try.
     Shortage(String),
 }
 
-impl From<String> for Failure {
+impl From<String> for ProbeError {
     fn from(cause: String) -> Self {
         Self::Container(cause)
     }
 }
 
-impl From<io::Error> for Failure {
+impl From<io::Error> for ProbeError {
     fn from(error: io::Error) -> Self {
         if is_shortage(&error) { Self::Shortage(error.to_string()) } else { Self::Container(error.to_string()) }
     }

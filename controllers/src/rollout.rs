@@ -1,13 +1,13 @@
 //! The arithmetic of a rolling update, for every kind of deployment.
 
-/// A number of pods, outright or as a share of the target.
+/// `maxSurge` or `maxUnavailable`: a number of pods, or a share of the target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Allowance {
+pub(crate) enum IntOrPercent {
     Pods(u32),
     Percent(u32),
 }
 
-impl Allowance {
+impl IntOrPercent {
     fn of(self, target: u32, divide: fn(u64, u64) -> u64) -> u32 {
         match self {
             Self::Pods(count) => count,
@@ -30,7 +30,7 @@ pub(crate) struct Bounds {
 
 impl Bounds {
     /// The surge rounds up and the unavailable pods down. If both give 0 nothing could move, so one may be unavailable.
-    pub(crate) fn rolling(target: u32, surge: Allowance, unavailable: Allowance) -> Self {
+    pub(crate) fn rolling(target: u32, surge: IntOrPercent, unavailable: IntOrPercent) -> Self {
         let surge = surge.of(target, u64::div_ceil);
         let unavailable = unavailable.of(target, |share, whole| share / whole).max(u32::from(surge == 0));
         let ceiling = if target == 0 { 0 } else { target.saturating_add(surge) };
@@ -55,7 +55,7 @@ impl Bounds {
 
 #[cfg(test)]
 mod tests {
-    use super::Allowance::{Percent, Pods};
+    use super::IntOrPercent::{Percent, Pods};
     use super::*;
 
     /// The sizes as `old/new`, over rounds in which new pods get ready or never do.
@@ -88,12 +88,12 @@ mod tests {
     }
 
     #[test]
-    fn one_pod_may_be_unavailable_when_both_allowances_come_to_nothing() {
+    fn one_pod_may_be_unavailable_when_both_limits_come_to_nothing() {
         assert_eq!(Bounds::rolling(3, Pods(0), Percent(25)), Bounds { target: 3, ceiling: 3, floor: 2 });
     }
 
     #[test]
-    fn huge_allowances_do_not_wrap() {
+    fn huge_limits_do_not_wrap() {
         let bounds = Bounds::rolling(u32::MAX, Percent(u32::MAX), Percent(u32::MAX));
         assert_eq!(bounds, Bounds { target: u32::MAX, ceiling: u32::MAX, floor: 0 });
     }

@@ -15,7 +15,7 @@ use trimtab_api::{Deployment, Pod, ReplicaSet};
 
 use self::history::{History, REVISION};
 use self::plan::Plan;
-use self::status::Progress;
+use self::status::RolloutProgress;
 
 pub(crate) fn bundle() -> Bundle {
     // A template that is replaced quickly may never get a set, and so no revision.
@@ -179,11 +179,11 @@ impl Deployments {
             (status.updated_replicas, status.available_replicas, deployment.spec.replicas);
         let state = format!("of {wanted} pods, {updated} are up to date and {available} available");
         Ok(match progress {
-            Progress::Complete => Outcome::done(),
-            Progress::Paused => Outcome::waiting(format!("it is paused; {state}")),
-            Progress::UnderWay(None) => Outcome::waiting(state),
-            Progress::UnderWay(Some(deadline)) => Outcome::waiting_for(state, deadline),
-            Progress::TimedOut => {
+            RolloutProgress::Complete => Outcome::done(),
+            RolloutProgress::Paused => Outcome::waiting(format!("it is paused; {state}")),
+            RolloutProgress::UnderWay(None) => Outcome::waiting(state),
+            RolloutProgress::UnderWay(Some(deadline)) => Outcome::waiting_for(state, deadline),
+            RolloutProgress::TimedOut => {
                 Outcome::waiting(format!("the rollout failed to progress within its deadline; {state}"))
             }
         })

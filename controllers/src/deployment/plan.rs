@@ -8,8 +8,8 @@ use trimtab::resource::IntOrString;
 use trimtab_api::{Deployment, DeploymentStrategyType, ReplicaSet};
 
 use super::history::{self, History, REVISION};
-use super::sizes::{self, Mode, Set};
-use crate::rollout::{Allowance, Bounds};
+use super::sizes::{self, Mode, ReplicaSetSize};
+use crate::rollout::{Bounds, IntOrPercent};
 
 /// The Deployment's size when a ReplicaSet was last sized.
 const DESIRED_REPLICAS: &str = "deployment.kubernetes.io/desired-replicas";
@@ -62,17 +62,17 @@ pub(super) fn bounds(deployment: &Deployment) -> Bounds {
     if recreates(deployment) {
         return Bounds::exact(target);
     }
-    let allowance = |value: &IntOrString| match value {
-        IntOrString::Int(pods) => Allowance::Pods(count(*pods)),
-        text => Allowance::Percent(text.percent().unwrap_or(0)),
+    let int_or_percent = |value: &IntOrString| match value {
+        IntOrString::Int(pods) => IntOrPercent::Pods(count(*pods)),
+        text => IntOrPercent::Percent(text.percent().unwrap_or(0)),
     };
     let limits = deployment.spec.strategy.rolling_update.clone().unwrap_or_default();
-    Bounds::rolling(target, allowance(&limits.max_surge), allowance(&limits.max_unavailable))
+    Bounds::rolling(target, int_or_percent(&limits.max_surge), int_or_percent(&limits.max_unavailable))
 }
 
-pub(super) fn measure(set: &ReplicaSet, target: u32) -> Set {
+pub(super) fn measure(set: &ReplicaSet, target: u32) -> ReplicaSetSize {
     let sized_for = set.annotation(DESIRED_REPLICAS).and_then(|text| text.parse::<u32>().ok());
-    Set {
+    ReplicaSetSize {
         size: count(set.spec.replicas),
         pods: count(set.status.replicas),
         available: count(set.status.available_replicas),

@@ -16,7 +16,7 @@ const UNDER_WAY: &str = "ReplicaSetUpdated";
 const TIMED_OUT: &str = "ProgressDeadlineExceeded";
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Progress {
+pub(super) enum RolloutProgress {
     Complete,
     Paused,
     /// With the time left until the progress deadline, if one applies.
@@ -24,7 +24,7 @@ pub(super) enum Progress {
     TimedOut,
 }
 
-pub(super) fn report(deployment: &Deployment, history: &History, now: Time) -> (DeploymentStatus, Progress) {
+pub(super) fn report(deployment: &Deployment, history: &History, now: Time) -> (DeploymentStatus, RolloutProgress) {
     let total = |of: fn(&ReplicaSet) -> i32| history.all().map(|set| of(set)).fold(0, i32::saturating_add);
     let available_replicas = total(|set| set.status.available_replicas);
     let mut status = DeploymentStatus {
@@ -54,7 +54,12 @@ pub(super) fn report(deployment: &Deployment, history: &History, now: Time) -> (
 }
 
 /// The deadline runs from the `lastUpdateTime` of the `Progressing` condition, so it outlives a restart.
-fn track_progress(deployment: &Deployment, history: &History, status: &mut DeploymentStatus, now: Time) -> Progress {
+fn track_progress(
+    deployment: &Deployment,
+    history: &History,
+    status: &mut DeploymentStatus,
+    now: Time,
+) -> RolloutProgress {
     let (spec, before) = (&deployment.spec, &deployment.status);
     let set = history
         .current
@@ -71,27 +76,27 @@ fn track_progress(deployment: &Deployment, history: &History, status: &mut Deplo
 
     if spec.paused {
         mark(ConditionStatus::Unknown, "DeploymentPaused", "The Deployment is paused.");
-        return if complete { Progress::Complete } else { Progress::Paused };
+        return if complete { RolloutProgress::Complete } else { RolloutProgress::Paused };
     }
     if complete {
         mark(ConditionStatus::True, COMPLETE, &format!("{set} is rolled out."));
-        return Progress::Complete;
+        return RolloutProgress::Complete;
     }
     if was(COMPLETE) && all_updated {
         // Scaling, or the loss of a pod, is no rollout.
-        return Progress::UnderWay(None);
+        return RolloutProgress::UnderWay(None);
     }
     let stalled = earlier.filter(|_| !advanced && (was(UNDER_WAY) || was(TIMED_OUT)));
     let since = stalled.and_then(|earlier| earlier.last_update_time).unwrap_or(stamp);
     if stalled.is_some() && (was(TIMED_OUT) || now >= since + deadline) {
         mark(ConditionStatus::False, TIMED_OUT, &format!("{set} made no progress within the deadline."));
-        return Progress::TimedOut;
+        return RolloutProgress::TimedOut;
     }
     mark(ConditionStatus::True, UNDER_WAY, &format!("{set} is rolling out."));
     for condition in status.conditions.iter_mut().filter(|each| each.type_ == PROGRESSING) {
         condition.last_update_time = Some(since);
     }
-    Progress::UnderWay(Some((since + deadline).since(now)))
+    RolloutProgress::UnderWay(Some((since + deadline).since(now)))
 }
 
 fn is_complete(deployment: &Deployment, history: &History, status: &DeploymentStatus) -> bool {

@@ -9,7 +9,7 @@ use trimtab_api::{Container, Deployment, DeploymentStrategyType, PodTemplateSpec
 
 use super::history::{self, History, REVISION};
 use super::plan::plan;
-use super::status::{Progress, report};
+use super::status::{RolloutProgress, report};
 
 struct Rollout {
     deployment: Deployment,
@@ -28,12 +28,12 @@ impl Rollout {
             sets: Vec::new(),
             now: Time::default(),
         };
-        assert_eq!(rollout.settle(), Progress::Complete);
+        assert_eq!(rollout.settle(), RolloutProgress::Complete);
         rollout
     }
 
     /// One pass. Then each set has its pods, which are available unless their image is `broken`.
-    fn step(&mut self) -> Progress {
+    fn step(&mut self) -> RolloutProgress {
         let history = History::new(&self.deployment, self.sets.clone());
         let (status, progress) = report(&self.deployment, &history, self.now);
         let plan = plan(&self.deployment, &history, false);
@@ -51,17 +51,17 @@ impl Rollout {
         progress
     }
 
-    fn settle(&mut self) -> Progress {
+    fn settle(&mut self) -> RolloutProgress {
         (0..20).for_each(|_| _ = self.step());
         self.step()
     }
 
-    fn roll(&mut self, image: &str) -> Progress {
+    fn roll(&mut self, image: &str) -> RolloutProgress {
         self.deployment.spec.template = template(image);
         self.settle()
     }
 
-    fn after(&mut self, seconds: u64) -> Progress {
+    fn after(&mut self, seconds: u64) -> RolloutProgress {
         self.now = self.now + Duration::from_secs(seconds);
         self.settle()
     }
@@ -85,7 +85,7 @@ fn an_earlier_template_gets_its_set_back_under_a_new_revision() {
     let mut rollout = Rollout::complete(3);
     rollout.roll("2");
     assert_eq!(rollout.summary(), "1#1=0 2#2=3");
-    assert_eq!(rollout.roll("1"), Progress::Complete);
+    assert_eq!(rollout.roll("1"), RolloutProgress::Complete);
     assert_eq!(rollout.summary(), "1#3=3 2#2=0");
 }
 
@@ -122,14 +122,17 @@ fn the_history_limit_drops_the_oldest_empty_sets() {
 fn a_rollout_without_progress_times_out_and_the_next_one_starts_afresh() {
     let mut rollout = Rollout::complete(3);
     rollout.after(5000);
-    assert_eq!(rollout.roll("broken"), Progress::UnderWay(Some(Duration::from_secs(600))));
-    assert_eq!(rollout.after(599), Progress::UnderWay(Some(Duration::from_secs(1))));
-    assert_eq!(rollout.after(1), Progress::TimedOut);
+    assert_eq!(rollout.roll("broken"), RolloutProgress::UnderWay(Some(Duration::from_secs(600))));
+    assert_eq!(rollout.after(599), RolloutProgress::UnderWay(Some(Duration::from_secs(1))));
+    assert_eq!(rollout.after(1), RolloutProgress::TimedOut);
     assert_eq!(rollout.reason("Progressing"), "ProgressDeadlineExceeded");
     assert_eq!(rollout.reason("Available"), "MinimumReplicasAvailable");
     rollout.deployment.spec.template = template("2");
-    assert!(matches!(rollout.step(), Progress::UnderWay(_)));
-    assert_eq!((rollout.settle(), rollout.reason("Progressing")), (Progress::Complete, "NewReplicaSetAvailable"));
+    assert!(matches!(rollout.step(), RolloutProgress::UnderWay(_)));
+    assert_eq!(
+        (rollout.settle(), rollout.reason("Progressing")),
+        (RolloutProgress::Complete, "NewReplicaSetAvailable")
+    );
 }
 
 #[test]
@@ -137,9 +140,9 @@ fn a_pause_holds_the_template_and_the_deadline_but_not_the_size() {
     let mut rollout = Rollout::complete(3);
     (rollout.deployment.spec.paused, rollout.deployment.spec.replicas) = (true, 5);
     rollout.roll("broken");
-    assert_eq!((rollout.after(5000), rollout.summary().as_str()), (Progress::Paused, "1#1=5"));
+    assert_eq!((rollout.after(5000), rollout.summary().as_str()), (RolloutProgress::Paused, "1#1=5"));
     rollout.deployment.spec.paused = false;
-    assert_eq!(rollout.settle(), Progress::UnderWay(Some(Duration::from_secs(600))));
+    assert_eq!(rollout.settle(), RolloutProgress::UnderWay(Some(Duration::from_secs(600))));
 }
 
 #[test]

@@ -32,14 +32,14 @@ impl Zone {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Health {
+pub(super) enum NodeHealth {
     Ready,
     /// It has missed heartbeats, but is not lost yet. Nodes that go silent together are found lost one by one.
     Late,
     NotReady,
 }
 
-impl Health {
+impl NodeHealth {
     /// `heartbeat` is how long the node has been silent and how long it may be, if it has a lease.
     pub(super) fn of(node: &Node, heartbeat: Option<(Duration, Duration)>) -> Self {
         match heartbeat {
@@ -52,7 +52,7 @@ impl Health {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Pace {
+pub(super) enum EvictionRate {
     /// One node in this time.
     Every(Duration),
     /// It depends on whether the late nodes are heard again.
@@ -61,38 +61,38 @@ pub(super) enum Pace {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Count {
+struct NodeCounts {
     all: usize,
     ready: usize,
     late: usize,
 }
 
 #[derive(Default)]
-pub(super) struct Survey {
-    zones: BTreeMap<Zone, Count>,
-    cluster: Count,
+pub(super) struct ZoneStates {
+    zones: BTreeMap<Zone, NodeCounts>,
+    cluster: NodeCounts,
 }
 
-impl Survey {
-    pub(super) fn of<'a>(nodes: impl Iterator<Item = (&'a Node, Health)>) -> Self {
-        let mut survey = Self::default();
+impl ZoneStates {
+    pub(super) fn of<'a>(nodes: impl Iterator<Item = (&'a Node, NodeHealth)>) -> Self {
+        let mut zone_states = Self::default();
         for (node, health) in nodes.filter(|(node, _)| node.label(UNCOUNTED_LABEL).is_none()) {
-            for count in [survey.zones.entry(Zone::of(node)).or_default(), &mut survey.cluster] {
+            for count in [zone_states.zones.entry(Zone::of(node)).or_default(), &mut zone_states.cluster] {
                 count.all += 1;
-                count.ready += usize::from(health == Health::Ready);
-                count.late += usize::from(health == Health::Late);
+                count.ready += usize::from(health == NodeHealth::Ready);
+                count.late += usize::from(health == NodeHealth::Late);
             }
         }
-        survey
+        zone_states
     }
 
-    pub(super) fn pace(&self, zone: &Zone) -> Pace {
+    pub(super) fn eviction_rate(&self, zone: &Zone) -> EvictionRate {
         let zone = self.zones.get(zone).copied().unwrap_or_default();
         let at_best = interval(zone.all, zone.ready + zone.late, self.cluster.ready + self.cluster.late);
         match (at_best, interval(zone.all, zone.ready, self.cluster.ready)) {
-            (None, _) => Pace::Stopped,
-            (Some(_), None) => Pace::Undecided,
-            (Some(one), Some(other)) => Pace::Every(one.max(other)),
+            (None, _) => EvictionRate::Stopped,
+            (Some(_), None) => EvictionRate::Undecided,
+            (Some(one), Some(other)) => EvictionRate::Every(one.max(other)),
         }
     }
 }
@@ -114,30 +114,30 @@ fn interval(nodes: usize, ready: usize, ready_in_cluster: usize) -> Option<Durat
 mod tests {
     use super::*;
 
-    /// The pace of the first zone. Each has a number of ready, late and lost nodes.
-    fn pace(zones: &[[usize; 3]]) -> Pace {
+    /// The eviction rate of the first zone. Each has a number of ready, late and lost nodes.
+    fn eviction_rate(zones: &[[usize; 3]]) -> EvictionRate {
         let mut nodes = Vec::new();
         for (zone, counts) in zones.iter().enumerate() {
             let mut node = Node::default();
             node.metadata.labels.insert("topology.kubernetes.io/zone".to_owned(), zone.to_string());
-            for (health, count) in [Health::Ready, Health::Late, Health::NotReady].into_iter().zip(counts) {
+            for (health, count) in [NodeHealth::Ready, NodeHealth::Late, NodeHealth::NotReady].into_iter().zip(counts) {
                 nodes.extend(std::iter::repeat_n((node.clone(), health), *count));
             }
         }
-        Survey::of(nodes.iter().map(|(node, health)| (node, *health))).pace(&Zone::of(&nodes[0].0))
+        ZoneStates::of(nodes.iter().map(|(node, health)| (node, *health))).eviction_rate(&Zone::of(&nodes[0].0))
     }
 
     #[test]
-    fn the_pace_falls_as_more_of_a_zone_is_lost() {
-        let (usual, slow) = (Pace::Every(USUAL_INTERVAL), Pace::Every(UNHEALTHY_INTERVAL));
-        assert_eq!(pace(&[[1, 0, 2]]), usual);
-        assert_eq!(pace(&[[10, 0, 10]]), usual);
-        assert_eq!(pace(&[[9, 0, 11]]), Pace::Stopped);
-        assert_eq!(pace(&[[1, 0, 49], [100, 0, 0]]), Pace::Stopped);
-        assert_eq!(pace(&[[1, 0, 50]]), slow);
-        assert_eq!(pace(&[[0, 0, 5], [1, 0, 0]]), usual);
-        assert_eq!(pace(&[[0, 0, 60], [0, 0, 1]]), Pace::Stopped);
-        assert_eq!(pace(&[[0, 2, 1]]), Pace::Undecided);
-        assert_eq!(pace(&[[5, 1, 1]]), usual);
+    fn the_eviction_rate_falls_as_more_of_a_zone_is_lost() {
+        let (usual, slow) = (EvictionRate::Every(USUAL_INTERVAL), EvictionRate::Every(UNHEALTHY_INTERVAL));
+        assert_eq!(eviction_rate(&[[1, 0, 2]]), usual);
+        assert_eq!(eviction_rate(&[[10, 0, 10]]), usual);
+        assert_eq!(eviction_rate(&[[9, 0, 11]]), EvictionRate::Stopped);
+        assert_eq!(eviction_rate(&[[1, 0, 49], [100, 0, 0]]), EvictionRate::Stopped);
+        assert_eq!(eviction_rate(&[[1, 0, 50]]), slow);
+        assert_eq!(eviction_rate(&[[0, 0, 5], [1, 0, 0]]), usual);
+        assert_eq!(eviction_rate(&[[0, 0, 60], [0, 0, 1]]), EvictionRate::Stopped);
+        assert_eq!(eviction_rate(&[[0, 2, 1]]), EvictionRate::Undecided);
+        assert_eq!(eviction_rate(&[[5, 1, 1]]), usual);
     }
 }

@@ -3,7 +3,7 @@
 //! It handles leases and not nodes, so only a node that has sent a heartbeat can lose it.
 
 mod disruption;
-mod pacing;
+mod eviction_queue;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,8 +15,8 @@ use trimtab::prelude::*;
 use trimtab::{Bundle, Change, DeleteOptions};
 use trimtab_api::{ConditionStatus, Node, NodeCondition, NodeStatus, Pod, PodPhase, Taint, TaintEffect};
 
-use self::disruption::{Health, Survey, Zone};
-use self::pacing::{Pacing, Turn};
+use self::disruption::{NodeHealth, Zone, ZoneStates};
+use self::eviction_queue::{EvictionDecision, EvictionQueue};
 
 pub(crate) const LEASE_NAMESPACE: &str = "kube-node-lease";
 /// On a mirror pod: the hash of the pod that it shows.
@@ -59,10 +59,10 @@ struct NodeLifecycle {
     #[controller(given)]
     evict_after: EvictAfter,
     #[controller(default)]
-    pacing: Arc<Mutex<Pacing>>,
+    queue: Arc<Mutex<EvictionQueue>>,
     /// The latest look at all nodes, and its time.
     #[controller(default)]
-    survey: Mutex<Option<(Instant, Arc<Survey>)>>,
+    zone_states: Mutex<Option<(Instant, Arc<ZoneStates>)>>,
 }
 
 fn is_heartbeat(lease: &Lease) -> bool {
@@ -76,17 +76,19 @@ fn allowed_silence(lease: &Lease) -> Duration {
 
 impl Handle for NodeLifecycle {
     async fn start(&self) -> Result<()> {
-        let pacing = self.pacing.clone();
+        let queue = self.queue.clone();
         self.leases.observe(move |change| match change {
             Change::Updated { old, new } if old.spec.renew_time == new.spec.renew_time => {}
-            Change::Added(new) | Change::Updated { new, .. } => pacing.lock().hear(new.key(), Instant::now()),
-            Change::Deleted { last, .. } => pacing.lock().forget(&last.key()),
+            Change::Added(new) | Change::Updated { new, .. } => {
+                queue.lock().record_heartbeat(new.key(), Instant::now())
+            }
+            Change::Deleted { last, .. } => queue.lock().forget(&last.key()),
         });
         Ok(())
     }
 
     async fn handle(&self, lease: &Lease) -> Result<Outcome> {
-        let (silence, allowed) = (self.pacing.lock().silence(&lease.key(), Instant::now()), allowed_silence(lease));
+        let (silence, allowed) = (self.queue.lock().silence(&lease.key(), Instant::now()), allowed_silence(lease));
         if silence < allowed {
             return Ok(Outcome::again_after(allowed - silence));
         }
@@ -107,23 +109,23 @@ impl NodeLifecycle {
             self.events.warning(node, "NodeNotReady", message);
         }
         let pods = || pods.iter().filter(|pod| !pod.status.phase.has_ended());
-        // A node with nothing to evict leaves its turn to the others.
-        let has_work = pods().any(|pod| patience(pod, self.evict_after.0).is_some());
-        let (evicting_for, mut next) = match has_work.then(|| self.turn(lease, node)) {
-            Some(Turn::Since(time)) => (Some(time), RECHECK),
-            Some(Turn::AskAgain(delay)) => (None, delay.min(RECHECK)),
-            Some(Turn::Stopped { is_news }) => {
-                if is_news {
+        // A node with nothing to evict must not use up the rate limit.
+        let has_work = pods().any(|pod| toleration_time(pod, self.evict_after.0).is_some());
+        let (evicting_for, mut next) = match has_work.then(|| self.decide(lease, node)) {
+            Some(EvictionDecision::EvictingFor(time)) => (Some(time), RECHECK),
+            Some(EvictionDecision::AskAgain(delay)) => (None, delay.min(RECHECK)),
+            Some(EvictionDecision::Stopped { is_new }) => {
+                if is_new {
                     let why = "its pods stay, as so many nodes are not ready that the fault may be the network's";
                     self.events.warning(node, "EvictionStopped", why);
                 }
-                (None, allowed_silence(lease).clamp(pacing::SOON, RECHECK))
+                (None, allowed_silence(lease).clamp(eviction_queue::SOON, RECHECK))
             }
             None => (None, RECHECK),
         };
         for pod in pods() {
-            let times = patience(pod, self.evict_after.0).zip(evicting_for);
-            match times.map(|(patience, passed)| patience.saturating_sub(passed)) {
+            let times = toleration_time(pod, self.evict_after.0).zip(evicting_for);
+            match times.map(|(toleration_time, passed)| toleration_time.saturating_sub(passed)) {
                 Some(Duration::ZERO) => self.evict(pod).await?,
                 left => {
                     next = next.min(left.unwrap_or(RECHECK));
@@ -136,22 +138,22 @@ impl NodeLifecycle {
         Ok(Outcome::again_after(next))
     }
 
-    fn turn(&self, lease: &Lease, node: &Node) -> Turn {
+    fn decide(&self, lease: &Lease, node: &Node) -> EvictionDecision {
         let (now, allowed, zone) = (Instant::now(), allowed_silence(lease), Zone::of(node));
-        let pace = self.survey(now, (allowed / 8).min(Duration::from_secs(1))).pace(&zone);
-        self.pacing.lock().turn(&lease.key(), zone, pace, allowed, now)
+        let eviction_rate = self.zone_states(now, (allowed / 8).min(Duration::from_secs(1))).eviction_rate(&zone);
+        self.queue.lock().decide(&lease.key(), zone, eviction_rate, allowed, now)
     }
 
     /// The health of all nodes. Lost nodes share one look at them for as long as `life`.
-    fn survey(&self, now: Instant, life: Duration) -> Arc<Survey> {
-        let mut latest = self.survey.lock();
+    fn zone_states(&self, now: Instant, life: Duration) -> Arc<ZoneStates> {
+        let mut latest = self.zone_states.lock();
         latest.take_if(|(made, _)| now > *made + life);
         let health = |node: &Node| {
             let lease = self.leases.peek(Key::new(LEASE_NAMESPACE, node.name()));
-            let times = lease.map(|lease| (self.pacing.lock().silence(&lease.key(), now), allowed_silence(&lease)));
-            Health::of(node, times)
+            let times = lease.map(|lease| (self.queue.lock().silence(&lease.key(), now), allowed_silence(&lease)));
+            NodeHealth::of(node, times)
         };
-        let make = || (now, Arc::new(Survey::of(self.nodes.list().iter().map(|node| (&**node, health(node))))));
+        let make = || (now, Arc::new(ZoneStates::of(self.nodes.list().iter().map(|node| (&**node, health(node))))));
         latest.get_or_insert_with(make).1.clone()
     }
 
@@ -187,8 +189,8 @@ fn is_mirror(pod: &Pod) -> bool {
     pod.metadata.annotations.contains_key(MIRROR_ANNOTATION)
 }
 
-/// How long a pod stays once its lost node has had its turn; `None` is for ever.
-fn patience(pod: &Pod, usual: Duration) -> Option<Duration> {
+/// How long a pod stays once the eviction of its node has begun; `None` is for ever.
+fn toleration_time(pod: &Pod, usual: Duration) -> Option<Duration> {
     if !pod.is_active() {
         return Some(usual);
     }

@@ -1,8 +1,8 @@
 //! Keeps the pods of ReplicationControllers and ReplicaSets at their number.
 
-mod census;
-mod keeper;
 mod plan;
+mod pod_index;
+mod sync;
 #[cfg(test)]
 mod tests;
 mod workload;
@@ -11,7 +11,7 @@ use trimtab::Bundle;
 use trimtab::prelude::*;
 use trimtab_api::{Pod, ReplicaSet, ReplicationController};
 
-use self::keeper::{Keeper, SharedCensus};
+use self::sync::{ReplicaSync, SharedPodIndex};
 use self::workload::{Workload, adopters};
 
 /// The condition of an owner whose pods are refused.
@@ -35,18 +35,18 @@ macro_rules! replication_of {
             status: StatusWriter<$kind>,
             events: Recorder,
             #[controller(default)]
-            census: SharedCensus,
+            index: SharedPodIndex,
         }
 
         impl Handle for $controller {
             async fn start(&self) -> Result<()> {
-                self.census.follow(&self.pods, $kind::kind());
+                self.index.follow(&self.pods, $kind::kind());
                 Ok(())
             }
 
             async fn handle(&self, owner: &$kind) -> Result<Outcome> {
-                let Self { pods, status, events, census } = self;
-                Keeper { owner, wanted: owner.wanted()?, pods, status, events, census }.keep().await
+                let Self { pods, status, events, index } = self;
+                ReplicaSync { owner, desired: owner.desired()?, pods, status, events, index }.run().await
             }
 
             async fn finalize(&self, owner: &$kind) -> Result<Outcome> {

@@ -6,7 +6,7 @@ use trimtab::resource::Selector;
 use trimtab::{Key, ObjectMeta, Time};
 use trimtab_api::{Pod, PodTemplateSpec};
 
-use super::census::{Census, Group, Labels};
+use super::pod_index::{LabelGroup, Labels, PodIndex};
 
 /// The most pods that one pass writes, so that a huge controller takes turns with the others.
 pub(super) const BURST: usize = 128;
@@ -14,7 +14,7 @@ pub(super) const BURST: usize = 128;
 const MAX_GENERATE_NAME: usize = 253;
 
 /// What the two kinds have in common.
-pub(super) struct Wanted<'a> {
+pub(super) struct DesiredReplicas<'a> {
     pub(super) metadata: &'a ObjectMeta,
     pub(super) replicas: usize,
     pub(super) min_ready: Duration,
@@ -31,11 +31,11 @@ pub(super) enum Step {
     },
     Create(usize),
     Delete(Vec<Key>),
-    Rest,
+    Nothing,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) struct Headcount {
+pub(super) struct ReplicaCounts {
     pub(super) replicas: usize,
     pub(super) fully_labeled: usize,
     pub(super) ready: usize,
@@ -44,45 +44,45 @@ pub(super) struct Headcount {
     pub(super) next_available: Option<Duration>,
 }
 
-impl Wanted<'_> {
-    fn members<'a>(&self, census: &'a Census) -> impl Iterator<Item = (&'a Labels, &'a Group)> {
-        let controlled = census.controlled_by(&self.metadata.namespace, &self.metadata.uid);
+impl DesiredReplicas<'_> {
+    fn members<'a>(&self, index: &'a PodIndex) -> impl Iterator<Item = (&'a Labels, &'a LabelGroup)> {
+        let controlled = index.controlled_by(&self.metadata.namespace, &self.metadata.uid);
         controlled.filter(|(labels, _)| self.selector.matches(labels))
     }
 
-    pub(super) fn next_step(&self, census: &Census) -> Step {
+    pub(super) fn next_step(&self, index: &PodIndex) -> Step {
         if self.metadata.deletion_timestamp.is_some() {
-            return Step::Rest;
+            return Step::Nothing;
         }
         let namespace = &self.metadata.namespace;
-        let adopt = self.keys(census.orphans(namespace), true);
-        let release = self.keys(census.controlled_by(namespace, &self.metadata.uid), false);
+        let adopt = self.keys(index.orphans(namespace), true);
+        let release = self.keys(index.controlled_by(namespace, &self.metadata.uid), false);
         if !adopt.is_empty() || !release.is_empty() {
             return Step::Claim { adopt, release };
         }
-        let count: usize = self.members(census).map(|(_, group)| group.pods.len()).sum();
+        let count: usize = self.members(index).map(|(_, group)| group.pods.len()).sum();
         let difference = count.abs_diff(self.replicas).min(BURST);
         match count.cmp(&self.replicas) {
             std::cmp::Ordering::Less => Step::Create(difference),
-            std::cmp::Ordering::Equal => Step::Rest,
-            std::cmp::Ordering::Greater => Step::Delete(self.most_dispensable(census, difference)),
+            std::cmp::Ordering::Equal => Step::Nothing,
+            std::cmp::Ordering::Greater => Step::Delete(self.pods_to_delete(index, difference)),
         }
     }
 
-    fn keys<'a>(&self, groups: impl Iterator<Item = (&'a Labels, &'a Group)>, matching: bool) -> Vec<Key> {
+    fn keys<'a>(&self, groups: impl Iterator<Item = (&'a Labels, &'a LabelGroup)>, matching: bool) -> Vec<Key> {
         let groups = groups.filter(|(labels, _)| self.selector.matches(labels) == matching);
         groups.flat_map(|(_, group)| &group.pods).take(BURST).map(|pod| pod.key.clone()).collect()
     }
 
-    fn most_dispensable(&self, census: &Census, count: usize) -> Vec<Key> {
-        let mut pods: Vec<_> = self.members(census).flat_map(|(_, group)| group.pods.iter().take(count)).collect();
+    fn pods_to_delete(&self, index: &PodIndex, count: usize) -> Vec<Key> {
+        let mut pods: Vec<_> = self.members(index).flat_map(|(_, group)| group.pods.iter().take(count)).collect();
         pods.sort();
         pods.into_iter().take(count).map(|pod| pod.key.clone()).collect()
     }
 
-    pub(super) fn headcount(&self, census: &Census, now: Time) -> Headcount {
-        let mut count = Headcount::default();
-        for (labels, group) in self.members(census) {
+    pub(super) fn replica_counts(&self, index: &PodIndex, now: Time) -> ReplicaCounts {
+        let mut count = ReplicaCounts::default();
+        for (labels, group) in self.members(index) {
             count.replicas += group.pods.len();
             if self.template.metadata.labels.iter().all(|(key, value)| labels.get(key) == Some(value)) {
                 count.fully_labeled += group.pods.len();

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use trimtab::{Key, Resource, Time};
 use trimtab_api::{Container, Pod, PodTemplateSpec, ReplicaSet};
 
-use super::census::Census;
-use super::plan::{BURST, Headcount, Step};
+use super::plan::{BURST, ReplicaCounts, Step};
+use super::pod_index::PodIndex;
 use super::workload::Workload;
 
 fn set(replicas: i32) -> ReplicaSet {
@@ -20,7 +20,7 @@ fn at(second: u64) -> Time {
 }
 
 fn pod(name: &str, status: Value) -> Pod {
-    let mut pod = set(0).wanted().unwrap().new_pod();
+    let mut pod = set(0).desired().unwrap().new_pod();
     (pod.metadata.name, pod.spec.node_name) = (name.into(), "node".into());
     pod.metadata.owner_references.push(set(0).owner_reference());
     Pod { status: serde_json::from_value(status).unwrap(), ..pod }
@@ -40,14 +40,14 @@ fn edited(mut pod: Pod, edit: impl FnOnce(&mut Pod)) -> Pod {
     pod
 }
 
-fn census(pods: &[Pod]) -> Census {
-    let mut census = Census::default();
-    pods.iter().for_each(|pod| census.update(&ReplicaSet::kind(), None, Some(pod)));
-    census
+fn index(pods: &[Pod]) -> PodIndex {
+    let mut index = PodIndex::default();
+    pods.iter().for_each(|pod| index.update(&ReplicaSet::kind(), None, Some(pod)));
+    index
 }
 
 fn step(set: &ReplicaSet, pods: &[Pod]) -> Step {
-    set.wanted().unwrap().next_step(&census(pods))
+    set.desired().unwrap().next_step(&index(pods))
 }
 
 fn keys(names: &[&str]) -> Vec<Key> {
@@ -94,22 +94,22 @@ fn ownership_is_settled_before_scaling_unless_the_owner_is_being_deleted() {
     assert_eq!(step(&set(5), &pods), Step::Claim { adopt: keys(&["stray"]), release: keys(&["relabelled"]) });
     let mut leaving = set(5);
     leaving.metadata.deletion_timestamp = Some(at(1));
-    assert_eq!(step(&leaving, &pods), Step::Rest);
+    assert_eq!(step(&leaving, &pods), Step::Nothing);
 }
 
 #[test]
 fn a_pod_is_available_once_it_has_been_ready_for_long_enough() {
     let mut set = set(3);
     set.spec.min_ready_seconds = 10;
-    let mut census = census(&[ready("a", 0), ready("b", 5), ready("c", 8), in_phase("Pending")]);
-    let count = |census: &Census| set.wanted().unwrap().headcount(census, at(10));
+    let mut index = index(&[ready("a", 0), ready("b", 5), ready("c", 8), in_phase("Pending")]);
+    let count = |index: &PodIndex| set.desired().unwrap().replica_counts(index, at(10));
     let next_available = Some(Duration::from_secs(5));
-    assert_eq!(count(&census), Headcount { replicas: 4, fully_labeled: 4, ready: 3, available: 1, next_available });
-    census.update(&ReplicaSet::kind(), Some(&ready("b", 5)), Some(&pod("b", json!({"phase": "Running"}))));
-    census.update(&ReplicaSet::kind(), Some(&ready("c", 8)), None);
+    assert_eq!(count(&index), ReplicaCounts { replicas: 4, fully_labeled: 4, ready: 3, available: 1, next_available });
+    index.update(&ReplicaSet::kind(), Some(&ready("b", 5)), Some(&pod("b", json!({"phase": "Running"}))));
+    index.update(&ReplicaSet::kind(), Some(&ready("c", 8)), None);
     assert_eq!(
-        count(&census),
-        Headcount { replicas: 3, fully_labeled: 3, ready: 1, available: 1, next_available: None }
+        count(&index),
+        ReplicaCounts { replicas: 3, fully_labeled: 3, ready: 1, available: 1, next_available: None }
     );
 }
 
@@ -117,7 +117,7 @@ fn a_pod_is_available_once_it_has_been_ready_for_long_enough() {
 fn a_template_that_the_selector_would_not_count_is_refused() {
     let mut set = set(1);
     set.spec.template.metadata.labels.clear();
-    assert!(set.wanted().is_err());
+    assert!(set.desired().is_err());
     set.spec.selector = Default::default();
-    assert!(set.wanted().is_err());
+    assert!(set.desired().is_err());
 }

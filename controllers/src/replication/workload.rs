@@ -6,7 +6,7 @@ use trimtab::resource::{Selector, SelectorError};
 use trimtab::{Cache, Error, HasStatus, Key, Object, ObjectMeta, Result};
 use trimtab_api::{Pod, PodTemplateSpec, ReplicaSet, ReplicaStatus, ReplicationController};
 
-use super::plan::Wanted;
+use super::plan::DesiredReplicas;
 
 pub(super) trait Workload: HasStatus<Status = ReplicaStatus> + Object<Meta = ObjectMeta> {
     fn selector(&self) -> Result<Selector, SelectorError>;
@@ -16,7 +16,7 @@ pub(super) trait Workload: HasStatus<Status = ReplicaStatus> + Object<Meta = Obj
 
     fn status(&self) -> &ReplicaStatus;
 
-    fn wanted(&self) -> Result<Wanted<'_>> {
+    fn desired(&self) -> Result<DesiredReplicas<'_>> {
         let (replicas, min_ready, template) = self.spec();
         let selector = self.selector().map_err(Error::fatal)?;
         // Either would have it make pods, or adopt them, without end.
@@ -24,7 +24,13 @@ pub(super) trait Workload: HasStatus<Status = ReplicaStatus> + Object<Meta = Obj
             return Err(Error::fatal("spec.selector must not be empty, and must match spec.template.metadata.labels"));
         }
         let min_ready = Duration::from_secs(min_ready.try_into().unwrap_or(0));
-        Ok(Wanted { metadata: self.meta(), replicas: replicas.try_into().unwrap_or(0), min_ready, selector, template })
+        Ok(DesiredReplicas {
+            metadata: self.meta(),
+            replicas: replicas.try_into().unwrap_or(0),
+            min_ready,
+            selector,
+            template,
+        })
     }
 }
 

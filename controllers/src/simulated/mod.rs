@@ -98,7 +98,7 @@ impl SimulatedNodes {
             let (pod, now) = (reported.as_deref().unwrap_or(pod), Time::now());
             let state = task.map(|_| self.runs.state(pod));
             match plan::next_step(pod, state.clone(), now) {
-                Step::Rest => return Ok(Outcome::done()),
+                Step::Nothing => return Ok(Outcome::done()),
                 Step::Remove => return self.remove(pod).await,
                 Step::Report(report) => {
                     reported = Some(self.pod_client.update_status(pod, |status| report.write(pod, status, now)).await?);

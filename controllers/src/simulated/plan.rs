@@ -26,7 +26,7 @@ pub(super) enum Step {
         deadline: Option<Duration>,
     },
     /// The pod has ended.
-    Rest,
+    Nothing,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -42,7 +42,7 @@ pub(super) fn next_step(pod: &Pod, task: Option<TaskState>, now: Time) -> Step {
         return Step::Remove;
     }
     if pod.status.phase.has_ended() {
-        return Step::Rest;
+        return Step::Nothing;
     }
     if pod.status.phase != PodPhase::Running {
         return Step::Report(Report::Running);

@@ -79,7 +79,7 @@ pub(super) fn mcs_label(block: u64) -> String {
 }
 
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(super) struct BlockAllocator {
     /// Those that a namespace has been seen with. They stay used until the next start.
     used: BTreeSet<u64>,
     /// No block below this is free.
@@ -88,7 +88,7 @@ pub(super) struct Ledger {
     reserved: BTreeMap<String, (u64, bool)>,
 }
 
-impl Ledger {
+impl BlockAllocator {
     pub(super) fn mark_used(&mut self, blocks: impl Iterator<Item = u64>) {
         self.used.extend(blocks);
         while self.used.contains(&self.lowest) {
@@ -107,13 +107,13 @@ impl Ledger {
         Some(block)
     }
 
-    pub(super) fn doubt(&mut self, namespace: &str) {
+    pub(super) fn mark_outcome_unknown(&mut self, namespace: &str) {
         self.reserved.entry(namespace.to_owned()).and_modify(|held| held.1 = true);
     }
 
     /// Ends a reservation, unless an unanswered write may still put it to use.
     pub(super) fn release(&mut self, namespace: &str) {
-        if self.reserved.get(namespace).is_some_and(|(block, in_doubt)| !in_doubt || self.used.contains(block)) {
+        if self.reserved.get(namespace).is_some_and(|(block, is_unknown)| !is_unknown || self.used.contains(block)) {
             self.reserved.remove(namespace);
         }
     }
@@ -161,14 +161,14 @@ mod tests {
 
     #[test]
     fn a_refused_write_frees_its_block_and_an_unanswered_one_does_not() {
-        let mut ledger = Ledger::default();
-        assert_eq!(ledger.reserve("refused", 2), Some(0));
-        ledger.release("refused");
-        assert_eq!(ledger.reserve("unanswered", 2), Some(0));
-        ledger.doubt("unanswered");
-        ledger.release("unanswered");
+        let mut allocator = BlockAllocator::default();
+        assert_eq!(allocator.reserve("refused", 2), Some(0));
+        allocator.release("refused");
+        assert_eq!(allocator.reserve("unanswered", 2), Some(0));
+        allocator.mark_outcome_unknown("unanswered");
+        allocator.release("unanswered");
         assert_eq!(
-            [ledger.reserve("b", 2), ledger.reserve("c", 2), ledger.reserve("unanswered", 2)],
+            [allocator.reserve("b", 2), allocator.reserve("c", 2), allocator.reserve("unanswered", 2)],
             [Some(1), None, Some(0)]
         );
     }

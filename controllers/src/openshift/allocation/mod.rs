@@ -12,7 +12,7 @@ use trimtab::prelude::*;
 use trimtab::{ApiReason, Bundle};
 use trimtab_api::Namespace;
 
-use self::blocks::{Ledger, UidRange, mcs_label};
+use self::blocks::{BlockAllocator, UidRange, mcs_label};
 
 pub(super) const UID_RANGE: &str = "openshift.io/sa.scc.uid-range";
 pub(super) const MCS: &str = "openshift.io/sa.scc.mcs";
@@ -45,15 +45,15 @@ pub(super) struct Allocation {
     #[controller(given)]
     range: UidRange,
     #[controller(default)]
-    ledger: Arc<Mutex<Ledger>>,
+    allocator: Arc<Mutex<BlockAllocator>>,
 }
 
 impl Handle for Allocation {
     async fn start(&self) -> Result<()> {
-        let (ledger, range) = (self.ledger.clone(), self.range);
+        let (allocator, range) = (self.allocator.clone(), self.range);
         self.namespaces.observe(move |change| {
             if let Some(text) = change.after().and_then(|namespace| namespace.annotation(UID_RANGE)) {
-                ledger.lock().mark_used(range.blocks_under(text));
+                allocator.lock().mark_used(range.blocks_under(text));
             }
         });
         Ok(())
@@ -63,7 +63,7 @@ impl Handle for Allocation {
         if namespace.annotation(UID_RANGE).is_some() {
             return Ok(Outcome::done());
         }
-        let block = self.ledger.lock().reserve(namespace.uid(), self.range.block_count());
+        let block = self.allocator.lock().reserve(namespace.uid(), self.range.block_count());
         let block =
             block.ok_or_else(|| Error::new(format!("every block of {} is in use: widen --uid-range", self.range)))?;
         let annotate = |namespace: &mut Namespace| {
@@ -75,14 +75,17 @@ impl Handle for Allocation {
         };
         let written = self.writer.update(namespace, annotate).await;
         match &written {
-            Ok(stored) => {
-                self.ledger.lock().mark_used(self.range.blocks_under(stored.annotation(UID_RANGE).unwrap_or_default()))
-            }
+            Ok(stored) => self
+                .allocator
+                .lock()
+                .mark_used(self.range.blocks_under(stored.annotation(UID_RANGE).unwrap_or_default())),
             // The write may have landed, or may yet: the block stays this namespace's.
-            Err(error) if error.is(ApiReason::OutcomeUnknown) => self.ledger.lock().doubt(namespace.uid()),
+            Err(error) if error.is(ApiReason::OutcomeUnknown) => {
+                self.allocator.lock().mark_outcome_unknown(namespace.uid())
+            }
             Err(_) => {}
         }
-        self.ledger.lock().release(namespace.uid());
+        self.allocator.lock().release(namespace.uid());
         super::unless_gone(written)?;
         Ok(Outcome::done())
     }

@@ -3,7 +3,7 @@ use trimtab_api::ReplicationController;
 use trimtab_api::openshift::DeploymentConfig;
 
 use super::plan::{self, Action};
-use super::record::{self, Record};
+use super::record::{self, DeploymentAnnotations};
 use crate::openshift::is_taken;
 
 /// Makes a deployment of each version of a config, one at a time.

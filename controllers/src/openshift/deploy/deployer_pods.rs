@@ -2,7 +2,7 @@ use trimtab::DeleteOptions;
 use trimtab::prelude::*;
 use trimtab_api::{Pod, PodPhase, ReplicationController};
 
-use super::record::{self, Phase, Record};
+use super::record::{self, DeploymentAnnotations, Phase};
 use super::{failure, pods};
 use crate::openshift::{failure_of, is_mirror, unless_gone};
 

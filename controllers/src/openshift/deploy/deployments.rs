@@ -4,7 +4,7 @@ use trimtab::prelude::*;
 use trimtab::{ApiReason, Credentials, Scope};
 use trimtab_api::{Pod, ReplicationController, Secret};
 
-use super::record::{self, Phase, Record};
+use super::record::{self, DeploymentAnnotations, Phase};
 use super::{DeployerSettings, failure, pods};
 use crate::openshift::{is_mirror, is_taken, unless_gone};
 

@@ -3,7 +3,7 @@
 use trimtab::prelude::*;
 use trimtab_api::ReplicationController;
 
-use super::record::{self, Phase, Record};
+use super::record::{self, DeploymentAnnotations, Phase};
 use crate::openshift::unless_gone;
 
 pub(super) const CANCELLED: &str = "cancelled by the user";

@@ -24,7 +24,7 @@ use super::deployer;
 #[command(next_help_heading = "OpenShift")]
 struct DeployerSettings {
     /// The image of deployer pods, whose entry point is trimtab. trimtab's own nodes know the default
-    #[arg(long, value_name = "IMAGE", default_value = deployer::IMAGE)]
+    #[arg(long, value_name = "IMAGE", default_value = pods::IMAGE)]
     deployer_image: String,
     /// The service account of deployer pods, on Kubernetes
     #[arg(long, value_name = "NAME")]
@@ -36,7 +36,7 @@ struct DeployerSettings {
 
 pub(super) fn bundle() -> Bundle {
     let usual =
-        DeployerSettings { deployer_image: deployer::IMAGE.to_owned(), deployer_service_account: None, data_dir: None };
+        DeployerSettings { deployer_image: pods::IMAGE.to_owned(), deployer_service_account: None, data_dir: None };
     Bundle::new()
         .given(usual)
         .flags(|settings: DeployerSettings, launch: &mut Launch| {

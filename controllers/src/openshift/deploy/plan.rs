@@ -7,7 +7,7 @@ use trimtab::prelude::*;
 use trimtab_api::ReplicationController;
 use trimtab_api::openshift::{DeploymentConfig, DeploymentConfigStatus};
 
-use super::record::{self, Phase, Record};
+use super::record::{self, DeploymentAnnotations, Phase};
 use crate::openshift::names;
 
 type Deployment = Arc<ReplicationController>;

@@ -8,8 +8,13 @@ use trimtab_api::openshift::{DeploymentConfig, FailurePolicy, LifecycleHook, Str
 use trimtab_api::{Container, EnvVar, Pod, ReplicationController, RestartPolicy};
 
 use super::{DeployerSettings, record};
-use crate::openshift::deployer::{self, KUBECONFIG_VARIABLE, NAME_VARIABLE, NAMESPACE_VARIABLE};
 
+/// The image that our nodes take for `trimtab deployer`.
+pub(crate) const IMAGE: &str = "trimtab/deployer";
+pub(crate) const COMMAND: &str = "deployer";
+pub(crate) const NAME_VARIABLE: &str = "OPENSHIFT_DEPLOYMENT_NAME";
+pub(crate) const NAMESPACE_VARIABLE: &str = "OPENSHIFT_DEPLOYMENT_NAMESPACE";
+pub(crate) const KUBECONFIG_VARIABLE: &str = "TRIMTAB_DEPLOYER_KUBECONFIG";
 /// The key of the credential in the Secret that has the deployer pod's name.
 pub(super) const CREDENTIAL_KEY: &str = "kubeconfig";
 
@@ -45,8 +50,8 @@ pub(super) fn deployer(
     let is_ours = custom.image.is_empty() && custom.command.is_empty();
     let image = if custom.image.is_empty() { &settings.deployer_image } else { &custom.image };
     let mut container = Container::new("deployment", image).with_command(custom.command);
-    if is_ours && image != deployer::IMAGE {
-        container.args.push(deployer::COMMAND.to_owned());
+    if is_ours && image != IMAGE {
+        container.args.push(COMMAND.to_owned());
     }
     container.resources = strategy.resources.clone();
     container.env = custom.environment;

@@ -28,7 +28,7 @@ pub(crate) enum Phase {
     Failed,
 }
 
-pub(crate) trait Record {
+pub(crate) trait DeploymentAnnotations {
     /// `None` if it is not a deployment.
     fn phase(&self) -> Option<Phase>;
     fn version(&self) -> i64;
@@ -50,7 +50,7 @@ pub(crate) trait Record {
     }
 }
 
-impl Record for ReplicationController {
+impl DeploymentAnnotations for ReplicationController {
     fn phase(&self) -> Option<Phase> {
         Some(match self.annotation(PHASE)? {
             "New" => Phase::New,

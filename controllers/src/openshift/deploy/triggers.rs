@@ -10,7 +10,7 @@ use trimtab::prelude::*;
 use trimtab_api::ReplicationController;
 use trimtab_api::openshift::{DeploymentConfig, ImageChangeParams, ImageStream};
 
-use super::record::{self, Record};
+use super::record::{self, DeploymentAnnotations};
 use crate::openshift::unless_gone;
 
 /// Starts a version when a config is new, and when its template changes.

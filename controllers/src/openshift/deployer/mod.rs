@@ -2,9 +2,9 @@
 //!
 //! It may be started again from the top at any point, so each step first looks at what is already done.
 
-mod patience;
-mod session;
+mod steps;
 mod strategy;
+mod wait;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -14,17 +14,11 @@ use trimtab::cli::Shell;
 use trimtab::prelude::*;
 use trimtab::{Bundle, Cluster};
 
-use self::session::Session;
+use self::steps::Deployer;
+use super::deploy::pods::{COMMAND, IMAGE, KUBECONFIG_VARIABLE, NAME_VARIABLE, NAMESPACE_VARIABLE};
 use super::deploy::record;
 use super::is_mirror;
 use crate::simulated::{PodTasks, TaskContext};
-
-/// The image that our nodes take for `trimtab deployer`.
-pub(super) const IMAGE: &str = "trimtab/deployer";
-pub(super) const COMMAND: &str = "deployer";
-pub(super) const NAME_VARIABLE: &str = "OPENSHIFT_DEPLOYMENT_NAME";
-pub(super) const NAMESPACE_VARIABLE: &str = "OPENSHIFT_DEPLOYMENT_NAMESPACE";
-pub(super) const KUBECONFIG_VARIABLE: &str = "TRIMTAB_DEPLOYER_KUBECONFIG";
 
 pub(super) fn bundle() -> Bundle {
     Bundle::new().given(tasks(IMAGE)).command(COMMAND, Command::run)
@@ -40,7 +34,7 @@ pub(super) fn tasks(image: &str) -> PodTasks {
 async fn in_process(TaskContext { pod, pods, replication_controllers }: TaskContext) -> Result<()> {
     let name = pod.annotation(record::DEPLOYMENT_NAME).filter(|_| !is_mirror(&pod));
     let name = name.ok_or_else(|| Error::new("the pod names no deployment"))?;
-    strategy::run(&Session::open(replication_controllers, pods, pod.key().sibling(name)).await?).await
+    strategy::run(&Deployer::open(replication_controllers, pods, pod.key().sibling(name)).await?).await
 }
 
 /// Rolls out one deployment of a DeploymentConfig; this is what a deployer pod runs
@@ -61,7 +55,7 @@ impl Command {
     async fn run(self, shell: Shell) -> Result<()> {
         let cluster = self.connect(&shell).await?;
         let key = Key::new(&self.namespace, &self.deployment);
-        strategy::run(&Session::open(cluster.client(), cluster.client(), key).await?).await
+        strategy::run(&Deployer::open(cluster.client(), cluster.client(), key).await?).await
     }
 
     async fn connect(&self, shell: &Shell) -> Result<Cluster> {

@@ -12,7 +12,7 @@ use trimtab::Bundle;
 use trimtab::prelude::*;
 use trimtab_api::openshift::{ImageStream, ImageStreamStatus, TagEvent, TagHistory};
 
-pub(super) use self::registry::Failure;
+pub(super) use self::registry::ImportError;
 use self::registry::Registry;
 use super::unless_gone;
 
@@ -26,13 +26,13 @@ const AT_ONCE: usize = 8;
 const HISTORY: usize = 10;
 
 /// Digests, by tag.
-type Found = Result<BTreeMap<String, String>, Failure>;
+type Digests = Result<BTreeMap<String, String>, ImportError>;
 
-type Ask = dyn Fn(&ImageStream) -> BoxFuture<'_, Found> + Send + Sync;
+type LookupFn = dyn Fn(&ImageStream) -> BoxFuture<'_, Digests> + Send + Sync;
 
 /// Asks the registry of a stream.
 #[derive(Clone)]
-pub(super) struct Lookup(pub(super) Arc<Ask>);
+pub(super) struct Lookup(pub(super) Arc<LookupFn>);
 
 pub(super) fn bundle() -> Bundle {
     Bundle::new().given(Lookup(Arc::new(|stream| digests(stream).boxed()))).controller::<Import>()
@@ -68,11 +68,11 @@ impl Handle for Import {
                 self.status.update(stream, |status| record(status, stream, &digests)).await?;
                 Time::now().to_string()
             }
-            Err(Failure::Lasting(why)) => {
+            Err(ImportError::Permanent(why)) => {
                 self.events.warning(stream, "ImportFailed", &why);
                 why
             }
-            Err(Failure::Passing(error)) => return Err(error.context(format!("importing {repository}"))),
+            Err(ImportError::Transient(error)) => return Err(error.context(format!("importing {repository}"))),
         };
         let mark = |current: &mut ImageStream| {
             if current.spec == stream.spec && current.annotation(REQUEST) == stream.annotation(REQUEST) {
@@ -85,8 +85,8 @@ impl Handle for Import {
 }
 
 /// The digest of each tag that is to be imported.
-async fn digests(stream: &ImageStream) -> Found {
-    let repository = stream.spec.docker_image_repository.parse().map_err(Failure::Lasting)?;
+async fn digests(stream: &ImageStream) -> Digests {
+    let repository = stream.spec.docker_image_repository.parse().map_err(ImportError::Permanent)?;
     let registry = &Registry::connect(repository, stream.annotation(INSECURE) == Some("true")).await?;
     let mut tags = registry.tags().await?;
     let sourced: BTreeSet<_> = stream.spec.tags.iter().filter(|own| own.from.is_some()).map(|own| &own.name).collect();

@@ -29,20 +29,20 @@ const ACCEPTED: &str = "application/vnd.oci.image.index.v1+json, application/vnd
 
 type Response = hyper::Response<Bytes>;
 
-pub(in crate::openshift) enum Failure {
+pub(in crate::openshift) enum ImportError {
     /// Asking again would give the same.
-    Lasting(String),
-    Passing(Error),
+    Permanent(String),
+    Transient(Error),
 }
 
-impl<E: Into<Error>> From<E> for Failure {
+impl<E: Into<Error>> From<E> for ImportError {
     fn from(error: E) -> Self {
-        Self::Passing(error.into())
+        Self::Transient(error.into())
     }
 }
 
-fn passing(why: String) -> Failure {
-    Failure::Passing(Error::new(why))
+fn transient(why: String) -> ImportError {
+    ImportError::Transient(Error::new(why))
 }
 
 pub(super) struct Registry {
@@ -55,7 +55,7 @@ pub(super) struct Registry {
 
 impl Registry {
     /// An insecure registry may have any certificate, or no TLS at all.
-    pub(super) async fn connect(repository: Repository, is_insecure: bool) -> Result<Self, Failure> {
+    pub(super) async fn connect(repository: Repository, is_insecure: bool) -> Result<Self, ImportError> {
         let Repository { registry: host, path } = repository;
         let mut registry =
             Self { origin: format!("https://{host}"), path, is_insecure, authorization: Mutex::default() };
@@ -65,31 +65,31 @@ impl Registry {
             response = registry.send(Method::GET, &format!("{}/v2/", registry.origin), None).await;
         }
         match response {
-            Ok(response) if response.status() == 404 => Err(Failure::Lasting(format!("{host} is no registry"))),
+            Ok(response) if response.status() == 404 => Err(ImportError::Permanent(format!("{host} is no registry"))),
             Err(error) if is_absent(&error) => {
-                Err(Failure::Lasting(format!("there is no registry at {host}: {error}")))
+                Err(ImportError::Permanent(format!("there is no registry at {host}: {error}")))
             }
             response => Ok(response.map(|_| registry)?),
         }
     }
 
-    pub(super) async fn tags(&self) -> Result<BTreeSet<String>, Failure> {
+    pub(super) async fn tags(&self) -> Result<BTreeSet<String>, ImportError> {
         let (mut tags, mut url) = (BTreeSet::new(), format!("{}/v2/{}/tags/list?n={PAGE}", self.origin, self.path));
         loop {
             let response = self.get(&url).await?;
-            let response =
-                response.ok_or_else(|| Failure::Lasting(format!("{} has no repository {}", self.origin, self.path)))?;
+            let response = response
+                .ok_or_else(|| ImportError::Permanent(format!("{} has no repository {}", self.origin, self.path)))?;
             let (page, known) = (serde_json::from_slice::<Value>(response.body())?, tags.len());
             tags.extend(page["tags"].as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned));
             if tags.len() > MOST_TAGS {
-                return Err(Failure::Lasting(format!(
+                return Err(ImportError::Permanent(format!(
                     "{} has more than {MOST_TAGS} tags, which is the limit",
                     self.path
                 )));
             }
             match next_page(&response) {
                 Some(_) if tags.len() == known => {
-                    return Err(passing("the registry's pages of tags do not end".to_owned()));
+                    return Err(transient("the registry's pages of tags do not end".to_owned()));
                 }
                 Some(next) => url = Url::parse(&url)?.join(next)?.into(),
                 None => return Ok(tags.into_iter().filter(|tag| is_tag(tag)).collect()),
@@ -98,7 +98,7 @@ impl Registry {
     }
 
     /// `None` if the tag's image is missing.
-    pub(super) async fn digest(&self, tag: &str) -> Result<Option<String>, Failure> {
+    pub(super) async fn digest(&self, tag: &str) -> Result<Option<String>, ImportError> {
         let url = format!("{}/v2/{}/manifests/{tag}", self.origin, self.path);
         let stated = |response: &Response| {
             header(response, "docker-content-digest").filter(|digest| is_digest(digest)).map(str::to_owned)
@@ -116,12 +116,12 @@ impl Registry {
             .map(|response| stated(&response).unwrap_or_else(|| format!("sha256:{}", tls::digest(response.body())))))
     }
 
-    async fn get(&self, url: &str) -> Result<Option<Response>, Failure> {
+    async fn get(&self, url: &str) -> Result<Option<Response>, ImportError> {
         found(url, self.ask(Method::GET, url).await?)
     }
 
     /// Follows redirects and answers a challenge.
-    async fn ask(&self, method: Method, url: &str) -> Result<Response, Failure> {
+    async fn ask(&self, method: Method, url: &str) -> Result<Response, ImportError> {
         let (home, mut url, mut has_asked) = (Url::parse(&self.origin)?.origin(), Url::parse(url)?, false);
         for _ in 0..=MOST_REDIRECTS {
             // The token goes to the registry alone.
@@ -137,14 +137,14 @@ impl Registry {
                 _ => return Ok(response),
             }
         }
-        Err(passing(format!("{url} redirects too often")))
+        Err(transient(format!("{url} redirects too often")))
     }
 
-    async fn token(&self, challenge: &str) -> Result<String, Failure> {
+    async fn token(&self, challenge: &str) -> Result<String, ImportError> {
         let mut parameters = bearer_parameters(challenge);
         let realm = parameters
             .remove("realm")
-            .ok_or_else(|| passing("the registry wants a password, and import has none".to_owned()))?;
+            .ok_or_else(|| transient("the registry wants a password, and import has none".to_owned()))?;
         let mut url = Url::parse(realm)?;
         url.query_pairs_mut()
             .extend_pairs(parameters.get("service").map(|service| ("service", service)))
@@ -154,7 +154,7 @@ impl Registry {
         let token = body["token"].as_str().or(body["access_token"].as_str()).filter(|_| response.status() == 200);
         token
             .map(str::to_owned)
-            .ok_or_else(|| passing(format!("{realm} gives no token: status {}", response.status().as_u16())))
+            .ok_or_else(|| transient(format!("{realm} gives no token: status {}", response.status().as_u16())))
     }
 
     async fn send(&self, method: Method, url: &str, authorization: Option<&str>) -> Result<Response, Error> {
@@ -174,11 +174,11 @@ impl Registry {
 }
 
 /// `None` for 404.
-fn found(url: &str, response: Response) -> Result<Option<Response>, Failure> {
+fn found(url: &str, response: Response) -> Result<Option<Response>, ImportError> {
     match response.status().as_u16() {
         200 => Ok(Some(response)),
         404 => Ok(None),
-        status => Err(passing(format!("{url} answers with status {status}"))),
+        status => Err(transient(format!("{url} answers with status {status}"))),
     }
 }
 

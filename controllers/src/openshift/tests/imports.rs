@@ -39,19 +39,19 @@ fn status(code: u16) -> Reply {
     (code, String::new(), String::new())
 }
 
-async fn importing(repository: &str, is_insecure: bool) -> World {
-    let world = World(TestCluster::start(App::new("test").with(import::bundle())).await.unwrap());
+async fn importing(repository: &str, is_insecure: bool) -> Fixture {
+    let fixture = Fixture(TestCluster::start(App::new("test").with(import::bundle())).await.unwrap());
     let mut manifest = stream("app");
     manifest["metadata"]["annotations"] = json!({INSECURE: is_insecure.to_string()});
     manifest["spec"] =
         json!({"dockerImageRepository": repository, "tags": [{"name": "own", "from": {"name": "other:1"}}]});
-    world.apply(manifest).await.unwrap();
-    world
+    fixture.apply(manifest).await.unwrap();
+    fixture
 }
 
-async fn note(world: &World) -> Option<String> {
-    world.until_quiet().await.unwrap();
-    world.the::<ImageStream>("app").await.annotation(CHECKED).map(str::to_owned)
+async fn note(fixture: &Fixture) -> Option<String> {
+    fixture.until_quiet().await.unwrap();
+    fixture.the::<ImageStream>("app").await.annotation(CHECKED).map(str::to_owned)
 }
 
 fn guarded(address: &str, head: &str, digit: char) -> Reply {
@@ -79,14 +79,14 @@ async fn tags_are_read_page_by_page_with_a_token_and_again_only_on_request() {
     let digit = Arc::new(Mutex::new('1'));
     let served = digit.clone();
     let repository = serve(move |address, head| guarded(address, head, *served.lock())).await + "/shop/app";
-    let world = importing(&repository, true).await;
-    note(&world).await.unwrap().parse::<Time>().unwrap();
+    let fixture = importing(&repository, true).await;
+    note(&fixture).await.unwrap().parse::<Time>().unwrap();
     *digit.lock() = '2';
     for (clears, expected) in [(false, "latest 1, moved e"), (true, "latest 21, moved e")] {
         let edit = |it: &mut ImageStream| _ = it.metadata.annotations.remove(if clears { CHECKED } else { "" });
-        world.client().update(&*world.the::<ImageStream>("app").await, edit).await.unwrap();
-        world.settle().await.unwrap();
-        let stream = world.the::<ImageStream>("app").await;
+        fixture.client().update(&*fixture.the::<ImageStream>("app").await, edit).await.unwrap();
+        fixture.settle().await.unwrap();
+        let stream = fixture.the::<ImageStream>("app").await;
         let digits = |history: &TagHistory| history.items.iter().map(|it| &it.image[7..8]).collect::<String>();
         let found: Vec<_> = stream.status.tags.iter().map(|it| format!("{} {}", it.tag, digits(it))).collect();
         assert_eq!(found.join(", "), expected);
@@ -107,8 +107,8 @@ async fn the_token_does_not_follow_a_redirect_to_another_origin() {
         (307, ..) => (307, format!("location: //{other}/elsewhere"), String::new()),
         reply => reply,
     });
-    let world = importing(&(registry.await + "/shop/app"), true).await;
-    note(&world).await.unwrap().parse::<Time>().unwrap();
+    let fixture = importing(&(registry.await + "/shop/app"), true).await;
+    note(&fixture).await.unwrap().parse::<Time>().unwrap();
     let heads = heads.lock();
     assert!(!heads.is_empty() && !heads.concat().contains("authorization"), "{heads:?}");
 }
@@ -130,9 +130,9 @@ async fn a_manifest_is_fetched_only_if_a_head_gives_no_digest() {
             _ => (200, header.clone(), "{}".into()),
         }
     });
-    let world = importing(&(registry.await + "/app"), true).await;
-    note(&world).await.unwrap().parse::<Time>().unwrap();
-    let stream = world.the::<ImageStream>("app").await;
+    let fixture = importing(&(registry.await + "/app"), true).await;
+    note(&fixture).await.unwrap().parse::<Time>().unwrap();
+    let stream = fixture.the::<ImageStream>("app").await;
     let images: Vec<_> = stream.status.tags.iter().map(|it| it.items[0].image.clone()).collect();
     assert_eq!(images, [stated.clone(), stated, format!("sha256:{}", crate::web::tls::digest(b"{}"))]);
     pulls.lock().sort();
@@ -166,19 +166,19 @@ async fn another_error_is_retried_without_a_note() {
         true => status(503),
         false => (200, String::new(), r#"{"tags":["latest"]}"#.into()),
     });
-    let world = importing(&(flaky.await + "/app"), true).await;
-    note(&world).await.unwrap().parse::<Time>().unwrap();
-    assert!(world.the::<ImageStream>("app").await.newest("latest").is_some());
+    let fixture = importing(&(flaky.await + "/app"), true).await;
+    note(&fixture).await.unwrap().parse::<Time>().unwrap();
+    assert!(fixture.the::<ImageStream>("app").await.newest("latest").is_some());
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_silent_registry_times_out_and_a_secure_stream_never_falls_back_to_http() {
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     for (is_insecure, scheme) in [(true, "http://"), (false, "https://")] {
-        let world = importing(&format!("{}/app", silent.local_addr().unwrap()), is_insecure).await;
-        let unfinished = world.until_quiet().await.unwrap().concat();
+        let fixture = importing(&format!("{}/app", silent.local_addr().unwrap()), is_insecure).await;
+        let unfinished = fixture.until_quiet().await.unwrap().concat();
         assert!(unfinished.contains(scheme) && unfinished.contains("no answer within 30 s"), "{unfinished}");
-        assert_eq!(note(&world).await, None);
+        assert_eq!(note(&fixture).await, None);
     }
 }
 

@@ -16,12 +16,12 @@ use trimtab::testing::{Simulation, State, TestCluster};
 use trimtab_api::openshift::{DeploymentConfig, ImageStream, TagEvent, TagHistory};
 use trimtab_api::{Pod, PodPhase, ReplicationController};
 
-use super::deploy::record::{Phase, Record};
+use super::deploy::record::{DeploymentAnnotations, Phase};
 use super::{build, deploy, deployer};
 
 /// It has no import, so no test of it contacts a registry. Without nodes, a test sets the phases of pods itself.
 fn app(nodes: u32) -> App {
-    let mut tasks = deployer::tasks(deployer::IMAGE);
+    let mut tasks = deployer::tasks(deploy::pods::IMAGE);
     tasks.0.insert("failing".into(), |_| async { Err(Error::new("it broke")) }.boxed());
     tasks.0.insert("endless".into(), |_| std::future::pending().boxed());
     let app = App::new("test").with(crate::builtins()).with(crate::simulated_nodes(nodes));
@@ -31,9 +31,9 @@ fn app(nodes: u32) -> App {
         .given(build::Builders([("Docker", "builder".into())].into()))
 }
 
-struct World(TestCluster);
+struct Fixture(TestCluster);
 
-impl std::ops::Deref for World {
+impl std::ops::Deref for Fixture {
     type Target = TestCluster;
 
     fn deref(&self) -> &TestCluster {
@@ -41,7 +41,7 @@ impl std::ops::Deref for World {
     }
 }
 
-impl World {
+impl Fixture {
     async fn with_nodes(nodes: u32) -> Self {
         Self(TestCluster::start(app(nodes)).await.unwrap())
     }

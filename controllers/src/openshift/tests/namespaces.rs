@@ -14,25 +14,25 @@ fn namespace(name: &str, annotations: Value) -> Value {
     json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "annotations": annotations}})
 }
 
-async fn block(world: &World, name: &str, annotations: Value) -> u64 {
-    world.put(namespace(name, annotations)).await;
-    let range = world.the::<Namespace>(name).await.annotation(UID_RANGE).unwrap()[..10].to_owned();
+async fn block(fixture: &Fixture, name: &str, annotations: Value) -> u64 {
+    fixture.put(namespace(name, annotations)).await;
+    let range = fixture.the::<Namespace>(name).await.annotation(UID_RANGE).unwrap()[..10].to_owned();
     (range.parse::<u64>().unwrap() - 1_000_000_000) / 10_000
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_namespace_gets_the_lowest_free_block_and_only_a_restart_frees_one() {
-    let mut world = World(TestCluster::start(allocating()).await.unwrap());
-    world.settle().await.unwrap();
-    let first = world.names::<Namespace>().await.len() as u64;
+    let mut fixture = Fixture(TestCluster::start(allocating()).await.unwrap());
+    fixture.settle().await.unwrap();
+    let first = fixture.names::<Namespace>().await.len() as u64;
     let foreign = format!("{0}-{0}", 1_000_000_000 + (first + 1) * 10_000);
-    assert_eq!(block(&world, "own", json!({UID_RANGE: foreign})).await, first + 1);
-    assert_eq!(block(&world, "a", json!({MCS: "s0:c9,c8"})).await, first);
-    assert_eq!(world.the::<Namespace>("a").await.annotation(MCS), Some("s0:c9,c8"));
-    world.delete::<Namespace>("a").await;
-    assert_eq!(block(&world, "b", json!({})).await, first + 2);
-    world.0.restart().unwrap();
-    assert_eq!([block(&world, "c", json!({})).await, block(&world, "d", json!({})).await], [first, first + 3]);
+    assert_eq!(block(&fixture, "own", json!({UID_RANGE: foreign})).await, first + 1);
+    assert_eq!(block(&fixture, "a", json!({MCS: "s0:c9,c8"})).await, first);
+    assert_eq!(fixture.the::<Namespace>("a").await.annotation(MCS), Some("s0:c9,c8"));
+    fixture.delete::<Namespace>("a").await;
+    assert_eq!(block(&fixture, "b", json!({})).await, first + 2);
+    fixture.0.restart().unwrap();
+    assert_eq!([block(&fixture, "c", json!({})).await, block(&fixture, "d", json!({})).await], [first, first + 3]);
 }
 
 #[test]
@@ -51,26 +51,26 @@ fn simulation_gives_no_block_twice() {
 
 #[tokio::test(start_paused = true)]
 async fn the_origin_finalizer_empties_a_deleted_namespace_and_removes_only_itself() {
-    let world = World(TestCluster::start(App::new("test").controller::<OriginFinalizer>()).await.unwrap());
+    let fixture = Fixture(TestCluster::start(App::new("test").controller::<OriginFinalizer>()).await.unwrap());
     let mut shop = namespace("shop", json!({}));
     shop["spec"] = json!({"finalizers": ["example.com/other"]});
-    world.put(shop).await;
+    fixture.put(shop).await;
     for (mut manifest, namespace) in
         [(stream("a"), "shop"), (stream("b"), "default"), (config("app:1", json!({})), "shop")]
     {
         manifest["metadata"]["namespace"] = namespace.into();
-        world.put(manifest).await;
+        fixture.put(manifest).await;
     }
     // This leaves the emptying to the finalizer under test.
-    let mut shop = (*world.the::<Namespace>("shop").await).clone();
+    let mut shop = (*fixture.the::<Namespace>("shop").await).clone();
     shop.spec.finalizers.retain(|name| name != "kubernetes");
     assert_eq!(shop.spec.finalizers, ["example.com/other", "openshift.io/origin"]);
-    world.client::<Namespace>().put("shop", "finalize", &shop).await.unwrap();
-    world.delete::<Namespace>("shop").await;
-    let shop = world.the::<Namespace>("shop").await;
+    fixture.client::<Namespace>().put("shop", "finalize", &shop).await.unwrap();
+    fixture.delete::<Namespace>("shop").await;
+    let shop = fixture.the::<Namespace>("shop").await;
     assert_eq!((&*shop.status.phase, &*shop.spec.finalizers.concat()), ("Terminating", "example.com/other"));
     assert_eq!(
-        (world.names::<ImageStream>().await.concat(), world.names::<DeploymentConfig>().await.len()),
+        (fixture.names::<ImageStream>().await.concat(), fixture.names::<DeploymentConfig>().await.len()),
         ("b".into(), 0)
     );
 }

@@ -7,20 +7,20 @@ use trimtab_api::RestartPolicy;
 use super::*;
 use crate::openshift::deploy::record;
 
-async fn deployed(spec: Value) -> World {
-    let world = World::with_nodes(2).await;
-    world.put(config("app:1", spec)).await;
-    world.settle().await.unwrap();
-    world
+async fn deployed(spec: Value) -> Fixture {
+    let fixture = Fixture::with_nodes(2).await;
+    fixture.put(config("app:1", spec)).await;
+    fixture.settle().await.unwrap();
+    fixture
 }
 
 /// The sizes of `web-1` and `web-2` after each change that applying a manifest leads to.
-async fn trace(world: &World, manifest: Value) -> String {
-    let client = world.client::<ReplicationController>();
+async fn trace(fixture: &Fixture, manifest: Value) -> String {
+    let client = fixture.client::<ReplicationController>();
     let start = client.list(Query::all()).await.unwrap();
     let mut sizes = vec![[start.items.first().map_or(0, |old| old.spec.replicas), 0]];
     let mut changes = client.watch(Query::all(), &start.resource_version).unwrap();
-    world.apply(manifest).await.unwrap();
+    fixture.apply(manifest).await.unwrap();
     while let Some(Ok(WatchEvent::Added(it) | WatchEvent::Modified(it))) = changes.next().await {
         let (mut next, is_new) = (*sizes.last().unwrap(), it.version() > start.items.len() as i64);
         next[usize::from(is_new)] = it.spec.replicas;
@@ -35,7 +35,7 @@ async fn trace(world: &World, manifest: Value) -> String {
 
 #[tokio::test(start_paused = true)]
 async fn each_strategy_passes_through_its_sizes() {
-    assert_eq!(trace(&World::with_nodes(1).await, config("app:1", json!({}))).await, "0/0 0/1 0/3");
+    assert_eq!(trace(&Fixture::with_nodes(1).await, config("app:1", json!({}))).await, "0/0 0/1 0/3");
     let no_surge = json!({"rollingParams": {"maxSurge": 0, "maxUnavailable": 1}});
     let table = [
         (json!({"strategy": {"type": "Recreate"}}), "3/0 0/0 0/3"),
@@ -44,18 +44,21 @@ async fn each_strategy_passes_through_its_sizes() {
         (json!({"replicas": 2, "strategy": no_surge}), "2/0 1/0 1/1 0/1 0/2"),
     ];
     for (spec, sizes) in table {
-        let world = deployed(spec.clone()).await;
-        assert_eq!(trace(&world, config("app:2", spec)).await, sizes);
-        world.settle().await.unwrap();
-        assert!(world.names::<Pod>().await.iter().all(|pod| pod.starts_with("web-2-") && !pod.ends_with("-deploy")));
+        let fixture = deployed(spec.clone()).await;
+        assert_eq!(trace(&fixture, config("app:2", spec)).await, sizes);
+        fixture.settle().await.unwrap();
+        assert!(fixture.names::<Pod>().await.iter().all(|pod| pod.starts_with("web-2-") && !pod.ends_with("-deploy")));
     }
 }
 
-async fn assert_rolled_back(world: &World, reason: &str) {
-    let unfinished = world.until_quiet().await.unwrap().join("\n");
+async fn assert_rolled_back(fixture: &Fixture, reason: &str) {
+    let unfinished = fixture.until_quiet().await.unwrap().join("\n");
     assert!(unfinished.contains("deployment web-2 failed") && unfinished.contains(reason), "{unfinished}");
-    assert_eq!([world.state("web-1").await, world.state("web-2").await], [(Phase::Complete, 3), (Phase::Failed, 0)]);
-    assert_eq!(world.the::<ReplicationController>("web-1").await.status.available_replicas, 3);
+    assert_eq!(
+        [fixture.state("web-1").await, fixture.state("web-2").await],
+        [(Phase::Complete, 3), (Phase::Failed, 0)]
+    );
+    assert_eq!(fixture.the::<ReplicationController>("web-1").await.status.available_replicas, 3);
 }
 
 fn too_big(spec: Value) -> Value {
@@ -67,9 +70,9 @@ fn too_big(spec: Value) -> Value {
 #[tokio::test(start_paused = true)]
 async fn a_pod_that_never_gets_ready_fails_the_deployment() {
     for (strategy, sizes) in [("Rolling", "3/0 3/1 3/0"), ("Recreate", "3/0 0/0 0/3 3/3 3/0")] {
-        let world = deployed(json!({"strategy": {"type": strategy}})).await;
-        assert_eq!(trace(&world, too_big(json!({"strategy": {"type": strategy}}))).await, sizes);
-        assert_rolled_back(&world, "timed out after 600 s").await;
+        let fixture = deployed(json!({"strategy": {"type": strategy}})).await;
+        assert_eq!(trace(&fixture, too_big(json!({"strategy": {"type": strategy}}))).await, sizes);
+        assert_rolled_back(&fixture, "timed out after 600 s").await;
     }
 }
 
@@ -79,17 +82,17 @@ fn hooked(image: &str, point: &str, policy: &str) -> Value {
     config(image, json!({"strategy": {"type": "Recreate", "recreateParams": params}}))
 }
 
-async fn recreated() -> World {
+async fn recreated() -> Fixture {
     deployed(json!({"strategy": {"type": "Recreate"}})).await
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_failing_abort_hook_fails_the_deployment_at_its_point() {
     for (point, sizes) in [("pre", "3/0"), ("mid", "3/0 0/0 3/0"), ("post", "3/0 0/0 0/3 3/3 3/0")] {
-        let world = recreated().await;
-        assert_eq!(trace(&world, hooked("failing", point, "Abort")).await, sizes);
-        assert_rolled_back(&world, &format!("the {point} hook failed")).await;
-        let hook = world.the::<Pod>(&format!("web-2-hook-{point}")).await;
+        let fixture = recreated().await;
+        assert_eq!(trace(&fixture, hooked("failing", point, "Abort")).await, sizes);
+        assert_rolled_back(&fixture, &format!("the {point} hook failed")).await;
+        let hook = fixture.the::<Pod>(&format!("web-2-hook-{point}")).await;
         let container = &hook.spec.containers[0];
         assert_eq!([&*container.name, &*container.image, &*container.command[0]], ["lifecycle", "failing", "migrate"]);
         assert_eq!(container.env[..2].iter().map(|it| &*it.value).collect::<String>(), "12");
@@ -102,53 +105,56 @@ async fn an_ignored_hook_may_fail_and_a_retried_one_is_restarted() {
     let containers = &mut manifest["spec"]["template"]["spec"]["containers"];
     *containers = json!([{"name": "web", "image": "app:2"}]);
     manifest["spec"]["template"]["spec"]["initContainers"] = json!([{"name": "main", "image": "failing"}]);
-    let world = recreated().await;
-    assert_eq!(trace(&world, manifest).await, "3/0 0/0 0/3");
+    let fixture = recreated().await;
+    assert_eq!(trace(&fixture, manifest).await, "3/0 0/0 0/3");
 
-    let world = recreated().await;
-    world.put(hooked("failing", "pre", "Retry")).await;
-    world.pass(30).await;
-    assert_eq!(world.the::<Pod>("web-2-hook-pre").await.spec.restart_policy, RestartPolicy::OnFailure);
-    assert_eq!(world.state("web-2").await, (Phase::Running, 0));
+    let fixture = recreated().await;
+    fixture.put(hooked("failing", "pre", "Retry")).await;
+    fixture.pass(30).await;
+    assert_eq!(fixture.the::<Pod>("web-2-hook-pre").await.spec.restart_policy, RestartPolicy::OnFailure);
+    assert_eq!(fixture.state("web-2").await, (Phase::Running, 0));
 }
 
-async fn stuck_without_pods() -> World {
-    let world = recreated().await;
-    world.put(hooked("endless", "mid", "Abort")).await;
-    world.pass(5).await;
-    assert_eq!([world.state("web-1").await, world.state("web-2").await], [(Phase::Complete, 0), (Phase::Running, 0)]);
-    world
+async fn stuck_without_pods() -> Fixture {
+    let fixture = recreated().await;
+    fixture.put(hooked("endless", "mid", "Abort")).await;
+    fixture.pass(5).await;
+    assert_eq!(
+        [fixture.state("web-1").await, fixture.state("web-2").await],
+        [(Phase::Complete, 0), (Phase::Running, 0)]
+    );
+    fixture
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_cancelled_deployment_fails_and_keeps_its_stopped_pods() {
-    let world = stuck_without_pods().await;
-    world.edit("web-2", |it: &mut ReplicationController| it.note(record::CANCELLED, "true")).await;
-    assert_rolled_back(&world, "cancelled").await;
+    let fixture = stuck_without_pods().await;
+    fixture.edit("web-2", |it: &mut ReplicationController| it.note(record::CANCELLED, "true")).await;
+    assert_rolled_back(&fixture, "cancelled").await;
     for name in ["web-2-deploy", "web-2-hook-mid"] {
-        let pod = world.the::<Pod>(name).await;
+        let pod = fixture.the::<Pod>(name).await;
         assert_eq!((pod.spec.active_deadline_seconds, pod.status.phase), (Some(1), PodPhase::Failed));
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_deployment_whose_deployer_pod_is_deleted_fails() {
-    let world = stuck_without_pods().await;
-    world.delete::<Pod>("web-2-deploy").await;
-    assert_rolled_back(&world, "deployer pod was deleted").await;
+    let fixture = stuck_without_pods().await;
+    fixture.delete::<Pod>("web-2-deploy").await;
+    assert_rolled_back(&fixture, "deployer pod was deleted").await;
 }
 
 #[tokio::test(start_paused = true)]
 async fn between_rollouts_the_config_scales_its_deployment_and_trims_its_history() {
-    let world = deployed(json!({})).await;
+    let fixture = deployed(json!({})).await;
     for version in 2..5 {
-        world.put(config(&format!("app:{version}"), json!({"revisionHistoryLimit": 1}))).await;
-        world.settle().await.unwrap();
+        fixture.put(config(&format!("app:{version}"), json!({"revisionHistoryLimit": 1}))).await;
+        fixture.settle().await.unwrap();
     }
-    world.edit("web", |it: &mut DeploymentConfig| it.spec.replicas = 5).await;
-    world.settle().await.unwrap();
-    assert_eq!(world.names::<ReplicationController>().await, ["web-3", "web-4"]);
-    let status = world.the::<DeploymentConfig>("web").await.status.clone();
+    fixture.edit("web", |it: &mut DeploymentConfig| it.spec.replicas = 5).await;
+    fixture.settle().await.unwrap();
+    assert_eq!(fixture.names::<ReplicationController>().await, ["web-3", "web-4"]);
+    let status = fixture.the::<DeploymentConfig>("web").await.status.clone();
     assert_eq!(
         (status.latest_version, status.available_replicas, status.conditions.is_true("Available")),
         (4, 5, true)

@@ -7,13 +7,13 @@ fn on_image(stream: &str, automatic: bool) -> Value {
     json!({"type": "ImageChange", "imageChangeParams": {"automatic": automatic, "containerNames": ["main"], "from": from}})
 }
 
-async fn image(world: &World) -> String {
-    world.the::<DeploymentConfig>("web").await.spec.template.spec.containers[0].image.clone()
+async fn image(fixture: &Fixture) -> String {
+    fixture.the::<DeploymentConfig>("web").await.spec.template.spec.containers[0].image.clone()
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_config_gets_its_defaults_also_in_the_old_version() {
-    let world = World::with_nodes(0).await;
+    let fixture = Fixture::with_nodes(0).await;
     let table = [
         (json!({}), json!(["25%", "25%"])),
         (json!({"maxSurge": 0}), json!([0, "25%"])),
@@ -23,8 +23,8 @@ async fn a_config_gets_its_defaults_also_in_the_old_version() {
         let (mut manifest, name) =
             (config("app:1", json!({"strategy": {"rollingParams": params}})), format!("c{index}"));
         (manifest["apiVersion"], manifest["metadata"]["name"]) = ("v1".into(), name.clone().into());
-        world.put(manifest).await;
-        let spec = json!(world.the::<DeploymentConfig>(&name).await.spec);
+        fixture.put(manifest).await;
+        let spec = json!(fixture.the::<DeploymentConfig>(&name).await.spec);
         let expected = json!({"maxSurge": bounds[0], "maxUnavailable": bounds[1], "timeoutSeconds": 600, "intervalSeconds": 1, "updatePeriodSeconds": 1});
         assert_eq!(spec["strategy"]["rollingParams"], expected);
         assert_eq!(
@@ -32,78 +32,78 @@ async fn a_config_gets_its_defaults_also_in_the_old_version() {
             [&json!([{"type": "ConfigChange"}]), &json!({"app": "web"})]
         );
     }
-    let refusal = world.apply(config("", json!({}))).await.unwrap_err().to_string();
+    let refusal = fixture.apply(config("", json!({}))).await.unwrap_err().to_string();
     assert!(refusal.contains("containers[0].image"), "{refusal}");
 }
 
 #[tokio::test(start_paused = true)]
 async fn only_a_change_of_the_template_counts() {
-    let world = World::with_nodes(1).await;
+    let fixture = Fixture::with_nodes(1).await;
     for (image, replicas, version) in [("app:1", 1, 1), ("app:1", 2, 1), ("app:2", 2, 2)] {
-        world.put(config(image, json!({"replicas": replicas}))).await;
-        world.settle().await.unwrap();
-        assert_eq!(world.version().await, (version, "ConfigChange".into()));
+        fixture.put(config(image, json!({"replicas": replicas}))).await;
+        fixture.settle().await.unwrap();
+        assert_eq!(fixture.version().await, (version, "ConfigChange".into()));
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn without_a_trigger_only_instantiate_starts_a_version() {
-    let world = World::with_nodes(1).await;
-    world.put(config("app:1", json!({"triggers": []}))).await;
-    assert_eq!((world.version().await.0, world.names::<ReplicationController>().await.len()), (0, 0));
-    world.instantiate::<DeploymentConfig>("web", json!({})).await.unwrap();
-    world.settle().await.unwrap();
-    world.put(config("app:2", json!({"triggers": []}))).await;
-    assert_eq!((world.version().await, world.state("web-1").await), ((1, "Manual".into()), (Phase::Complete, 3)));
-    world.edit("web", |it: &mut DeploymentConfig| it.spec.paused = true).await;
-    assert!(world.instantiate::<DeploymentConfig>("web", json!({})).await.is_err());
+    let fixture = Fixture::with_nodes(1).await;
+    fixture.put(config("app:1", json!({"triggers": []}))).await;
+    assert_eq!((fixture.version().await.0, fixture.names::<ReplicationController>().await.len()), (0, 0));
+    fixture.instantiate::<DeploymentConfig>("web", json!({})).await.unwrap();
+    fixture.settle().await.unwrap();
+    fixture.put(config("app:2", json!({"triggers": []}))).await;
+    assert_eq!((fixture.version().await, fixture.state("web-1").await), ((1, "Manual".into()), (Phase::Complete, 3)));
+    fixture.edit("web", |it: &mut DeploymentConfig| it.spec.paused = true).await;
+    assert!(fixture.instantiate::<DeploymentConfig>("web", json!({})).await.is_err());
 }
 
 #[tokio::test(start_paused = true)]
 async fn each_new_image_starts_one_version_even_if_the_manifest_is_applied_again() {
     for triggers in [json!([on_image("app", true)]), json!([on_image("app", true), {"type": "ConfigChange"}])] {
-        let (world, manifest) = (World::with_nodes(1).await, config(" ", json!({"triggers": triggers})));
-        world.put(manifest.clone()).await;
-        assert!(world.until_quiet().await.unwrap().concat().contains("app:latest has no image"));
-        assert!(world.instantiate::<DeploymentConfig>("web", json!({})).await.is_err());
+        let (fixture, manifest) = (Fixture::with_nodes(1).await, config(" ", json!({"triggers": triggers})));
+        fixture.put(manifest.clone()).await;
+        assert!(fixture.until_quiet().await.unwrap().concat().contains("app:latest has no image"));
+        assert!(fixture.instantiate::<DeploymentConfig>("web", json!({})).await.is_err());
         for (pushed, version) in [("app@1", 1), ("app@1", 1), ("app@2", 2)] {
-            world.push("app", pushed).await;
-            world.settle().await.unwrap();
-            world.put(manifest.clone()).await;
-            assert_eq!((world.version().await.0, &*image(&world).await), (version, pushed));
+            fixture.push("app", pushed).await;
+            fixture.settle().await.unwrap();
+            fixture.put(manifest.clone()).await;
+            assert_eq!((fixture.version().await.0, &*image(&fixture).await), (version, pushed));
         }
-        assert_eq!(world.version().await.1, "ImageChange");
+        assert_eq!(fixture.version().await.1, "ImageChange");
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_trigger_that_is_not_automatic_gives_only_the_first_image() {
-    let world = World::with_nodes(1).await;
-    world.put(config("", json!({"triggers": [on_image("app", false), {"type": "ConfigChange"}]}))).await;
-    world.push("app", "app@1").await;
-    world.settle().await.unwrap();
-    world.push("app", "app@2").await;
-    assert_eq!((world.version().await.0, &*image(&world).await), (1, "app@1"));
+    let fixture = Fixture::with_nodes(1).await;
+    fixture.put(config("", json!({"triggers": [on_image("app", false), {"type": "ConfigChange"}]}))).await;
+    fixture.push("app", "app@1").await;
+    fixture.settle().await.unwrap();
+    fixture.push("app", "app@2").await;
+    assert_eq!((fixture.version().await.0, &*image(&fixture).await), (1, "app@1"));
 }
 
 #[tokio::test(start_paused = true)]
 async fn all_image_triggers_must_resolve_and_a_broken_config_holds_up_no_other() {
-    let world = World::with_nodes(0).await;
+    let fixture = Fixture::with_nodes(0).await;
     let mut broken = config("", json!({"triggers": [on_image("app", true)]}));
     broken["metadata"]["name"] = "broken".into();
-    world.put(broken).await;
-    world.put(config("", json!({"triggers": [on_image("app", true), on_image("late", true)]}))).await;
-    world.push("app", "app@1").await;
-    assert_eq!(world.version().await.0, 0);
-    world.push("late", "late@1").await;
-    assert_eq!(world.version().await.0, 1);
+    fixture.put(broken).await;
+    fixture.put(config("", json!({"triggers": [on_image("app", true), on_image("late", true)]}))).await;
+    fixture.push("app", "app@1").await;
+    assert_eq!(fixture.version().await.0, 0);
+    fixture.push("late", "late@1").await;
+    assert_eq!(fixture.version().await.0, 1);
 
     let spoil = |it: &mut ReplicationController| it.note(deploy::record::ENCODED_CONFIG, "");
-    world.edit("broken-1", spoil).await;
-    world.set_phase("web-1-deploy", PodPhase::Succeeded, 0).await;
-    world.push("app", "app@2").await;
-    assert_eq!(world.version().await.0, 2);
-    assert!(world.until_quiet().await.unwrap().concat().contains("deployment config default/broken"));
+    fixture.edit("broken-1", spoil).await;
+    fixture.set_phase("web-1-deploy", PodPhase::Succeeded, 0).await;
+    fixture.push("app", "app@2").await;
+    assert_eq!(fixture.version().await.0, 2);
+    assert!(fixture.until_quiet().await.unwrap().concat().contains("deployment config default/broken"));
 }
 
 #[test]

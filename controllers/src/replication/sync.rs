@@ -9,58 +9,58 @@ use trimtab::{ApiError, ApiReason, DeleteOptions, Kind};
 use trimtab_api::{ConditionStatus, Pod, ReplicaCondition, ReplicaStatus};
 
 use super::REPLICA_FAILURE;
-use super::census::Census;
-use super::plan::{Headcount, Step, Wanted};
+use super::plan::{DesiredReplicas, ReplicaCounts, Step};
+use super::pod_index::PodIndex;
 use super::workload::Workload;
 
 /// The most pods that one event names.
 const NAMED: usize = 3;
 
 #[derive(Default)]
-pub(super) struct SharedCensus(Arc<Mutex<Census>>);
+pub(super) struct SharedPodIndex(Arc<Mutex<PodIndex>>);
 
-impl SharedCensus {
+impl SharedPodIndex {
     pub(super) fn follow(&self, pods: &Cache<Pod>, kind: Kind) {
-        let census = self.0.clone();
+        let index = self.0.clone();
         pods.observe(move |change| {
-            census.lock().update(&kind, change.before().map(Arc::as_ref), change.after().map(Arc::as_ref));
+            index.lock().update(&kind, change.before().map(Arc::as_ref), change.after().map(Arc::as_ref));
         });
     }
 }
 
 /// One pass over one owner.
-pub(super) struct Keeper<'a, W> {
+pub(super) struct ReplicaSync<'a, W> {
     pub(super) owner: &'a W,
-    pub(super) wanted: Wanted<'a>,
+    pub(super) desired: DesiredReplicas<'a>,
     pub(super) pods: &'a Owned<Pod>,
     pub(super) status: &'a StatusWriter<W>,
     pub(super) events: &'a Recorder,
-    pub(super) census: &'a SharedCensus,
+    pub(super) index: &'a SharedPodIndex,
 }
 
-struct Failure {
+struct ReplicaFailure {
     reason: &'static str,
     error: ApiError,
 }
 
-impl<W: Workload> Keeper<'_, W> {
+impl<W: Workload> ReplicaSync<'_, W> {
     /// Each write of a pod causes another pass, which takes the next step.
-    pub(super) async fn keep(&self) -> Result<Outcome> {
-        let step = self.wanted.next_step(&self.census.0.lock());
+    pub(super) async fn run(&self) -> Result<Outcome> {
+        let step = self.desired.next_step(&self.index.0.lock());
         let failure = match step {
-            Step::Rest => None,
+            Step::Nothing => None,
             Step::Claim { adopt, release } => return self.claim(&adopt, &release).await,
             Step::Create(count) => self.create(count).await,
             Step::Delete(keys) => self.delete(&keys).await,
         };
-        let count = self.wanted.headcount(&self.census.0.lock(), Time::now());
+        let count = self.desired.replica_counts(&self.index.0.lock(), Time::now());
         let mut status = self.owner.status().clone();
-        report(&mut status, self.wanted.metadata.generation, &count, failure.as_ref());
+        report(&mut status, self.desired.metadata.generation, &count, failure.as_ref());
         // Most pod events change no count, and this comparison is far cheaper than the writer's.
         if status != *self.owner.status() {
             self.status.update(self.owner, |stored| stored.clone_from(&status)).await?;
         }
-        if let Some(Failure { reason, error }) = failure {
+        if let Some(ReplicaFailure { reason, error }) = failure {
             if error.is(ApiReason::Forbidden) && error.to_string().contains("because it is being terminated") {
                 return Ok(Outcome::waiting("its namespace is being deleted"));
             }
@@ -80,7 +80,7 @@ impl<W: Workload> Keeper<'_, W> {
 
     async fn claim(&self, adopt: &[Key], release: &[Key]) -> Result<Outcome> {
         // The cache may have moved on since the plan. From here on, a change of the pod is a conflict.
-        let matches = |pod: &Pod| self.wanted.selector.matches(&pod.metadata.labels);
+        let matches = |pod: &Pod| self.desired.selector.matches(&pod.metadata.labels);
         let (mut adopt, mut release) = (self.cached(adopt), self.cached(release));
         adopt.retain(|pod| pod.metadata.controller().is_none() && matches(pod));
         release.retain(|pod| self.controls(pod) && !matches(pod));
@@ -91,16 +91,17 @@ impl<W: Workload> Keeper<'_, W> {
     }
 
     /// One pod goes first, so that a template that is refused costs one request.
-    async fn create(&self, count: usize) -> Option<Failure> {
-        let pod = self.wanted.new_pod();
+    async fn create(&self, count: usize) -> Option<ReplicaFailure> {
+        let pod = self.desired.new_pod();
         let mut results = vec![self.pods.create(self.owner, &pod).await];
         if results.iter().all(Result::is_ok) {
             results.extend(join_all((1..count).map(|_| self.pods.create(self.owner, &pod))).await);
         }
-        self.sum_up(results, "SuccessfulCreate", "Created").map(|error| Failure { reason: "FailedCreate", error })
+        self.record_results(results, "SuccessfulCreate", "Created")
+            .map(|error| ReplicaFailure { reason: "FailedCreate", error })
     }
 
-    async fn delete(&self, keys: &[Key]) -> Option<Failure> {
+    async fn delete(&self, keys: &[Key]) -> Option<ReplicaFailure> {
         let pods = self.cached(keys).into_iter().filter(|pod| self.controls(pod));
         let delete = |pod: Arc<Pod>| async move {
             // A pod that goes because it is not ready may just have become so. Its change causes another pass.
@@ -110,11 +111,12 @@ impl<W: Workload> Keeper<'_, W> {
         };
         let mut results = join_all(pods.map(delete)).await;
         results.retain(|result| !result.as_ref().is_err_and(|error| error.is(ApiReason::Conflict)));
-        self.sum_up(results, "SuccessfulDelete", "Deleted").map(|error| Failure { reason: "FailedDelete", error })
+        self.record_results(results, "SuccessfulDelete", "Deleted")
+            .map(|error| ReplicaFailure { reason: "FailedDelete", error })
     }
 
     /// Records one event for all that succeeded, and gives the first error.
-    fn sum_up(&self, results: Vec<Result<Arc<Pod>, ApiError>>, reason: &str, verb: &str) -> Option<ApiError> {
+    fn record_results(&self, results: Vec<Result<Arc<Pod>, ApiError>>, reason: &str, verb: &str) -> Option<ApiError> {
         let names: Vec<_> = results.iter().flatten().map(|pod| pod.name()).collect();
         let (named, more) = names.split_at(names.len().min(NAMED));
         match (named, more.len()) {
@@ -129,14 +131,14 @@ impl<W: Workload> Keeper<'_, W> {
     }
 }
 
-fn report(status: &mut ReplicaStatus, generation: i64, count: &Headcount, failure: Option<&Failure>) {
+fn report(status: &mut ReplicaStatus, generation: i64, count: &ReplicaCounts, failure: Option<&ReplicaFailure>) {
     let number = |count: usize| i32::try_from(count).unwrap_or(i32::MAX);
     status.observed_generation = generation;
     status.replicas = number(count.replicas);
     status.fully_labeled_replicas = number(count.fully_labeled);
     status.ready_replicas = number(count.ready);
     status.available_replicas = number(count.available);
-    let is_refusal = |failure: &&Failure| {
+    let is_refusal = |failure: &&ReplicaFailure| {
         matches!(
             failure.error.reason(),
             ApiReason::Forbidden | ApiReason::Invalid | ApiReason::BadRequest | ApiReason::TooLarge
@@ -146,7 +148,7 @@ fn report(status: &mut ReplicaStatus, generation: i64, count: &Headcount, failur
         None => status.conditions.retain(|condition| condition.type_ != REPLICA_FAILURE),
         // The first message stays: each later one names another pod, and would cost a write.
         Some(_) if status.conditions.iter().any(|condition| condition.type_ == REPLICA_FAILURE) => {}
-        Some(Failure { reason, error }) => status.conditions.push(ReplicaCondition {
+        Some(ReplicaFailure { reason, error }) => status.conditions.push(ReplicaCondition {
             type_: REPLICA_FAILURE.to_owned(),
             status: ConditionStatus::True,
             last_transition_time: Some(Time::now().whole_seconds()),

@@ -1,4 +1,4 @@
-//! Waiting for objects, and for a control plane that is away.
+//! Waiting for objects, and for a control plane that is down.
 
 use std::time::Duration;
 
@@ -10,8 +10,8 @@ const PAUSE: Duration = Duration::from_secs(1);
 /// With the pause, long enough for a restart of the API server.
 const TRIES: u32 = 120;
 
-/// Repeats a request while its error may pass.
-pub(super) async fn patiently<T, F>(mut request: impl FnMut() -> F) -> Result<T, ApiError>
+/// Repeats a request while its error is transient.
+pub(super) async fn with_retries<T, F>(mut request: impl FnMut() -> F) -> Result<T, ApiError>
 where
     F: Future<Output = Result<T, ApiError>>,
 {
@@ -35,7 +35,7 @@ pub(super) async fn until<K: Resource>(client: &Client<K>, key: &Key, holds: imp
     let query = || Query::all().namespace(key.namespace()).fields(format!("metadata.name={}", key.name()));
     let gone = || Error::new(format!("{} {key} was deleted", K::kind().name()));
     loop {
-        let mut list = patiently(|| client.list(query())).await?;
+        let mut list = with_retries(|| client.list(query())).await?;
         let object = list.items.pop().ok_or_else(gone)?;
         if holds(&object) {
             return Ok(object);

@@ -7,15 +7,15 @@ use trimtab::prelude::*;
 use trimtab_api::openshift::{DeploymentConfig, FailurePolicy, LifecycleHook};
 use trimtab_api::{Pod, ReplicationController};
 
-use super::patience::{patiently, until};
+use super::wait::{until, with_retries};
 use crate::openshift::deploy::pods;
-use crate::openshift::deploy::record::{self, Record};
+use crate::openshift::deploy::record::{self, DeploymentAnnotations};
 use crate::openshift::{failure_of, is_mirror, is_taken, names};
 
 pub(super) type Deployment = Arc<ReplicationController>;
 
 /// The work on one deployment.
-pub(super) struct Session {
+pub(super) struct Deployer {
     controllers: Client<ReplicationController>,
     pods: Client<Pod>,
     pub(super) new: Deployment,
@@ -28,9 +28,9 @@ async fn within<T>(limit: Duration, what: String, wait: impl Future<Output = Res
     tokio::time::timeout(limit, wait).await.map_err(late)?
 }
 
-impl Session {
+impl Deployer {
     pub(super) async fn open(controllers: Client<ReplicationController>, pods: Client<Pod>, key: Key) -> Result<Self> {
-        let new = patiently(|| controllers.get(&key)).await?;
+        let new = with_retries(|| controllers.get(&key)).await?;
         let new = new.ok_or_else(|| Error::new(format!("there is no deployment {key}")))?;
         Ok(Self { config: new.config()?, controllers, pods, new })
     }
@@ -42,17 +42,17 @@ impl Session {
     /// The other deployments of the config.
     pub(super) async fn others(&self) -> Result<Vec<Deployment>> {
         let label = names::label_value(self.config.name());
-        let all = patiently(|| self.controllers.list(self.in_namespace(record::CONFIG_NAME, &label))).await?;
+        let all = with_retries(|| self.controllers.list(self.in_namespace(record::CONFIG_NAME, &label))).await?;
         Ok(all.items.into_iter().filter(|other| record::are_siblings(&self.new, other)).map(Arc::new).collect())
     }
 
     pub(super) async fn read(&self, deployment: &Deployment) -> Result<Deployment> {
-        let current = patiently(|| self.controllers.get(deployment.key())).await?;
+        let current = with_retries(|| self.controllers.get(deployment.key())).await?;
         let current = current.filter(|current| current.uid() == deployment.uid());
         current.ok_or_else(|| Error::new(format!("deployment {} was deleted", deployment.name())))
     }
 
-    /// A deployer that has been written off must not undo the roll-back.
+    /// A deployer whose deployment has failed or been cancelled must not undo the roll-back.
     async fn check_still_wanted(&self) -> Result<()> {
         let new = self.read(&self.new).await?;
         if new.is_in_flight() && !new.is_cancelled() { Ok(()) } else { Err(Error::new("the deployment was stopped")) }
@@ -64,7 +64,7 @@ impl Session {
         let current = self.read(deployment).await?;
         if current.spec.replicas != size {
             tracing::info!("scaling {} to {size}", deployment.name());
-            patiently(|| self.controllers.update(&current, |it| it.spec.replicas = size)).await?;
+            with_retries(|| self.controllers.update(&current, |it| it.spec.replicas = size)).await?;
         }
         let has_size = |it: &ReplicationController| {
             it.status.observed_generation >= it.metadata.generation && it.status.replicas == size
@@ -84,7 +84,7 @@ impl Session {
     pub(super) async fn await_no_pods(&self, deployment: &Deployment, limit: Duration) -> Result<()> {
         let wait = async {
             loop {
-                let left = patiently(|| self.pods.list(self.in_namespace("deployment", deployment.name()))).await?;
+                let left = with_retries(|| self.pods.list(self.in_namespace("deployment", deployment.name()))).await?;
                 if left.items.iter().all(|pod| pod.status.phase.has_ended() || is_mirror(pod)) {
                     return Ok(());
                 }
@@ -108,7 +108,7 @@ impl Session {
     }
 
     async fn run_pod(&self, pod: &Pod) -> Result<()> {
-        let created = patiently(|| self.pods.create(pod)).await;
+        let created = with_retries(|| self.pods.create(pod)).await;
         if !is_taken(&created) {
             created?;
         }
@@ -131,7 +131,7 @@ impl Session {
         };
         // The pod's failure says enough if this is lost.
         if let Ok(current) = self.read(&self.new).await {
-            _ = patiently(|| self.controllers.update(&current, note)).await;
+            _ = with_retries(|| self.controllers.update(&current, note)).await;
         }
     }
 }

@@ -10,13 +10,13 @@ use syn::parse::Parse;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Data, DeriveInput, Expr, ExprLit, Field, Fields, Ident, Lit, Meta, Token};
 
-/// Gathers the mistakes of one run.
+/// Gathers the errors of one run.
 #[derive(Default)]
-pub(crate) struct Mistakes(Vec<darling::Error>);
+pub(crate) struct Errors(Vec<darling::Error>);
 
-impl Mistakes {
+impl Errors {
     pub(crate) fn at(&mut self, tokens: impl ToTokens, message: impl Display) {
-        self.0.push(mistake(tokens, message));
+        self.0.push(error_at(tokens, message));
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -100,7 +100,7 @@ impl<T> std::ops::Deref for Options<T> {
     }
 }
 
-pub(crate) fn mistake(tokens: impl ToTokens, message: impl Display) -> darling::Error {
+pub(crate) fn error_at(tokens: impl ToTokens, message: impl Display) -> darling::Error {
     syn::Error::new_spanned(tokens, message).into()
 }
 
@@ -117,7 +117,7 @@ impl<T: Parse> FromMeta for List<T> {
     fn from_meta(meta: &Meta) -> darling::Result<Self> {
         let Meta::List(list) = meta else {
             let name = meta.path().to_token_stream();
-            return Err(mistake(meta, format!("write the items in parentheses: `{name}(..)`")));
+            return Err(error_at(meta, format!("write the items in parentheses: `{name}(..)`")));
         };
         Ok(Self(list.parse_args_with(Punctuated::<T, Token![,]>::parse_terminated)?.into_iter().collect()))
     }
@@ -147,18 +147,18 @@ impl ToTokens for Verbatim {
     }
 }
 
-/// The fields of a struct, each with its name; a mistake for any other shape.
+/// The fields of a struct, each with its name; an error for any other shape.
 pub(crate) fn named_fields<'a>(
     input: &'a DeriveInput,
     derive: &str,
-    mistakes: &mut Mistakes,
+    errors: &mut Errors,
 ) -> Option<Vec<(&'a Ident, &'a Field)>> {
     match &input.data {
         Data::Struct(data) if !matches!(data.fields, Fields::Unnamed(_)) => {
             Some(data.fields.iter().filter_map(|field| Some((field.ident.as_ref()?, field))).collect())
         }
         _ => {
-            mistakes.at(&input.ident, format!("`{derive}` needs a struct with named fields"));
+            errors.at(&input.ident, format!("`{derive}` needs a struct with named fields"));
             None
         }
     }

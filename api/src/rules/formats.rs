@@ -7,9 +7,9 @@ pub(super) use trimtab::resource::names::{
     check_label_value as label_value,
 };
 
-type Verdict = Result<(), &'static str>;
+type CheckResult = Result<(), &'static str>;
 
-fn rule(holds: bool, rule: &'static str) -> Verdict {
+fn rule(holds: bool, rule: &'static str) -> CheckResult {
     if holds { Ok(()) } else { Err(rule) }
 }
 
@@ -17,11 +17,11 @@ pub(super) fn is_made_of(text: &str, others: &str) -> bool {
     !text.is_empty() && text.chars().all(|each| each.is_ascii_alphanumeric() || others.contains(each))
 }
 
-pub(super) fn service_name(text: &str) -> Verdict {
+pub(super) fn service_name(text: &str) -> CheckResult {
     dns_label(text).and(rule(text.starts_with(|first: char| first.is_ascii_lowercase()), "must start with a letter"))
 }
 
-pub(super) fn port_name(text: &str) -> Verdict {
+pub(super) fn port_name(text: &str) -> CheckResult {
     let has_letter = text.bytes().any(|byte| byte.is_ascii_lowercase());
     rule(
         text.len() <= 15 && dns_label(text).is_ok() && has_letter && !text.contains("--"),
@@ -29,49 +29,49 @@ pub(super) fn port_name(text: &str) -> Verdict {
     )
 }
 
-pub(super) fn variable_name(text: &str) -> Verdict {
+pub(super) fn variable_name(text: &str) -> CheckResult {
     rule(text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'='), "must be printable ASCII without '='")
 }
 
-pub(super) fn data_key(text: &str) -> Verdict {
+pub(super) fn data_key(text: &str) -> CheckResult {
     rule(
         text.len() <= 253 && is_made_of(text, "-._") && text != "." && !text.starts_with(".."),
         "must be 1 to 253 letters, digits, '-', '_' and '.', and neither be '.' nor start with '..'",
     )
 }
 
-pub(super) fn header_name(text: &str) -> Verdict {
+pub(super) fn header_name(text: &str) -> CheckResult {
     rule(is_made_of(text, "-"), "must be letters, digits and '-'")
 }
 
-pub(super) fn ip(text: &str) -> Verdict {
+pub(super) fn ip(text: &str) -> CheckResult {
     rule(text.parse::<IpAddr>().is_ok(), "must be an IP address, such as 10.9.8.7 or 2001:db8::1")
 }
 
-pub(super) fn cidr(text: &str) -> Verdict {
+pub(super) fn cidr(text: &str) -> CheckResult {
     let fits = |(address, bits): (&str, &str)| {
         Some(bits.parse::<u8>().ok()? <= if address.parse::<IpAddr>().ok()?.is_ipv4() { 32 } else { 128 })
     };
     rule(text.trim().split_once('/').and_then(fits) == Some(true), "must be an address range, such as 10.9.8.0/24")
 }
 
-pub(super) fn no_backsteps(text: &str) -> Verdict {
+pub(super) fn no_backsteps(text: &str) -> CheckResult {
     rule(text.split('/').all(|part| part != ".."), "must not contain '..'")
 }
 
-pub(super) fn relative_path(text: &str) -> Verdict {
+pub(super) fn relative_path(text: &str) -> CheckResult {
     rule(!text.starts_with('/'), "must be a relative path").and(no_backsteps(text))
 }
 
-pub(super) fn file_in_volume(text: &str) -> Verdict {
+pub(super) fn file_in_volume(text: &str) -> CheckResult {
     relative_path(text).and(rule(!text.starts_with(".."), "must not start with '..'"))
 }
 
-pub(super) fn absolute_path(text: &str) -> Verdict {
+pub(super) fn absolute_path(text: &str) -> CheckResult {
     rule(text.starts_with('/'), "must be an absolute path")
 }
 
-pub(super) fn sysctl_name(text: &str) -> Verdict {
+pub(super) fn sysctl_name(text: &str) -> CheckResult {
     let is_part = |part: &str| dns_subdomain(&part.replace('_', "-")).is_ok();
     rule(text.len() <= 253 && text.split(['.', '/']).all(is_part), "must be a name such as net.core.somaxconn")
 }

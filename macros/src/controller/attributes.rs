@@ -7,7 +7,7 @@ use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream};
 use syn::{Expr, Ident, Lit, LitStr, Meta, Path};
 
-use crate::input::{List, Verbatim, mistake};
+use crate::input::{List, Verbatim, error_at};
 
 #[derive(Default, FromMeta)]
 pub(super) struct ControllerOptions {
@@ -56,7 +56,7 @@ impl FromMeta for Retry {
             (Some("limit"), Some(only)) => u32::from_meta(only).map(Self::Limit),
             (Some("within"), Some(only)) => Period::from_meta(only).map(Self::Within),
             (Some("policy"), Some(only)) => Box::from_meta(only).map(Self::Policy),
-            _ => Err(mistake(
+            _ => Err(error_at(
                 meta,
                 r#"`retry(..)` takes one of `always`, `never`, `limit = 5`, `within = "30m"` and `policy = f`"#,
             )),
@@ -82,7 +82,7 @@ pub(super) struct Count(pub(super) u32);
 impl FromMeta for Count {
     fn from_value(value: &Lit) -> darling::Result<Self> {
         let count = u32::from_value(value).ok().filter(|count| *count > 0);
-        count.map(Self).ok_or_else(|| mistake(value, "give a whole number from 1 up"))
+        count.map(Self).ok_or_else(|| error_at(value, "give a whole number from 1 up"))
     }
 }
 
@@ -97,7 +97,7 @@ impl FromMeta for PerSecond {
         };
         rate.filter(|rate| *rate > 0.0 && rate.is_finite())
             .map(Self)
-            .ok_or_else(|| mistake(value, "give a number above 0"))
+            .ok_or_else(|| error_at(value, "give a number above 0"))
     }
 }
 
@@ -111,7 +111,7 @@ impl FromMeta for Period {
     fn from_value(value: &Lit) -> darling::Result<Self> {
         let millis = if let Lit::Str(text) = value { millis(&text.value()) } else { None };
         let millis =
-            millis.ok_or_else(|| mistake(value, r#"give a time above zero in ms, s, m, h or d, such as "1m30s""#))?;
+            millis.ok_or_else(|| error_at(value, r#"give a time above zero in ms, s, m, h or d, such as "1m30s""#))?;
         Ok(Self { millis, written: value.clone() })
     }
 }

@@ -4,7 +4,7 @@ use syn::ext::IdentExt;
 use syn::{DeriveInput, Ident, LitStr, Type};
 
 use super::attributes::{ControllerOptions, FieldOptions};
-use crate::input::{Mistakes, Options, named_fields};
+use crate::input::{Errors, Options, named_fields};
 use crate::names;
 
 pub(super) struct Controller<'a> {
@@ -21,13 +21,13 @@ pub(super) struct Field<'a> {
 }
 
 impl<'a> Controller<'a> {
-    pub(super) fn read(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Self {
-        let options = mistakes.read("controller", &input.attrs);
-        let fields = named_fields(input, "Controller", mistakes).map(|fields| {
+    pub(super) fn read(input: &'a DeriveInput, errors: &mut Errors) -> Self {
+        let options = errors.read("controller", &input.attrs);
+        let fields = named_fields(input, "Controller", errors).map(|fields| {
             let read = |(name, field): (_, &'a syn::Field)| Field {
                 name,
                 ty: &field.ty,
-                options: mistakes.read("controller", &field.attrs),
+                options: errors.read("controller", &field.attrs),
             };
             fields.into_iter().map(read).collect()
         });

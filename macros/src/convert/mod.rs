@@ -12,16 +12,16 @@ mod variants;
 use proc_macro2::TokenStream;
 use syn::DeriveInput;
 
-use crate::input::Mistakes;
+use crate::input::Errors;
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
-    let mut mistakes = Mistakes::default();
-    let model = model::Conversion::read(input, &mut mistakes);
-    check::all(&model, &mut mistakes);
+    let mut errors = Errors::default();
+    let model = model::Conversion::read(input, &mut errors);
+    check::all(&model, &mut errors);
     let expansion = match &model.options.hub {
-        Some(hub) if mistakes.is_empty() => expand::all(&model, hub),
+        Some(hub) if errors.is_empty() => expand::all(&model, hub),
         Some(hub) => fallback::stubs(&model, hub),
         None => TokenStream::new(),
     };
-    mistakes.before(expansion)
+    errors.before(expansion)
 }

@@ -6,7 +6,7 @@ use syn::{Attribute, Data, DeriveInput, Fields, Ident, Type};
 use super::attributes::{Lack, MemberOptions, TypeOptions, Within};
 use crate::data::Serde;
 use crate::field_path::{FieldPath, Step};
-use crate::input::{Mistakes, Options};
+use crate::input::{Errors, Options};
 use crate::names;
 
 pub(super) struct Conversion<'a> {
@@ -28,30 +28,30 @@ pub(super) struct Member<'a> {
 }
 
 impl<'a> Conversion<'a> {
-    pub(super) fn read(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Self {
-        let mut conversion = Self { input, options: mistakes.read("convert", &input.attrs), members: Vec::new() };
+    pub(super) fn read(input: &'a DeriveInput, errors: &mut Errors) -> Self {
+        let mut conversion = Self { input, options: errors.read("convert", &input.attrs), members: Vec::new() };
         match &input.data {
             Data::Struct(data) if !matches!(data.fields, Fields::Unnamed(_)) => {
                 for (name, field) in data.fields.iter().filter_map(|field| Some((field.ident.as_ref()?, field))) {
-                    conversion.add(name, Some(&field.ty), &field.attrs, mistakes);
+                    conversion.add(name, Some(&field.ty), &field.attrs, errors);
                 }
             }
             Data::Enum(data) => {
                 for variant in &data.variants {
                     if variant.fields.len() > 1 || matches!(variant.fields, Fields::Named(_)) {
-                        mistakes.at(&variant.fields, "put these fields in a struct that derives `Convert`");
+                        errors.at(&variant.fields, "put these fields in a struct that derives `Convert`");
                     }
                     let ty = variant.fields.iter().next().map(|field| &field.ty);
-                    conversion.add(&variant.ident, ty, &variant.attrs, mistakes);
+                    conversion.add(&variant.ident, ty, &variant.attrs, errors);
                 }
             }
-            _ => mistakes.at(&input.ident, "`Convert` needs an enum or a struct with named fields"),
+            _ => errors.at(&input.ident, "`Convert` needs an enum or a struct with named fields"),
         }
         conversion
     }
 
-    fn add(&mut self, name: &'a Ident, ty: Option<&'a Type>, attributes: &[Attribute], mistakes: &mut Mistakes) {
-        let options = mistakes.read::<MemberOptions>("convert", attributes);
+    fn add(&mut self, name: &'a Ident, ty: Option<&'a Type>, attributes: &[Attribute], errors: &mut Errors) {
+        let options = errors.read::<MemberOptions>("convert", attributes);
         let target = match &options.path {
             _ if options.hub_lacks.is_present() => None,
             Some(target) => Some(target.0.clone()),

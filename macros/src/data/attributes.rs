@@ -7,7 +7,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Attribute, Expr, ExprPath, Ident, Lit, LitInt, LitStr, Meta};
 
-use crate::input::{List, Verbatim, mistake};
+use crate::input::{List, Verbatim, error_at};
 
 #[derive(Default, FromMeta)]
 pub(super) struct FieldOptions {
@@ -53,7 +53,7 @@ impl FromMeta for Rule {
             Some((NestedMeta::Lit(Lit::Str(text)), rest)) if !text.value().trim().is_empty() => {
                 Ok(Self { expression: text.value(), message: Rest::from_list(rest)?.message })
             }
-            _ => Err(mistake(meta, r#"a rule starts with its CEL: `rule("self.min <= self.max", message = "..")`"#)),
+            _ => Err(error_at(meta, r#"a rule starts with its CEL: `rule("self.min <= self.max", message = "..")`"#)),
         }
     }
 }

@@ -8,7 +8,7 @@ use syn::parse::Parser;
 use syn::{Attribute, Field, Ident};
 
 use super::attributes::{FieldOptions, Rule, Serde, rules_attribute};
-use crate::input::{Mistakes, Options, type_name};
+use crate::input::{Errors, Options, type_name};
 
 const LISTS: [&str; 4] = ["Vec", "VecDeque", "BTreeSet", "HashSet"];
 const MAPS: [&str; 2] = ["BTreeMap", "HashMap"];
@@ -31,11 +31,11 @@ impl Conventions {
     pub(crate) fn apply_all<'a>(
         &mut self,
         fields: impl IntoIterator<Item = &'a mut Field>,
-        mistakes: &mut Mistakes,
+        errors: &mut Errors,
     ) -> Vec<Option<TokenStream>> {
         let is = |field: &Field, name: &str| field.ident.as_ref().is_some_and(|ident| ident == name);
         let mut fields: Vec<_> = fields.into_iter().collect();
-        let defaults = fields.iter_mut().map(|field| self.apply(field, mistakes)).collect();
+        let defaults = fields.iter_mut().map(|field| self.apply(field, errors)).collect();
         let is_metadata =
             |field: &Field| is(field, "metadata") && type_name(&field.ty).is_some_and(|ty| ty == "ObjectMeta");
         if fields.iter().any(|field| is_metadata(field)) {
@@ -48,11 +48,11 @@ impl Conventions {
         defaults
     }
 
-    fn apply(&mut self, field: &mut Field, mistakes: &mut Mistakes) -> Option<TokenStream> {
-        let options = mistakes.read::<FieldOptions>("field", &field.attrs);
+    fn apply(&mut self, field: &mut Field, errors: &mut Errors) -> Option<TokenStream> {
+        let options = errors.read::<FieldOptions>("field", &field.attrs);
         field.attrs.retain(|attribute| !attribute.path().is_ident("field"));
         let serde = Serde::of(&field.attrs);
-        check(field, &options, &serde, mistakes);
+        check(field, &options, &serde, errors);
 
         let mut added = constraints(&options);
         let mut default = serde.default_function().map(|function| quote!(#function()));
@@ -138,22 +138,22 @@ fn bounds(name: TokenStream, min: &Option<impl ToTokens>, max: &Option<impl ToTo
     quote!(#[schemars(#name(#(min = #min,)* #(max = #max)*))])
 }
 
-fn check(field: &Field, options: &Options<FieldOptions>, serde: &Serde, mistakes: &mut Mistakes) {
+fn check(field: &Field, options: &Options<FieldOptions>, serde: &Serde, errors: &mut Errors) {
     if let Some(default) = options.written("default").filter(|_| serde.has("default")) {
-        mistakes.at(default, "`#[serde(default)]` gives this field a default too: keep one");
+        errors.at(default, "`#[serde(default)]` gives this field a default too: keep one");
     }
     if let Some(required) = options.written("required") {
         if options.default.is_some() || serde.has("default") {
-            mistakes.at(required, "a field with a default is not required: keep one of the two");
+            errors.at(required, "a field with a default is not required: keep one of the two");
         } else if type_name(&field.ty).is_some_and(|name| name == "Option") {
-            mistakes.at(required, "an `Option` is never required: use the type inside it");
+            errors.at(required, "an `Option` is never required: use the type inside it");
         }
     }
     for later in ["keys", "set", "atomic"].iter().filter_map(|name| options.written(name)).skip(1) {
-        mistakes.at(later, "a field merges in one way: keep one of `keys(..)`, `set` and `atomic`");
+        errors.at(later, "a field merges in one way: keep one of `keys(..)`, `set` and `atomic`");
     }
     if let Some(keys) = options.written("keys").filter(|_| options.keys.as_ref().is_some_and(|keys| keys.0.is_empty()))
     {
-        mistakes.at(keys, "name the fields that tell the items apart, such as `keys(name)`");
+        errors.at(keys, "name the fields that tell the items apart, such as `keys(name)`");
     }
 }

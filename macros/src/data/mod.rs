@@ -12,7 +12,7 @@ use syn::{Attribute, Data, DataEnum, DeriveInput, Fields, Path, Token, parse_quo
 
 pub(crate) use self::attributes::{Rule, Serde, rules_attribute};
 pub(crate) use self::field::Conventions;
-use crate::input::{Mistakes, runtime};
+use crate::input::{Errors, runtime};
 
 #[derive(Default, darling::FromMeta)]
 struct Container {
@@ -23,8 +23,8 @@ struct Container {
 }
 
 pub(crate) fn rewrite(arguments: TokenStream, mut item: DeriveInput) -> TokenStream {
-    let mut mistakes = Mistakes::default();
-    let options = mistakes.read_lists::<Container>(vec![arguments]);
+    let mut errors = Errors::default();
+    let options = errors.read_lists::<Container>(vec![arguments]);
     let serde = Serde::of(&item.attrs);
     let mut conventions = Conventions::new(&item.ident, options.sparse.is_present());
     let mut derives = vec![quote!(Clone), quote!(Debug), quote!(PartialEq)];
@@ -33,23 +33,23 @@ pub(crate) fn rewrite(arguments: TokenStream, mut item: DeriveInput) -> TokenStr
     let mut defaults = None;
     match &mut item.data {
         Data::Struct(data) => {
-            let values = conventions.apply_all(&mut data.fields, &mut mistakes);
+            let values = conventions.apply_all(&mut data.fields, &mut errors);
             defaults = Some((data.fields.clone(), values));
             added.extend((!serde.has("rename_all")).then(|| quote!(#[serde(rename_all = "camelCase")])));
             added.extend((all_optional && !serde.has("default")).then(|| quote!(#[serde(default)])));
         }
         Data::Enum(data) => {
             for default in ["default", "sparse"].iter().filter_map(|name| options.written(name)) {
-                mistakes.at(default, "an enum has no fields to default: mark a variant with `#[default]`");
+                errors.at(default, "an enum has no fields to default: mark a variant with `#[default]`");
             }
             let marks_default = |attribute: &Attribute| attribute.path().is_ident("default");
             derives.extend(data.variants.iter().flat_map(|v| &v.attrs).any(marks_default).then(|| quote!(Default)));
             added.extend((!serde.has("rename_all_fields")).then(|| quote!(#[serde(rename_all_fields = "camelCase")])));
-            rewrite_variants(data, &serde, &mut conventions, &mut mistakes);
+            rewrite_variants(data, &serde, &mut conventions, &mut errors);
         }
         Data::Union(_) => {
-            mistakes.at(&item.ident, "a union has no JSON form: use an enum");
-            return mistakes.before(item.into_token_stream());
+            errors.at(&item.ident, "a union has no JSON form: use an enum");
+            return errors.before(item.into_token_stream());
         }
     }
     let written = written_derives(&item.attrs);
@@ -58,7 +58,7 @@ pub(crate) fn rewrite(arguments: TokenStream, mut item: DeriveInput) -> TokenStr
     let default = default.map(|(fields, values)| default_impl(&item, &fields, &values));
     let (runtime, crates) = (runtime(), crate_attributes());
     let (markers, functions) = conventions.finish();
-    mistakes.before(quote! {
+    errors.before(quote! {
         #[derive(#(#derives,)* #runtime::serde::Serialize, #runtime::serde::Deserialize, #runtime::schemars::JsonSchema)]
         #crates #added #markers
         #item
@@ -73,10 +73,10 @@ pub(crate) fn crate_attributes() -> TokenStream {
 }
 
 /// As in Kubernetes, a variant that is a value stays in PascalCase, and one that is a key is in camelCase.
-fn rewrite_variants(data: &mut DataEnum, serde: &Serde, conventions: &mut Conventions, mistakes: &mut Mistakes) {
+fn rewrite_variants(data: &mut DataEnum, serde: &Serde, conventions: &mut Conventions, errors: &mut Errors) {
     let names_are_keys = !["tag", "untagged", "rename_all"].iter().any(|name| serde.has(name));
     for variant in &mut data.variants {
-        conventions.apply_all(&mut variant.fields, mistakes);
+        conventions.apply_all(&mut variant.fields, errors);
         if names_are_keys && !variant.fields.is_empty() && !Serde::of(&variant.attrs).has("rename") {
             let mut name = variant.ident.unraw().to_string();
             name.get_mut(..1).map(str::make_ascii_lowercase);

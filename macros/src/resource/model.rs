@@ -7,7 +7,7 @@ use syn::{DeriveInput, Field, LitStr};
 use super::attributes::ResourceOptions;
 use crate::data::Conventions;
 use crate::field_path::AnyPath;
-use crate::input::{Mistakes, Options, named_fields};
+use crate::input::{Errors, Options, named_fields};
 use crate::names;
 
 pub(super) struct Resource<'a> {
@@ -22,12 +22,12 @@ pub(super) struct Resource<'a> {
 }
 
 impl<'a> Resource<'a> {
-    pub(super) fn read(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Self {
-        let options = mistakes.read("resource", &input.attrs);
+    pub(super) fn read(input: &'a DeriveInput, errors: &mut Errors) -> Self {
+        let options = errors.read("resource", &input.attrs);
         let mut conventions = Conventions::new(&input.ident, false);
-        let fields = named_fields(input, "Resource", mistakes).map(|fields| {
+        let fields = named_fields(input, "Resource", errors).map(|fields| {
             let mut fields: Vec<_> = fields.into_iter().map(|(_, field)| field.clone()).collect();
-            conventions.apply_all(&mut fields, mistakes);
+            conventions.apply_all(&mut fields, errors);
             fields
         });
         let (markers, functions) = conventions.finish();

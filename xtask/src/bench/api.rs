@@ -16,7 +16,7 @@ pub(super) type Fallible<T = ()> = Result<T, Box<dyn std::error::Error + Send + 
 
 pub(super) const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 const CONNECTIONS: usize = 16;
-const PATIENCE: Duration = Duration::from_secs(900);
+const TIMEOUT: Duration = Duration::from_secs(900);
 
 #[derive(Clone)]
 pub(super) struct Api {
@@ -47,7 +47,7 @@ impl Api {
             .tls_config(tls.build())
             .proxy(None)
             .http_status_as_error(false)
-            .timeout_global(Some(PATIENCE))
+            .timeout_global(Some(TIMEOUT))
             .max_idle_age(Duration::from_secs(5))
             .max_idle_connections(CONNECTIONS)
             .max_idle_connections_per_host(CONNECTIONS);

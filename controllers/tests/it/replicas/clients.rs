@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::api::{Api, items, name, version};
 use super::fleet::{DEPLOYMENTS, deployment, is_rolled_out};
-use super::history::{Operation, Outcome, State, Stretch};
+use super::history::{ListAndWatch, Operation, OperationResult, VersionedList};
 
 /// Each is a ConfigMap, whose finalizers are the list.
 pub const KEYS: &str = "/api/v1/namespaces/default/configmaps";
@@ -27,9 +27,9 @@ pub struct Clients {
     pub has_failed: AtomicBool,
 }
 
-pub fn state(object: &Value) -> State {
+pub fn state(object: &Value) -> VersionedList {
     let list = serde_json::from_value(object["metadata"]["finalizers"].clone()).unwrap();
-    State { key: name(object).to_owned(), list, version: version(object) }
+    VersionedList { key: name(object).to_owned(), list, version: version(object) }
 }
 
 impl Clients {
@@ -69,9 +69,9 @@ impl Clients {
                 None => api.send("GET", &path, &Value::Null),
             };
             let outcome = match answer {
-                Some((200, object)) => Outcome::Saw(state(&object)),
-                Some((409 | 503, _)) => Outcome::Refused,
-                Some((504, _)) | None => Outcome::Unknown,
+                Some((200, object)) => OperationResult::Saw(state(&object)),
+                Some((409 | 503, _)) => OperationResult::Refused,
+                Some((504, _)) | None => OperationResult::Unknown,
                 Some((status, answer)) => panic!("{path} gave {status}: {answer}"),
             };
             operations.push(Operation { key, appends, began, ended: self.tick(), outcome });
@@ -104,8 +104,8 @@ impl Clients {
     }
 
     /// Lists, then watches; it lists again only when a version has expired. A deleted object has `"gone": true`.
-    pub fn watch(&self, collection: &'static str, seed: u64) -> Vec<Stretch<Value>> {
-        let (mut rng, mut stretches, mut position) = (fastrand::Rng::with_seed(seed), Vec::new(), None::<u64>);
+    pub fn watch(&self, collection: &'static str, seed: u64) -> Vec<ListAndWatch<Value>> {
+        let (mut rng, mut watches, mut position) = (fastrand::Rng::with_seed(seed), Vec::new(), None::<u64>);
         let mut rounds_past_goal = 0;
         while self.goes_on() && rounds_past_goal < 30 {
             match self.goals.lock().unwrap().get(collection) {
@@ -116,7 +116,11 @@ impl Clients {
             let Some(after) = position else {
                 let Some(list) = api.get(collection) else { continue };
                 position = Some(version(&list));
-                stretches.push(Stretch { version: version(&list), listed: items(&list).to_vec(), events: Vec::new() });
+                watches.push(ListAndWatch {
+                    version: version(&list),
+                    listed: items(&list).to_vec(),
+                    events: Vec::new(),
+                });
                 continue;
             };
             for mut event in api.watch(collection, after) {
@@ -126,19 +130,19 @@ impl Clients {
                 }
                 position = Some(version(&event["object"]));
                 event["object"]["gone"] = (event["type"] == "DELETED").into();
-                stretches.last_mut().unwrap().events.push(event["object"].take());
+                watches.last_mut().unwrap().events.push(event["object"].take());
             }
         }
-        stretches
+        watches
     }
 }
 
 /// No node was ever overfull, and each release had just its number of pods in all its life. Gives the pods seen.
-pub fn check_pods(stretches: &[Stretch<Value>]) -> usize {
+pub fn check_pods(watches: &[ListAndWatch<Value>]) -> usize {
     let mut releases: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
-    for stretch in stretches {
+    for list_and_watch in watches {
         let mut nodes = BTreeMap::new();
-        for pod in stretch.listed.iter().chain(&stretch.events) {
+        for pod in list_and_watch.listed.iter().chain(&list_and_watch.events) {
             let of_release = releases.entry(pod["spec"]["containers"][0]["image"].to_string()).or_default();
             of_release.insert(pod["metadata"]["uid"].as_str().unwrap());
             assert!(of_release.len() <= REPLICAS, "a pod too many: {pod}");

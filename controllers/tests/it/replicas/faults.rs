@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::api::{Api, items, version};
 use super::clients::{Clients, KEYS, REPLICAS, check_pods, state};
 use super::fleet::{Fleet, PODS};
-use super::history::{Outcome, Stretch, check_operations, check_watcher};
+use super::history::{ListAndWatch, OperationResult, check_operations, check_watcher};
 use crate::support::wait_until;
 
 const NAMESPACES: &str = "/api/v1/namespaces";
@@ -137,19 +137,20 @@ fn nothing_is_lost_doubled_or_reordered_under_faults() {
         let last: BTreeMap<_, _> = items(&keys).iter().map(state).map(|state| (state.key, state.list)).collect();
         check_operations(&operations, &last).unwrap();
         let [first, second, of_pods] = watchers.map(|watcher| watcher.join().unwrap());
-        for stretches in [&first, &second] {
+        for watches in [&first, &second] {
             let states = |objects: &[Value]| objects.iter().map(state).collect();
-            let read = |it: &Stretch<_>| Stretch {
+            let read = |it: &ListAndWatch<_>| ListAndWatch {
                 version: it.version,
                 listed: states(&it.listed),
                 events: states(&it.events),
             };
-            check_watcher(&stretches.iter().map(read).collect::<Vec<_>>(), &last).unwrap();
+            check_watcher(&watches.iter().map(read).collect::<Vec<_>>(), &last).unwrap();
         }
         let pods_seen = check_pods(&of_pods);
 
-        let answered = operations.iter().filter(|operation| matches!(operation.outcome, Outcome::Saw(_))).count();
-        let events: usize = first.iter().chain(&second).map(|stretch| stretch.events.len()).sum();
+        let answered =
+            operations.iter().filter(|operation| matches!(operation.outcome, OperationResult::Saw(_))).count();
+        let events: usize = first.iter().chain(&second).map(|list_and_watch| list_and_watch.events.len()).sum();
         let (faults, all) = (rounds * Fault::ALL.len() as u64, operations.len());
         println!(
             "seed {seed}: {faults} faults, {answered} of {all} operations answered, {events} events, {releases} releases, {pods_seen} pods"

@@ -18,7 +18,7 @@ struct Case {
 }
 
 /// By the name of the case's object: what was stored, or why not.
-type Verdicts = BTreeMap<String, Result<Value, String>>;
+type CaseResults = BTreeMap<String, Result<Value, String>>;
 
 fn merge(target: &mut Value, patch: Value) {
     match (target, patch) {
@@ -74,18 +74,18 @@ fn name(object: &Value) -> String {
     object["metadata"]["name"].as_str().unwrap().to_owned()
 }
 
-fn judge(kubeconfig: &Path, cases: &[Case], file: &str) -> Verdicts {
+fn judge(kubeconfig: &Path, cases: &[Case], file: &str) -> CaseResults {
     let kubectl = |arguments: &[&str]| {
         let output = support::kubectl(kubeconfig).args(arguments).args(["-o", "json"]).output().unwrap();
         let objects = serde_json::Deserializer::from_slice(&output.stdout).into_iter().map(Result::unwrap);
         (objects.collect::<Vec<Value>>(), String::from_utf8(output.stderr).unwrap())
     };
     let (created, complaints) = kubectl(&["create", "--validate=false", "-f", file]);
-    let mut verdicts: Verdicts = created.into_iter().map(|object| (name(&object), Ok(object))).collect();
+    let mut results: CaseResults = created.into_iter().map(|object| (name(&object), Ok(object))).collect();
     for case in cases {
         let name = name(&case.object);
         let about_it = complaints.split("Error from server").find(|part| part.contains(&format!("{name:?} is")));
-        let verdict = verdicts.entry(name.clone()).or_insert_with(|| Err(about_it.unwrap_or("no answer").to_owned()));
+        let verdict = results.entry(name.clone()).or_insert_with(|| Err(about_it.unwrap_or("no answer").to_owned()));
         if let Some(update) = &case.update {
             assert!(verdict.is_ok(), "{}: {verdict:?}", case.line);
             let kind = case.object["kind"].as_str().unwrap();
@@ -93,7 +93,7 @@ fn judge(kubeconfig: &Path, cases: &[Case], file: &str) -> Verdicts {
             *verdict = patched.pop().ok_or(complaint);
         }
     }
-    verdicts
+    results
 }
 
 fn leaves(value: &Value, path: String, found: &mut BTreeMap<String, Value>) {

@@ -7,9 +7,9 @@ use trimtab::prelude::*;
 use trimtab::testing::State;
 use trimtab_api::{Deployment, Node, Pod, PodPhase, ReplicaSet, ReplicationController};
 
-type Verdict = Result<(), String>;
+type CheckResult = Result<(), String>;
 
-fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Verdict {
+fn require(holds: bool, otherwise: impl FnOnce() -> String) -> CheckResult {
     if holds { Ok(()) } else { Err(otherwise()) }
 }
 
@@ -30,7 +30,7 @@ fn pods_of(state: &State, name: &str) -> Option<(String, Vec<Arc<Pod>>)> {
     Some((deployment.uid().to_owned(), controlled(state, &Vec::from_iter(sets.iter().map(|set| set.uid())))))
 }
 
-pub fn no_node_is_overfull(state: &State) -> Verdict {
+pub fn no_node_is_overfull(state: &State) -> CheckResult {
     let mut asked = BTreeMap::<String, i64>::new();
     for pod in placed(state) {
         let cpu = pod.spec.containers[0].resources.requests.get("cpu").map_or(0, |cpu| cpu.millis());
@@ -42,7 +42,7 @@ pub fn no_node_is_overfull(state: &State) -> Verdict {
     })
 }
 
-pub fn no_port_is_used_twice(state: &State) -> Verdict {
+pub fn no_port_is_used_twice(state: &State) -> CheckResult {
     let mut used = BTreeSet::new();
     placed(state).try_for_each(|pod| {
         let mut ports = pod.spec.containers[0].ports.iter().filter(|port| port.host_port != 0);
@@ -51,7 +51,7 @@ pub fn no_port_is_used_twice(state: &State) -> Verdict {
     })
 }
 
-pub fn one_per_node(app: &'static str) -> impl FnMut(&State) -> Verdict + Clone {
+pub fn one_per_node(app: &'static str) -> impl FnMut(&State) -> CheckResult + Clone {
     move |state| {
         let mut nodes = BTreeSet::new();
         let mut pods = placed(state).filter(|pod| pod.label("app") == Some(app));
@@ -59,7 +59,7 @@ pub fn one_per_node(app: &'static str) -> impl FnMut(&State) -> Verdict + Clone 
     }
 }
 
-pub fn phases_only_advance() -> impl FnMut(&State) -> Verdict + Clone {
+pub fn phases_only_advance() -> impl FnMut(&State) -> CheckResult + Clone {
     let mut seen = BTreeMap::new();
     move |state| {
         state.list::<Pod>().iter().try_for_each(|pod| {
@@ -72,7 +72,7 @@ pub fn phases_only_advance() -> impl FnMut(&State) -> Verdict + Clone {
 }
 
 /// At most `ceiling` active pods, and at least `floor` ready ones once there have been that many.
-pub fn stays_within(name: &'static str, floor: usize, ceiling: usize) -> impl FnMut(&State) -> Verdict + Clone {
+pub fn stays_within(name: &'static str, floor: usize, ceiling: usize) -> impl FnMut(&State) -> CheckResult + Clone {
     let mut has_been_up = BTreeSet::new();
     move |state| {
         let Some((uid, mut pods)) = pods_of(state, name) else { return Ok(()) };
@@ -86,7 +86,7 @@ pub fn stays_within(name: &'static str, floor: usize, ceiling: usize) -> impl Fn
 }
 
 /// Terminating pods count.
-pub fn runs_one_version(name: &'static str) -> impl FnMut(&State) -> Verdict + Clone {
+pub fn runs_one_version(name: &'static str) -> impl FnMut(&State) -> CheckResult + Clone {
     move |state| {
         let pods = pods_of(state, name).map(|(_, pods)| pods).unwrap_or_default();
         let images: BTreeSet<_> = pods.iter().map(|pod| &pod.spec.containers[0].image).collect();
@@ -94,7 +94,7 @@ pub fn runs_one_version(name: &'static str) -> impl FnMut(&State) -> Verdict + C
     }
 }
 
-pub fn replicates_at_most(most: usize) -> impl FnMut(&State) -> Verdict + Clone {
+pub fn replicates_at_most(most: usize) -> impl FnMut(&State) -> CheckResult + Clone {
     move |state| {
         state.list::<ReplicationController>().iter().try_for_each(|owner| {
             let pods = controlled::<Pod>(state, &[owner.uid()]).iter().filter(|pod| pod.is_active()).count();

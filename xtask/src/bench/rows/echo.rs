@@ -17,14 +17,14 @@ const OBJECTS: i64 = 10_000;
 const EDITS: i64 = 200;
 const ECHOES: &str = "/apis/bench.example.com/v1/namespaces/load/echoes";
 
-pub(super) struct Echoed {
+pub(super) struct EchoMeasurement {
     seconds: f64,
     cpu_seconds: f64,
     peak_megabytes: f64,
     reaction_milliseconds: f64,
 }
 
-fn run(round: &Round<'_>, operator: Operator, kubeconfig: &Path) -> Fallible<Echoed> {
+fn run(round: &Round<'_>, operator: Operator, kubeconfig: &Path) -> Fallible<EchoMeasurement> {
     let (api, (program, _)) = (Api::connect(kubeconfig)?, round.programs.operator(operator, false)?);
     let definition = Command::new(round.programs.operator(Operator::KubeRs, false)?.0).arg("crd").output()?.stdout;
     api.call(
@@ -56,7 +56,7 @@ fn run(round: &Round<'_>, operator: Operator, kubeconfig: &Path) -> Fallible<Ech
         Ok(started.elapsed().as_secs_f64() * 1000.0)
     };
     let reaction_milliseconds = quantile((1..=EDITS).map(reaction).collect::<Fallible<Vec<_>>>()?, 0.5);
-    Ok(Echoed { seconds, cpu_seconds, peak_megabytes, reaction_milliseconds })
+    Ok(EchoMeasurement { seconds, cpu_seconds, peak_megabytes, reaction_milliseconds })
 }
 
 fn await_values(watch: &mut Watch, mut wanted: BTreeMap<String, i64>) -> Fallible {
@@ -70,17 +70,17 @@ fn await_values(watch: &mut Watch, mut wanted: BTreeMap<String, i64>) -> Fallibl
     Ok(())
 }
 
-fn on_kubernetes(round: &Round<'_>, operator: Operator) -> Fallible<Echoed> {
+fn on_kubernetes(round: &Round<'_>, operator: Operator) -> Fallible<EchoMeasurement> {
     run(round, operator, &systems::kubernetes(0)?.kubeconfig())
 }
 
-fn theirs<'a>(round: &'a Round<'_>) -> Fallible<&'a Echoed> {
+fn theirs<'a>(round: &'a Round<'_>) -> Fallible<&'a EchoMeasurement> {
     once(&round.kube_rs_echo, || on_kubernetes(round, Operator::KubeRs))
 }
 
 pub(super) fn operator(round: &Round<'_>) -> Samples {
     let (ours, theirs) = (on_kubernetes(round, Operator::Trimtab)?, theirs(round)?);
-    let figure = |what: &str, of: fn(&Echoed) -> f64, most| {
+    let figure = |what: &str, of: fn(&EchoMeasurement) -> f64, most| {
         Sample::beside(&format!("Echo operator, beside kube-rs: {what}"), of(&ours), of(theirs), Target::AtMost(most))
     };
     Ok(vec![

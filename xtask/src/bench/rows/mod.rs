@@ -50,9 +50,9 @@ pub(super) fn choose(wanted: &[String]) -> crate::Result<Vec<Row>> {
 /// One round. A run that several rows compare with is made once.
 pub(super) struct Round<'a> {
     programs: &'a Programs,
-    kubernetes_pods: OnceCell<placement::Placed>,
-    trimtab_pods: OnceCell<placement::Placed>,
-    kube_rs_echo: OnceCell<echo::Echoed>,
+    kubernetes_pods: OnceCell<placement::PlacementMeasurement>,
+    trimtab_pods: OnceCell<placement::PlacementMeasurement>,
+    kube_rs_echo: OnceCell<echo::EchoMeasurement>,
 }
 
 impl<'a> Round<'a> {

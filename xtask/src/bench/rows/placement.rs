@@ -16,7 +16,7 @@ const NODE_MILLICORES: usize = 12_000;
 const NODE_PODS: usize = 110;
 const ZONES: usize = 3;
 
-pub(super) struct Placed {
+pub(super) struct PlacementMeasurement {
     pub(super) per_second: f64,
     /// Of each process that was named.
     pub(super) cpu_seconds: Vec<f64>,
@@ -71,7 +71,7 @@ impl Application {
     }
 }
 
-pub(super) fn run(api: &Api, nodes: usize, pods: usize, processes: &[u32]) -> Fallible<Placed> {
+pub(super) fn run(api: &Api, nodes: usize, pods: usize, processes: &[u32]) -> Fallible<PlacementMeasurement> {
     let replicas = nodes / 5;
     let deployments: Vec<_> = (0..pods / replicas).map(|number| Application(number).deployment(replicas)).collect();
     api.create_namespace("load")?;
@@ -99,7 +99,12 @@ pub(super) fn run(api: &Api, nodes: usize, pods: usize, processes: &[u32]) -> Fa
         Ok(())
     })?;
     check(api, nodes, replicas, deployments.len())?;
-    Ok(Placed { per_second, cpu_seconds, peak_megabytes, late_events: pods.saturating_sub(announced.len()) })
+    Ok(PlacementMeasurement {
+        per_second,
+        cpu_seconds,
+        peak_megabytes,
+        late_events: pods.saturating_sub(announced.len()),
+    })
 }
 
 /// Judges by what was asked for, not by what the pods say of it.

@@ -5,7 +5,7 @@ use std::time::Instant;
 use etcd_client::{Compare, CompareOp, Txn, TxnOp};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::placement::{self, Placed};
+use super::placement::{self, PlacementMeasurement};
 use super::{Round, Samples, once};
 use crate::bench::api::{Api, Fallible, ensure};
 use crate::bench::report::{Sample, Target};
@@ -17,20 +17,20 @@ const PODS: usize = 10_000;
 /// A create, a bind and an event.
 const WRITES_PER_POD: f64 = 3.0;
 
-pub(super) fn on_trimtab(trimtab: &Trimtab, nodes: usize, pods: usize) -> Fallible<Placed> {
+pub(super) fn on_trimtab(trimtab: &Trimtab, nodes: usize, pods: usize) -> Fallible<PlacementMeasurement> {
     with_every_event(placement::run(&trimtab.api()?, nodes, pods, &[trimtab.process.id()])?)
 }
 
-fn with_every_event(placed: Placed) -> Fallible<Placed> {
+fn with_every_event(placed: PlacementMeasurement) -> Fallible<PlacementMeasurement> {
     ensure(placed.late_events == 0, || format!("{} pods have no Scheduled event", placed.late_events))?;
     Ok(placed)
 }
 
-fn ours<'a>(round: &'a Round<'_>) -> Fallible<&'a Placed> {
+fn ours<'a>(round: &'a Round<'_>) -> Fallible<&'a PlacementMeasurement> {
     once(&round.trimtab_pods, || on_trimtab(&Trimtab::start(round.programs, &[])?, NODES, PODS))
 }
 
-fn theirs<'a>(round: &'a Round<'_>) -> Fallible<&'a Placed> {
+fn theirs<'a>(round: &'a Round<'_>) -> Fallible<&'a PlacementMeasurement> {
     once(&round.kubernetes_pods, || {
         let cluster = systems::kubernetes(2)?;
         placement::run(&Api::connect(&cluster.kubeconfig())?, NODES, PODS, &systems::processes(&cluster))

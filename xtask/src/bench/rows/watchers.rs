@@ -14,7 +14,7 @@ use crate::bench::systems::{self, Trimtab};
 const WATCHERS: usize = 1000;
 const WRITES: u32 = 300;
 const PERIOD: Duration = Duration::from_millis(50);
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 const SECRETS: &str = "/api/v1/namespaces/load/secrets";
 
 pub(super) fn delivery(round: &Round<'_>) -> Samples {
@@ -39,14 +39,14 @@ pub(super) fn delivery(round: &Round<'_>) -> Samples {
     ])
 }
 
-struct Delivered {
+struct WatchMeasurement {
     /// From the moment at which a write is sent.
     p99_milliseconds: f64,
     cpu_microseconds: f64,
 }
 
 /// The watchers are tasks: switching between a thousand threads would take the server's cores.
-fn measure(api: &Api, server: u32) -> Fallible<Delivered> {
+fn measure(api: &Api, server: u32) -> Fallible<WatchMeasurement> {
     api.create_namespace("load")?;
     let target = format!("{SECRETS}?watch=true&resourceVersion={}", api.version(SECRETS)?);
     tokio::runtime::Runtime::new()?.block_on(async {
@@ -58,11 +58,11 @@ fn measure(api: &Api, server: u32) -> Fallible<Delivered> {
         let sent = tokio::task::spawn_blocking(move || write_steadily(&api)).await??;
         let (cpu_seconds, mut delays) = (systems::cpu_seconds(server)? - cpu_before, Vec::new());
         for watcher in watchers {
-            let arrivals = timeout(PATIENCE, watcher).await???;
+            let arrivals = timeout(TIMEOUT, watcher).await???;
             delays.extend(arrivals.iter().zip(&sent).map(|(arrived, sent)| (*arrived - *sent).as_secs_f64() * 1000.0));
         }
         let cpu_microseconds = cpu_seconds * 1e6 / delays.len() as f64;
-        Ok(Delivered { p99_milliseconds: quantile(delays, 0.99), cpu_microseconds })
+        Ok(WatchMeasurement { p99_milliseconds: quantile(delays, 0.99), cpu_microseconds })
     })
 }
 

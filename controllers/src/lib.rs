@@ -38,7 +38,7 @@ mod scheduler;
 mod serving;
 mod simulated;
 #[cfg(any(all(unix, feature = "agent"), feature = "openshift"))]
-#[cfg_attr(not(all(unix, feature = "agent", feature = "openshift")), expect(dead_code, reason = "each uses a part"))]
+#[cfg_attr(not(all(unix, feature = "agent")), expect(dead_code, reason = "only the agent serves and pins TLS"))]
 mod web;
 
 #[cfg(feature = "openshift")]

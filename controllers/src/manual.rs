@@ -1,19 +1,19 @@
 //! Compiles and runs the Rust in the manual.
 
-#[doc = include_str!("../../docs/attributes.md")]
+#[doc = include_str!("../../docs/reference/attributes.md")]
 struct Attributes;
 
-#[doc = include_str!("../../docs/versions.md")]
+#[doc = include_str!("../../docs/write/versions.md")]
 struct Versions;
 
-#[doc = include_str!("../../docs/testing.md")]
+#[doc = include_str!("../../docs/test/testing.md")]
 struct Testing;
 
 #[doc = include_str!("../../README.md")]
 struct Readme;
 
-#[doc = include_str!("../../docs/tutorial.md")]
+#[doc = include_str!("../../docs/learn/tutorial.md")]
 struct Tutorial;
 
-#[doc = include_str!("../../docs/outside-systems.md")]
+#[doc = include_str!("../../docs/write/external-systems.md")]
 struct OutsideSystems;

@@ -260,7 +260,7 @@ fn new_names_its_source_and_overwrites_nothing() {
 fn the_tutorial_shows_the_code_that_new_writes() {
     let workdir = Workdir::new();
     workdir.run("new greeter", "").exits(0, &[]);
-    let (_, rest) = include_str!("../../../docs/tutorial.md").split_once("```rust,no_run\n").unwrap();
+    let (_, rest) = include_str!("../../../docs/learn/tutorial.md").split_once("```rust,no_run\n").unwrap();
     let (shown, _) = rest.split_once("```").unwrap();
     assert!(
         shown.contains("fn main") && fs::read_to_string(workdir.path("greeter/src/main.rs")).unwrap().contains(shown)

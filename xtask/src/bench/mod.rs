@@ -26,7 +26,7 @@ pub(crate) struct Bench {
     /// How often each is run.
     #[arg(long, default_value_t = 3)]
     rounds: usize,
-    /// Writes the figures into docs/performance.md and its chart. Those of other workloads stay.
+    /// Writes the figures into docs/reference/performance.md and its chart. Those of other workloads stay.
     #[arg(long)]
     write: bool,
     /// Measures this `trimtab` binary in place of a fresh release build.

@@ -1,4 +1,4 @@
-//! The table of `docs/performance.md`, and the chart that is drawn from it.
+//! The table of `docs/reference/performance.md`, and the chart that is drawn from it.
 
 use std::fmt::Write;
 use std::fs;
@@ -9,7 +9,7 @@ use crate::{Result, shell};
 const MARKS: [&str; 2] = ["<!-- written by `cargo xtask bench --write` -->\n", "<!-- end -->\n"];
 
 pub(super) fn update(fresh: Vec<String>) -> Result {
-    let page = shell::root().join("docs/performance.md");
+    let page = shell::root().join("docs/reference/performance.md");
     let (text, [start, end]) = (fs::read_to_string(&page)?, MARKS);
     let parts = text.split_once(start).and_then(|(before, rest)| Some((before, rest.split_once(end)?)));
     let (before, (table, after)) = parts.ok_or_else(|| format!("{} lacks the lines {MARKS:?}", page.display()))?;

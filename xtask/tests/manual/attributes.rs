@@ -14,7 +14,7 @@ fn options(source: &str) -> Vec<&str> {
 
 #[test]
 fn each_option_of_a_macro_is_in_its_tables() {
-    let reference = fs::read_to_string(root().join("docs/attributes.md")).unwrap();
+    let reference = fs::read_to_string(root().join("docs/reference/attributes.md")).unwrap();
     for (heading, file) in [
         ("`derive(Resource)`", "resource/attributes.rs"),
         ("`#[data]`", "data/mod.rs"),
@@ -29,7 +29,7 @@ fn each_option_of_a_macro_is_in_its_tables() {
         let options = options(&source);
         assert!(!options.is_empty(), "{file} has no options");
         for option in options {
-            assert!(words.contains(&option), "docs/attributes.md lacks `{option}` of {heading}");
+            assert!(words.contains(&option), "docs/reference/attributes.md lacks `{option}` of {heading}");
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Checks every code block of the README and of `docs/`. `docs/development.md` describes the marks that steer it.
+//! Checks every code block of the README and of `docs/`.
+//! `docs/internals/development.md` describes the marks that steer it.
 
 #![cfg(unix)]
 
@@ -24,16 +25,28 @@ fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
+/// The paths in the checkout of the pages in a folder and below it, except the generated ones.
+fn names_in(folder: &str) -> Vec<String> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(root().join(folder)).unwrap() {
+        let name = format!("{folder}/{}", entry.unwrap().file_name().display());
+        if name.ends_with(".md") {
+            names.push(name);
+        } else if name != "docs/generated" && root().join(&name).is_dir() {
+            names.extend(names_in(&name));
+        }
+    }
+    names
+}
+
 /// Each page by its path in the checkout.
 fn pages() -> Vec<(String, Page)> {
-    let files = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().file_name());
-    let names = files.map(|file| format!("docs/{}", file.display())).filter(|name| name.ends_with(".md"));
     let read = |name: String| {
         let page = Page::read(&fs::read_to_string(root().join(&name)).unwrap());
         let page = page.unwrap_or_else(|why| panic!("{name}: {why}"));
         (name, page)
     };
-    names.chain(["README.md".to_owned()]).map(read).collect()
+    names_in("docs").into_iter().chain(["README.md".to_owned()]).map(read).collect()
 }
 
 #[test]

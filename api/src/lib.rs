@@ -13,6 +13,9 @@
 //! assert_eq!(serde_json::json!(deployment)["spec"]["selector"]["matchLabels"]["app"], "web");
 //! ```
 
+// The derives name `trimtab`. The kinds need only its base, which leaves the rest of it free to depend on them.
+extern crate trimtab_core as trimtab;
+
 mod columns;
 mod model;
 #[cfg(feature = "openshift")]

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 
 use crate::{Result, build, shell};
 
-const PROGRAMS: [&str; 5] = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"];
+const PROGRAMS: [&str; 6] =
+    ["etcd", "etcdctl", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"];
 const PACKAGES: [&str; 3] = ["etcd", "kubernetes-server=1.34", "kubernetes-client=1.34"];
 
 /// A search path, and the programs that are not on it.

@@ -41,5 +41,31 @@ fn first_steps(folder: &Path) -> Result {
     expect("test", "2 passed")?;
     expect("run -- run --until-settled -f example.yaml", "Hello, world!")?;
     cargo("xtask generate")?;
-    cargo("xtask generate --check").map(drop)
+    cargo("xtask generate --check")?;
+
+    for_kubernetes_alone(folder)?;
+    let linked = cargo("tree --edges normal --prefix none")?;
+    if let Some(part) = STORE_PARTS.iter().find(|part| linked.lines().any(|line| line.starts_with(**part))) {
+        return Err(format!("an operator for Kubernetes alone links {part}").into());
+    }
+    expect("test", "2 passed")?;
+    expect("run -- manifests crds", "greetings.example.com")
+}
+
+const STORE_PARTS: [&str; 4] = ["trimtab-store ", "trimtab-server ", "trimtab-testing ", "rusqlite "];
+
+/// Makes the changes that the manual gives for an operator without a store.
+fn for_kubernetes_alone(folder: &Path) -> Result {
+    let path = |part: &str| serde_json::json!(shell::root().join("runtime").join(part));
+    let manifest = fs::read_to_string(folder.join("Cargo.toml"))?;
+    let lines = manifest.lines().map(|line| match line {
+        "[dev-dependencies]" => format!("{line}\ntrimtab-testing = {{ path = {} }}\n", path("testing")),
+        _ if line.starts_with("trimtab = ") => {
+            format!("trimtab = {{ package = \"trimtab-operator\", path = {} }}\n", path("operator"))
+        }
+        _ => format!("{line}\n"),
+    });
+    fs::write(folder.join("Cargo.toml"), lines.collect::<String>())?;
+    let main = folder.join("src/main.rs");
+    Ok(fs::write(&main, fs::read_to_string(&main)?.replace("trimtab::testing", "trimtab_testing"))?)
 }

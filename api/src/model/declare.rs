@@ -131,4 +131,5 @@ macro_rules! words {
     )*};
 }
 
-pub(crate) use {parts, words};
+pub(crate) use parts;
+pub(crate) use words;

@@ -1,6 +1,5 @@
 //! The Rust paths in the kinds' attributes, and their JSON spelling.
 
-use trimtab::__private::Specified;
 use trimtab::field_selector;
 use trimtab_api::{Pod, PodPhase, Service, ServiceType};
 

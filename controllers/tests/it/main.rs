@@ -15,6 +15,7 @@ mod node_lifecycle;
 mod nodes;
 #[cfg(all(feature = "binary", feature = "openshift", target_os = "linux"))]
 mod openshift;
+mod public_api;
 #[cfg(all(feature = "binary", feature = "etcd", unix))]
 mod replicas;
 #[cfg(all(feature = "binary", target_os = "linux"))]
@@ -22,6 +23,6 @@ mod rules;
 #[cfg(feature = "binary")]
 mod settle;
 mod simulation;
-#[path = "../../../runtime/tests/support/mod.rs"]
-mod support;
 mod workloads;
+
+use trimtab_test_support as support;

@@ -4,13 +4,11 @@
 #[expect(unused, reason = "its own tests are left out where there is no harness")]
 mod example;
 mod scenario;
-#[path = "../../../runtime/tests/support/mod.rs"]
-mod support;
-
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use support::{Kubernetes, Process, free_port};
+use trimtab_test_support as support;
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

@@ -1,7 +1,6 @@
 //! `derive(Convert)`, kept data and the checks for authors.
 
 use serde_json::Value;
-use trimtab::__private::Specified;
 use trimtab::convert::{FromHub, Version, assert_converts, assert_round_trips};
 use trimtab::prelude::*;
 use trimtab::resource::Violation;

@@ -2,7 +2,6 @@
 
 use k8s_openapi::api::batch::v1::{Job, JobSpec};
 use k8s_openapi::api::core::v1::{ConfigMap, Node};
-use trimtab::__private::Specified;
 use trimtab::prelude::*;
 use trimtab::testing::TestCluster;
 

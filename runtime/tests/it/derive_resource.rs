@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
-use trimtab::__private::Specified;
 use trimtab::HasStatus;
 use trimtab::prelude::*;
 

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroI32;
 
 use serde_json::Value;
-use trimtab::__private::Specified;
 use trimtab::prelude::*;
 use trimtab::resource::{IntOrString, Quantity};
 use trimtab::testing::TestCluster;

@@ -7,8 +7,6 @@ mod derive_resource;
 mod derive_schema;
 mod dynamic;
 mod garden;
-mod layers;
 mod promises;
 mod simulation;
-#[path = "../support/mod.rs"]
-mod support;
+use trimtab_test_support as support;

@@ -11,8 +11,7 @@ mod rows;
 #[cfg(feature = "load")]
 mod stream;
 #[cfg(feature = "load")]
-#[path = "../../../runtime/tests/support/mod.rs"]
-mod support;
+use trimtab_test_support as support;
 #[cfg(feature = "load")]
 mod systems;
 

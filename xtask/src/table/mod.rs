@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::Result;
 
-const OUTPUT: &str = "../runtime/src/fields/v1.txt";
+const OUTPUT: &str = "../runtime/core/src/v1.txt";
 
 #[derive(clap::Args)]
 pub struct Table {

@@ -1,4 +1,4 @@
-//! Turns schemas and Go's facts into the lines that `runtime/src/fields/table.rs` reads.
+//! Turns schemas and Go's facts into the lines that `runtime/core/src/v1_table.rs` reads.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;

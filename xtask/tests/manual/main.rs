@@ -5,9 +5,6 @@
 
 mod attributes;
 mod page;
-#[path = "../../../runtime/tests/support/mod.rs"]
-mod support;
-
 use std::fs::{self, File};
 use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
@@ -18,6 +15,7 @@ use std::time::{Duration, Instant};
 
 use page::Page;
 use support::Kubernetes;
+use trimtab_test_support as support;
 
 const PATIENCE: Duration = Duration::from_secs(120);
 

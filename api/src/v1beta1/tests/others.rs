@@ -1,7 +1,6 @@
 //! The kinds other than Pod.
 
 use serde_json::json;
-use trimtab::__private::Specified;
 use trimtab::convert::assert_converts;
 
 use super::read;

@@ -1,7 +1,6 @@
 //! What the controllers do when the server refuses a write.
 
 use parking_lot::Mutex;
-use trimtab::__private::Specified;
 use trimtab::kinds::Event;
 use trimtab::resource::{Hooks, Transaction};
 use trimtab::{ApiError, ApiReason, Bundle, Kind};

@@ -1,0 +1,95 @@
+//! Stage 2, default: sets what the server owns, and the defaults of the kind's hooks.
+
+use serde_json::Value;
+use trimtab_core::backend::ApiResult;
+use trimtab_core::env;
+use trimtab_core::resource::{Key, Time, names};
+
+use crate::metadata;
+use crate::request::Request;
+use crate::strategy::Strategy;
+
+/// The metadata that a client cannot set.
+const SYSTEM_FIELDS: [&str; 7] = [
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+    "selfLink",
+];
+
+/// `old` is `None` on create, where `exists` says whether a generated name is in use.
+pub fn default(
+    request: &Request,
+    object: &mut Value,
+    old: Option<&Value>,
+    exists: impl Fn(&Key) -> bool,
+) -> ApiResult<()> {
+    let strategy = request.strategy;
+    match old {
+        None => {
+            generate_name(object, exists);
+            prepare_for_create(strategy, object)?;
+        }
+        Some(old) if request.subresource() == Some("status") => keep_all_but_status(object, old),
+        Some(old) => prepare_for_update(strategy, object, old),
+    }
+    strategy.hooks().for_each(|hooks| hooks.prepare(object, old));
+    Ok(())
+}
+
+fn generate_name(object: &mut Value, exists: impl Fn(&Key) -> bool) {
+    let prefix = metadata::text(object, "generateName");
+    if metadata::text(object, "name").is_empty() && !prefix.is_empty() {
+        let is_free = |name: &String| !exists(&Key::new(metadata::text(object, "namespace"), name));
+        let name = std::iter::repeat_with(|| names::generate(prefix)).take(16).find(is_free);
+        let name = name.unwrap_or_else(|| names::generate(prefix));
+        metadata::set(object, "name", Some(name.into()));
+    }
+}
+
+fn prepare_for_create(strategy: &Strategy, object: &mut Value) -> ApiResult<()> {
+    SYSTEM_FIELDS.into_iter().for_each(|field| metadata::set(object, field, None));
+    metadata::set(object, "uid", Some(env::new_uid().into()));
+    metadata::set(object, "creationTimestamp", Some(Time::now().whole_seconds().to_string().into()));
+    if strategy.hooks().all(|hooks| hooks.counts_generations()) {
+        metadata::set(object, "generation", Some(1.into()));
+    }
+    if strategy.kind.spec().has_status && !strategy.hooks().any(|hooks| hooks.keeps_status_on_create()) {
+        // A built-in kind's empty status is not absent: it has the fields that Kubernetes always writes.
+        let empty = strategy.empty_status()?;
+        if object.get("status") != empty {
+            metadata::set_field(object, "status", empty.cloned());
+        }
+    }
+    Ok(())
+}
+
+fn prepare_for_update(strategy: &Strategy, object: &mut Value, old: &Value) {
+    for field in SYSTEM_FIELDS {
+        if object["metadata"].get(field) != old["metadata"].get(field) {
+            metadata::set(object, field, old["metadata"].get(field).cloned());
+        }
+    }
+    if strategy.kind.spec().has_status && object.get("status") != old.get("status") {
+        metadata::set_field(object, "status", old.get("status").cloned());
+    }
+}
+
+/// Undoes what a status write did outside the status. An apply has already recorded its ownership, which stays.
+fn keep_all_but_status(sent: &mut Value, old: &Value) {
+    let managed = sent.get_mut("metadata").and_then(|metadata| metadata.as_object_mut()?.remove("managedFields"));
+    if let (Value::Object(sent), Value::Object(old)) = (&mut *sent, old) {
+        sent.retain(|field, _| field == "status" || old.contains_key(field));
+        for (field, value) in old.iter().filter(|(field, _)| *field != "status") {
+            if sent.get(field) != Some(value) {
+                sent.insert(field.clone(), value.clone());
+            }
+        }
+    }
+    if managed.is_some() {
+        metadata::set(sent, "managedFields", managed);
+    }
+}

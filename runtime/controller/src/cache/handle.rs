@@ -1,0 +1,130 @@
+//! A cache, as a controller holds it.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use trimtab_core::resource::{Key, Meta, Object, Selector};
+
+use super::{Change, Dependents, Informer, Subscription};
+
+/// Reads a kind from memory. It shows every write that this process has made.
+///
+/// As a controller's field it asks for get, list and watch. `#[controller(labels = "..", fields = "..")]` narrows it.
+///
+/// ```
+/// # use trimtab::prelude::*;
+/// # #[derive(Resource, Clone, Debug, Default)]
+/// # #[resource(group = "example.com", version = "v1")]
+/// # struct Note { metadata: ObjectMeta, text: String }
+/// # use trimtab::kinds::Lease;
+/// #[derive(Controller)]
+/// #[controller(resource = Note)]
+/// struct Notes {
+///     leases: Cache<Lease>,
+/// }
+///
+/// impl Handle for Notes {
+///     async fn handle(&self, note: &Note) -> Result<Outcome> {
+///         // Asking is enough for this note to be handled again when the lease appears.
+///         Ok(match self.leases.get(note.key()) {
+///             Some(_) => Outcome::done(),
+///             None => Outcome::waiting("it has no lease"),
+///         })
+///     }
+/// }
+/// ```
+pub struct Cache<K> {
+    pub(crate) informer: Arc<Informer<K>>,
+    dependents: Arc<Dependents>,
+    observers: Arc<Mutex<Vec<Subscription>>>,
+}
+
+impl<K> std::fmt::Debug for Cache<K> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Cache").field("kind", &self.informer.kind).finish_non_exhaustive()
+    }
+}
+
+impl<K> Clone for Cache<K> {
+    fn clone(&self) -> Self {
+        Self { informer: self.informer.clone(), dependents: self.dependents.clone(), observers: self.observers.clone() }
+    }
+}
+
+impl<K: Object> Cache<K> {
+    #[doc(hidden)]
+    pub fn new(
+        informer: Arc<Informer<K>>,
+        dependents: Arc<Dependents>,
+        observers: Arc<Mutex<Vec<Subscription>>>,
+    ) -> Self {
+        Self { informer, dependents, observers }
+    }
+
+    /// An object. The key whose pass calls this is woken when that object appears, changes or goes.
+    pub fn get(&self, key: impl Into<Key>) -> Option<Arc<K>> {
+        let key = self.scoped(key.into());
+        self.dependents.note_read(&key);
+        self.informer.get(&key)
+    }
+
+    /// Like [`Cache::get`], without being woken later.
+    pub fn peek(&self, key: impl Into<Key>) -> Option<Arc<K>> {
+        self.informer.get(&self.scoped(key.into()))
+    }
+
+    /// Every object, in key order.
+    pub fn list(&self) -> Vec<Arc<K>> {
+        self.informer.list(None)
+    }
+
+    /// The objects of a namespace, in name order.
+    pub fn in_namespace(&self, namespace: &str) -> Vec<Arc<K>> {
+        self.informer.list(Some(namespace))
+    }
+
+    /// The objects of a namespace that a selector matches, in name order. A cluster-scoped kind ignores the namespace.
+    pub fn select(&self, namespace: &str, selector: &Selector) -> Vec<Arc<K>> {
+        let namespace = if self.informer.kind.is_namespaced() { namespace } else { "" };
+        let labels = |object: &K| -> Vec<String> {
+            object.meta().labels().iter().map(|(key, value)| format!("{} {key}={value}", object.namespace())).collect()
+        };
+        let mut candidates = match selector.required_labels().next() {
+            Some((key, value)) => self.informer.by(labels, &format!("{namespace} {key}={value}")),
+            None => self.informer.list(Some(namespace)),
+        };
+        candidates.retain(|object| selector.matches(object.meta().labels()));
+        candidates
+    }
+
+    /// The objects for which `index` gives this value, in key order.
+    ///
+    /// `index` is a pure function, or a closure that captures nothing. The index is built at its first use and kept
+    /// current from then on.
+    pub fn by<F, I>(&self, index: F, value: &str) -> Vec<Arc<K>>
+    where
+        F: Fn(&K) -> I + Send + Sync + 'static,
+        I: IntoIterator<Item: Into<String>>,
+    {
+        self.informer.by(index, value)
+    }
+
+    /// Calls `observer` for all that is there, then for each change, in order, until the controller stops.
+    ///
+    /// It runs after the cache has changed and before any key is woken. It must be quick, and may read caches.
+    pub fn observe(&self, observer: impl Fn(Change<'_, K>) + Send + Sync + 'static) {
+        let subscription =
+            self.informer.subscribe(move |notification| notification.change.into_iter().for_each(&observer));
+        self.observers.lock().push(subscription);
+    }
+
+    fn scoped(&self, key: Key) -> Key {
+        self.informer.kind.scoped(&key)
+    }
+}
+
+impl<K> AsRef<Cache<K>> for Cache<K> {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}

@@ -1,0 +1,18 @@
+//! Objects in memory, kept current by list and watch and by this process's own writes.
+
+mod change;
+mod dependents;
+mod handle;
+mod index;
+mod indexer;
+mod informer;
+mod shared;
+#[cfg(test)]
+mod tests;
+
+pub use change::Change;
+pub use dependents::Dependents;
+pub use handle::Cache;
+pub(crate) use informer::Synced;
+pub use informer::{Informer, Notification, Subscription};
+pub(crate) use shared::Caches;

@@ -1,0 +1,21 @@
+//! What the API server, the webhook and the probes of an operator on Kubernetes share.
+
+#![allow(missing_docs, missing_debug_implementations, reason = "only the other parts of trimtab use these items")]
+
+mod authority;
+mod body;
+mod descriptors;
+mod listener;
+mod probes;
+mod stall;
+pub mod status;
+mod tls;
+
+pub use authority::Authority;
+pub use body::{Body, JSON, TEXT, answer, read_body, stream_answer};
+pub use listener::{Listener, Listening};
+pub use probes::Probes;
+pub use tls::{CertificateFiles, Identity, read_pem};
+
+pub type Request = ::http::Request<hyper::body::Incoming>;
+pub type Response = ::http::Response<Body>;

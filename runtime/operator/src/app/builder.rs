@@ -1,0 +1,55 @@
+//! An operator: a name, and what it is made of.
+
+use trimtab_controller::Handle;
+use trimtab_core::resource::Resource;
+
+use super::Bundle;
+
+/// An operator. The same value runs on every backend, in tests and in the simulator.
+#[derive(Clone)]
+#[must_use]
+pub struct App {
+    #[doc(hidden)]
+    pub name: String,
+    pub(crate) version: Option<String>,
+    #[doc(hidden)]
+    pub bundle: Bundle,
+}
+
+impl std::fmt::Debug for App {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("App").field("name", &self.name).field("version", &self.version).finish_non_exhaustive()
+    }
+}
+
+impl App {
+    /// The name is that of its program, its lease and its objects on a cluster.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), version: None, bundle: Bundle::new() }
+    }
+
+    /// Sets what `--version` prints.
+    pub fn version(self, version: impl Into<String>) -> Self {
+        Self { version: Some(version.into()), ..self }
+    }
+
+    /// Adds a controller, and the kinds that it names.
+    pub fn controller<C: Handle>(self) -> Self {
+        self.with(Bundle::new().controller::<C>())
+    }
+
+    /// Adds a kind that no controller names.
+    pub fn resource<K: Resource>(self) -> Self {
+        self.with(Bundle::new().resource::<K>())
+    }
+
+    /// Gives a value to each `#[controller(given)]` field of its type.
+    pub fn given<T: Clone + Send + Sync + 'static>(self, value: T) -> Self {
+        self.with(Bundle::new().given(value))
+    }
+
+    /// Adds a bundle.
+    pub fn with(self, bundle: Bundle) -> Self {
+        Self { bundle: self.bundle.with(bundle), ..self }
+    }
+}

@@ -1,0 +1,125 @@
+//! What an operator is made of.
+
+mod extensions;
+mod launch;
+mod selection;
+mod shell;
+
+use std::sync::Arc;
+
+use trimtab_controller::{Cluster, ControllerSpec, Givens, Handle, Manager, Registration, housekeeping};
+use trimtab_core::Result;
+use trimtab_core::kinds::{Event, Lease, Namespace};
+use trimtab_core::resource::{Kind, Resource, Serving};
+
+use self::extensions::Extensions;
+pub(super) use self::extensions::Flags;
+pub use self::launch::Launch;
+pub use self::shell::Shell;
+use super::varying::Varying;
+
+/// Kinds and controllers that belong together, for adding to an [`App`](crate::App) in one call.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Bundle {
+    #[doc(hidden)]
+    pub kinds: Vec<Kind>,
+    pub(crate) controllers: Vec<Registration>,
+    #[doc(hidden)]
+    pub givens: Givens,
+    #[doc(hidden)]
+    pub varying: Varying,
+    pub(crate) servings: Vec<Arc<Serving>>,
+    pub(crate) extensions: Extensions,
+    pub(crate) stand_ins: selection::StandIns,
+}
+
+impl std::fmt::Debug for Bundle {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Bundle").field("kinds", &self.kinds).finish_non_exhaustive()
+    }
+}
+
+impl Bundle {
+    /// An empty bundle.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a controller, and the kinds that it names.
+    pub fn controller<C: Handle>(mut self) -> Self {
+        self.controllers.push(Registration::of::<C>());
+        self
+    }
+
+    /// Adds a kind that no controller names.
+    pub fn resource<K: Resource>(self) -> Self {
+        self.kinds([K::kind()])
+    }
+
+    /// Adds kinds. Each replaces an earlier one of its group and plural, and any that a controller names.
+    pub fn kinds(mut self, kinds: impl IntoIterator<Item = Kind>) -> Self {
+        self.kinds.extend(kinds);
+        self
+    }
+
+    /// Gives a value to each `#[controller(given)]` field of its type.
+    pub fn given<T: Clone + Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.givens.insert(value);
+        self
+    }
+
+    /// Adds to how the API server serves a kind.
+    pub fn serving(mut self, serving: Serving) -> Self {
+        self.servings.push(Arc::new(serving));
+        self
+    }
+
+    /// Names fields that may rightly differ between two runs, such as allocated values, so that a simulation does not
+    /// compare them. A path is dotted JSON without list indexes, and covers all below it.
+    pub fn varying<K: Resource>(mut self, paths: &[&str]) -> Self {
+        self.varying.add_paths(K::kind(), paths);
+        self
+    }
+
+    /// Names objects that a run may or may not leave, such as a history, so that a simulation passes over them.
+    pub fn varying_objects<K: Resource>(mut self, which: fn(&K) -> bool) -> Self {
+        self.varying.add_objects(which);
+        self
+    }
+
+    /// Adds all of another bundle.
+    pub fn with(mut self, other: Self) -> Self {
+        self.kinds.extend(other.kinds);
+        self.controllers.extend(other.controllers);
+        self.givens.extend(other.givens);
+        self.varying.extend(other.varying);
+        self.servings.extend(other.servings);
+        self.extensions.extend(other.extensions);
+        self.stand_ins.kinds.extend(other.stand_ins.kinds);
+        self.stand_ins.controllers.extend(other.stand_ins.controllers);
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn specs(&self) -> impl Iterator<Item = ControllerSpec> {
+        self.controllers.iter().filter_map(|controller| controller.spec).map(|spec| spec())
+    }
+
+    /// Every kind once: the runtime's own, those that controllers name, and those added.
+    #[doc(hidden)]
+    pub fn all_kinds(&self) -> Vec<Kind> {
+        let own = [Namespace::kind(), Event::kind(), Lease::kind()];
+        let named = self.specs().flat_map(|spec| spec.access()).map(|access| access.kind);
+        let ranked = named.chain(own).chain(self.kinds.iter().cloned());
+        let by_id: std::collections::BTreeMap<_, _> = ranked.map(|kind| (kind.id().to_owned(), kind)).collect();
+        by_id.into_values().collect()
+    }
+
+    /// A manager of these controllers and of housekeeping, not yet started.
+    #[doc(hidden)]
+    pub fn manager(&self, cluster: Cluster) -> Result<Manager> {
+        let registrations = self.controllers.iter().copied().chain([housekeeping::registration()]).collect();
+        Manager::new(cluster, registrations, self.givens.clone())
+    }
+}

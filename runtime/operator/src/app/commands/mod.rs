@@ -1,0 +1,104 @@
+//! The subcommands of every app, and the way from the arguments to one of them.
+
+mod convert;
+mod generate;
+mod help;
+#[cfg(feature = "server")]
+mod kubeconfig;
+mod manifests;
+mod migrate;
+#[cfg(feature = "store")]
+mod transfer;
+
+use std::process::ExitCode;
+
+use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
+use tracing::level_filters::LevelFilter;
+
+use super::App;
+use super::bundle::{Flags, Shell};
+use super::failure::{CommandResult, Failure};
+use super::run::Run;
+use super::terminal::{self, LogFlags};
+
+#[derive(Subcommand)]
+enum Builtin {
+    /// Runs the controllers, on the embedded store, etcd or Kubernetes
+    Run(Box<Run>),
+    Convert(convert::Convert),
+    Manifests(manifests::Manifests),
+    #[cfg(feature = "store")]
+    Export(Box<transfer::Export>),
+    #[cfg(feature = "store")]
+    Import(Box<transfer::Import>),
+    Migrate(Box<migrate::Migrate>),
+    #[cfg(feature = "server")]
+    Kubeconfig(kubeconfig::Kubeconfig),
+    /// Prints the script that completes this command line in a shell
+    Completions {
+        /// The shell that reads the script
+        shell: clap_complete::Shell,
+    },
+    #[command(hide = true)]
+    Generate(generate::Generate),
+}
+
+impl App {
+    /// Runs the command line: `run`, `convert`, `manifests` and the rest. It makes its own tokio runtime.
+    ///
+    /// The exit code is 0 on success, 1 if something is not as desired, and 2 for bad usage or input.
+    pub fn main(self) -> ExitCode {
+        let matches = self.command_line().get_matches();
+        let run = || {
+            let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+            let done = runtime.block_on(self.dispatch(&matches));
+            // A pass that blocks its thread must not keep the process.
+            runtime.shutdown_background();
+            done
+        };
+        run().map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+    }
+
+    fn command_line(&self) -> Command {
+        let extensions = &self.bundle.extensions;
+        let root = Builtin::augment_subcommands(Command::new(self.name.clone()));
+        let root = root.mut_subcommand("run", |run| {
+            let about = run.get_about().cloned().unwrap_or_default();
+            let declare = |run: Command, flags: &Flags| (flags.declare)(run.next_help_heading(None));
+            extensions.flags.iter().fold(run, declare).about(about).long_about(None)
+        });
+        let added = extensions.commands.iter().map(|command| (command.declare)(Command::new(command.name)));
+        let root = LogFlags::augment_args(root.subcommands(added));
+        help::add(root.subcommand_required(true).arg_required_else_help(true), self)
+    }
+
+    async fn dispatch(self, matches: &ArgMatches) -> CommandResult {
+        let logs = LogFlags::from_arg_matches(matches).map_err(Failure::usage)?;
+        let (name, own) = matches.subcommand().ok_or_else(|| Failure::usage("name a command"))?;
+        if let Some(added) = self.bundle.extensions.commands.iter().find(|command| command.name == name) {
+            logs.install(LevelFilter::INFO);
+            return Ok((added.run)(own, Shell::new(self.name.clone()))?.await?);
+        }
+        let command = Builtin::from_arg_matches(matches).map_err(Failure::usage)?;
+        let is_quiet = matches!(&command, Builtin::Run(run) if run.is_one_off());
+        logs.install(if is_quiet { LevelFilter::WARN } else { LevelFilter::INFO });
+        match command {
+            Builtin::Run(run) => run.run(self, own).await,
+            Builtin::Convert(convert) => convert.run(self.bundle.in_full().all_kinds()),
+            Builtin::Manifests(manifests) => manifests.run(&self),
+            #[cfg(feature = "store")]
+            Builtin::Export(export) => export.run(&self.bundle.in_full().all_kinds()).await,
+            #[cfg(feature = "store")]
+            Builtin::Import(import) => import.run(&self.bundle.in_full().all_kinds()).await,
+            Builtin::Generate(generate) => generate.run(&self),
+            Builtin::Migrate(migrate) => migrate.run(&self).await,
+            #[cfg(feature = "server")]
+            Builtin::Kubeconfig(kubeconfig) => kubeconfig.run(),
+            Builtin::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut self.command_line(), &self.name, &mut script);
+                terminal::print([String::from_utf8_lossy(&script).into_owned()])
+            }
+        }
+    }
+}

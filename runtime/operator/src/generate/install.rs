@@ -1,0 +1,66 @@
+//! How an operator is to be installed on a Kubernetes cluster.
+
+use serde_json::{Value, json};
+use trimtab_core::Result;
+use trimtab_core::resource::Kind;
+
+use super::{Catalog, crd};
+
+/// How the cluster reaches the operator's webhook.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Webhook {
+    Service,
+    Url(String),
+}
+
+/// One operator on one cluster.
+pub(crate) struct Install<'a> {
+    pub(crate) catalog: &'a Catalog,
+    /// Where the operator runs.
+    pub(crate) namespace: String,
+    /// Whether it watches only that namespace.
+    pub(crate) namespaced: bool,
+    pub(crate) webhook: Option<Webhook>,
+    /// The value of `--controllers`, if any.
+    pub(crate) controllers: Vec<String>,
+}
+
+impl<'a> Install<'a> {
+    pub(crate) fn new(catalog: &'a Catalog) -> Self {
+        let namespace = format!("{}-system", catalog.name);
+        Self { catalog, namespace, namespaced: false, webhook: None, controllers: Vec::new() }
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.catalog.name
+    }
+
+    pub(super) fn labels(&self) -> Value {
+        json!({"app.kubernetes.io/name": self.name()})
+    }
+
+    /// The metadata of an object in the operator's namespace.
+    pub(super) fn local(&self, name: &str) -> Value {
+        json!({"name": name, "namespace": self.namespace, "labels": self.labels()})
+    }
+
+    /// The metadata of an object without a namespace.
+    pub(super) fn global(&self, name: &str) -> Value {
+        json!({"name": name, "labels": self.labels()})
+    }
+
+    /// The kinds that Kubernetes lacks.
+    pub(super) fn custom_kinds(&self) -> impl Iterator<Item = &Kind> {
+        self.catalog.kinds.iter().filter(|kind| kind.needs_definition())
+    }
+
+    /// Whether a kind has versions, defaults or validation that only a webhook brings to Kubernetes.
+    pub(crate) fn needs_webhook(&self) -> Result<bool> {
+        for kind in self.custom_kinds() {
+            if !kind.spec().hooks.is_empty() || crd::servable_versions(kind)?.len() > 1 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

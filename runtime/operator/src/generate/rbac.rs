@@ -1,0 +1,85 @@
+//! The least rights with which an operator runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+use trimtab_controller::ControllerSpec;
+
+use super::{Install, resource_of, webhook};
+
+const API_GROUP: &str = "rbac.authorization.k8s.io";
+const READ_AND_CHANGE: [&str; 3] = ["get", "patch", "update"];
+
+/// Verbs by group, resource and the names that they are limited to.
+#[derive(Default)]
+struct Rules(BTreeMap<(String, String, Vec<String>), BTreeSet<&'static str>>);
+
+impl Rules {
+    fn allow(&mut self, group: &str, resource: &str, names: &[&str], verbs: &[&'static str]) {
+        let names = names.iter().map(ToString::to_string).collect();
+        self.0.entry((group.to_owned(), resource.to_owned(), names)).or_default().extend(verbs);
+    }
+
+    /// A create cannot be limited to a name.
+    fn keep_one(&mut self, group: &str, resource: &str, name: &str) {
+        self.allow(group, resource, &[], &["create"]);
+        self.allow(group, resource, &[name], &READ_AND_CHANGE);
+    }
+
+    fn to_json(&self) -> Value {
+        let rule = |((group, resource, names), verbs): (&(String, String, Vec<String>), _)| match names.is_empty() {
+            true => json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}),
+            false => json!({"apiGroups": [group], "resources": [resource], "resourceNames": names, "verbs": verbs}),
+        };
+        self.0.iter().map(rule).collect()
+    }
+}
+
+/// A ClusterRole and a Role, each with its binding, unless it would be empty.
+pub(super) fn roles(install: &Install<'_>) -> Vec<Value> {
+    let (mut global, mut local) = (Rules::default(), Rules::default());
+    for access in install.catalog.controllers.iter().flat_map(ControllerSpec::access) {
+        let rules = if install.namespaced && access.kind.is_namespaced() { &mut local } else { &mut global };
+        if !access.verbs.is_empty() {
+            rules.allow(access.kind.group(), &resource_of(&access), &[], &access.verbs);
+        }
+    }
+    local.keep_one("coordination.k8s.io", "leases", install.name());
+    if install.webhook.is_some() {
+        allow_certificates(install, &mut global, &mut local);
+    }
+    // Installs for single namespaces must not take each other's binding.
+    let global_name = match install.namespaced {
+        true => format!("{}:{}", install.name(), install.namespace),
+        false => install.name().to_owned(),
+    };
+    let roles = [("ClusterRole", install.global(&global_name), global), ("Role", install.local(install.name()), local)];
+    let roles = roles.into_iter().filter(|(_, _, rules)| !rules.0.is_empty());
+    roles.flat_map(|(kind, metadata, rules)| role_and_binding(install, kind, &metadata, &rules)).collect()
+}
+
+/// The operator keeps its webhook's certificates in a Secret, and tells Kubernetes to trust them.
+fn allow_certificates(install: &Install<'_>, global: &mut Rules, local: &mut Rules) {
+    local.keep_one("", "secrets", &webhook::name(install));
+    let definitions: Vec<&str> = install.custom_kinds().map(|kind| kind.id()).collect();
+    // No names would mean every name.
+    if !definitions.is_empty() {
+        global.allow("apiextensions.k8s.io", "customresourcedefinitions", &definitions, &READ_AND_CHANGE);
+    }
+    for resource in ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"] {
+        global.allow("admissionregistration.k8s.io", resource, &[install.name()], &READ_AND_CHANGE);
+    }
+}
+
+fn role_and_binding(install: &Install<'_>, kind: &str, metadata: &Value, rules: &Rules) -> [Value; 2] {
+    let api_version = format!("{API_GROUP}/v1");
+    let role = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "rules": rules.to_json()});
+    let binding = json!({
+        "apiVersion": api_version,
+        "kind": format!("{kind}Binding"),
+        "metadata": metadata,
+        "roleRef": {"apiGroup": API_GROUP, "kind": kind, "name": metadata["name"]},
+        "subjects": [{"kind": "ServiceAccount", "name": install.name(), "namespace": install.namespace}],
+    });
+    [role, binding]
+}

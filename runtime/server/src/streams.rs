@@ -1,0 +1,38 @@
+//! Subresources that stream, such as a pod's log.
+
+use std::io;
+
+use futures::{StreamExt, TryStreamExt};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use tokio_util::io::{ReaderStream, StreamReader};
+use trimtab_core::backend::{ApiResult, Backend};
+use trimtab_core::resource::serving::StreamFn;
+use trimtab_core::resource::{ByteStream, StreamRequest};
+use trimtab_http::{Response, TEXT, stream_answer};
+
+use super::access::{RequestContent, authorize};
+use super::query::Query;
+use super::target::Target;
+use super::{Api, Scope};
+
+pub(super) async fn open(
+    api: &Api,
+    scope: &Scope,
+    target: &Target,
+    query: Query,
+    body: Incoming,
+    open: &StreamFn,
+) -> ApiResult<Response> {
+    let key = target.key();
+    let document = match authorize(api, scope, target, RequestContent::None).await? {
+        Some(allowed) => allowed,
+        None => api.registry.get(&target.served.kind, &key).await?,
+    };
+    let permit = api.admit_stream()?;
+    let upload = (target.verb == "create")
+        .then(|| Box::pin(StreamReader::new(body.into_data_stream().map_err(io::Error::other))) as ByteStream);
+    let reader = open(StreamRequest::new(key, document.value()?, query.0, upload)).await?;
+    let chunks = ReaderStream::new(reader).take_until(api.stopped());
+    Ok(stream_answer(TEXT, chunks.inspect(move |_| _ = &permit)))
+}

@@ -46,7 +46,7 @@ enum Task {
     Manual,
     /// Writes the table of v1 fields from a running kube-apiserver.
     Table(table::Table),
-    /// Fails if the public API, the schemas or the examples of an earlier commit no longer hold.
+    /// Fails if the schemas, the public items or the programs of an earlier commit no longer hold.
     Compat {
         /// The commit, such as the tag of the last release.
         git_ref: String,

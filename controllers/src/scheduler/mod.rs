@@ -114,6 +114,7 @@ impl Handle for Scheduler {
         Ok(())
     }
 
+    /// All but a bind is boxed, which keeps the future of each pass small.
     async fn handle(&self, pod: &Pod) -> Result<Outcome> {
         if pod.spec.scheduler_name != self.settings.name {
             return Ok(Outcome::done());
@@ -123,7 +124,7 @@ impl Handle for Scheduler {
             Decision::Throttled(delay) => Ok(Outcome::busy("the bind rate is limited", delay)),
             Decision::Assumed(delay) => Ok(Outcome::again_after(delay)),
             Decision::NoFit { why, retry } => {
-                self.report(pod, "Unschedulable", &why).await?;
+                Box::pin(self.report(pod, "Unschedulable", &why)).await?;
                 Ok(Outcome::waiting_for(&*why, retry))
             }
             Decision::Nothing => {
@@ -132,7 +133,7 @@ impl Handle for Scheduler {
                 };
                 let reason =
                     if matches!(error, PreFilterError::Gated(_)) { "SchedulingGated" } else { "Unschedulable" };
-                self.report(pod, reason, &error.to_string()).await?;
+                Box::pin(self.report(pod, reason, &error.to_string())).await?;
                 Ok(Outcome::waiting(error.to_string()))
             }
         }
@@ -159,7 +160,7 @@ impl Scheduler {
 
     async fn bind(&self, pod: &Pod, node: &str) -> Result<Outcome> {
         if let Err(error) = self.client.post(pod.key(), "binding", &Binding::new(pod, node)).await {
-            return self.after_failed_bind(pod, node, error).await;
+            return Box::pin(self.after_failed_bind(pod, node, error)).await;
         }
         self.events.normal(pod, "Scheduled", format!("Successfully assigned {} to {node}", pod.key()));
         Ok(self.assume(pod, node))

@@ -75,6 +75,11 @@ impl<'a> Request<'a> {
         self.write.subresource.as_deref()
     }
 
+    /// Whether it is a create, whatever is stored.
+    pub fn is_post(&self) -> bool {
+        matches!(self.write.action, Action::Create(_)) && self.subresource().is_none()
+    }
+
     /// The key that it names, without a namespace if the kind has none.
     pub fn key(&self) -> Key {
         if self.strategy.kind.is_namespaced() { self.write.key.clone() } else { Key::cluster(self.write.key.name()) }

@@ -7,13 +7,11 @@ use bytes::Bytes;
 use http::HeaderMap;
 use http::header::ACCEPT;
 use parking_lot::Mutex;
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use trimtab_core::backend::{ApiError, ApiReason, ApiResult, Document, Revision};
 use trimtab_core::resource::kind::Column;
-use trimtab_core::resource::table;
+use trimtab_core::resource::{json, table};
 
 use super::bad_request;
 use super::catalog::ApiResource;
@@ -147,14 +145,11 @@ fn row_object(query: &Query) -> ApiResult<RowObject> {
     }
 }
 
-fn metadata(json: &[u8]) -> ApiResult<Bytes> {
-    #[derive(Deserialize)]
-    struct Outer<'a> {
-        #[serde(borrow)]
-        metadata: &'a RawValue,
-    }
-    let Outer { metadata } = serde_json::from_slice(json).map_err(|error| ApiError::new(ApiReason::Internal, error))?;
-    Ok(format!(r#"{{"kind":"PartialObjectMetadata","apiVersion":"{META}","metadata":{metadata}}}"#).into())
+fn metadata(object: &[u8]) -> ApiResult<Bytes> {
+    let lacking = || ApiError::new(ApiReason::Internal, "the object has no metadata");
+    let metadata = json::raw_field(object, "metadata").ok_or_else(lacking)?;
+    let start = br#"{"kind":"PartialObjectMetadata","apiVersion":""#;
+    Ok([start, META.as_bytes(), br#"","metadata":"#, metadata, b"}"].concat().into())
 }
 
 /// The rows and metadata that watches sent a moment ago, so that each is made once for all of them.

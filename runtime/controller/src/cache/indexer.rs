@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
-use trimtab_core::backend::{Document, Revision};
+use trimtab_core::backend::{Cacheable, Document, Revision};
 use trimtab_core::resource::Key;
 
 use super::index::{Index, IndexFn};
@@ -29,6 +29,12 @@ pub(super) struct Entry<T> {
     pub(super) lacks_status: bool,
     /// The number of the last list that showed it.
     pub(super) listed: u32,
+}
+
+impl<T: Cacheable> Entry<T> {
+    pub(super) fn uid(&self) -> Option<&str> {
+        self.fault.as_ref().map(|fault| &*fault.uid).or(self.object.as_deref().map(T::identity))
+    }
 }
 
 pub(super) struct Fault {
@@ -74,11 +80,12 @@ impl<T> Indexer<T> {
         Self { entries, revision: 0, newest_entry: 0, tombstones, swept: Instant::now(), indexes: Vec::new() }
     }
 
-    /// Whether a document is newer than all that is known of its key.
-    pub(super) fn is_news(&self, document: &Document) -> bool {
-        let (key, revision) = (document.key(), document.revision());
-        self.entries.get(key).is_none_or(|entry| entry.revision < revision)
-            && self.tombstones.get(key).is_none_or(|tombstone| !tombstone.covers(document))
+    /// The entry of a document's key, if there is one; or `None` unless the document is newer than all that is known.
+    pub(super) fn replaced_by(&self, document: &Document) -> Option<Option<&Entry<T>>> {
+        let entry = self.entries.get(document.key());
+        let is_newer = entry.is_none_or(|entry| entry.revision < document.revision())
+            && self.tombstones.get(document.key()).is_none_or(|tombstone| !tombstone.covers(document));
+        is_newer.then_some(entry)
     }
 
     pub(super) fn known(&self) -> Known {

@@ -1,6 +1,6 @@
 //! Stores recorded events, away from the passes that record them.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,7 +28,7 @@ const TRIES: u32 = 12;
 const PAUSE: Duration = Duration::from_secs(10);
 
 /// All that makes two events repeats of each other.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Occurrence {
     pub(super) uid: String,
     pub(super) key: Key,
@@ -65,7 +65,8 @@ struct Backlog {
 
 #[derive(Default)]
 struct Recent {
-    all_series: BTreeMap<Arc<Occurrence>, Series>,
+    /// Nothing iterates over it, so its order shows nowhere.
+    all_series: HashMap<Arc<Occurrence>, Series>,
     order: VecDeque<Arc<Occurrence>>,
     last_stamp: i64,
 }

@@ -75,6 +75,7 @@ impl<C: Handle> RetryController<C> {
         (pass_result, std::mem::take(&mut pass.writes.lock()))
     }
 
+    /// Rare paths are boxed, here and in `attempt`: each pass allocates and moves a future as large as its largest.
     async fn reconcile(&self, key: &Key) -> PassResult {
         self.parts.dependents.iter().for_each(|dependents| dependents.forget(key));
         let object = match self.parts.primary.newest(key) {
@@ -85,7 +86,7 @@ impl<C: Handle> RetryController<C> {
         match self.guarded(self.attempt(object.clone())).await {
             Ok(Some(outcome)) => PassResult::Ended(outcome),
             Ok(None) => PassResult::Gone,
-            Err(error) => self.after_failure(key, &object, error).await,
+            Err(error) => Box::pin(self.after_failure(key, &object, error)).await,
         }
     }
 
@@ -98,7 +99,9 @@ impl<C: Handle> RetryController<C> {
                 return Ok(None);
             }
             if let Some(finalizer) = finalizer.filter(|_| !held) {
-                let Some(holding) = self.set_finalizer(&object, finalizer, true).await? else { return Ok(None) };
+                let Some(holding) = Box::pin(self.set_finalizer(&object, finalizer, true)).await? else {
+                    return Ok(None);
+                };
                 object = holding;
             }
         }
@@ -110,7 +113,7 @@ impl<C: Handle> RetryController<C> {
             Some(finalizer) if holds(Some(finalizer), &*object) => {
                 let outcome = self.controller.finalize(&object).await?;
                 if outcome.progress == Progress::Done {
-                    self.set_finalizer(&object, finalizer, false).await?;
+                    Box::pin(self.set_finalizer(&object, finalizer, false)).await?;
                 }
                 Ok(Some(outcome))
             }

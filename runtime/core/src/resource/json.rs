@@ -5,6 +5,7 @@
 //! through the `Deserialize` of [`Value`] or of `RawValue`, but through this module.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::fmt;
 
 use bytes::Bytes;
@@ -22,11 +23,20 @@ pub fn parse(json: &[u8]) -> serde_json::Result<Value> {
     reader.end().map(|()| value)
 }
 
+/// Without spare capacity, since thousands of these may wait for the disk at once.
 pub fn to_bytes(json: &impl Serialize) -> Bytes {
-    let mut bytes = Vec::with_capacity(1024);
+    const KEPT_CAPACITY: usize = 64 << 10;
+    thread_local! {
+        static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+    }
+    let mut buffer = BUFFER.take();
     // Only trees are written with this, and writing one to memory cannot fail.
-    let _ = serde_json::to_writer(&mut bytes, json);
-    bytes.into()
+    let _ = serde_json::to_writer(&mut buffer, json);
+    let bytes = Bytes::copy_from_slice(&buffer);
+    buffer.clear();
+    buffer.shrink_to(KEPT_CAPACITY);
+    BUFFER.set(buffer);
+    bytes
 }
 
 pub(crate) fn parse_map(json: &[u8]) -> serde_json::Result<Map<String, Value>> {

@@ -202,6 +202,11 @@ impl Object {
     }
 
     pub(super) fn field(&self, name: &str) -> Option<&Field> {
+        // Among a few dozen names, hardly any other has the same length and first letter, so one is compared.
+        if self.fields.len() <= 64 {
+            let may_be = |own: &str| own.len() == name.len() && own.as_bytes().first() == name.as_bytes().first();
+            return self.fields.iter().find(|field| may_be(&field.name) && field.name == name);
+        }
         self.fields.binary_search_by(|field| field.name.as_str().cmp(name)).ok().map(|index| &self.fields[index])
     }
 }

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde_json::Value;
 use trimtab_admission::size::{self, Size};
 use trimtab_admission::{Request, deletion, metadata};
-use trimtab_core::backend::{Action, ApiError, ApiReason, ApiResult, Document, Effect, Revision, Written, stored};
+use trimtab_core::backend::{ApiError, ApiReason, ApiResult, Document, Effect, Revision, Written, stored};
 use trimtab_core::resource::{Key, Kind, Room};
 
 use super::layout;
@@ -53,7 +53,7 @@ impl Builder<'_> {
         let (mirror, strategy, key) = (self.mirror, self.request.strategy, metadata::key(&object));
         let kind = &strategy.kind;
         // An apply that has lost the race to create goes on, and is planned again when its transaction proves stale.
-        if matches!(self.request.write.action, Action::Create(_)) && mirror.read().object(kind, &key).is_some() {
+        if self.request.is_post() && mirror.read().object(kind, &key).is_some() {
             let message = format!("{kind} {:?} already exists", key.name());
             return Err(ApiError::new(ApiReason::AlreadyExists, message).about(kind, key.name()));
         }

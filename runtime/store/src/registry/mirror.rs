@@ -131,7 +131,7 @@ impl Contents {
 
     fn set_plain(&mut self, path: &Path, revision: Revision, value: Option<&Bytes>) {
         match value {
-            // A copy, since the writer's buffer is mostly larger than its contents.
+            // A copy, since the value may be a part of a larger buffer.
             Some(value) => self.plain.insert(path.clone(), (revision, Bytes::copy_from_slice(value))),
             None => self.plain.remove(path),
         };

@@ -28,9 +28,8 @@ fn plan_write(mirror: &Mirror, mut request: Request, body: &mut CreateBody, has_
     let (strategy, kind) = (request.strategy, &request.strategy.kind);
     let key = request.key();
     let exists = |key: &Key| mirror.read().object(kind, key).is_some();
-    let current = mirror.read().object(kind, &key).cloned();
+    let current = if request.is_post() { None } else { mirror.read().object(kind, &key).cloned() };
     let operation = request.operation(current.is_some())?;
-    let current = current.filter(|_| !matches!(operation, Operation::Create));
     let old = current.as_ref().map(|current| current.value()).transpose()?;
     let mut namespace = None;
 
@@ -97,7 +96,7 @@ impl Registry {
             let (mut txn, pending) = match planned {
                 Ok(Plan::Commit(txn, pending)) => (txn, pending),
                 Ok(Plan::NeedsSnapshot(wanted)) => {
-                    self.take_snapshot(&wanted).await?;
+                    Box::pin(self.take_snapshot(&wanted)).await?;
                     has_snapshot = true;
                     continue;
                 }
@@ -130,7 +129,7 @@ impl Registry {
             // kind's history and woke its watches. The answer shares their document.
             let written = pending.answer(&shared.mirror, revision)?;
             if written.effect == Effect::Removed && write.kind.id() == namespaces::ID {
-                self.remove_unused_snapshots(write.key.name(), true).await;
+                Box::pin(self.remove_unused_snapshots(write.key.name(), true)).await;
             }
             return Ok(written);
         }

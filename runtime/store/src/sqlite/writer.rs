@@ -18,7 +18,10 @@ use crate::{ABSENT, Commit, Follower, Followers, Path, Snapshot, Txn, TxnResult}
 const GROUP_LIMIT: usize = 1024;
 /// After a group this large the next lingers to grow, since under load a sync costs more than the wait.
 const CROWD: usize = 8;
-const LINGER: Duration = Duration::from_millis(1);
+/// The wait follows the size of the last group, so that a few clients that each wait for their write lose little.
+const LINGER_PER_WRITE: Duration = Duration::from_micros(64);
+const SHORTEST_LINGER: Duration = Duration::from_millis(1);
+const LONGEST_LINGER: Duration = Duration::from_millis(8);
 
 pub(super) type Answer<T> = oneshot::Sender<ApiResult<T>>;
 
@@ -66,7 +69,7 @@ impl Writer {
     }
 
     pub(super) fn run(mut self, queue: &Receiver<Request>) {
-        let (mut next, mut is_crowded) = (None, false);
+        let (mut next, mut last_group) = (None, 0);
         while let Some(request) = next.take().or_else(|| queue.recv().ok()) {
             match request {
                 Request::Follow(follower, answer) => {
@@ -74,8 +77,9 @@ impl Writer {
                 }
                 Request::Snapshot(answer) => drop(answer.send(self.load())),
                 Request::Commit(txn, answer) => {
-                    if is_crowded {
-                        std::thread::sleep(LINGER);
+                    if last_group >= CROWD {
+                        let linger = LINGER_PER_WRITE * last_group as u32;
+                        std::thread::sleep(linger.clamp(SHORTEST_LINGER, LONGEST_LINGER));
                     }
                     let mut group = (vec![txn], vec![answer]);
                     for request in queue.try_iter().take(GROUP_LIMIT) {
@@ -87,7 +91,7 @@ impl Writer {
                             }
                         }
                     }
-                    is_crowded = group.0.len() >= CROWD;
+                    last_group = group.0.len();
                     self.answer_group(group.0, group.1);
                 }
                 Request::Close(answer) => {

@@ -191,17 +191,19 @@ impl<T: Cacheable> Informer<T> {
 
     fn upsert(&self, handlers: &[Weak<Handler<T>>], document: &Document) {
         let (key, revision) = (document.key(), document.revision());
-        if !self.indexer.read().is_news(document) {
-            return;
-        }
-        if self.uid_at(key).is_some_and(|uid| uid != document.uid()) {
+        let indexer = self.indexer.read();
+        let Some(entry) = indexer.replaced_by(document) else { return };
+        let (mut old, mut listed) = entry.map_or((None, 0), |entry| (entry.object.clone(), entry.listed));
+        let is_another = entry.and_then(Entry::uid).is_some_and(|uid| uid != document.uid());
+        drop(indexer);
+        if is_another {
             self.remove(handlers, key, 0, true);
+            (old, listed) = (None, 0);
         }
         let decoded = catch_unwind(AssertUnwindSafe(|| T::from_document(document).map_err(|error| error.to_string())));
         let decoded = decoded.unwrap_or_else(|_| Err(format!("decoding {} {key} panicked", self.kind)));
         let lacks_status = self.kind.spec().has_status && !self.filter.metadata_only && lacks_status(document);
         let mut indexer = self.indexer.write();
-        let (old, listed) = indexer.entries.get(key).map_or((None, 0), |entry| (entry.object.clone(), entry.listed));
         let (new, fault) = match decoded {
             Ok(object) => (Some(Arc::new(object)), None),
             Err(message) => {
@@ -217,9 +219,7 @@ impl<T: Cacheable> Informer<T> {
     }
 
     fn uid_at(&self, key: &Key) -> Option<String> {
-        let indexer = self.indexer.read();
-        let entry = indexer.entries.get(key)?;
-        Some(entry.fault.as_ref().map(|fault| &*fault.uid).or(entry.object.as_deref().map(T::identity))?.to_owned())
+        self.indexer.read().entries.get(key)?.uid().map(str::to_owned)
     }
 
     fn remove_up_to(&self, handlers: &[Weak<Handler<T>>], key: &Key, revision: Revision) {

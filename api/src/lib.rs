@@ -1,6 +1,7 @@
 //! The built-in kinds of trimtab.
 //!
-//! Each type models what controllers act on, and carries the rest of the v1 object along in its `rest` fields.
+//! Each type models what controllers act on, and carries the rest of the v1 object along in its
+//! `rest` fields.
 //!
 //! A later release may model more fields, which then leave `rest`. So end every struct literal with
 //! `..Default::default()`, and every struct pattern with `..`.
@@ -13,7 +14,8 @@
 //! assert_eq!(serde_json::json!(deployment)["spec"]["selector"]["matchLabels"]["app"], "web");
 //! ```
 
-// The derives name `trimtab`. The kinds need only its base, which leaves the rest of it free to depend on them.
+// The derives name `trimtab`. The kinds need only its base, which leaves the rest of it free to
+// depend on them.
 extern crate trimtab_core as trimtab;
 
 mod columns;

@@ -13,7 +13,8 @@ struct ControllerFlags {
     /// Keep N nodes that start no process and report their pods as running
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=MOST_SIMULATED_NODES))]
     simulated_nodes: Option<u32>,
-    /// Schedule the pods with this spec.schedulerName [default: default-scheduler; on Kubernetes, trimtab]
+    /// Schedule the pods with this spec.schedulerName [default: default-scheduler; on Kubernetes,
+    /// trimtab]
     #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     scheduler_name: Option<String>,
     /// Bind at most this many pods a second [default: no limit]
@@ -39,7 +40,11 @@ impl ControllerFlags {
                 "a cluster has controllers of its own, which these would fight: name those to run, as in --controllers scheduler",
             ));
         }
-        let usual_name = if launch.on_kubernetes() { "trimtab" } else { "default-scheduler" };
+        let usual_name = if launch.on_kubernetes() {
+            "trimtab"
+        } else {
+            "default-scheduler"
+        };
         let scheduling = Scheduling::named(self.scheduler_name.as_deref().unwrap_or(usual_name));
         launch.given(match self.bind_rate {
             Some(rate) => scheduling.bind_rate(rate, self.bind_burst),
@@ -47,7 +52,8 @@ impl ControllerFlags {
         });
         if let Some(count) = self.simulated_nodes {
             launch.enable("simulated-nodes");
-            // Before the manifests are applied, so that their first pods have all nodes to choose from.
+            // Before the manifests are applied, so that their first pods have all nodes to choose
+            // from.
             launch.on_start(move |cluster: trimtab::Cluster| async move {
                 simulated::provide(&cluster.client(), count).await
             });

@@ -15,7 +15,9 @@ impl<T> Default for Counts<T> {
 impl<T: Ord + Clone> Counts<T> {
     pub(crate) fn change(&mut self, value: &T, by: i32) {
         match self.0.get_mut(value) {
-            Some(count) if count.saturating_add_signed(by) > 0 => *count = count.saturating_add_signed(by),
+            Some(count) if count.saturating_add_signed(by) > 0 => {
+                *count = count.saturating_add_signed(by)
+            }
             Some(_) => drop(self.0.remove(value)),
             None if by > 0 => drop(self.0.insert(value.clone(), by.unsigned_abs())),
             None => {}

@@ -38,7 +38,10 @@ mod scheduler;
 mod serving;
 mod simulated;
 #[cfg(any(all(unix, feature = "agent"), feature = "openshift"))]
-#[cfg_attr(not(all(unix, feature = "agent")), expect(dead_code, reason = "only the agent serves and pins TLS"))]
+#[cfg_attr(
+    not(all(unix, feature = "agent")),
+    expect(dead_code, reason = "only the agent serves and pins TLS")
+)]
 mod web;
 
 #[cfg(feature = "openshift")]

@@ -12,7 +12,8 @@ impl IntOrPercent {
         match self {
             Self::Pods(count) => count,
             Self::Percent(percent) => {
-                u32::try_from(divide(u64::from(target) * u64::from(percent), 100)).unwrap_or(u32::MAX)
+                u32::try_from(divide(u64::from(target) * u64::from(percent), 100))
+                    .unwrap_or(u32::MAX)
             }
         }
     }
@@ -29,17 +30,32 @@ pub(crate) struct Bounds {
 }
 
 impl Bounds {
-    /// The surge rounds up and the unavailable pods down. If both give 0 nothing could move, so one may be unavailable.
+    /// The surge rounds up and the unavailable pods down. If both give 0 nothing could move, so one
+    /// may be unavailable.
     pub(crate) fn rolling(target: u32, surge: IntOrPercent, unavailable: IntOrPercent) -> Self {
         let surge = surge.of(target, u64::div_ceil);
-        let unavailable = unavailable.of(target, |share, whole| share / whole).max(u32::from(surge == 0));
-        let ceiling = if target == 0 { 0 } else { target.saturating_add(surge) };
-        Self { target, ceiling, floor: target.saturating_sub(unavailable) }
+        let unavailable = unavailable
+            .of(target, |share, whole| share / whole)
+            .max(u32::from(surge == 0));
+        let ceiling = if target == 0 {
+            0
+        } else {
+            target.saturating_add(surge)
+        };
+        Self {
+            target,
+            ceiling,
+            floor: target.saturating_sub(unavailable),
+        }
     }
 
     /// No pod more and none fewer.
     pub(crate) fn exact(target: u32) -> Self {
-        Self { target, ceiling: target, floor: target }
+        Self {
+            target,
+            ceiling: target,
+            floor: target,
+        }
     }
 
     /// The size to which the new version may grow beside `old` pods.
@@ -64,10 +80,17 @@ mod tests {
         for _ in 0..20 {
             let (old, new) = *sizes.last().unwrap();
             let new = bounds.raised(old, new);
-            sizes.extend([(old, new), (bounds.lowered(old, if gets_ready { new } else { 0 }), new)]);
+            sizes.extend([
+                (old, new),
+                (bounds.lowered(old, if gets_ready { new } else { 0 }), new),
+            ]);
         }
         sizes.dedup();
-        sizes.iter().map(|(old, new)| format!("{old}/{new}")).collect::<Vec<_>>().join(" ")
+        sizes
+            .iter()
+            .map(|(old, new)| format!("{old}/{new}"))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     fn by_default(target: u32) -> Bounds {
@@ -78,7 +101,10 @@ mod tests {
     fn rounds_pass_through_the_known_sizes() {
         assert_eq!(trace(by_default(3), true), "3/0 3/1 2/1 2/2 1/2 1/3 0/3");
         assert_eq!(trace(by_default(4), true), "4/0 4/1 2/1 2/3 0/3 0/4");
-        assert_eq!(trace(Bounds::rolling(2, Pods(0), Pods(1)), true), "2/0 1/0 1/1 0/1 0/2");
+        assert_eq!(
+            trace(Bounds::rolling(2, Pods(0), Pods(1)), true),
+            "2/0 1/0 1/1 0/1 0/2"
+        );
     }
 
     #[test]
@@ -89,12 +115,26 @@ mod tests {
 
     #[test]
     fn one_pod_may_be_unavailable_when_both_limits_come_to_nothing() {
-        assert_eq!(Bounds::rolling(3, Pods(0), Percent(25)), Bounds { target: 3, ceiling: 3, floor: 2 });
+        assert_eq!(
+            Bounds::rolling(3, Pods(0), Percent(25)),
+            Bounds {
+                target: 3,
+                ceiling: 3,
+                floor: 2
+            }
+        );
     }
 
     #[test]
     fn huge_limits_do_not_wrap() {
         let bounds = Bounds::rolling(u32::MAX, Percent(u32::MAX), Percent(u32::MAX));
-        assert_eq!(bounds, Bounds { target: u32::MAX, ceiling: u32::MAX, floor: 0 });
+        assert_eq!(
+            bounds,
+            Bounds {
+                target: u32::MAX,
+                ceiling: u32::MAX,
+                floor: 0
+            }
+        );
     }
 }

@@ -10,9 +10,15 @@ const NODE_NAME: &str = "spec.nodeName";
 const READ: &[&str] = &["get", "list", "watch"];
 
 pub(crate) fn bundle() -> Bundle {
-    let pods = Serving::of(Pod::kind()).returns_deleted().request("binding", Binding::kind());
-    let routes = [pods, Serving::of(Service::kind()).returns_deleted()].into_iter().chain(v1beta1::servings());
-    let rights = node_rights().into_iter().map(|(kind, rule)| Serving::of(kind).nodes_may(rule));
+    let pods = Serving::of(Pod::kind())
+        .returns_deleted()
+        .request("binding", Binding::kind());
+    let routes = [pods, Serving::of(Service::kind()).returns_deleted()]
+        .into_iter()
+        .chain(v1beta1::servings());
+    let rights = node_rights()
+        .into_iter()
+        .map(|(kind, rule)| Serving::of(kind).nodes_may(rule));
     routes.chain(rights).fold(Bundle::new(), Bundle::serving)
 }
 
@@ -20,28 +26,59 @@ pub(crate) fn bundle() -> Bundle {
 fn node_rights() -> Vec<(Kind, NodeRule)> {
     let own = |verbs| NodeRule::new(verbs).whose("metadata.name");
     let used = |uses| NodeRule::new(&["get"]).used_by(Pod::kind(), NODE_NAME, uses);
-    let upkeep = &["get", "list", "watch", "create", "update", "patch", "update/status", "patch/status"];
-    let of_pods = &["get", "list", "watch", "delete", "update/status", "patch/status"];
+    let upkeep = &[
+        "get",
+        "list",
+        "watch",
+        "create",
+        "update",
+        "patch",
+        "update/status",
+        "patch/status",
+    ];
+    let of_pods = &[
+        "get",
+        "list",
+        "watch",
+        "delete",
+        "update/status",
+        "patch/status",
+    ];
     vec![
         (Node::kind(), own(upkeep)),
         (Lease::kind(), own(upkeep).in_namespace("kube-node-lease")),
         (Pod::kind(), NodeRule::new(of_pods).whose(NODE_NAME)),
-        (Pod::kind(), NodeRule::new(&["create"]).whose(NODE_NAME).only(is_harmless_mirror)),
+        (
+            Pod::kind(),
+            NodeRule::new(&["create"])
+                .whose(NODE_NAME)
+                .only(is_harmless_mirror),
+        ),
         (BoundPod::kind(), NodeRule::new(READ).whose(NODE_NAME)),
         (Service::kind(), NodeRule::new(READ)),
         (Event::kind(), NodeRule::new(&["create", "update", "patch"])),
-        (ConfigMap::kind(), used(|pod, name| references(pod, CONFIG_MAPS).any(|used| used == name))),
-        (Secret::kind(), used(|pod, name| references(pod, SECRETS).any(|used| used == name))),
+        (
+            ConfigMap::kind(),
+            used(|pod, name| references(pod, CONFIG_MAPS).any(|used| used == name)),
+        ),
+        (
+            Secret::kind(),
+            used(|pod, name| references(pod, SECRETS).any(|used| used == name)),
+        ),
     ]
 }
 
 /// A node could otherwise read any Secret, by making a pod that uses it.
 fn is_harmless_mirror(pod: &Value) -> bool {
     pod["metadata"]["annotations"]["kubernetes.io/config.mirror"].is_string()
-        && references(pod, CONFIG_MAPS).chain(references(pod, SECRETS)).next().is_none()
+        && references(pod, CONFIG_MAPS)
+            .chain(references(pod, SECRETS))
+            .next()
+            .is_none()
 }
 
-/// The fields by which `env` and `envFrom` name an object. Volumes are not listed, since no agent mounts them.
+/// The fields by which `env` and `envFrom` name an object. Volumes are not listed, since no agent
+/// mounts them.
 type Referrers = (&'static str, &'static str);
 const CONFIG_MAPS: Referrers = ("configMapKeyRef", "configMapRef");
 const SECRETS: Referrers = ("secretKeyRef", "secretRef");
@@ -55,5 +92,7 @@ fn references(pod: &Value, (one_key, whole): Referrers) -> impl Iterator<Item = 
         let keys = items(&container["env"]).map(move |variable| &variable["valueFrom"][one_key]);
         keys.chain(items(&container["envFrom"]).map(move |source| &source[whole]))
     });
-    sources.filter(|source| !source.is_null()).map(|source| &source["name"])
+    sources
+        .filter(|source| !source.is_null())
+        .map(|source| &source["name"])
 }

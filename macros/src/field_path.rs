@@ -9,7 +9,8 @@ use syn::{Expr, Ident, LitStr, Token};
 
 use crate::input::runtime;
 
-const EXPECTED: &str = "expected a path of fields, such as `spec.replicas`, with `?` after each `Option` on the way";
+const EXPECTED: &str =
+    "expected a path of fields, such as `spec.replicas`, with `?` after each `Option` on the way";
 
 /// A path of Rust fields. Without steps, it leads to the value itself.
 #[derive(Clone)]
@@ -25,7 +26,10 @@ pub(crate) struct Step {
 
 impl FieldPath {
     pub(crate) fn names(&self) -> Vec<String> {
-        self.steps.iter().map(|step| step.name.unraw().to_string()).collect()
+        self.steps
+            .iter()
+            .map(|step| step.name.unraw().to_string())
+            .collect()
     }
 
     pub(crate) fn dotted(&self) -> String {
@@ -37,15 +41,20 @@ impl FieldPath {
     }
 
     pub(crate) fn prefix(&self, length: usize) -> Self {
-        Self { steps: self.steps.iter().take(length).cloned().collect() }
+        Self {
+            steps: self.steps.iter().take(length).cloned().collect(),
+        }
     }
 
     /// A closure from `&root` to an `Option` of a reference to the field.
     pub(crate) fn getter(&self, root: impl ToTokens) -> TokenStream {
-        let steps = self.steps.iter().map(|Step { name, optional }| match optional {
-            Some(mark) => quote_spanned!(mark.span=> .#name.as_ref()?),
-            None => quote!(.#name),
-        });
+        let steps = self
+            .steps
+            .iter()
+            .map(|Step { name, optional }| match optional {
+                Some(mark) => quote_spanned!(mark.span=> .#name.as_ref()?),
+                None => quote!(.#name),
+            });
         let runtime = runtime();
         quote!(#runtime::getter::<#root, _>(|object| ::core::option::Option::Some(&(*object) #(#steps)*)))
     }
@@ -55,12 +64,19 @@ impl Parse for FieldPath {
     fn parse(input: ParseStream) -> syn::Result<Self> {
         let mut steps = Vec::new();
         loop {
-            let name = input.parse().map_err(|error| syn::Error::new(error.span(), EXPECTED))?;
+            let name = input
+                .parse()
+                .map_err(|error| syn::Error::new(error.span(), EXPECTED))?;
             let optional: Option<Token![?]> = input.parse()?;
             steps.push(Step { name, optional });
             if input.parse::<Option<Token![.]>>()?.is_none() {
-                let Some(mark) = optional else { return Ok(Self { steps }) };
-                return Err(syn::Error::new(mark.span, "`?` leads into an `Option`: remove it from the last field"));
+                let Some(mark) = optional else {
+                    return Ok(Self { steps });
+                };
+                return Err(syn::Error::new(
+                    mark.span,
+                    "`?` leads into an `Option`: remove it from the last field",
+                ));
             }
         }
     }
@@ -74,7 +90,10 @@ impl FromMeta for FieldPath {
 
 impl ToTokens for FieldPath {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        let steps = self.steps.iter().map(|Step { name, optional }| quote!(#name #optional));
+        let steps = self
+            .steps
+            .iter()
+            .map(|Step { name, optional }| quote!(#name #optional));
         tokens.extend(quote!(#(#steps).*));
     }
 }
@@ -112,7 +131,11 @@ impl AnyPath {
 
 impl Parse for AnyPath {
     fn parse(input: ParseStream) -> syn::Result<Self> {
-        if input.peek(LitStr) { input.parse().map(Self::Json) } else { input.parse().map(Self::Rust) }
+        if input.peek(LitStr) {
+            input.parse().map(Self::Json)
+        } else {
+            input.parse().map(Self::Rust)
+        }
     }
 }
 
@@ -134,7 +157,11 @@ impl ToTokens for AnyPath {
 fn parse_whole<T: Parse>(expr: &Expr) -> darling::Result<T> {
     let whole = |input: ParseStream| {
         let parsed = input.parse()?;
-        if input.is_empty() { Ok(parsed) } else { Err(input.error(EXPECTED)) }
+        if input.is_empty() {
+            Ok(parsed)
+        } else {
+            Err(input.error(EXPECTED))
+        }
     };
     Ok(whole.parse2(expr.to_token_stream())?)
 }

@@ -25,7 +25,10 @@ impl Parse for Input {
     fn parse(input: ParseStream) -> syn::Result<Self> {
         let kind = input.parse()?;
         input.parse::<Token![,]>()?;
-        Ok(Self { kind, terms: Punctuated::parse_terminated(input)? })
+        Ok(Self {
+            kind,
+            terms: Punctuated::parse_terminated(input)?,
+        })
     }
 }
 
@@ -36,7 +39,11 @@ impl Parse for Term {
         if !equal && input.parse::<Option<Token![!=]>>()?.is_none() {
             return Err(input.error("a field selector compares with `==` or `!=`"));
         }
-        Ok(Self { path, equal, value: input.parse()? })
+        Ok(Self {
+            path,
+            equal,
+            value: input.parse()?,
+        })
     }
 }
 

@@ -34,29 +34,53 @@ impl Errors {
     }
 
     /// Reads all attributes of one name.
-    pub(crate) fn read<T: FromMeta + Default>(&mut self, name: &str, attributes: &[Attribute]) -> Options<T> {
+    pub(crate) fn read<T: FromMeta + Default>(
+        &mut self,
+        name: &str,
+        attributes: &[Attribute],
+    ) -> Options<T> {
         let mut lists = Vec::new();
-        for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident(name)) {
+        for attribute in attributes
+            .iter()
+            .filter(|attribute| attribute.path().is_ident(name))
+        {
             match &attribute.meta {
                 Meta::List(list) => lists.push(list.tokens.clone()),
-                other => self.at(other, format!("write the options in parentheses: `#[{name}(..)]`")),
+                other => self.at(
+                    other,
+                    format!("write the options in parentheses: `#[{name}(..)]`"),
+                ),
             }
         }
         self.read_lists(lists)
     }
 
     /// Takes options one at a time, so that the sound ones still reach the later checks.
-    pub(crate) fn read_lists<T: FromMeta + Default>(&mut self, lists: Vec<TokenStream>) -> Options<T> {
-        let mut options = Options { value: T::default(), names: Vec::new(), malformed: Vec::new(), unreadable: false };
+    pub(crate) fn read_lists<T: FromMeta + Default>(
+        &mut self,
+        lists: Vec<TokenStream>,
+    ) -> Options<T> {
+        let mut options = Options {
+            value: T::default(),
+            names: Vec::new(),
+            malformed: Vec::new(),
+            unreadable: false,
+        };
         let mut sound = Vec::new();
         for list in lists {
             let items = self.handle(NestedMeta::parse_meta_list(list).map_err(Into::into));
             options.unreadable |= items.is_none();
             for item in items.unwrap_or_default() {
-                let name = if let NestedMeta::Meta(meta) = &item { meta.path().get_ident().cloned() } else { None };
+                let name = if let NestedMeta::Meta(meta) = &item {
+                    meta.path().get_ident().cloned()
+                } else {
+                    None
+                };
                 options.names.extend(name.clone());
                 sound.push(item.clone());
-                if let Some(value) = self.handle(T::from_list(&sound).map_err(|error| error.with_span(&item))) {
+                if let Some(value) =
+                    self.handle(T::from_list(&sound).map_err(|error| error.with_span(&item)))
+                {
                     options.value = value;
                 } else {
                     sound.pop();
@@ -117,9 +141,16 @@ impl<T: Parse> FromMeta for List<T> {
     fn from_meta(meta: &Meta) -> darling::Result<Self> {
         let Meta::List(list) = meta else {
             let name = meta.path().to_token_stream();
-            return Err(error_at(meta, format!("write the items in parentheses: `{name}(..)`")));
+            return Err(error_at(
+                meta,
+                format!("write the items in parentheses: `{name}(..)`"),
+            ));
         };
-        Ok(Self(list.parse_args_with(Punctuated::<T, Token![,]>::parse_terminated)?.into_iter().collect()))
+        Ok(Self(
+            list.parse_args_with(Punctuated::<T, Token![,]>::parse_terminated)?
+                .into_iter()
+                .collect(),
+        ))
     }
 }
 
@@ -129,7 +160,15 @@ pub(crate) struct Verbatim(pub(crate) Expr);
 
 impl Verbatim {
     pub(crate) fn text(&self) -> Option<&syn::LitStr> {
-        if let Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) = &self.0 { Some(text) } else { None }
+        if let Expr::Lit(ExprLit {
+            lit: Lit::Str(text),
+            ..
+        }) = &self.0
+        {
+            Some(text)
+        } else {
+            None
+        }
     }
 }
 
@@ -143,7 +182,11 @@ impl ToTokens for Verbatim {
     /// A string literal becomes whichever text type is wanted.
     fn to_tokens(&self, tokens: &mut TokenStream) {
         let value = &self.0;
-        tokens.extend(if self.text().is_some() { quote!(::core::convert::From::from(#value)) } else { quote!(#value) });
+        tokens.extend(if self.text().is_some() {
+            quote!(::core::convert::From::from(#value))
+        } else {
+            quote!(#value)
+        });
     }
 }
 
@@ -154,11 +197,17 @@ pub(crate) fn named_fields<'a>(
     errors: &mut Errors,
 ) -> Option<Vec<(&'a Ident, &'a Field)>> {
     match &input.data {
-        Data::Struct(data) if !matches!(data.fields, Fields::Unnamed(_)) => {
-            Some(data.fields.iter().filter_map(|field| Some((field.ident.as_ref()?, field))).collect())
-        }
+        Data::Struct(data) if !matches!(data.fields, Fields::Unnamed(_)) => Some(
+            data.fields
+                .iter()
+                .filter_map(|field| Some((field.ident.as_ref()?, field)))
+                .collect(),
+        ),
         _ => {
-            errors.at(&input.ident, format!("`{derive}` needs a struct with named fields"));
+            errors.at(
+                &input.ident,
+                format!("`{derive}` needs a struct with named fields"),
+            );
             None
         }
     }
@@ -185,12 +234,24 @@ pub(crate) fn runtime() -> TokenStream {
 
 /// The code of an `Option`.
 pub(crate) fn option(value: Option<impl ToTokens>) -> TokenStream {
-    value.map_or(quote!(::core::option::Option::None), |value| quote!(::core::option::Option::Some(#value)))
+    value.map_or(
+        quote!(::core::option::Option::None),
+        |value| quote!(::core::option::Option::Some(#value)),
+    )
 }
 
 /// The first paragraph of a doc comment.
 pub(crate) fn description(attributes: &[Attribute]) -> String {
-    let docs = attributes.iter().filter(|attribute| attribute.path().is_ident("doc"));
-    let lines: Vec<_> = docs.filter_map(|doc| String::from_meta(&doc.meta).ok()).collect();
-    lines.iter().map(|line| line.trim()).take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+    let docs = attributes
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("doc"));
+    let lines: Vec<_> = docs
+        .filter_map(|doc| String::from_meta(&doc.meta).ok())
+        .collect();
+    lines
+        .iter()
+        .map(|line| line.trim())
+        .take_while(|line| !line.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
 }

@@ -1,7 +1,9 @@
-//! The macros of trimtab. Use them through that crate, whose manual has a reference of all attributes.
+//! The macros of trimtab. Use them through that crate, whose manual has a reference of all
+//! attributes.
 //!
-//! Each derive has the same stages: `attributes` parses, `model` gathers, `check` finds mistakes, `expand` writes
-//! thin calls into the runtime, and `fallback` stands in when the input has no usable shape.
+//! Each derive has the same stages: `attributes` parses, `model` gathers, `check` finds mistakes,
+//! `expand` writes thin calls into the runtime, and `fallback` stands in when the input has no
+//! usable shape.
 
 mod controller;
 mod convert;

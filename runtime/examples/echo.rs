@@ -1,4 +1,5 @@
-//! The smallest operator: it copies `spec.value` to `status.value`. The benchmarks compare it with one in kube-rs.
+//! The smallest operator: it copies `spec.value` to `status.value`. The benchmarks compare it with
+//! one in kube-rs.
 
 use trimtab::prelude::*;
 
@@ -29,7 +30,9 @@ struct Echoes {
 
 impl Handle for Echoes {
     async fn handle(&self, echo: &Echo) -> Result<Outcome> {
-        self.status.update(echo, |status| status.value = echo.spec.value).await?;
+        self.status
+            .update(echo, |status| status.value = echo.spec.value)
+            .await?;
         Ok(Outcome::done())
     }
 }

@@ -1,4 +1,5 @@
-//! A whole operator: each `Heartbeat` owns a Lease for its holder, and reports that Lease in its status.
+//! A whole operator: each `Heartbeat` owns a Lease for its holder, and reports that Lease in its
+//! status.
 //!
 //! `cargo run -p trimtab --example heartbeat -- run --until-settled -f runtime/examples/heartbeat.yaml`
 
@@ -37,7 +38,9 @@ impl Handle for Heartbeats {
     async fn handle(&self, beat: &Heartbeat) -> Result<Outcome> {
         let spec = json!({ "holderIdentity": beat.spec.holder, "leaseDurationSeconds": beat.spec.seconds });
         let lease = self.leases.apply(beat, json!({ "spec": spec })).await?;
-        self.status.update(beat, |status| status.lease = lease.name().to_owned()).await?;
+        self.status
+            .update(beat, |status| status.lease = lease.name().to_owned())
+            .await?;
         Ok(Outcome::done())
     }
 }

@@ -1,4 +1,5 @@
-//! Hosts offer their free cores for a moment. Each job claims an offer that is large enough, and the rest go back.
+//! Hosts offer their free cores for a moment. Each job claims an offer that is large enough, and
+//! the rest go back.
 
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -18,7 +19,11 @@ async fn place(offers: &Offers<Cores>, job: &str, need: u32) {
             return println!("{job} runs on {}", offer.host());
         }
         println!("{job} waits for {need} cores");
-        if offers.listen(job, move |cores| cores.0 >= need).await.is_none() {
+        if offers
+            .listen(job, move |cores| cores.0 >= need)
+            .await
+            .is_none()
+        {
             return println!("{job} gives up");
         }
     }
@@ -27,7 +32,10 @@ async fn place(offers: &Offers<Cores>, job: &str, need: u32) {
 #[tokio::main]
 async fn main() {
     let decline = |id: &str, cores: &Cores| println!("{id} goes back with {} cores", cores.0);
-    let offers = Offers::builder(decline).only(|cores| cores.0 > 0).ttl(Duration::from_secs(2)).start();
+    let offers = Offers::builder(decline)
+        .only(|cores| cores.0 > 0)
+        .ttl(Duration::from_secs(2))
+        .start();
     offers.add("offer-1", "full", Cores(0));
     offers.add("offer-2", "small", Cores(1));
     offers.add("offer-3", "medium", Cores(4));

@@ -1,8 +1,9 @@
 //! An operator framework that runs on an embedded store, on etcd or on Kubernetes.
 //!
-//! A kind derives [`Resource`](macro@Resource). A controller derives [`Controller`](macro@Controller) and implements
-//! [`Handle`], and the types of its fields say what it may read and write. An [`App`] holds them: [`App::main`] makes it
-//! a program, and [`testing`] runs the same value in tests.
+//! A kind derives [`Resource`](macro@Resource). A controller derives
+//! [`Controller`](macro@Controller) and implements [`Handle`], and the types of its fields say what
+//! it may read and write. An [`App`] holds them: [`App::main`] makes it a program, and [`testing`]
+//! runs the same value in tests.
 //!
 //! ```
 //! use trimtab::{kinds::Lease, prelude::*, testing::TestCluster};
@@ -57,9 +58,9 @@
 //!
 //! # Compatibility
 //!
-//! What these pages show is kept; what they hide, such as `__private`, is not. Signatures name these other crates:
-//! `serde` 1, `serde_json` 1, `schemars` 1, `clap` 4 (in [`cli`]), `tokio` 1 (in [`resource::ByteStream`]) and
-//! `futures-core` 0.3 (in [`Client::watch`]).
+//! What these pages show is kept; what they hide, such as `__private`, is not. Signatures name
+//! these other crates: `serde` 1, `serde_json` 1, `schemars` 1, `clap` 4 (in [`cli`]), `tokio` 1
+//! (in [`resource::ByteStream`]) and `futures-core` 0.3 (in [`Client::watch`]).
 
 #[doc(hidden)]
 pub use trimtab_operator::__private;

@@ -28,18 +28,35 @@ pub(crate) fn everything(command: &str) -> Result<Command> {
 
 /// The `trimtab` binary, freshly built.
 pub(crate) fn trimtab() -> Result<Command> {
-    // Examples bring in the dev-dependencies, which gives each crate the features that it has in tests.
-    let targets = ["--quiet", "--bin", "trimtab", "--examples", "--message-format", "json-render-diagnostics"];
+    // Examples bring in the dev-dependencies, which gives each crate the features that it has in
+    // tests.
+    let targets = [
+        "--quiet",
+        "--bin",
+        "trimtab",
+        "--examples",
+        "--message-format",
+        "json-render-diagnostics",
+    ];
     let messages = shell::output(everything("build")?.args(targets))?;
     let binary = messages.lines().find_map(|line| {
         let message: Value = serde_json::from_str(line).ok()?;
-        message["executable"].as_str().filter(|_| message["target"]["name"] == "trimtab").map(PathBuf::from)
+        message["executable"]
+            .as_str()
+            .filter(|_| message["target"]["name"] == "trimtab")
+            .map(PathBuf::from)
     });
-    Ok(shell::command(binary.ok_or("cargo built no `trimtab` binary")?))
+    Ok(shell::command(
+        binary.ok_or("cargo built no `trimtab` binary")?,
+    ))
 }
 
 pub(crate) fn target_dir() -> Result<PathBuf> {
-    let metadata = shell::output(shell::cargo().args(["metadata", "--no-deps", "--format-version", "1"]))?;
+    let metadata =
+        shell::output(shell::cargo().args(["metadata", "--no-deps", "--format-version", "1"]))?;
     let metadata: Value = serde_json::from_str(&metadata)?;
-    Ok(metadata["target_directory"].as_str().ok_or("cargo names no target directory")?.into())
+    Ok(metadata["target_directory"]
+        .as_str()
+        .ok_or("cargo names no target directory")?
+        .into())
 }

@@ -21,8 +21,20 @@ impl Faults {
         }
         let mut test = build::everything("test")?;
         test.env("PATH", path);
-        test.env("TRIMTAB_FAULT_ROUNDS", self.rounds.to_string()).env("TRIMTAB_FAULT_SEED", self.seed.to_string());
-        let only = ["--test", "it", "--", "replicas::faults", "replicas::leadership"];
-        shell::run(test.args(only).args(["--include-ignored", "--nocapture", "--test-threads", "1"]))
+        test.env("TRIMTAB_FAULT_ROUNDS", self.rounds.to_string())
+            .env("TRIMTAB_FAULT_SEED", self.seed.to_string());
+        let only = [
+            "--test",
+            "it",
+            "--",
+            "replicas::faults",
+            "replicas::leadership",
+        ];
+        shell::run(test.args(only).args([
+            "--include-ignored",
+            "--nocapture",
+            "--test-threads",
+            "1",
+        ]))
     }
 }

@@ -6,8 +6,14 @@ use std::path::PathBuf;
 
 use crate::{Result, build, shell};
 
-const PROGRAMS: [&str; 6] =
-    ["etcd", "etcdctl", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"];
+const PROGRAMS: [&str; 6] = [
+    "etcd",
+    "etcdctl",
+    "kube-apiserver",
+    "kube-controller-manager",
+    "kube-scheduler",
+    "kubectl",
+];
 const PACKAGES: [&str; 3] = ["etcd", "kubernetes-server=1.34", "kubernetes-client=1.34"];
 
 /// A search path, and the programs that are not on it.
@@ -16,23 +22,38 @@ pub(crate) struct Programs {
     pub(crate) missing: Vec<&'static str>,
 }
 
-/// Looks on PATH and under `target/`, and installs there with micromamba if that leaves some missing.
+/// Looks on PATH and under `target/`, and installs there with micromamba if that leaves some
+/// missing.
 pub(crate) fn find() -> Result<Programs> {
     let prefix = build::target_dir()?.join("programs");
-    let mut folders: Vec<PathBuf> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    let mut folders: Vec<PathBuf> =
+        env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     folders.push(prefix.join("bin"));
     let is_there = |program: &str| folders.iter().any(|folder| folder.join(program).is_file());
     if !PROGRAMS.into_iter().all(is_there) && is_there("micromamba") {
         eprintln!("Installing etcd and Kubernetes in {}", prefix.display());
         let mut install = shell::command("micromamba");
         install
-            .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"])
+            .args([
+                "create",
+                "--yes",
+                "--quiet",
+                "--channel",
+                "conda-forge",
+                "--prefix",
+            ])
             .arg(&prefix)
             .args(PACKAGES);
         if let Err(error) = shell::run(&mut install) {
             eprintln!("warning: {error}");
         }
     }
-    let missing = PROGRAMS.into_iter().filter(|program| !is_there(program)).collect();
-    Ok(Programs { path: env::join_paths(&folders)?, missing })
+    let missing = PROGRAMS
+        .into_iter()
+        .filter(|program| !is_there(program))
+        .collect();
+    Ok(Programs {
+        path: env::join_paths(&folders)?,
+        missing,
+    })
 }

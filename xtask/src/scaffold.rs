@@ -7,7 +7,12 @@ use std::path::Path;
 use crate::{Result, build, shell};
 
 pub(crate) fn new(arguments: &[OsString]) -> Result {
-    shell::run(build::trimtab()?.arg("new").args(arguments).current_dir(std::env::current_dir()?))
+    shell::run(
+        build::trimtab()?
+            .arg("new")
+            .args(arguments)
+            .current_dir(std::env::current_dir()?),
+    )
 }
 
 /// Scaffolds an operator outside the checkout and takes the first steps of its README.
@@ -26,7 +31,10 @@ fn first_steps(folder: &Path) -> Result {
     let target = build::target_dir()?;
     let cargo = |arguments: &str| {
         let mut cargo = shell::cargo();
-        cargo.args(arguments.split(' ')).current_dir(folder).env("CARGO_TARGET_DIR", &target);
+        cargo
+            .args(arguments.split(' '))
+            .current_dir(folder)
+            .env("CARGO_TARGET_DIR", &target);
         shell::output(cargo.env("CARGO_PROFILE_DEV_DEBUG", "false"))
     };
     let expect = |arguments: &str, wanted: &str| -> Result {
@@ -39,33 +47,53 @@ fn first_steps(folder: &Path) -> Result {
         }
     };
     expect("test", "2 passed")?;
-    expect("run -- run --until-settled -f example.yaml", "Hello, world!")?;
+    expect(
+        "run -- run --until-settled -f example.yaml",
+        "Hello, world!",
+    )?;
     cargo("xtask generate")?;
     cargo("xtask generate --check")?;
 
     for_kubernetes_alone(folder)?;
     let linked = cargo("tree --edges normal --prefix none")?;
-    if let Some(part) = STORE_PARTS.iter().find(|part| linked.lines().any(|line| line.starts_with(**part))) {
+    if let Some(part) = STORE_PARTS
+        .iter()
+        .find(|part| linked.lines().any(|line| line.starts_with(**part)))
+    {
         return Err(format!("an operator for Kubernetes alone links {part}").into());
     }
     expect("test", "2 passed")?;
     expect("run -- manifests crds", "greetings.example.com")
 }
 
-const STORE_PARTS: [&str; 4] = ["trimtab-store ", "trimtab-server ", "trimtab-testing ", "rusqlite "];
+const STORE_PARTS: [&str; 4] = [
+    "trimtab-store ",
+    "trimtab-server ",
+    "trimtab-testing ",
+    "rusqlite ",
+];
 
 /// Makes the changes that the manual gives for an operator without a store.
 fn for_kubernetes_alone(folder: &Path) -> Result {
     let path = |part: &str| serde_json::json!(shell::root().join("runtime").join(part));
     let manifest = fs::read_to_string(folder.join("Cargo.toml"))?;
     let lines = manifest.lines().map(|line| match line {
-        "[dev-dependencies]" => format!("{line}\ntrimtab-testing = {{ path = {} }}\n", path("testing")),
+        "[dev-dependencies]" => format!(
+            "{line}\ntrimtab-testing = {{ path = {} }}\n",
+            path("testing")
+        ),
         _ if line.starts_with("trimtab = ") => {
-            format!("trimtab = {{ package = \"trimtab-operator\", path = {} }}\n", path("operator"))
+            format!(
+                "trimtab = {{ package = \"trimtab-operator\", path = {} }}\n",
+                path("operator")
+            )
         }
         _ => format!("{line}\n"),
     });
     fs::write(folder.join("Cargo.toml"), lines.collect::<String>())?;
     let main = folder.join("src/main.rs");
-    Ok(fs::write(&main, fs::read_to_string(&main)?.replace("trimtab::testing", "trimtab_testing"))?)
+    Ok(fs::write(
+        &main,
+        fs::read_to_string(&main)?.replace("trimtab::testing", "trimtab_testing"),
+    )?)
 }

@@ -7,8 +7,11 @@ use crate::Result;
 
 /// The top folder of the checkout.
 pub(crate) fn root() -> PathBuf {
-    // `cargo run` sets the variable too, and that value is right even if the checkout has moved since the build.
-    let mut folder = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into()));
+    // `cargo run` sets the variable too, and that value is right even if the checkout has moved
+    // since the build.
+    let mut folder = PathBuf::from(
+        std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into()),
+    );
     folder.pop();
     folder
 }
@@ -22,9 +25,13 @@ pub(crate) fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
 
 pub(crate) fn cargo() -> Command {
     let mut cargo = command(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-    // Build scripts watch what `cargo run` has set here, so each task would rebuild what a plain `cargo` just built.
+    // Build scripts watch what `cargo run` has set here, so each task would rebuild what a plain
+    // `cargo` just built.
     for (name, _) in std::env::vars_os() {
-        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|start| name.to_string_lossy().starts_with(start)) {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"]
+            .iter()
+            .any(|start| name.to_string_lossy().starts_with(start))
+        {
             cargo.env_remove(name);
         }
     }
@@ -47,6 +54,11 @@ pub(crate) fn output(command: &mut Command) -> Result<String> {
 }
 
 fn shown(command: &Command) -> String {
-    let words = [command.get_program()].into_iter().chain(command.get_args());
-    words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
+    let words = [command.get_program()]
+        .into_iter()
+        .chain(command.get_args());
+    words
+        .map(|word| word.to_string_lossy())
+        .collect::<Vec<_>>()
+        .join(" ")
 }

@@ -7,7 +7,10 @@ use crate::{Result, build, shell};
 
 pub(crate) fn run(arguments: &[OsString]) -> Result {
     let Programs { path, missing } = programs::find()?;
-    let advice = format!("{} not found. Put them, or micromamba, on PATH.", missing.join(", "));
+    let advice = format!(
+        "{} not found. Put them, or micromamba, on PATH.",
+        missing.join(", ")
+    );
     if !missing.is_empty() && std::env::var("CI").is_ok_and(|ci| ci == "true") {
         return Err(format!("with CI=true no test may be skipped: {advice}").into());
     }

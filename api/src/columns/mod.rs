@@ -6,9 +6,16 @@ use std::collections::BTreeMap;
 
 /// Joins items with commas, or says that there are none.
 pub(crate) fn listed(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let items: Vec<_> = items.into_iter().filter(|item| !item.as_ref().is_empty()).collect();
+    let items: Vec<_> = items
+        .into_iter()
+        .filter(|item| !item.as_ref().is_empty())
+        .collect();
     let items: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
-    if items.is_empty() { "<none>".to_owned() } else { items.join(",") }
+    if items.is_empty() {
+        "<none>".to_owned()
+    } else {
+        items.join(",")
+    }
 }
 
 pub(crate) fn or_none(text: &str) -> String {

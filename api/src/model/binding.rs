@@ -19,9 +19,13 @@ pub struct Binding {
 impl Binding {
     /// Binds this very pod, and no later one of its name.
     pub fn new(pod: &Pod, node: impl Into<String>) -> Self {
-        let mut metadata = ObjectMeta::named(&pod.metadata.name).in_namespace(&pod.metadata.namespace);
+        let mut metadata =
+            ObjectMeta::named(&pod.metadata.name).in_namespace(&pod.metadata.namespace);
         metadata.uid.clone_from(&pod.metadata.uid);
-        Self { metadata, target: ObjectReference::new("Node", node) }
+        Self {
+            metadata,
+            target: ObjectReference::new("Node", node),
+        }
     }
 }
 

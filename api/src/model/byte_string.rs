@@ -14,7 +14,10 @@ pub struct ByteString(pub Vec<u8>);
 impl ByteString {
     /// Reads base64, in which line breaks do not count.
     pub(crate) fn decode(text: &str) -> Option<Self> {
-        BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")).ok().map(Self)
+        BASE64_STANDARD
+            .decode(text.replace(['\r', '\n'], ""))
+            .ok()
+            .map(Self)
     }
 }
 
@@ -32,7 +35,8 @@ impl Serialize for ByteString {
 
 impl<'de> Deserialize<'de> for ByteString {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::decode(&String::deserialize(deserializer)?).ok_or_else(|| de::Error::custom("the value is not base64"))
+        Self::decode(&String::deserialize(deserializer)?)
+            .ok_or_else(|| de::Error::custom("the value is not base64"))
     }
 }
 

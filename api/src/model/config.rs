@@ -55,8 +55,15 @@ impl ConfigMap {
         name: impl Into<String>,
         data: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
     ) -> Self {
-        let data = data.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-        Self { metadata: ObjectMeta::named(name), data, ..Self::default() }
+        let data = data
+            .into_iter()
+            .map(|(key, value)| (key.into(), value.into()))
+            .collect();
+        Self {
+            metadata: ObjectMeta::named(name),
+            data,
+            ..Self::default()
+        }
     }
 }
 
@@ -66,7 +73,14 @@ impl Secret {
         name: impl Into<String>,
         data: impl IntoIterator<Item = (impl Into<String>, impl Into<Vec<u8>>)>,
     ) -> Self {
-        let data = data.into_iter().map(|(key, value)| (key.into(), ByteString(value.into()))).collect();
-        Self { metadata: ObjectMeta::named(name), data, ..Self::default() }
+        let data = data
+            .into_iter()
+            .map(|(key, value)| (key.into(), ByteString(value.into())))
+            .collect();
+        Self {
+            metadata: ObjectMeta::named(name),
+            data,
+            ..Self::default()
+        }
     }
 }

@@ -11,7 +11,8 @@ where
     D: serde::Deserializer<'de>,
     T: serde::Deserialize<'de>,
 {
-    let mut list: Vec<T> = <Option<_> as serde::Deserialize>::deserialize(deserializer)?.unwrap_or_default();
+    let mut list: Vec<T> =
+        <Option<_> as serde::Deserialize>::deserialize(deserializer)?.unwrap_or_default();
     list.shrink_to_fit();
     Ok(list)
 }
@@ -79,7 +80,8 @@ macro_rules! parts {
 }
 
 pub(crate) fn v1_schema(name: &str) -> schemars::Schema {
-    let mut schema = schemars::json_schema!({ "type": "object", "x-kubernetes-preserve-unknown-fields": true });
+    let mut schema =
+        schemars::json_schema!({ "type": "object", "x-kubernetes-preserve-unknown-fields": true });
     if !name.is_empty() {
         schema.insert("x-trimtab-v1-type".to_owned(), name.into());
     }

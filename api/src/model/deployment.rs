@@ -10,7 +10,13 @@ use crate::rules;
 
 /// Keeps a number of like pods, and replaces them when its template changes.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
-#[resource(group = "apps", version = "v1", builtin, short = "deploy", category = "all")]
+#[resource(
+    group = "apps",
+    version = "v1",
+    builtin,
+    short = "deploy",
+    category = "all"
+)]
 #[resource(hooks = rules::WorkloadRules::Deployment)]
 #[resource(scale(spec = spec.replicas, status = status.replicas, selector = spec.selector))]
 #[resource(column(name = "Ready", with = |it| format!("{}/{}", it.status.ready_replicas, it.spec.replicas)))]
@@ -121,14 +127,25 @@ impl Deployment {
     /// One that selects by the template's labels.
     pub fn new(name: impl Into<String>, replicas: i32, template: PodTemplateSpec) -> Self {
         let selector = template.metadata.labels.clone().into();
-        let spec = DeploymentSpec { replicas, selector, template, ..Default::default() };
-        Self { metadata: ObjectMeta::named(name), spec, ..Self::default() }
+        let spec = DeploymentSpec {
+            replicas,
+            selector,
+            template,
+            ..Default::default()
+        };
+        Self {
+            metadata: ObjectMeta::named(name),
+            spec,
+            ..Self::default()
+        }
     }
 }
 
 impl DeploymentStatus {
     /// The condition of this type.
     pub fn condition(&self, type_: &str) -> Option<&DeploymentCondition> {
-        self.conditions.iter().find(|condition| condition.type_ == type_)
+        self.conditions
+            .iter()
+            .find(|condition| condition.type_ == type_)
     }
 }

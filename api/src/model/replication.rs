@@ -116,8 +116,17 @@ impl ReplicationController {
     /// One that selects by the template's labels.
     pub fn new(name: impl Into<String>, replicas: i32, template: PodTemplateSpec) -> Self {
         let selector = template.metadata.labels.clone();
-        let spec = ReplicationControllerSpec { replicas, selector, template, ..Default::default() };
-        Self { metadata: ObjectMeta::named(name), spec, ..Self::default() }
+        let spec = ReplicationControllerSpec {
+            replicas,
+            selector,
+            template,
+            ..Default::default()
+        };
+        Self {
+            metadata: ObjectMeta::named(name),
+            spec,
+            ..Self::default()
+        }
     }
 }
 
@@ -125,7 +134,16 @@ impl ReplicaSet {
     /// One that selects by the template's labels.
     pub fn new(name: impl Into<String>, replicas: i32, template: PodTemplateSpec) -> Self {
         let selector = template.metadata.labels.clone().into();
-        let spec = ReplicaSetSpec { replicas, selector, template, ..Default::default() };
-        Self { metadata: ObjectMeta::named(name), spec, ..Self::default() }
+        let spec = ReplicaSetSpec {
+            replicas,
+            selector,
+            template,
+            ..Default::default()
+        };
+        Self {
+            metadata: ObjectMeta::named(name),
+            spec,
+            ..Self::default()
+        }
     }
 }

@@ -27,7 +27,9 @@ pub struct ResourceList(Vec<(Cow<'static, str>, Quantity)>);
 impl ResourceList {
     /// The amount of a resource, if it is listed.
     pub fn get(&self, name: &str) -> Option<Quantity> {
-        self.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+        self.iter()
+            .find(|entry| entry.0 == name)
+            .map(|entry| entry.1)
     }
 
     /// Sets the amount of a resource.
@@ -36,7 +38,13 @@ impl ResourceList {
             Ok(index) => self.0[index].1 = amount,
             Err(index) => {
                 let common = ["cpu", "memory"].into_iter().find(|common| *common == name);
-                self.0.insert(index, (common.map_or_else(|| name.to_owned().into(), Cow::Borrowed), amount));
+                self.0.insert(
+                    index,
+                    (
+                        common.map_or_else(|| name.to_owned().into(), Cow::Borrowed),
+                        amount,
+                    ),
+                );
             }
         }
     }
@@ -87,7 +95,9 @@ impl Serialize for ResourceList {
 
 impl<'de> Deserialize<'de> for ResourceList {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(BTreeMap::<String, Quantity>::deserialize(deserializer)?.into_iter().collect())
+        Ok(BTreeMap::<String, Quantity>::deserialize(deserializer)?
+            .into_iter()
+            .collect())
     }
 }
 

@@ -8,7 +8,12 @@ use crate::ObjectReference;
 
 /// The tags of a repository, each with the images that it has named.
 #[derive(Resource, Clone, Debug, Default, PartialEq)]
-#[resource(group = "image.openshift.io", version = "v1", short = "is", also(legacy::ImageStream))]
+#[resource(
+    group = "image.openshift.io",
+    version = "v1",
+    short = "is",
+    also(legacy::ImageStream)
+)]
 #[resource(default = publish_repository, validate = check_tags)]
 #[resource(column(name = "Repository", path = spec.docker_image_repository), column(name = "Tags", with = tag_names))]
 pub struct ImageStream {
@@ -86,20 +91,39 @@ pub struct TagEvent {
 impl ImageStream {
     /// The repository to which builds push, if it has one.
     pub fn repository(&self) -> Option<&str> {
-        let known = [&self.spec.docker_image_repository, &self.status.docker_image_repository];
-        known.into_iter().map(String::as_str).find(|name| !name.is_empty())
+        let known = [
+            &self.spec.docker_image_repository,
+            &self.status.docker_image_repository,
+        ];
+        known
+            .into_iter()
+            .map(String::as_str)
+            .find(|name| !name.is_empty())
     }
 
     /// The name by which the newest image of a tag is pulled.
     pub fn newest(&self, tag: &str) -> Option<&str> {
-        let newest = self.status.tags.iter().find(|history| history.tag == tag)?.items.first()?;
+        let newest = self
+            .status
+            .tags
+            .iter()
+            .find(|history| history.tag == tag)?
+            .items
+            .first()?;
         Some(newest.docker_image_reference.as_str()).filter(|name| !name.is_empty())
     }
 
     /// The stream and the tag that a reference to an `ImageStreamTag` names, as seen from a namespace.
     pub fn tag_of<'a>(reference: &'a ObjectReference, namespace: &str) -> Option<(Key, &'a str)> {
-        let (stream, tag) = reference.name.split_once(':').unwrap_or((&reference.name, "latest"));
-        let namespace = if reference.namespace.is_empty() { namespace } else { &reference.namespace };
+        let (stream, tag) = reference
+            .name
+            .split_once(':')
+            .unwrap_or((&reference.name, "latest"));
+        let namespace = if reference.namespace.is_empty() {
+            namespace
+        } else {
+            &reference.namespace
+        };
         let is_tag = matches!(reference.kind.as_str(), "" | "ImageStreamTag") && !stream.is_empty();
         is_tag.then(|| (Key::new(namespace, stream), tag))
     }
@@ -120,7 +144,11 @@ fn check_tags(stream: &ImageStream, _: Option<&ImageStream>, violations: &mut Vi
         if tag.name.is_empty() {
             violations.required(field, "must be set");
         } else if !seen.insert(&tag.name) {
-            violations.push(Violation::new(ViolationKind::Duplicate, field, format_args!("{:?}", tag.name)));
+            violations.push(Violation::new(
+                ViolationKind::Duplicate,
+                field,
+                format_args!("{:?}", tag.name),
+            ));
         }
     }
 }

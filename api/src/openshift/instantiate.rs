@@ -23,6 +23,9 @@ pub(super) fn edit_status<K: HasStatus<Status: serde::Serialize>>(
 ) -> Result<(), ApiError> {
     let mut object: K = read(json)?;
     edit(&mut object)?;
-    json.set("status", serde_json::to_value(object.status_mut()).map_err(bad_request)?);
+    json.set(
+        "status",
+        serde_json::to_value(object.status_mut()).map_err(bad_request)?,
+    );
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! The kinds of OpenShift: deployment configs, image streams and builds.
 //!
-//! Each is also read from files with the old `apiVersion: v1`. More fields may be modelled later, so end a struct
-//! literal with `..Default::default()`.
+//! Each is also read from files with the old `apiVersion: v1`. More fields may be modelled later,
+//! so end a struct literal with `..Default::default()`.
 
 mod build;
 mod deployment_config;
@@ -16,5 +16,10 @@ use trimtab::{Kind, Resource};
 
 /// These kinds, to register with an app.
 pub fn kinds() -> Vec<Kind> {
-    vec![DeploymentConfig::kind(), ImageStream::kind(), BuildConfig::kind(), Build::kind()]
+    vec![
+        DeploymentConfig::kind(),
+        ImageStream::kind(),
+        BuildConfig::kind(),
+        Build::kind(),
+    ]
 }

@@ -27,7 +27,10 @@ impl Hooks for ConfigMapRules {
             let (text, binary) = (map.get("data"), map.get("binaryData"));
             check_size(text, size(text, str::len) + size(binary, decoded_size));
             for (key, value) in text.entries().filter(|entry| binary.has(entry.0)) {
-                value.report(ViolationKind::Invalid, format_args!("{key:?} is in binaryData too"));
+                value.report(
+                    ViolationKind::Invalid,
+                    format_args!("{key:?} is in binaryData too"),
+                );
             }
             check_frozen(map, old);
         });
@@ -49,7 +52,9 @@ impl Hooks for SecretRules {
         secret.fill("type", "Opaque");
         if let Some(Value::Object(texts)) = secret.unset("stringData") {
             for (key, text) in texts {
-                secret.within("data", |data| data.set(&key, BASE64_STANDARD.encode(text.text())));
+                secret.within("data", |data| {
+                    data.set(&key, BASE64_STANDARD.encode(text.text()))
+                });
             }
         }
     }
@@ -70,19 +75,33 @@ fn decoded_size(base64: &str) -> usize {
 
 /// Checks the keys, and adds up the values.
 fn size(data: Field, measure: fn(&str) -> usize) -> usize {
-    data.entries().inspect(|(key, value)| value.format_of(key, data_key)).map(|entry| measure(entry.1.text())).sum()
+    data.entries()
+        .inspect(|(key, value)| value.format_of(key, data_key))
+        .map(|entry| measure(entry.1.text()))
+        .sum()
 }
 
 fn check_size(data: Field, size: usize) {
     if size > SIZE_LIMIT {
-        data.report(ViolationKind::TooLong, format_args!("may not be more than {SIZE_LIMIT} bytes, and has {size}"));
+        data.report(
+            ViolationKind::TooLong,
+            format_args!("may not be more than {SIZE_LIMIT} bytes, and has {size}"),
+        );
     }
 }
 
 fn check_frozen(object: Field, old: Option<&Value>) {
-    let Some(old) = old.filter(|old| old["immutable"] == true) else { return };
-    for name in ["immutable", "data", "binaryData"].into_iter().filter(|name| object.value[name] != old[name]) {
-        object.get(name).report(ViolationKind::Forbidden, "field is immutable when `immutable` is set");
+    let Some(old) = old.filter(|old| old["immutable"] == true) else {
+        return;
+    };
+    for name in ["immutable", "data", "binaryData"]
+        .into_iter()
+        .filter(|name| object.value[name] != old[name])
+    {
+        object.get(name).report(
+            ViolationKind::Forbidden,
+            "field is immutable when `immutable` is set",
+        );
     }
 }
 
@@ -90,16 +109,21 @@ fn check_type(secret: Field) {
     let data = secret.get("data");
     let need = |key: &str| {
         if !data.has(key) {
-            data.key(key).report(ViolationKind::Required, "a secret of this type needs it");
+            data.key(key)
+                .report(ViolationKind::Required, "a secret of this type needs it");
         }
     };
     let need_json = |key: &str| {
         need(key);
         let is_json = |bytes: ByteString| {
-            serde_json::from_slice::<std::collections::BTreeMap<String, serde::de::IgnoredAny>>(&bytes.0).is_ok()
+            serde_json::from_slice::<std::collections::BTreeMap<String, serde::de::IgnoredAny>>(
+                &bytes.0,
+            )
+            .is_ok()
         };
         if data.has(key) && !ByteString::decode(data.key(key).text()).is_some_and(is_json) {
-            data.key(key).report(ViolationKind::Invalid, "must hold a JSON object");
+            data.key(key)
+                .report(ViolationKind::Invalid, "must hold a JSON object");
         }
     };
     match secret.get("type").text() {
@@ -111,7 +135,11 @@ fn check_type(secret: Field) {
         "kubernetes.io/ssh-auth" => _ = data.key("ssh-privatekey").needed(),
         "kubernetes.io/tls" => ["tls.crt", "tls.key"].into_iter().for_each(need),
         "kubernetes.io/service-account-token" => {
-            secret.get("metadata").get("annotations").key("kubernetes.io/service-account.name").needed();
+            secret
+                .get("metadata")
+                .get("annotations")
+                .key("kubernetes.io/service-account.name")
+                .needed();
         }
         _ => {}
     }

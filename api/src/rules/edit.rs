@@ -33,7 +33,9 @@ impl Json for Value {
     }
 
     fn list_mut(&mut self, name: &str) -> &mut [Value] {
-        self.get_mut(name).and_then(Value::as_array_mut).map_or(&mut [], Vec::as_mut_slice)
+        self.get_mut(name)
+            .and_then(Value::as_array_mut)
+            .map_or(&mut [], Vec::as_mut_slice)
     }
 
     fn edit(&mut self, name: &str, edit: impl FnOnce(&mut Value)) {
@@ -77,7 +79,11 @@ impl Json for Value {
 pub(crate) type ByName<'a> = BTreeMap<&'a str, &'a Value>;
 
 pub(crate) fn by_name(list: &Value) -> ByName<'_> {
-    list.list().iter().rev().map(|item| (item["name"].text(), item)).collect()
+    list.list()
+        .iter()
+        .rev()
+        .map(|item| (item["name"].text(), item))
+        .collect()
 }
 
 /// Whether a write leaves the spec as it was, which was then defaulted and valid.

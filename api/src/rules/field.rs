@@ -1,4 +1,5 @@
-//! A place in an object under validation. Its path is spelled out only when something is wrong there.
+//! A place in an object under validation. Its path is spelled out only when something is wrong
+//! there.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -34,7 +35,11 @@ pub(crate) struct Field<'a> {
 
 pub(crate) fn inspect(object: &Value, violations: &mut Violations, rules: impl FnOnce(Field)) {
     let found = RefCell::new(std::mem::take(violations));
-    rules(Field { value: object, path: None, found: &found });
+    rules(Field {
+        value: object,
+        path: None,
+        found: &found,
+    });
     *violations = found.into_inner();
 }
 
@@ -52,7 +57,11 @@ impl Display for Field<'_> {
 
 impl<'a> Field<'a> {
     fn child<'b>(&'b self, step: Step<'b>, value: &'b Value) -> Field<'b> {
-        Field { value, path: Some((self, step)), found: self.found }
+        Field {
+            value,
+            path: Some((self, step)),
+            found: self.found,
+        }
     }
 
     pub(crate) fn get<'b>(&'b self, name: &'b str) -> Field<'b> {
@@ -64,7 +73,11 @@ impl<'a> Field<'a> {
     }
 
     pub(crate) fn items(&self) -> impl Iterator<Item = Field<'_>> {
-        self.value.list().iter().enumerate().map(|(index, item)| self.child(Step::Index(index), item))
+        self.value
+            .list()
+            .iter()
+            .enumerate()
+            .map(|(index, item)| self.child(Step::Index(index), item))
     }
 
     pub(crate) fn entries(&self) -> impl Iterator<Item = (&str, Field<'_>)> {
@@ -110,13 +123,17 @@ impl<'a> Field<'a> {
     }
 
     pub(crate) fn report(self, kind: ViolationKind, message: impl Display) {
-        self.found.borrow_mut().push(Violation::new(kind, self, message));
+        self.found
+            .borrow_mut()
+            .push(Violation::new(kind, self, message));
     }
 
     /// Reports a broken rule, with the value if that is short.
     pub(crate) fn invalid(self, rule: impl Display) {
         match self.value {
-            Value::Null | Value::Array(_) | Value::Object(_) => self.report(ViolationKind::Invalid, rule),
+            Value::Null | Value::Array(_) | Value::Object(_) => {
+                self.report(ViolationKind::Invalid, rule)
+            }
             Value::String(text) if text.len() > 300 => self.report(ViolationKind::Invalid, rule),
             value => self.report(ViolationKind::Invalid, format_args!("{value}: {rule}")),
         }
@@ -150,7 +167,12 @@ impl<'a> Field<'a> {
     }
 
     pub(crate) fn format(self, format: Format) -> Self {
-        if let Some(Err(rule)) = self.value.as_str().filter(|text| !text.is_empty()).map(format) {
+        if let Some(Err(rule)) = self
+            .value
+            .as_str()
+            .filter(|text| !text.is_empty())
+            .map(format)
+        {
             self.invalid(rule);
         }
         self
@@ -166,17 +188,28 @@ impl<'a> Field<'a> {
 
     pub(crate) fn one_of(self, words: &[&str]) -> Self {
         if !self.is_empty() && !words.contains(&self.text()) {
-            let message = format_args!("{}: supported values: \"{}\"", self.value, words.join("\", \""));
+            let message = format_args!(
+                "{}: supported values: \"{}\"",
+                self.value,
+                words.join("\", \"")
+            );
             self.report(ViolationKind::NotSupported, message);
         }
         self
     }
 
     pub(crate) fn in_range(self, range: RangeInclusive<i64>) -> Self {
-        match (self.value.as_i64().filter(|number| !range.contains(number)), range.into_inner()) {
+        match (
+            self.value.as_i64().filter(|number| !range.contains(number)),
+            range.into_inner(),
+        ) {
             (None, _) => {}
-            (_, (least, i64::MAX)) => self.invalid(format_args!("must be greater than or equal to {least}")),
-            (_, (least, most)) => self.invalid(format_args!("must be between {least} and {most}, inclusive")),
+            (_, (least, i64::MAX)) => {
+                self.invalid(format_args!("must be greater than or equal to {least}"))
+            }
+            (_, (least, most)) => self.invalid(format_args!(
+                "must be between {least} and {most}, inclusive"
+            )),
         }
         self
     }
@@ -184,8 +217,15 @@ impl<'a> Field<'a> {
     /// Reports it if its identity is already in `seen`.
     pub(crate) fn distinct<T: Ord>(self, seen: &mut BTreeSet<T>, identity: T) {
         if !seen.insert(identity) {
-            let shown = if self.value.is_object() { &Value::from("this entry") } else { self.value };
-            self.report(ViolationKind::Duplicate, format_args!("{shown}: it is used twice"));
+            let shown = if self.value.is_object() {
+                &Value::from("this entry")
+            } else {
+                self.value
+            };
+            self.report(
+                ViolationKind::Duplicate,
+                format_args!("{shown}: it is used twice"),
+            );
         }
     }
 
@@ -203,10 +243,16 @@ impl<'a> Field<'a> {
     pub(crate) fn exactly_one_of(self, names: &[&str]) {
         let mut present = names.iter().filter(|name| self.has(name));
         let Some(first) = present.next() else {
-            return self.report(ViolationKind::Required, format_args!("set one of {}", names.join(", ")));
+            return self.report(
+                ViolationKind::Required,
+                format_args!("set one of {}", names.join(", ")),
+            );
         };
         for name in present {
-            self.get(name).report(ViolationKind::Forbidden, format_args!("may not be set together with {first}"));
+            self.get(name).report(
+                ViolationKind::Forbidden,
+                format_args!("may not be set together with {first}"),
+            );
         }
     }
 

@@ -3,8 +3,8 @@
 use std::net::IpAddr;
 
 pub(super) use trimtab::resource::names::{
-    check_dns_label as dns_label, check_dns_subdomain as dns_subdomain, check_label_key as label_key,
-    check_label_value as label_value,
+    check_dns_label as dns_label, check_dns_subdomain as dns_subdomain,
+    check_label_key as label_key, check_label_value as label_value,
 };
 
 type CheckResult = Result<(), &'static str>;
@@ -14,11 +14,17 @@ fn rule(holds: bool, rule: &'static str) -> CheckResult {
 }
 
 pub(super) fn is_made_of(text: &str, others: &str) -> bool {
-    !text.is_empty() && text.chars().all(|each| each.is_ascii_alphanumeric() || others.contains(each))
+    !text.is_empty()
+        && text
+            .chars()
+            .all(|each| each.is_ascii_alphanumeric() || others.contains(each))
 }
 
 pub(super) fn service_name(text: &str) -> CheckResult {
-    dns_label(text).and(rule(text.starts_with(|first: char| first.is_ascii_lowercase()), "must start with a letter"))
+    dns_label(text).and(rule(
+        text.starts_with(|first: char| first.is_ascii_lowercase()),
+        "must start with a letter",
+    ))
 }
 
 pub(super) fn port_name(text: &str) -> CheckResult {
@@ -30,7 +36,11 @@ pub(super) fn port_name(text: &str) -> CheckResult {
 }
 
 pub(super) fn variable_name(text: &str) -> CheckResult {
-    rule(text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'='), "must be printable ASCII without '='")
+    rule(
+        text.bytes()
+            .all(|byte| matches!(byte, b' '..=b'~') && byte != b'='),
+        "must be printable ASCII without '='",
+    )
 }
 
 pub(super) fn data_key(text: &str) -> CheckResult {
@@ -45,18 +55,34 @@ pub(super) fn header_name(text: &str) -> CheckResult {
 }
 
 pub(super) fn ip(text: &str) -> CheckResult {
-    rule(text.parse::<IpAddr>().is_ok(), "must be an IP address, such as 10.9.8.7 or 2001:db8::1")
+    rule(
+        text.parse::<IpAddr>().is_ok(),
+        "must be an IP address, such as 10.9.8.7 or 2001:db8::1",
+    )
 }
 
 pub(super) fn cidr(text: &str) -> CheckResult {
     let fits = |(address, bits): (&str, &str)| {
-        Some(bits.parse::<u8>().ok()? <= if address.parse::<IpAddr>().ok()?.is_ipv4() { 32 } else { 128 })
+        Some(
+            bits.parse::<u8>().ok()?
+                <= if address.parse::<IpAddr>().ok()?.is_ipv4() {
+                    32
+                } else {
+                    128
+                },
+        )
     };
-    rule(text.trim().split_once('/').and_then(fits) == Some(true), "must be an address range, such as 10.9.8.0/24")
+    rule(
+        text.trim().split_once('/').and_then(fits) == Some(true),
+        "must be an address range, such as 10.9.8.0/24",
+    )
 }
 
 pub(super) fn no_backsteps(text: &str) -> CheckResult {
-    rule(text.split('/').all(|part| part != ".."), "must not contain '..'")
+    rule(
+        text.split('/').all(|part| part != ".."),
+        "must not contain '..'",
+    )
 }
 
 pub(super) fn relative_path(text: &str) -> CheckResult {
@@ -73,5 +99,8 @@ pub(super) fn absolute_path(text: &str) -> CheckResult {
 
 pub(super) fn sysctl_name(text: &str) -> CheckResult {
     let is_part = |part: &str| dns_subdomain(&part.replace('_', "-")).is_ok();
-    rule(text.len() <= 253 && text.split(['.', '/']).all(is_part), "must be a name such as net.core.somaxconn")
+    rule(
+        text.len() <= 253 && text.split(['.', '/']).all(is_part),
+        "must be a name such as net.core.somaxconn",
+    )
 }

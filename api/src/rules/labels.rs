@@ -23,7 +23,10 @@ pub(super) fn annotations(annotations: Field) {
         size += key.len() + value.text().len();
     }
     if size > ANNOTATIONS_LIMIT {
-        annotations.report(ViolationKind::TooLong, format_args!("may not be more than {ANNOTATIONS_LIMIT} bytes"));
+        annotations.report(
+            ViolationKind::TooLong,
+            format_args!("may not be more than {ANNOTATIONS_LIMIT} bytes"),
+        );
     }
 }
 
@@ -35,9 +38,17 @@ pub(super) fn selector(selector: Field) {
 pub(super) fn requirement(requirement: Field, operators: &[&str]) {
     requirement.get("key").needed().format(label_key);
     let values = requirement.get("values");
-    match requirement.get("operator").needed().one_of(operators).text() {
+    match requirement
+        .get("operator")
+        .needed()
+        .one_of(operators)
+        .text()
+    {
         "In" | "NotIn" => values.needed(),
-        "Gt" | "Lt" => values.needed().must(values.items().count() == 1, "must be one value for Gt and Lt"),
+        "Gt" | "Lt" => values.needed().must(
+            values.items().count() == 1,
+            "must be one value for Gt and Lt",
+        ),
         _ => values.forbidden_if(true, "may not be set for Exists and DoesNotExist"),
     };
     for value in values.items() {

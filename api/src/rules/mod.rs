@@ -1,7 +1,8 @@
 //! What a write of a built-in kind means: Kubernetes' defaults, validation and allocation.
 //!
-//! The rules work on JSON, since they cover all of v1 and not only what the types model. They get an object whose
-//! field types are checked and whose empty optional fields are gone, and they must leave it so.
+//! The rules work on JSON, since they cover all of v1 and not only what the types model. They get
+//! an object whose field types are checked and whose empty optional fields are gone, and they must
+//! leave it so.
 
 mod config;
 pub(crate) mod edit;

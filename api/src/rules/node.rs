@@ -37,13 +37,18 @@ impl Hooks for NodeRules {
         });
         node.edit("status", |status| {
             status.fill("allocatable", status["capacity"].clone());
-            AMOUNTS.iter().for_each(|name| status.edit(name, round_resources));
+            AMOUNTS
+                .iter()
+                .for_each(|name| status.edit(name, round_resources));
         });
     }
 
     fn validate(&self, node: &Value, old: Option<&Value>, violations: &mut Violations) {
         inspect(node, violations, |node| {
-            spec(node.get("spec"), old.map_or(&Value::Null, |old| &old["spec"]));
+            spec(
+                node.get("spec"),
+                old.map_or(&Value::Null, |old| &old["spec"]),
+            );
             status(node.get("status"));
         });
     }
@@ -53,7 +58,8 @@ fn spec(spec: Field, old: &Value) {
     spec.each("podCIDRs", |range| range.format_of(range.text(), cidr));
     for name in ["podCIDRs", "providerID", "externalID"] {
         if !old[name].is_null() && old[name] != spec.value[name] {
-            spec.get(name).report(ViolationKind::Forbidden, "may not change once it is set");
+            spec.get(name)
+                .report(ViolationKind::Forbidden, "may not change once it is set");
         }
     }
     let mut seen = BTreeSet::new();
@@ -61,7 +67,13 @@ fn spec(spec: Field, old: &Value) {
         taint.get("key").needed().format(label_key);
         taint.get("value").format(label_value);
         taint.get("effect").needed().one_of(&TAINT_EFFECTS);
-        taint.distinct(&mut seen, (taint.value["key"].to_string(), taint.value["effect"].to_string()));
+        taint.distinct(
+            &mut seen,
+            (
+                taint.value["key"].to_string(),
+                taint.value["effect"].to_string(),
+            ),
+        );
     }
 }
 
@@ -70,7 +82,10 @@ fn status(status: Field) {
         for (name, amount) in status.get(list).entries() {
             let nanos = amount.quantity().unwrap_or_default().nanos();
             amount.must(nanos >= 0, "must be greater than or equal to 0");
-            amount.must(name != "pods" || nanos % 1_000_000_000 == 0, "must be an integer");
+            amount.must(
+                name != "pods" || nanos % 1_000_000_000 == 0,
+                "must be an integer",
+            );
         }
     }
 }

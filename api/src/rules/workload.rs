@@ -92,19 +92,29 @@ fn default_rollout(spec: &mut Value) {
 /// A Deployment's annotations are copied to its ReplicaSets, so they are part of what is desired.
 fn count_annotation_change(deployment: &mut Value, old: &Value) {
     if deployment["metadata"]["annotations"] != old["metadata"]["annotations"] {
-        let next = old["metadata"]["generation"].as_i64().unwrap_or(0).saturating_add(1);
+        let next = old["metadata"]["generation"]
+            .as_i64()
+            .unwrap_or(0)
+            .saturating_add(1);
         deployment.edit("metadata", |metadata| metadata.set("generation", next));
     }
 }
 
 fn report_mismatch(spec: Field) {
-    spec.get("template").get("metadata").get("labels").invalid("`selector` does not match template `labels`");
+    spec.get("template")
+        .get("metadata")
+        .get("labels")
+        .invalid("`selector` does not match template `labels`");
 }
 
 /// A selector that is a map of labels must choose the template's pods.
 pub(crate) fn check_label_map(spec: Field) {
     let own = &spec.value["template"]["metadata"]["labels"];
-    if spec.get("selector").entries().any(|(key, value)| own[key] != *value.value) {
+    if spec
+        .get("selector")
+        .entries()
+        .any(|(key, value)| own[key] != *value.value)
+    {
         report_mismatch(spec);
     }
 }
@@ -112,9 +122,16 @@ pub(crate) fn check_label_map(spec: Field) {
 fn check_label_selector(spec: Field) {
     let field = spec.get("selector");
     labels::selector(field);
-    let Some(selector) = LabelSelector::deserialize(field.value).ok().and_then(|it| it.compile().ok()) else { return };
+    let Some(selector) = LabelSelector::deserialize(field.value)
+        .ok()
+        .and_then(|it| it.compile().ok())
+    else {
+        return;
+    };
     field.must(!selector.is_empty(), "must not be empty");
-    if !selector.matches(&BTreeMap::deserialize(&spec.value["template"]["metadata"]["labels"]).unwrap_or_default()) {
+    if !selector.matches(
+        &BTreeMap::deserialize(&spec.value["template"]["metadata"]["labels"]).unwrap_or_default(),
+    ) {
         report_mismatch(spec);
     }
 }
@@ -122,35 +139,70 @@ fn check_label_selector(spec: Field) {
 fn check_rollout(spec: Field) {
     spec.get("revisionHistoryLimit").in_range(NOT_NEGATIVE);
     let deadline = spec.get("progressDeadlineSeconds");
-    deadline.must(deadline.number() > spec.get("minReadySeconds").number(), "must be greater than minReadySeconds");
+    deadline.must(
+        deadline.number() > spec.get("minReadySeconds").number(),
+        "must be greater than minReadySeconds",
+    );
     let strategy = spec.get("strategy");
-    let is_recreate = strategy.get("type").one_of(&["Recreate", "RollingUpdate"]).text() == "Recreate";
-    strategy.with("rollingUpdate", |bounds| check_bounds(bounds.forbidden_if(is_recreate, "Recreate has no bounds")));
+    let is_recreate = strategy
+        .get("type")
+        .one_of(&["Recreate", "RollingUpdate"])
+        .text()
+        == "Recreate";
+    strategy.with("rollingUpdate", |bounds| {
+        check_bounds(bounds.forbidden_if(is_recreate, "Recreate has no bounds"))
+    });
 }
 
 /// `maxSurge` and `maxUnavailable`.
 pub(crate) fn check_bounds(bounds: Field) {
     let size = |bound: Field| {
-        let size = IntOrString::deserialize(bound.value).ok().and_then(|bound| bound.of_rounded_up(100));
-        bound.must(size >= Some(0), "must be a number or a percentage, such as 1 or \"25%\", and not negative");
+        let size = IntOrString::deserialize(bound.value)
+            .ok()
+            .and_then(|bound| bound.of_rounded_up(100));
+        bound.must(
+            size >= Some(0),
+            "must be a number or a percentage, such as 1 or \"25%\", and not negative",
+        );
         size
     };
     let unavailable = bounds.get("maxUnavailable");
     let sizes = (size(unavailable), size(bounds.get("maxSurge")));
-    unavailable.must(sizes != (Some(0), Some(0)), "may not be 0 when maxSurge is 0");
-    unavailable.must(unavailable.value.is_number() || sizes.0 <= Some(100), "must not be greater than 100%");
+    unavailable.must(
+        sizes != (Some(0), Some(0)),
+        "may not be 0 when maxSurge is 0",
+    );
+    unavailable.must(
+        unavailable.value.is_number() || sizes.0 <= Some(100),
+        "must not be greater than 100%",
+    );
 }
 
 fn check_counts(status: Field) {
-    let parts = ["fullyLabeledReplicas", "updatedReplicas", "readyReplicas", "availableReplicas"];
-    for name in parts.into_iter().chain(["replicas", "unavailableReplicas", "observedGeneration", "collisionCount"]) {
+    let parts = [
+        "fullyLabeledReplicas",
+        "updatedReplicas",
+        "readyReplicas",
+        "availableReplicas",
+    ];
+    for name in parts.into_iter().chain([
+        "replicas",
+        "unavailableReplicas",
+        "observedGeneration",
+        "collisionCount",
+    ]) {
         status.get(name).in_range(NOT_NEGATIVE);
     }
-    for (part, whole) in
-        parts.map(|part| (part, "replicas")).into_iter().chain([("availableReplicas", "readyReplicas")])
+    for (part, whole) in parts
+        .map(|part| (part, "replicas"))
+        .into_iter()
+        .chain([("availableReplicas", "readyReplicas")])
     {
         if status.get(part).number() > status.get(whole).number() {
-            status.get(part).report(ViolationKind::Invalid, format_args!("cannot be greater than status.{whole}"));
+            status.get(part).report(
+                ViolationKind::Invalid,
+                format_args!("cannot be greater than status.{whole}"),
+            );
         }
     }
 }

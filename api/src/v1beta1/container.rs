@@ -10,7 +10,13 @@ use crate::model as hub;
 #[data(sparse)]
 #[derive(Convert)]
 #[convert(hub = hub::Container, before_up = Self::settle, after_down = Self::write_both_forms)]
-#[convert(lacks(env_from, restart_policy, startup_probe, termination_message_policy, rest))]
+#[convert(lacks(
+    env_from,
+    restart_policy,
+    startup_probe,
+    termination_message_policy,
+    rest
+))]
 pub(super) struct Container {
     name: String,
     image: String,
@@ -46,15 +52,28 @@ impl Container {
     /// Fills in defaults, and moves the earlier form of each field to the one that is mapped.
     fn settle(&mut self) -> Result<()> {
         let limits = &mut self.resources.limits;
-        limits.extend((self.cpu > 0).then(|| ("cpu".to_owned(), resource_map::cores(Quantity::from_millis(self.cpu)))));
-        limits.extend((self.memory > 0).then(|| ("memory".to_owned(), Amount::Integer(self.memory))));
+        limits.extend((self.cpu > 0).then(|| {
+            (
+                "cpu".to_owned(),
+                resource_map::cores(Quantity::from_millis(self.cpu)),
+            )
+        }));
+        limits
+            .extend((self.memory > 0).then(|| ("memory".to_owned(), Amount::Integer(self.memory))));
         fill(&mut self.termination_message_path, "/dev/termination-log");
         fill(
             &mut self.image_pull_policy,
-            if self.image.ends_with(":latest") { "PullAlways" } else { "PullIfNotPresent" },
+            if self.image.ends_with(":latest") {
+                "PullAlways"
+            } else {
+                "PullIfNotPresent"
+            },
         );
         // Early writers put an empty set of capabilities on every container.
-        let capabilities = self.capabilities.take().filter(|set| *set != hub::Capabilities::default());
+        let capabilities = self
+            .capabilities
+            .take()
+            .filter(|set| *set != hub::Capabilities::default());
         if self.privileged.is_some() || capabilities.is_some() {
             let context = self.security_context.get_or_insert_default();
             reconcile("privileged", self.privileged, &mut context.privileged)?;
@@ -67,18 +86,27 @@ impl Container {
         let limit = |name| resource_map::quantity(name, self.resources.limits.get(name)?).ok();
         // An amount that the earlier form cannot hold exactly would win over the exact one.
         let cpu = limit("cpu").filter(|cpu| Quantity::from_millis(cpu.millis()) == *cpu);
-        (self.cpu, self.memory) = (cpu.map_or(0, Quantity::millis), limit("memory").map_or(0, Quantity::value));
+        (self.cpu, self.memory) = (
+            cpu.map_or(0, Quantity::millis),
+            limit("memory").map_or(0, Quantity::value),
+        );
         if let Some(context) = &self.security_context {
-            (self.privileged, self.capabilities) = (context.privileged, context.capabilities.clone());
+            (self.privileged, self.capabilities) =
+                (context.privileged, context.capabilities.clone());
         }
         Ok(())
     }
 }
 
-fn reconcile<T: PartialEq>(name: &str, earlier: Option<T>, in_context: &mut Option<T>) -> Result<(), Violation> {
+fn reconcile<T: PartialEq>(
+    name: &str,
+    earlier: Option<T>,
+    in_context: &mut Option<T>,
+) -> Result<(), Violation> {
     match earlier {
         Some(earlier) if in_context.as_ref().is_some_and(|later| *later != earlier) => {
-            let message = format!("it disagrees with securityContext.{name}: set one, or both alike");
+            let message =
+                format!("it disagrees with securityContext.{name}: set one, or both alike");
             Err(Violation::new(ViolationKind::Invalid, name, message))
         }
         _ => {
@@ -95,11 +123,19 @@ mod pull_policy {
     const POLICIES: [&str; 3] = ["Always", "Never", "IfNotPresent"];
 
     pub(super) fn down(hub: &str) -> Result<String> {
-        Ok(if POLICIES.contains(&hub) { format!("Pull{hub}") } else { hub.to_owned() })
+        Ok(if POLICIES.contains(&hub) {
+            format!("Pull{hub}")
+        } else {
+            hub.to_owned()
+        })
     }
 
     pub(super) fn up(old: String, _: Option<&str>) -> Result<String> {
-        Ok(old.strip_prefix("Pull").filter(|name| POLICIES.contains(name)).unwrap_or(&old).to_owned())
+        Ok(old
+            .strip_prefix("Pull")
+            .filter(|name| POLICIES.contains(name))
+            .unwrap_or(&old)
+            .to_owned())
     }
 }
 
@@ -170,11 +206,20 @@ mod own_version {
     use trimtab::Result;
 
     pub(super) fn down(hub: &str) -> Result<String> {
-        Ok(if matches!(hub, "" | "v1") { "v1beta1" } else { hub }.to_owned())
+        Ok(if matches!(hub, "" | "v1") {
+            "v1beta1"
+        } else {
+            hub
+        }
+        .to_owned())
     }
 
     pub(super) fn up(old: String, _: Option<&str>) -> Result<String> {
-        Ok(if matches!(old.as_str(), "" | "v1beta1") { "v1".to_owned() } else { old })
+        Ok(if matches!(old.as_str(), "" | "v1beta1") {
+            "v1".to_owned()
+        } else {
+            old
+        })
     }
 }
 
@@ -204,7 +249,14 @@ impl VolumeMount {
 #[data(sparse)]
 #[derive(Convert)]
 #[convert(hub = hub::Probe, before_up = Self::settle)]
-#[convert(lacks(grpc, period_seconds, success_threshold, failure_threshold, termination_grace_period_seconds, rest))]
+#[convert(lacks(
+    grpc,
+    period_seconds,
+    success_threshold,
+    failure_threshold,
+    termination_grace_period_seconds,
+    rest
+))]
 struct Probe {
     exec: Option<hub::ExecAction>,
     http_get: Option<hub::HttpGetAction>,

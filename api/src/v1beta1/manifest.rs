@@ -13,8 +13,22 @@ use crate::model as hub;
 #[convert(hub = hub::PodSpec, before_up = Self::settle, after_down = Self::write_version)]
 // These three stand beside the manifest.
 #[convert(lacks(node_name, node_selector, service_account_name))]
-#[convert(lacks(init_containers, enable_service_links, security_context, readiness_gates, scheduler_name, priority))]
-#[convert(lacks(affinity, tolerations, topology_spread_constraints, scheduling_gates, resource_claims, resources))]
+#[convert(lacks(
+    init_containers,
+    enable_service_links,
+    security_context,
+    readiness_gates,
+    scheduler_name,
+    priority
+))]
+#[convert(lacks(
+    affinity,
+    tolerations,
+    topology_spread_constraints,
+    scheduling_gates,
+    resource_claims,
+    resources
+))]
 #[convert(lacks(overhead, rest))]
 pub(super) struct Manifest {
     /// Matters only in a manifest that stands alone.
@@ -41,8 +55,13 @@ impl Manifest {
     fn settle(&mut self) -> Result<()> {
         self.dns_policy.get_or_insert(hub::DnsPolicy::ClusterFirst);
         if self.host_network {
-            let ports = self.containers.iter_mut().flat_map(|container| &mut container.ports);
-            ports.filter(|port| port.host_port == 0).for_each(|port| port.host_port = port.container_port);
+            let ports = self
+                .containers
+                .iter_mut()
+                .flat_map(|container| &mut container.ports);
+            ports
+                .filter(|port| port.host_port == 0)
+                .for_each(|port| port.host_port = port.container_port);
         }
         Ok(())
     }
@@ -68,7 +87,11 @@ mod restart_policy {
 
     pub(super) fn down(hub: &Policy) -> Result<RestartPolicy> {
         let set_if = |policy| (*hub == policy).then(Rest::default);
-        Ok(RestartPolicy { always: set_if(Always), on_failure: set_if(OnFailure), never: set_if(Never) })
+        Ok(RestartPolicy {
+            always: set_if(Always),
+            on_failure: set_if(OnFailure),
+            never: set_if(Never),
+        })
     }
 
     pub(super) fn up(old: RestartPolicy, _: Option<&Policy>) -> Result<Policy> {

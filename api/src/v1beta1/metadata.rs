@@ -37,7 +37,11 @@ pub(super) fn version_number(text: &str) -> Result<u64, Violation> {
 }
 
 pub(super) fn version_text(number: u64) -> String {
-    if number == 0 { String::new() } else { number.to_string() }
+    if number == 0 {
+        String::new()
+    } else {
+        number.to_string()
+    }
 }
 
 impl FromHub<ObjectMeta> for Metadata {
@@ -60,9 +64,11 @@ impl FromHub<ObjectMeta> for Metadata {
 impl Convert<ObjectMeta> for Metadata {
     fn up(self, previous: Option<&ObjectMeta>) -> Result<ObjectMeta> {
         let mut hub = previous.cloned().unwrap_or_default();
-        (hub.name, hub.namespace, hub.uid, hub.generate_name) = (self.id, self.namespace, self.uid, self.generate_name);
+        (hub.name, hub.namespace, hub.uid, hub.generate_name) =
+            (self.id, self.namespace, self.uid, self.generate_name);
         hub.resource_version = version_text(self.resource_version);
-        (hub.creation_timestamp, hub.deletion_timestamp) = (self.creation_timestamp, self.deletion_timestamp);
+        (hub.creation_timestamp, hub.deletion_timestamp) =
+            (self.creation_timestamp, self.deletion_timestamp);
         (hub.labels, hub.annotations) = (self.labels, self.annotations);
         Ok(hub)
     }
@@ -77,7 +83,10 @@ pub(super) struct TemplateMetadata {
 
 impl FromHub<ObjectMeta> for TemplateMetadata {
     fn down(hub: &ObjectMeta) -> Result<Self> {
-        Ok(Self { labels: hub.labels.clone(), annotations: hub.annotations.clone() })
+        Ok(Self {
+            labels: hub.labels.clone(),
+            annotations: hub.annotations.clone(),
+        })
     }
 }
 

@@ -39,10 +39,14 @@ impl Minion {
     fn settle(&mut self) -> Result<()> {
         fill(&mut self.external_id, &self.metadata.id);
         let addresses = &mut self.status.addresses;
-        for legacy in addresses.iter_mut().filter(|address| address.type_ == "LegacyHostIP") {
+        for legacy in addresses
+            .iter_mut()
+            .filter(|address| address.type_ == "LegacyHostIP")
+        {
             INTERNAL.clone_into(&mut legacy.type_);
         }
-        if !self.host_ip.is_empty() && !addresses.iter().any(|known| known.address == self.host_ip) {
+        if !self.host_ip.is_empty() && !addresses.iter().any(|known| known.address == self.host_ip)
+        {
             addresses.push(hub::NodeAddress {
                 type_: INTERNAL.into(),
                 address: self.host_ip.clone(),
@@ -53,8 +57,14 @@ impl Minion {
     }
 
     fn write_host_ip(&mut self) -> Result<()> {
-        let internal = self.status.addresses.iter().find(|address| address.type_ == INTERNAL);
-        self.host_ip = internal.map(|internal| internal.address.clone()).unwrap_or_default();
+        let internal = self
+            .status
+            .addresses
+            .iter()
+            .find(|address| address.type_ == INTERNAL);
+        self.host_ip = internal
+            .map(|internal| internal.address.clone())
+            .unwrap_or_default();
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! The first API of Kubernetes, which has no `metadata` and says `desiredState` for a spec.
 //!
-//! Its kinds are versions of the hubs, so files and requests may use them as they are. The functions here are for
-//! the documents that have no kind in v1.
+//! Its kinds are versions of the hubs, so files and requests may use them as they are. The
+//! functions here are for the documents that have no kind in v1.
 
 mod container;
 mod manifest;
@@ -27,7 +27,8 @@ pub(crate) use self::pod::{Binding, BoundPod, Pod};
 pub(crate) use self::replication::ReplicationController;
 pub(crate) use self::service::Service;
 pub use self::standalone::{
-    read_bound_pods, read_manifest, read_manifest_list, read_pod, write_bound_pods, write_manifest, write_manifest_list,
+    read_bound_pods, read_manifest, read_manifest_list, read_pod, write_bound_pods, write_manifest,
+    write_manifest_list,
 };
 use crate::model as hub;
 
@@ -35,13 +36,17 @@ use crate::model as hub;
 pub fn servings() -> Vec<Serving> {
     let same = |text: &str| Some(text.to_owned());
     vec![
-        Serving::of(hub::Pod::kind()).flat_field("DesiredState.Host", "spec.nodeName", same).flat_field(
-            "DesiredState.Status",
-            "status.phase",
-            phase,
+        Serving::of(hub::Pod::kind())
+            .flat_field("DesiredState.Host", "spec.nodeName", same)
+            .flat_field("DesiredState.Status", "status.phase", phase),
+        Serving::of(hub::Node::kind())
+            .flat_field("unschedulable", "spec.unschedulable", same)
+            .flat_items("minions"),
+        Serving::of(hub::ReplicationController::kind()).flat_field(
+            "currentState.replicas",
+            "status.replicas",
+            same,
         ),
-        Serving::of(hub::Node::kind()).flat_field("unschedulable", "spec.unschedulable", same).flat_items("minions"),
-        Serving::of(hub::ReplicationController::kind()).flat_field("currentState.replicas", "status.replicas", same),
     ]
 }
 

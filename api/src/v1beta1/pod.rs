@@ -122,11 +122,21 @@ mod by_name {
     type Info = BTreeMap<String, ContainerStatus>;
 
     pub(super) fn down(hub: &[hub::ContainerStatus]) -> Result<Info> {
-        hub.iter().map(|status| Ok((status.name.clone(), ContainerStatus::down(status)?))).collect()
+        hub.iter()
+            .map(|status| Ok((status.name.clone(), ContainerStatus::down(status)?)))
+            .collect()
     }
 
-    pub(super) fn up(old: Info, previous: Option<&[hub::ContainerStatus]>) -> Result<Vec<hub::ContainerStatus>> {
-        let previous: BTreeMap<_, _> = previous.into_iter().flatten().rev().map(|each| (&each.name, each)).collect();
+    pub(super) fn up(
+        old: Info,
+        previous: Option<&[hub::ContainerStatus]>,
+    ) -> Result<Vec<hub::ContainerStatus>> {
+        let previous: BTreeMap<_, _> = previous
+            .into_iter()
+            .flatten()
+            .rev()
+            .map(|each| (&each.name, each))
+            .collect();
         let up = |(name, status): (String, ContainerStatus)| {
             let status = status.up(previous.get(&name).copied())?;
             Ok(hub::ContainerStatus { name, ..status })

@@ -25,7 +25,11 @@ pub(crate) struct ReplicationController {
 
 impl ReplicationController {
     fn settle(&mut self) -> Result<()> {
-        let Desired { replica_selector, pod_template, .. } = &mut self.desired_state;
+        let Desired {
+            replica_selector,
+            pod_template,
+            ..
+        } = &mut self.desired_state;
         if replica_selector.is_empty() {
             replica_selector.clone_from(&pod_template.metadata.labels);
         }
@@ -63,7 +67,14 @@ struct PodTemplate {
 #[data(sparse)]
 #[derive(Convert)]
 #[convert(hub = hub::ReplicaStatus)]
-#[convert(lacks(observed_generation, fully_labeled_replicas, ready_replicas, available_replicas, conditions, rest))]
+#[convert(lacks(
+    observed_generation,
+    fully_labeled_replicas,
+    ready_replicas,
+    available_replicas,
+    conditions,
+    rest
+))]
 struct Current {
     #[field(default = 0)]
     replicas: i32,

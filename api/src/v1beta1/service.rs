@@ -62,14 +62,30 @@ impl Service {
             });
         }
         let balanced = self.create_external_load_balancer;
-        self.r#type.get_or_insert(if balanced { hub::ServiceType::LoadBalancer } else { hub::ServiceType::ClusterIp });
+        self.r#type.get_or_insert(if balanced {
+            hub::ServiceType::LoadBalancer
+        } else {
+            hub::ServiceType::ClusterIp
+        });
         fill(&mut self.session_affinity, "None");
         Ok(())
     }
 
     fn write_both_forms(&mut self) -> Result<()> {
-        if let Some(Port { name, protocol, port, container_port, .. }) = self.ports.first().cloned() {
-            (self.port_name, self.protocol, self.port, self.container_port) = (name, protocol, port, container_port);
+        if let Some(Port {
+            name,
+            protocol,
+            port,
+            container_port,
+            ..
+        }) = self.ports.first().cloned()
+        {
+            (
+                self.port_name,
+                self.protocol,
+                self.port,
+                self.container_port,
+            ) = (name, protocol, port, container_port);
         }
         self.create_external_load_balancer = self.r#type == Some(hub::ServiceType::LoadBalancer);
         Ok(())

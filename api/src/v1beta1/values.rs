@@ -43,29 +43,50 @@ pub(super) mod resource_map {
     use super::{Amount, ResourceMap, hub};
 
     pub(crate) fn down(hub: &hub::ResourceList) -> Result<ResourceMap> {
-        let amount =
-            |name, amount: Quantity| if name == "cpu" { cores(amount) } else { Amount::Integer(amount.value()) };
-        Ok(hub.iter().map(|(name, quantity)| (name.to_owned(), amount(name, quantity))).collect())
+        let amount = |name, amount: Quantity| {
+            if name == "cpu" {
+                cores(amount)
+            } else {
+                Amount::Integer(amount.value())
+            }
+        };
+        Ok(hub
+            .iter()
+            .map(|(name, quantity)| (name.to_owned(), amount(name, quantity)))
+            .collect())
     }
 
     pub(crate) fn up(old: ResourceMap, _: Option<&hub::ResourceList>) -> Result<hub::ResourceList> {
-        old.iter().map(|(name, amount)| Ok((name, quantity(name, amount)?))).collect()
+        old.iter()
+            .map(|(name, amount)| Ok((name, quantity(name, amount)?)))
+            .collect()
     }
 
     pub(crate) fn cores(amount: Quantity) -> Amount {
         const NANOS: u128 = 1_000_000_000;
-        let (sign, nanos) = (if amount.is_negative() { "-" } else { "" }, amount.nanos().unsigned_abs());
+        let (sign, nanos) = (
+            if amount.is_negative() { "-" } else { "" },
+            amount.nanos().unsigned_abs(),
+        );
         let text = format!("{sign}{}.{:09}", nanos / NANOS, nanos % NANOS);
         Amount::Decimal(text.trim_end_matches('0').trim_end_matches('.').to_owned())
     }
 
     pub(crate) fn quantity(name: &str, amount: &Amount) -> Result<Quantity, Violation> {
-        let whole = |number| if name == "memory" { Quantity::from_bytes(number) } else { Quantity::from(number) };
+        let whole = |number| {
+            if name == "memory" {
+                Quantity::from_bytes(number)
+            } else {
+                Quantity::from(number)
+            }
+        };
         let text = match amount {
             Amount::Integer(number) => return Ok(whole(*number)),
             Amount::Decimal(text) => text,
         };
-        let is_plain = text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.".contains(&byte));
+        let is_plain = text
+            .bytes()
+            .all(|byte| byte.is_ascii_digit() || b"+-.".contains(&byte));
         text.parse().map(whole).ok().or_else(|| text.parse().ok().filter(|_| is_plain)).ok_or_else(|| {
             let message = format!("{text:?} must be a plain decimal number, such as \"0.5\": v1beta1 has no suffixes");
             Violation::new(ViolationKind::Invalid, format_args!("[{name}]"), message)
@@ -85,7 +106,8 @@ pub(super) mod protocol {
 
     pub(crate) fn up(old: String, _: Option<&Protocol>) -> Result<Protocol> {
         let mut known = [Protocol::Tcp, Protocol::Udp, Protocol::Sctp].into_iter();
-        let found = known.find(|protocol| old.is_empty() || old.eq_ignore_ascii_case(protocol.as_str()));
+        let found =
+            known.find(|protocol| old.is_empty() || old.eq_ignore_ascii_case(protocol.as_str()));
         found.ok_or_else(|| Error::new(format!("{old:?} is none of TCP, UDP and SCTP")))
     }
 }

@@ -12,7 +12,18 @@ fn every_path_is_found() {
 
 #[test]
 fn selectors_are_spelled_as_in_v1() {
-    let pods = field_selector!(Pod, spec.node_name == "a", status.pod_ip != "", status.phase != PodPhase::Failed);
-    assert_eq!(pods.to_string(), "spec.nodeName=a,status.podIP!=,status.phase!=Failed");
-    assert_eq!(field_selector!(Service, spec.type_ == ServiceType::ClusterIp).to_string(), "spec.type=ClusterIP");
+    let pods = field_selector!(
+        Pod,
+        spec.node_name == "a",
+        status.pod_ip != "",
+        status.phase != PodPhase::Failed
+    );
+    assert_eq!(
+        pods.to_string(),
+        "spec.nodeName=a,status.podIP!=,status.phase!=Failed"
+    );
+    assert_eq!(
+        field_selector!(Service, spec.type_ == ServiceType::ClusterIp).to_string(),
+        "spec.type=ClusterIP"
+    );
 }

@@ -31,18 +31,32 @@ impl Handle for Websites {
             let Some(config) = self.configs.get(site.key().sibling(name)) else {
                 return Ok(Outcome::waiting(format!("there is no ConfigMap {name}")));
             };
-            container.env.extend(config.data.iter().map(|(name, value)| EnvVar::new(name, value)));
+            container.env.extend(
+                config
+                    .data
+                    .iter()
+                    .map(|(name, value)| EnvVar::new(name, value)),
+            );
         }
         let labels = [("example.com/website", site.name())];
-        let current = self.deployments.peek(site.key()).map_or(0, |deployment| deployment.spec.replicas);
+        let current = self
+            .deployments
+            .peek(site.key())
+            .map_or(0, |deployment| deployment.spec.replicas);
         let template = PodTemplateSpec::new(labels, container);
         let desired = Deployment::new(site.name(), site.spec.scale.clamp(current), template);
         let deployment = self.deployments.apply(site, desired).await?;
-        self.services.apply(site, Service::new(site.name(), labels, 80)).await?;
+        self.services
+            .apply(site, Service::new(site.name(), labels, 80))
+            .await?;
 
         let published = self.dns.lock().insert(site.key(), site.spec.hosts.clone());
         if published.as_ref() != Some(&site.spec.hosts) {
-            self.events.normal(site, "Published", format!("serving {}", site.spec.hosts.join(", ")));
+            self.events.normal(
+                site,
+                "Published",
+                format!("serving {}", site.spec.hosts.join(", ")),
+            );
         }
 
         let ready = deployment.status.ready_replicas;
@@ -50,10 +64,16 @@ impl Handle for Websites {
         let reason = if is_up { "PodsReady" } else { "PodsStarting" };
         let report = |status: &mut WebsiteStatus| {
             status.ready = ready;
-            status.conditions.set(Condition::new("Available", is_up, reason).observing(site));
+            status
+                .conditions
+                .set(Condition::new("Available", is_up, reason).observing(site));
         };
         self.status.update(site, report).await?;
-        Ok(if is_up { Outcome::done() } else { Outcome::waiting("pods are starting") })
+        Ok(if is_up {
+            Outcome::done()
+        } else {
+            Outcome::waiting("pods are starting")
+        })
     }
 
     async fn finalize(&self, site: &Website) -> Result<Outcome> {

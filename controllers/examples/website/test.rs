@@ -13,7 +13,8 @@ fn old_site() -> serde_json::Value {
 #[tokio::test(start_paused = true)]
 async fn an_old_site_is_served_until_it_is_deleted() -> Result<()> {
     let dns = Dns::default();
-    let cluster = TestCluster::start(super::app().given(dns.clone()).with(simulated_nodes(1))).await?;
+    let cluster =
+        TestCluster::start(super::app().given(dns.clone()).with(simulated_nodes(1))).await?;
     cluster.apply(old_site()).await?;
     cluster.settle().await?;
     let site = cluster.get::<Website>("shop").await?;
@@ -31,7 +32,9 @@ fn edit_and_delete(app: App) {
     Simulation::new(app)
         .fake(|_: Fake<()>| Dns::default())
         .apply(old_site())
-        .update("shop", |site: &mut Website| site.spec.image = "shop:2".into())
+        .update("shop", |site: &mut Website| {
+            site.spec.image = "shop:2".into()
+        })
         .delete::<Website>("shop")
         .run()
         .unwrap();

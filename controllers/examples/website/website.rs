@@ -2,7 +2,12 @@ use trimtab::prelude::*;
 
 /// A site that is served from a container image.
 #[derive(Resource, Clone, Debug)]
-#[resource(group = "example.com", version = "v1", short = "ws", also(super::v1alpha1::Website))]
+#[resource(
+    group = "example.com",
+    version = "v1",
+    short = "ws",
+    also(super::v1alpha1::Website)
+)]
 #[resource(column(name = "Ready", path = status.ready), column(name = "Available", condition = "Available"))]
 pub struct Website {
     pub metadata: ObjectMeta,
@@ -20,7 +25,10 @@ pub struct WebsiteSpec {
     pub config_map: Option<String>,
 }
 
-#[data(rule("!has(self.max) || self.min <= self.max", message = "min must not exceed max"))]
+#[data(rule(
+    "!has(self.max) || self.min <= self.max",
+    message = "min must not exceed max"
+))]
 pub struct Scale {
     #[field(default = 1, min = 0)]
     pub min: i32,

@@ -44,25 +44,47 @@ impl Context {
     }
 
     /// The text values of a ConfigMap or Secret, or `None` if there is no such object.
-    pub(super) async fn read(&self, namespace: &str, reference: &Reference) -> Result<Option<Variables>, ApiError> {
+    pub(super) async fn read(
+        &self,
+        namespace: &str,
+        reference: &Reference,
+    ) -> Result<Option<Variables>, ApiError> {
         Ok(match reference {
             Reference::ConfigMap(name) => {
-                let found = with_api_timeout(self.cluster.client::<ConfigMap>().get(Key::new(namespace, name))).await?;
+                let found = with_api_timeout(
+                    self.cluster
+                        .client::<ConfigMap>()
+                        .get(Key::new(namespace, name)),
+                )
+                .await?;
                 found.map(|config_map| config_map.data.clone())
             }
             Reference::Secret(name) => {
-                let found = with_api_timeout(self.cluster.client::<Secret>().get(Key::new(namespace, name))).await?;
+                let found = with_api_timeout(
+                    self.cluster
+                        .client::<Secret>()
+                        .get(Key::new(namespace, name)),
+                )
+                .await?;
                 found.map(|secret| {
                     let data = secret.data.clone().into_iter();
-                    data.filter_map(|(key, value)| Some((key, String::from_utf8(value.0).ok()?))).collect()
+                    data.filter_map(|(key, value)| Some((key, String::from_utf8(value.0).ok()?)))
+                        .collect()
                 })
             }
         })
     }
 }
 
-pub(super) async fn with_api_timeout<T>(request: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
-    let late = |_| ApiError::new(ApiReason::Unavailable, format!("the API did not answer within {TIMEOUT:?}"));
+pub(super) async fn with_api_timeout<T>(
+    request: impl Future<Output = Result<T, ApiError>>,
+) -> Result<T, ApiError> {
+    let late = |_| {
+        ApiError::new(
+            ApiReason::Unavailable,
+            format!("the API did not answer within {TIMEOUT:?}"),
+        )
+    };
     tokio::time::timeout(TIMEOUT, request).await.map_err(late)?
 }
 

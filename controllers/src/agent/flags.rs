@@ -17,8 +17,8 @@ const OWN_IMAGES: &[(&str, &[&str])] = &[("trimtab/deployer", &["deployer"])];
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Node")]
 pub(super) struct NodeFlags {
-    /// Runs the pods of this node as processes of this user, with no isolation and no image pulled. Without it, no
-    /// pod starts a process
+    /// Runs the pods of this node as processes of this user, with no isolation and no image pulled.
+    /// Without it, no pod starts a process
     #[arg(long, value_name = "NAME", value_parser = node_name)]
     pub(super) node: Option<String>,
     /// Gives an image the program that a container without a command runs; may be repeated
@@ -50,18 +50,30 @@ pub(super) struct NodeFlags {
 impl NodeFlags {
     pub(super) fn origins(&self) -> io::Result<Vec<Origin>> {
         let path = self.pod_dir.as_ref().map(path::absolute).transpose()?;
-        Ok(path.map(Origin::Path).into_iter().chain(self.pod_url.clone().map(Origin::Url)).collect())
+        Ok(path
+            .map(Origin::Path)
+            .into_iter()
+            .chain(self.pod_url.clone().map(Origin::Url))
+            .collect())
     }
 
     pub(super) fn images(&self, own_program: &Path) -> io::Result<Images> {
-        let (mut images, text) = (Images::default(), |path: &Path| path.to_string_lossy().into_owned());
+        let (mut images, text) = (Images::default(), |path: &Path| {
+            path.to_string_lossy().into_owned()
+        });
         for (name, arguments) in OWN_IMAGES {
-            let command = [text(own_program)].into_iter().chain(arguments.iter().map(|word| (*word).to_owned()));
+            let command = [text(own_program)]
+                .into_iter()
+                .chain(arguments.iter().map(|word| (*word).to_owned()));
             images.0.insert((*name).to_owned(), command.collect());
         }
         for (name, program) in &self.image {
             // A pod has a directory of its own, and a bare name is looked for on its PATH.
-            let program = if program.components().count() > 1 { path::absolute(program)? } else { program.clone() };
+            let program = if program.components().count() > 1 {
+                path::absolute(program)?
+            } else {
+                program.clone()
+            };
             images.0.insert(name.clone(), vec![text(&program)]);
         }
         Ok(images)
@@ -73,14 +85,23 @@ fn node_name(text: &str) -> Result<String, &'static str> {
 }
 
 fn image(text: &str) -> Result<(String, PathBuf), &'static str> {
-    let parts = text.split_once('=').filter(|(name, program)| !name.is_empty() && !program.is_empty());
-    parts.map(|(name, program)| (name.to_owned(), program.into())).ok_or("write it as in nginx=/usr/sbin/nginx")
+    let parts = text
+        .split_once('=')
+        .filter(|(name, program)| !name.is_empty() && !program.is_empty());
+    parts
+        .map(|(name, program)| (name.to_owned(), program.into()))
+        .ok_or("write it as in nginx=/usr/sbin/nginx")
 }
 
 fn period(text: &str) -> Result<Duration, String> {
-    Some(duration(text)?).filter(|period| !period.is_zero()).ok_or_else(|| "it must be more than zero".to_owned())
+    Some(duration(text)?)
+        .filter(|period| !period.is_zero())
+        .ok_or_else(|| "it must be more than zero".to_owned())
 }
 
 fn address(text: &str) -> Result<IpAddr, &'static str> {
-    text.parse().ok().filter(|ip: &IpAddr| !ip.is_unspecified()).ok_or("name one IP address of this machine")
+    text.parse()
+        .ok()
+        .filter(|ip: &IpAddr| !ip.is_unspecified())
+        .ok_or("name one IP address of this machine")
 }

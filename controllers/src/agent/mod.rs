@@ -1,8 +1,9 @@
 //! The node agent, which runs a node's pods.
 //!
-//! It is not a controller: it must go on while the control plane is down, and on a replica that does not lead.
-//! As in the kubelet, [`sources`] say what is wanted, [`pod_workers`] gives each pod a worker, the worker carries out
-//! the plans of [`pod`], and a container [`runtime`] runs the containers.
+//! It is not a controller: it must go on while the control plane is down, and on a replica that
+//! does not lead. As in the kubelet, [`sources`] say what is wanted, [`pod_workers`] gives each pod
+//! a worker, the worker carries out the plans of [`pod`], and a container [`runtime`] runs the
+//! containers.
 
 mod context;
 mod environment;
@@ -47,18 +48,32 @@ pub(crate) fn bundle() -> Bundle {
                 opened.get_or_init(|| cluster);
                 Ok(())
             });
-            flags.node.clone().map_or(Ok(()), |node| within_run(node, flags, launch))
+            flags
+                .node
+                .clone()
+                .map_or(Ok(()), |node| within_run(node, flags, launch))
         })
         .command("agent", AgentCommand::run)
-        .command(Supervise::COMMAND, |supervise: Supervise, _| async { Ok(supervise.run().await?) })
+        .command(Supervise::COMMAND, |supervise: Supervise, _| async {
+            Ok(supervise.run().await?)
+        })
 }
 
 fn within_run(node: String, flags: NodeFlags, launch: &mut Launch) -> Result<()> {
     if launch.on_kubernetes() {
-        return Err(Error::new("--node needs a store: to join a trimtab server, use the `agent` command"));
+        return Err(Error::new(
+            "--node needs a store: to join a trimtab server, use the `agent` command",
+        ));
     }
     let (caught_up, watched) = watch::channel(false);
-    launch.with(Bundle::new().given(OwnNode { name: node.clone(), caught_up: watched }).controller::<Settling>());
+    launch.with(
+        Bundle::new()
+            .given(OwnNode {
+                name: node.clone(),
+                caught_up: watched,
+            })
+            .controller::<Settling>(),
+    );
     let (slot, data_dir) = (Arc::new(Mutex::new(None)), launch.data_dir().to_owned());
     let started = slot.clone();
     launch.on_start(|cluster| async move {
@@ -91,7 +106,12 @@ struct AgentCommand {
     #[arg(long, value_name = "FILE")]
     kubeconfig: PathBuf,
     /// Holds the pods' directories and logs
-    #[arg(long, env = "TRIMTAB_DATA_DIR", value_name = "DIR", default_value = ".trimtab")]
+    #[arg(
+        long,
+        env = "TRIMTAB_DATA_DIR",
+        value_name = "DIR",
+        default_value = ".trimtab"
+    )]
     data_dir: PathBuf,
     #[command(flatten)]
     flags: NodeFlags,
@@ -103,7 +123,14 @@ impl AgentCommand {
         // From here on, a signal must not end the process before the pods.
         shell.stopped().now_or_never();
         let node = self.flags.node.as_deref().unwrap_or_default();
-        let agent = Agent::start(cluster, node, &self.data_dir, &self.flags, watch::Sender::default()).await?;
+        let agent = Agent::start(
+            cluster,
+            node,
+            &self.data_dir,
+            &self.flags,
+            watch::Sender::default(),
+        )
+        .await?;
         shell.stopped().await;
         agent.stop().await;
         Ok(())

@@ -51,20 +51,38 @@ impl PodWorkers {
     ) -> io::Result<Self> {
         let config = PodConfig::new(polled.iter().copied().chain([Source::Api]));
         let (handles, workers, static_pods, sandboxes) = Default::default();
-        let mut pod_workers =
-            Self { context, config, unread: polled, handles, workers, api_cache, static_pods, sandboxes };
+        let mut pod_workers = Self {
+            context,
+            config,
+            unread: polled,
+            handles,
+            workers,
+            api_cache,
+            static_pods,
+            sandboxes,
+        };
         let mut known = BTreeSet::from_iter(pod_workers.context.runtime.sandboxes()?);
         let checkpoints = files::names(&pod_workers.context.checkpoints)?;
-        known.extend(checkpoints.iter().filter_map(|name| name.strip_suffix(".json")).map(str::to_owned));
+        known.extend(
+            checkpoints
+                .iter()
+                .filter_map(|name| name.strip_suffix(".json"))
+                .map(str::to_owned),
+        );
         for sandbox in known.iter().filter(|sandbox| files::is_plain_name(sandbox)) {
             match files::load::<Checkpoint>(&pod_workers.context.checkpoint(sandbox))? {
                 Some(known) if known.sandbox() == sandbox => {
-                    let update =
-                        PodUpdate { pod: Arc::new(known.pod.clone()), desired: DesiredState::Hold, api_pod: None };
+                    let update = PodUpdate {
+                        pod: Arc::new(known.pod.clone()),
+                        desired: DesiredState::Hold,
+                        api_pod: None,
+                    };
                     pod_workers.spawn_worker(known, update);
                 }
                 _ => {
-                    tracing::warn!("removing the pod {sandbox}, whose checkpoint is missing or damaged");
+                    tracing::warn!(
+                        "removing the pod {sandbox}, whose checkpoint is missing or damaged"
+                    );
                     pod_workers.context.forget(sandbox).await;
                 }
             }
@@ -108,8 +126,13 @@ impl PodWorkers {
 
     fn take_result(&mut self, source: Source, pods: Option<Vec<Pod>>) {
         self.unread.remove(&source);
-        let update = |pod| PodUpdate { pod: Arc::new(pod), desired: DesiredState::Run, api_pod: None };
-        pods.into_iter().for_each(|pods| self.config.set(source, pods.into_iter().map(update)));
+        let update = |pod| PodUpdate {
+            pod: Arc::new(pod),
+            desired: DesiredState::Run,
+            api_pod: None,
+        };
+        pods.into_iter()
+            .for_each(|pods| self.config.set(source, pods.into_iter().map(update)));
     }
 
     fn end_grace(&mut self, grace: Duration) {
@@ -127,10 +150,15 @@ impl PodWorkers {
         let source_key = |handle: &WorkerHandle| (handle.source, handle.updates.borrow().pod.key());
         let taken: BTreeSet<SourceKey> = self.handles.values().map(source_key).collect();
         let is_new = |(source, update): &(Source, &PodUpdate)| {
-            !taken.contains(&(*source, update.pod.key())) && files::is_plain_name(source.sandbox(&update.pod))
+            !taken.contains(&(*source, update.pod.key()))
+                && files::is_plain_name(source.sandbox(&update.pod))
         };
-        let new: Vec<_> =
-            self.config.wanted().filter(is_new).map(|(source, update)| (source, update.clone())).collect();
+        let new: Vec<_> = self
+            .config
+            .wanted()
+            .filter(is_new)
+            .map(|(source, update)| (source, update.clone()))
+            .collect();
         for (source, update) in new {
             self.spawn_worker(Checkpoint::new(source, &update.pod, Time::now()), update);
         }
@@ -148,40 +176,73 @@ impl PodWorkers {
                 update.api_pod = self.api_cache.borrow().mirror(&key, sandbox);
                 static_pods.insert(key, update.pod.clone());
             }
-            sandboxes.extend(update.api_pod.as_ref().map(|shown| (shown.uid().to_owned(), sandbox.clone())));
+            sandboxes.extend(
+                update
+                    .api_pod
+                    .as_ref()
+                    .map(|shown| (shown.uid().to_owned(), sandbox.clone())),
+            );
             if update != old {
                 handle.updates.send_replace(update);
             }
         }
         self.sandboxes.send_replace(sandboxes);
-        let static_pods = StaticPods { pods: static_pods, is_complete: self.unread.is_empty() };
+        let static_pods = StaticPods {
+            pods: static_pods,
+            is_complete: self.unread.is_empty(),
+        };
         if *self.static_pods.borrow() != static_pods {
             self.static_pods.send_replace(static_pods);
         }
     }
 
     fn spawn_worker(&mut self, known: Checkpoint, update: PodUpdate) {
-        let (sandbox, source, context) = (known.sandbox().to_owned(), known.source, self.context.clone());
-        let ((updates, received), (status, statuses)) = (watch::channel(update), watch::channel(None));
+        let (sandbox, source, context) = (
+            known.sandbox().to_owned(),
+            known.source,
+            self.context.clone(),
+        );
+        let ((updates, received), (status, statuses)) =
+            (watch::channel(update), watch::channel(None));
         let report = pod::report(context.cluster.client(), received.clone(), statuses);
         let task = self.workers.spawn(async move {
             tokio::join!(Worker::run(context, known, received, status), report);
         });
-        self.handles.insert(sandbox, WorkerHandle { source, updates, task: task.id() });
+        self.handles.insert(
+            sandbox,
+            WorkerHandle {
+                source,
+                updates,
+                task: task.id(),
+            },
+        );
     }
 
     async fn suspend_all(&mut self) {
         if !self.handles.is_empty() {
             tracing::info!(pods = self.handles.len(), "stopping the node's pods");
         }
-        for handle in self.handles.values().filter(|handle| handle.updates.borrow().desired != DesiredState::Remove) {
-            handle.updates.send_modify(|update| update.desired = DesiredState::Suspend);
+        for handle in self
+            .handles
+            .values()
+            .filter(|handle| handle.updates.borrow().desired != DesiredState::Remove)
+        {
+            handle
+                .updates
+                .send_modify(|update| update.desired = DesiredState::Suspend);
         }
-        let longest = self.handles.values().map(|handle| pod::time_to_stop(&handle.updates.borrow().pod)).max();
+        let longest = self
+            .handles
+            .values()
+            .map(|handle| pod::time_to_stop(&handle.updates.borrow().pod))
+            .max();
         let limit = longest.unwrap_or_default().saturating_add(STOP_MARGIN);
         let stopped = async { while self.workers.join_next().await.is_some() {} };
         if tokio::time::timeout(limit, stopped).await.is_err() {
-            tracing::warn!(pods = self.workers.len(), "left to the next agent what did not stop within {limit:?}");
+            tracing::warn!(
+                pods = self.workers.len(),
+                "left to the next agent what did not stop within {limit:?}"
+            );
         }
     }
 }

@@ -34,7 +34,8 @@ pub(super) struct Agent {
 }
 
 impl Agent {
-    /// It needs no answer from the API. `caught_up` turns true once the API shows the first pods of each source.
+    /// It needs no answer from the API. `caught_up` turns true once the API shows the first pods of
+    /// each source.
     pub(super) async fn start(
         cluster: Cluster,
         node: &str,
@@ -43,31 +44,73 @@ impl Agent {
         caught_up: watch::Sender<bool>,
     ) -> Result<Self> {
         let folder = std::path::absolute(data_dir)?.join("nodes").join(node);
-        let (lock, context) = (lock(&folder)?, Arc::new(context(cluster, node, &folder, flags)?));
-        let unusable =
-            |error| Error::from(error).context(format!("cannot listen on --node-address {}", context.address));
-        let listener = logs::Listener::bind(context.address).await.map_err(unusable)?;
+        let (lock, context) = (
+            lock(&folder)?,
+            Arc::new(context(cluster, node, &folder, flags)?),
+        );
+        let unusable = |error| {
+            Error::from(error).context(format!(
+                "cannot listen on --node-address {}",
+                context.address
+            ))
+        };
+        let listener = logs::Listener::bind(context.address)
+            .await
+            .map_err(unusable)?;
         let (origins, log_endpoint) = (flags.origins()?, listener.annotation()?);
 
-        tracing::info!(node, "this node runs its pods as processes of this user, with no isolation");
+        tracing::info!(
+            node,
+            "this node runs its pods as processes of this user, with no isolation"
+        );
         let (api_cache, listed) = watch::channel(ApiCache::default());
-        let pods =
-            PodWorkers::adopt(context.clone(), origins.iter().map(Origin::source).collect(), listed.clone()).await?;
-        let (mut pod_workers, mut heartbeat, mut others) = (JoinSet::new(), JoinSet::new(), JoinSet::new());
+        let pods = PodWorkers::adopt(
+            context.clone(),
+            origins.iter().map(Origin::source).collect(),
+            listed.clone(),
+        )
+        .await?;
+        let (mut pod_workers, mut heartbeat, mut others) =
+            (JoinSet::new(), JoinSet::new(), JoinSet::new());
         let ((report, results), (stop, stopped), (tried, registered)) =
             (mpsc::channel(1), oneshot::channel(), watch::channel(false));
         for origin in origins {
-            others.spawn(sources::poll(context.clone(), origin, flags.source_period, report.clone()));
+            others.spawn(sources::poll(
+                context.clone(),
+                origin,
+                flags.source_period,
+                report.clone(),
+            ));
         }
         others.spawn(sources::follow(context.clone(), api_cache));
         others.spawn(listener.serve(context.runtime.clone(), pods.sandboxes.subscribe()));
-        let mirrors = mirror::keep(context.clone(), pods.static_pods.subscribe(), listed, caught_up);
+        let mirrors = mirror::keep(
+            context.clone(),
+            pods.static_pods.subscribe(),
+            listed,
+            caught_up,
+        );
         others.spawn(until_true(registered.clone()).then(|()| mirrors));
-        heartbeat
-            .spawn(Registration { context: context.clone(), heartbeat: flags.heartbeat, log_endpoint }.keep(tried));
+        heartbeat.spawn(
+            Registration {
+                context: context.clone(),
+                heartbeat: flags.heartbeat,
+                log_endpoint,
+            }
+            .keep(tried),
+        );
         pod_workers.spawn(pods.run(results, flags.source_grace, stopped));
         let keeps_pods = flags.keep_pods;
-        Ok(Self { context, keeps_pods, stop, pod_workers, heartbeat, registered, _others: others, _lock: lock })
+        Ok(Self {
+            context,
+            keeps_pods,
+            stop,
+            pod_workers,
+            heartbeat,
+            registered,
+            _others: others,
+            _lock: lock,
+        })
     }
 
     /// Ends once the first try to register the node is over.
@@ -81,7 +124,11 @@ impl Agent {
         let _ = self.stop.send(!self.keeps_pods);
         if !self.keeps_pods {
             // Failing that, the missing heartbeat says the same.
-            let _ = tokio::time::timeout(MARK_NOT_READY_TIMEOUT, registration::mark_not_ready(&self.context)).await;
+            let _ = tokio::time::timeout(
+                MARK_NOT_READY_TIMEOUT,
+                registration::mark_not_ready(&self.context),
+            )
+            .await;
         }
         self.pod_workers.join_next().await;
     }
@@ -114,8 +161,9 @@ fn lock(folder: &Path) -> Result<File> {
     match file.try_lock() {
         Ok(()) => Ok(file),
         Err(TryLockError::Error(error)) => Err(files::naming(&path)(error).into()),
-        Err(TryLockError::WouldBlock) => {
-            Err(Error::new(format!("another agent is using {}: stop it, or choose another --node", folder.display())))
-        }
+        Err(TryLockError::WouldBlock) => Err(Error::new(format!(
+            "another agent is using {}: stop it, or choose another --node",
+            folder.display()
+        ))),
     }
 }

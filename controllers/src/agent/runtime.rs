@@ -1,4 +1,5 @@
-//! What the agent needs of a container runtime, as the kubelet's CRI. A run is one attempt of a container.
+//! What the agent needs of a container runtime, as the kubelet's CRI. A run is one attempt of a
+//! container.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -18,7 +19,8 @@ pub(super) trait ContainerRuntime: Send + Sync {
     /// The names of the sandboxes. Each holds one pod, and is what `pod` names below.
     fn sandboxes(&self) -> io::Result<Vec<String>>;
 
-    /// Makes the place in which a pod's containers run, unless it is there, and gives the pod's address.
+    /// Makes the place in which a pod's containers run, unless it is there, and gives the pod's
+    /// address.
     fn sandbox(&self, pod: &str) -> io::Result<Ipv4Addr>;
 
     /// Kills whatever is left of a pod and removes its files.
@@ -28,7 +30,11 @@ pub(super) trait ContainerRuntime: Send + Sync {
     fn check(&self, pod: &Pod, container: &Container) -> Result<(), StartError>;
 
     /// Starts a run, and forgets all but the one before it.
-    fn start<'a>(&'a self, id: &'a RunId, launch: ContainerConfig) -> BoxFuture<'a, Result<Run, StartError>>;
+    fn start<'a>(
+        &'a self,
+        id: &'a RunId,
+        launch: ContainerConfig,
+    ) -> BoxFuture<'a, Result<Run, StartError>>;
 
     /// The runs of a container that it remembers, oldest first.
     fn runs<'a>(&'a self, pod: &'a str, container: &'a str) -> BoxFuture<'a, Vec<Run>>;
@@ -36,12 +42,17 @@ pub(super) trait ContainerRuntime: Send + Sync {
     /// Waits until nothing is left of a run.
     fn ended<'a>(&'a self, id: &'a RunId) -> BoxFuture<'a, Exit>;
 
-    /// Asks a run to end, and has it killed after `grace`. A later call can only bring that forward.
-    /// It returns once the request is delivered, or the run is over.
+    /// Asks a run to end, and has it killed after `grace`. A later call can only bring that
+    /// forward. It returns once the request is delivered, or the run is over.
     fn stop<'a>(&'a self, id: &'a RunId, grace: Duration) -> BoxFuture<'a, ()>;
 
-    /// Runs a program beside a run, and fails with its output unless it exits with 0. Dropping this kills it.
-    fn exec<'a>(&'a self, id: &'a RunId, command: &'a [String]) -> BoxFuture<'a, Result<(), ProbeError>>;
+    /// Runs a program beside a run, and fails with its output unless it exits with 0. Dropping this
+    /// kills it.
+    fn exec<'a>(
+        &'a self,
+        id: &'a RunId,
+        command: &'a [String],
+    ) -> BoxFuture<'a, Result<(), ProbeError>>;
 
     /// What a run has printed.
     fn log(&self, id: &RunId, options: LogOptions) -> io::Result<ByteStream>;
@@ -114,15 +125,24 @@ impl StartError {
     pub(super) const CONFIG: &str = "CreateContainerConfigError";
 
     pub(super) fn unsupported(message: impl Into<String>) -> Self {
-        Self { reason: "Unsupported", message: message.into() }
+        Self {
+            reason: "Unsupported",
+            message: message.into(),
+        }
     }
 
     pub(super) fn config(message: impl Into<String>) -> Self {
-        Self { reason: Self::CONFIG, message: message.into() }
+        Self {
+            reason: Self::CONFIG,
+            message: message.into(),
+        }
     }
 
     pub(super) fn cannot_run(message: impl Into<String>) -> Self {
-        Self { reason: "RunContainerError", message: message.into() }
+        Self {
+            reason: "RunContainerError",
+            message: message.into(),
+        }
     }
 }
 
@@ -142,7 +162,11 @@ impl From<String> for ProbeError {
 
 impl From<io::Error> for ProbeError {
     fn from(error: io::Error) -> Self {
-        if is_shortage(&error) { Self::Shortage(error.to_string()) } else { Self::Container(error.to_string()) }
+        if is_shortage(&error) {
+            Self::Shortage(error.to_string())
+        } else {
+            Self::Container(error.to_string())
+        }
     }
 }
 

@@ -41,7 +41,8 @@ impl Handle for Settling {
         let name = &pod.spec.node_name;
         if *name != self.node.name {
             // Only a pod that no node has taken on is woken by its node.
-            let is_stranded = pod.status.phase == PodPhase::Pending && self.nodes.get(Key::cluster(name)).is_none();
+            let is_stranded = pod.status.phase == PodPhase::Pending
+                && self.nodes.get(Key::cluster(name)).is_none();
             return Ok(if is_stranded {
                 Outcome::waiting(format!("there is no node {name}"))
             } else {

@@ -24,7 +24,9 @@ pub(crate) fn bundle() -> Bundle {
         .controller::<Deployments>()
         .varying::<Deployment>(&[&revision])
         .varying::<ReplicaSet>(&[&revision])
-        .varying_objects(|set: &ReplicaSet| set.spec.replicas == 0 && set.annotation(REVISION).is_some())
+        .varying_objects(|set: &ReplicaSet| {
+            set.spec.replicas == 0 && set.annotation(REVISION).is_some()
+        })
 }
 
 /// Rolls out Deployments.
@@ -40,15 +42,23 @@ struct Deployments {
 }
 
 fn adopters(set: &ReplicaSet, deployments: &Cache<Deployment>) -> Vec<Key> {
-    crate::orphans::adopters(&set.metadata, deployments, |owner: &Deployment| owner.spec.selector.compile().ok())
+    crate::orphans::adopters(&set.metadata, deployments, |owner: &Deployment| {
+        owner.spec.selector.compile().ok()
+    })
 }
 
 fn namespace_if_orphan(set: &ReplicaSet) -> Option<String> {
-    set.metadata.controller().is_none().then(|| set.metadata.namespace.clone())
+    set.metadata
+        .controller()
+        .is_none()
+        .then(|| set.metadata.namespace.clone())
 }
 
 fn controller_unless_ended(pod: &Pod) -> Option<String> {
-    pod.metadata.controller().filter(|_| !pod.status.phase.has_ended()).map(|owner| owner.uid.clone())
+    pod.metadata
+        .controller()
+        .filter(|_| !pod.status.phase.has_ended())
+        .map(|owner| owner.uid.clone())
 }
 
 impl Handle for Deployments {
@@ -57,7 +67,11 @@ impl Handle for Deployments {
         let history = self.history(deployment);
         let draining = plan::recreates(deployment) && self.is_draining(&history);
         let plan = plan::plan(deployment, &history, draining);
-        if let Some(taken) = plan.create.as_ref().and_then(|set| self.sets.get(set.key())) {
+        if let Some(taken) = plan
+            .create
+            .as_ref()
+            .and_then(|set| self.sets.get(set.key()))
+        {
             return self.avoid_collision(deployment, &taken).await;
         }
         let carried_out = self.carry_out(deployment, plan).await;
@@ -85,10 +99,18 @@ impl Deployments {
         }
         let matches = |set: &Arc<ReplicaSet>| selector.matches(&set.metadata.labels);
         let orphans = self.sets.by(namespace_if_orphan, deployment.namespace());
-        for set in orphans.into_iter().filter(|set| matches(set) && !set.metadata.is_deleting()) {
+        for set in orphans
+            .into_iter()
+            .filter(|set| matches(set) && !set.metadata.is_deleting())
+        {
             self.sets.adopt(deployment, &set).await?;
         }
-        for set in self.sets.of(deployment).into_iter().filter(|set| !matches(set)) {
+        for set in self
+            .sets
+            .of(deployment)
+            .into_iter()
+            .filter(|set| !matches(set))
+        {
             self.sets.release(deployment, &set).await?;
         }
         Ok(())
@@ -97,20 +119,32 @@ impl Deployments {
     /// Whether an old pod has yet to end. A set's status does not count the pods that are being deleted.
     fn is_draining(&self, history: &History) -> bool {
         history.old.iter().any(|set| {
-            // Its status wakes the Deployment until it is empty; from then on, the pod that `get` reads does.
+            // Its status wakes the Deployment until it is empty; from then on, the pod that `get`
+            // reads does.
             set.status.replicas > 0
-                || self.pods.by(controller_unless_ended, set.uid()).iter().rev().any(|seen| {
-                    self.pods
-                        .get(seen.key())
-                        .is_some_and(|pod| controller_unless_ended(&pod).as_deref() == Some(set.uid()))
-                })
+                || self
+                    .pods
+                    .by(controller_unless_ended, set.uid())
+                    .iter()
+                    .rev()
+                    .any(|seen| {
+                        self.pods.get(seen.key()).is_some_and(|pod| {
+                            controller_unless_ended(&pod).as_deref() == Some(set.uid())
+                        })
+                    })
         })
     }
 
     /// The name of the new set is taken by one that is not this Deployment's, or has another template.
-    async fn avoid_collision(&self, deployment: &Deployment, taken: &ReplicaSet) -> Result<Outcome> {
+    async fn avoid_collision(
+        &self,
+        deployment: &Deployment,
+        taken: &ReplicaSet,
+    ) -> Result<Outcome> {
         let is_left_over = taken.metadata.controller().is_some_and(|owner| {
-            owner.kind == Deployment::kind().name() && owner.name == deployment.name() && owner.uid != deployment.uid()
+            owner.kind == Deployment::kind().name()
+                && owner.name == deployment.name()
+                && owner.uid != deployment.uid()
         });
         if is_left_over {
             return Ok(Outcome::waiting(format!(
@@ -120,10 +154,21 @@ impl Deployments {
         }
         // Unless the set reached the cache only after the plan was made, and is the wanted one.
         if self.history(deployment).current.is_none() {
-            let collisions = deployment.status.collision_count.unwrap_or(0).wrapping_add(1);
-            self.deployments.update_status(deployment, |status| status.collision_count = Some(collisions)).await?;
+            let collisions = deployment
+                .status
+                .collision_count
+                .unwrap_or(0)
+                .wrapping_add(1);
+            self.deployments
+                .update_status(deployment, |status| {
+                    status.collision_count = Some(collisions)
+                })
+                .await?;
         }
-        Ok(Outcome::busy("the name of its new ReplicaSet was taken", std::time::Duration::ZERO))
+        Ok(Outcome::busy(
+            "the name of its new ReplicaSet was taken",
+            std::time::Duration::ZERO,
+        ))
     }
 
     async fn carry_out(&self, deployment: &Deployment, plan: Plan) -> Result<()> {
@@ -132,11 +177,15 @@ impl Deployments {
             self.note_scaling(deployment, set.name(), set.spec.replicas, edit.replicas);
         }
         if let Some(set) = &plan.create {
-            self.sets.create(deployment, set).await.inspect_err(|error| {
-                if !error.is(ApiReason::AlreadyExists) {
-                    self.events.warning(deployment, "ReplicaSetCreateError", error.to_string());
-                }
-            })?;
+            self.sets
+                .create(deployment, set)
+                .await
+                .inspect_err(|error| {
+                    if !error.is(ApiReason::AlreadyExists) {
+                        self.events
+                            .warning(deployment, "ReplicaSetCreateError", error.to_string());
+                    }
+                })?;
             self.note_scaling(deployment, set.name(), 0, set.spec.replicas);
         }
         for set in &plan.delete {
@@ -157,35 +206,55 @@ impl Deployments {
 
     async fn report(&self, deployment: &Deployment) -> Result<Outcome> {
         let (history, mut annotated) = (self.history(deployment), None);
-        if let Some(revision) = history.current.as_ref().and_then(|set| set.annotation(REVISION))
+        if let Some(revision) = history
+            .current
+            .as_ref()
+            .and_then(|set| set.annotation(REVISION))
             && deployment.annotation(REVISION) != Some(revision)
         {
-            let annotate = |it: &mut Deployment| drop(it.metadata.annotations.insert(REVISION.into(), revision.into()));
+            let annotate = |it: &mut Deployment| {
+                drop(
+                    it.metadata
+                        .annotations
+                        .insert(REVISION.into(), revision.into()),
+                )
+            };
             annotated = Some(self.deployments.update(deployment, annotate).await?);
         }
         // The annotation raises the generation, which this pass has then observed too.
-        let deployment = annotated.as_deref().filter(|newer| newer.spec == deployment.spec).unwrap_or(deployment);
+        let deployment = annotated
+            .as_deref()
+            .filter(|newer| newer.spec == deployment.spec)
+            .unwrap_or(deployment);
         let (status, progress) = status::report(deployment, &history, Time::now());
         if status != deployment.status {
-            self.deployments.update_status(deployment, |stored| stored.clone_from(&status)).await?;
+            self.deployments
+                .update_status(deployment, |stored| stored.clone_from(&status))
+                .await?;
         }
         if plan::lacks_strategy(deployment, &history) {
             let strategy = deployment.spec.strategy.type_;
-            let why = format!("spec.strategy.type {strategy} is not implemented: use RollingUpdate or Recreate");
-            self.events.warning(deployment, "UnknownStrategy", why.as_str());
+            let why = format!(
+                "spec.strategy.type {strategy} is not implemented: use RollingUpdate or Recreate"
+            );
+            self.events
+                .warning(deployment, "UnknownStrategy", why.as_str());
             return Ok(Outcome::waiting(why));
         }
-        let (updated, available, wanted) =
-            (status.updated_replicas, status.available_replicas, deployment.spec.replicas);
+        let (updated, available, wanted) = (
+            status.updated_replicas,
+            status.available_replicas,
+            deployment.spec.replicas,
+        );
         let state = format!("of {wanted} pods, {updated} are up to date and {available} available");
         Ok(match progress {
             RolloutProgress::Complete => Outcome::done(),
             RolloutProgress::Paused => Outcome::waiting(format!("it is paused; {state}")),
             RolloutProgress::UnderWay(None) => Outcome::waiting(state),
             RolloutProgress::UnderWay(Some(deadline)) => Outcome::waiting_for(state, deadline),
-            RolloutProgress::TimedOut => {
-                Outcome::waiting(format!("the rollout failed to progress within its deadline; {state}"))
-            }
+            RolloutProgress::TimedOut => Outcome::waiting(format!(
+                "the rollout failed to progress within its deadline; {state}"
+            )),
         })
     }
 }

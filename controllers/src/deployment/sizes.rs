@@ -1,6 +1,7 @@
 //! The next size of each ReplicaSet of a Deployment.
 //!
-//! Each change is safe by itself as long as the reductions are written first, so a crash between two does no harm.
+//! Each change is safe by itself as long as the reductions are written first, so a crash between
+//! two does no harm.
 
 use crate::rollout::Bounds;
 
@@ -72,15 +73,17 @@ fn sum(sets: &[ReplicaSetSize], count: impl Fn(&ReplicaSetSize) -> u32) -> u32 {
     sets.iter().map(count).fold(0, u32::saturating_add)
 }
 
-/// Shares the pods that a raised target adds in proportion, so that they do not all go to a version yet unproven.
+/// Shares the pods that a raised target adds in proportion, so that they do not all go to a version
+/// yet unproven.
 fn follow_target(bounds: Bounds, sets: &mut [ReplicaSetSize]) {
     let alone = sets.iter().filter(|set| set.size > 0).count() == 1;
-    let mut spare =
-        if alone { bounds.target } else { bounds.ceiling }.saturating_sub(sum(sets, ReplicaSetSize::occupancy));
+    let mut spare = if alone { bounds.target } else { bounds.ceiling }
+        .saturating_sub(sum(sets, ReplicaSetSize::occupancy));
     let mut weight = sum(sets, |set| if set.outgrown { set.size } else { 0 });
     for set in sets.iter_mut() {
         if set.outgrown && set.size > 0 {
-            let share = (u64::from(spare) * u64::from(set.size)).div_ceil(weight.max(set.size).into()) as u32;
+            let share = (u64::from(spare) * u64::from(set.size))
+                .div_ceil(weight.max(set.size).into()) as u32;
             weight = weight.saturating_sub(set.size);
             spare -= share;
             set.size = set.size.saturating_add(share);
@@ -90,13 +93,16 @@ fn follow_target(bounds: Bounds, sets: &mut [ReplicaSetSize]) {
 }
 
 fn roll(bounds: Bounds, sets: &mut [ReplicaSetSize]) {
-    let Some((new, old)) = sets.split_last_mut() else { return };
+    let Some((new, old)) = sets.split_last_mut() else {
+        return;
+    };
     let new_available = new.available.min(new.size);
     new.size = bounds.raised(sum(old, ReplicaSetSize::occupancy), new.size);
     trim(bounds.lowered(sum(old, |set| set.size), new_available), old);
 }
 
-/// Lowers the sets to `total` pods: first by those that are not available, and the oldest set first.
+/// Lowers the sets to `total` pods: first by those that are not available, and the oldest set
+/// first.
 fn trim(total: u32, sets: &mut [ReplicaSetSize]) {
     let mut excess = sum(sets, |set| set.size).saturating_sub(total);
     for removable in [ReplicaSetSize::unavailable, |set: &ReplicaSetSize| set.size] {
@@ -117,35 +123,82 @@ mod tests {
     use crate::rollout::IntOrPercent::Pods;
 
     fn set(size: u32, available: u32) -> ReplicaSetSize {
-        ReplicaSetSize { size, pods: size, available, ..ReplicaSetSize::default() }
+        ReplicaSetSize {
+            size,
+            pods: size,
+            available,
+            ..ReplicaSetSize::default()
+        }
     }
 
     fn rolling(target: u32, surge: u32, unavailable: u32, sets: &[ReplicaSetSize]) -> Vec<u32> {
-        next(Mode::Rolling, Bounds::rolling(target, Pods(surge), Pods(unavailable)), sets).unwrap()
+        next(
+            Mode::Rolling,
+            Bounds::rolling(target, Pods(surge), Pods(unavailable)),
+            sets,
+        )
+        .unwrap()
     }
 
     #[test]
     fn broken_old_pods_go_before_working_ones() {
-        assert_eq!(rolling(4, 1, 1, &[set(3, 3), set(2, 0), set(0, 0)]), [3, 0, 0]);
+        assert_eq!(
+            rolling(4, 1, 1, &[set(3, 3), set(2, 0), set(0, 0)]),
+            [3, 0, 0]
+        );
     }
 
     #[test]
     fn old_pods_that_are_still_to_be_deleted_use_up_the_surge() {
-        assert_eq!(rolling(4, 1, 1, &[ReplicaSetSize { pods: 4, ..set(2, 4) }, set(1, 1)]), [2, 1]);
+        assert_eq!(
+            rolling(
+                4,
+                1,
+                1,
+                &[
+                    ReplicaSetSize {
+                        pods: 4,
+                        ..set(2, 4)
+                    },
+                    set(1, 1)
+                ]
+            ),
+            [2, 1]
+        );
     }
 
     #[test]
     fn a_stale_status_decides_nothing_unless_only_the_newest_set_is_left() {
-        let (bounds, stale) = (Bounds::rolling(4, Pods(1), Pods(1)), ReplicaSetSize { stale: true, ..set(0, 0) });
+        let (bounds, stale) = (
+            Bounds::rolling(4, Pods(1), Pods(1)),
+            ReplicaSetSize {
+                stale: true,
+                ..set(0, 0)
+            },
+        );
         assert_eq!(next(Mode::Rolling, bounds, &[stale, set(1, 1)]), None);
-        assert_eq!(next(Mode::Rolling, bounds, &[set(0, 0), stale]), Some(vec![0, 4]));
+        assert_eq!(
+            next(Mode::Rolling, bounds, &[set(0, 0), stale]),
+            Some(vec![0, 4])
+        );
     }
 
     #[test]
     fn scaling_a_stuck_rollout_up_shares_the_pods_and_scaling_it_down_keeps_the_working_ones() {
         let stuck = [set(8, 8), set(5, 0)];
         assert_eq!(rolling(10, 3, 2, &stuck), [8, 5]);
-        assert_eq!(rolling(20, 3, 2, &stuck.map(|set| ReplicaSetSize { outgrown: true, ..set })), [15, 8]);
+        assert_eq!(
+            rolling(
+                20,
+                3,
+                2,
+                &stuck.map(|set| ReplicaSetSize {
+                    outgrown: true,
+                    ..set
+                })
+            ),
+            [15, 8]
+        );
         assert_eq!(rolling(4, 1, 1, &stuck), [3, 2]);
         assert_eq!(rolling(0, 1, 1, &stuck), [0, 0]);
     }
@@ -153,20 +206,50 @@ mod tests {
     #[test]
     fn a_paused_deployment_is_scaled_but_does_not_roll() {
         let paused = |target, sets: &[ReplicaSetSize]| {
-            next(Mode::Paused, Bounds::rolling(target, Pods(1), Pods(1)), sets).unwrap()
+            next(
+                Mode::Paused,
+                Bounds::rolling(target, Pods(1), Pods(1)),
+                sets,
+            )
+            .unwrap()
         };
         assert_eq!(paused(4, &[set(3, 3), set(2, 2)]), [3, 2]);
-        assert_eq!(paused(6, &[ReplicaSetSize { outgrown: true, ..set(4, 4) }, set(0, 0)]), [6, 0]);
+        assert_eq!(
+            paused(
+                6,
+                &[
+                    ReplicaSetSize {
+                        outgrown: true,
+                        ..set(4, 4)
+                    },
+                    set(0, 0)
+                ]
+            ),
+            [6, 0]
+        );
         assert_eq!(paused(2, &[set(4, 4), set(0, 0)]), [2, 0]);
     }
 
     #[test]
     fn recreate_waits_for_the_last_old_pod() {
-        let recreate =
-            |draining, sets: &[ReplicaSetSize]| next(Mode::Recreate { draining }, Bounds::exact(3), sets).unwrap();
+        let recreate = |draining, sets: &[ReplicaSetSize]| {
+            next(Mode::Recreate { draining }, Bounds::exact(3), sets).unwrap()
+        };
         assert_eq!(recreate(true, &[set(3, 3), set(0, 0)]), [0, 0]);
         assert_eq!(recreate(true, &[set(0, 0), set(0, 0)]), [0, 0]);
-        assert_eq!(recreate(false, &[ReplicaSetSize { stale: true, ..set(0, 0) }, set(0, 0)]), [0, 0]);
+        assert_eq!(
+            recreate(
+                false,
+                &[
+                    ReplicaSetSize {
+                        stale: true,
+                        ..set(0, 0)
+                    },
+                    set(0, 0)
+                ]
+            ),
+            [0, 0]
+        );
         assert_eq!(recreate(false, &[set(0, 0), set(0, 0)]), [0, 3]);
     }
 

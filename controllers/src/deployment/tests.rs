@@ -70,7 +70,11 @@ impl Rollout {
     fn summary(&self) -> String {
         let summary = |set: &Arc<ReplicaSet>| {
             let image = &set.spec.template.spec.containers[0].image;
-            format!("{image}#{}={}", set.annotation(REVISION).unwrap(), set.spec.replicas)
+            format!(
+                "{image}#{}={}",
+                set.annotation(REVISION).unwrap(),
+                set.spec.replicas
+            )
         };
         self.sets.iter().map(summary).collect::<Vec<_>>().join(" ")
     }
@@ -100,18 +104,30 @@ fn recreate_empties_the_old_set_before_it_fills_the_new_one() {
 
 #[test]
 fn a_settled_deployment_plans_nothing_and_reports_the_same() {
-    let Rollout { deployment, sets, now } = Rollout::complete(3);
+    let Rollout {
+        deployment,
+        sets,
+        now,
+    } = Rollout::complete(3);
     let history = History::new(&deployment, sets);
     let plan = plan(&deployment, &history, false);
-    assert!(plan.edits.is_empty() && plan.create.is_none() && plan.delete.is_empty(), "{plan:?}");
-    assert_eq!(report(&deployment, &history, now + Duration::from_secs(9999)).0, deployment.status);
+    assert!(
+        plan.edits.is_empty() && plan.create.is_none() && plan.delete.is_empty(),
+        "{plan:?}"
+    );
+    assert_eq!(
+        report(&deployment, &history, now + Duration::from_secs(9999)).0,
+        deployment.status
+    );
 }
 
 #[test]
 fn the_history_limit_drops_the_oldest_empty_sets() {
     let mut rollout = Rollout::complete(3);
     rollout.deployment.spec.revision_history_limit = 1;
-    ["2", "3", "4"].into_iter().for_each(|image| _ = rollout.roll(image));
+    ["2", "3", "4"]
+        .into_iter()
+        .for_each(|image| _ = rollout.roll(image));
     assert_eq!(rollout.summary(), "3#3=0 4#4=3");
     rollout.deployment.spec.revision_history_limit = 0;
     rollout.roll("broken");
@@ -122,8 +138,14 @@ fn the_history_limit_drops_the_oldest_empty_sets() {
 fn a_rollout_without_progress_times_out_and_the_next_one_starts_afresh() {
     let mut rollout = Rollout::complete(3);
     rollout.after(5000);
-    assert_eq!(rollout.roll("broken"), RolloutProgress::UnderWay(Some(Duration::from_secs(600))));
-    assert_eq!(rollout.after(599), RolloutProgress::UnderWay(Some(Duration::from_secs(1))));
+    assert_eq!(
+        rollout.roll("broken"),
+        RolloutProgress::UnderWay(Some(Duration::from_secs(600)))
+    );
+    assert_eq!(
+        rollout.after(599),
+        RolloutProgress::UnderWay(Some(Duration::from_secs(1)))
+    );
     assert_eq!(rollout.after(1), RolloutProgress::TimedOut);
     assert_eq!(rollout.reason("Progressing"), "ProgressDeadlineExceeded");
     assert_eq!(rollout.reason("Available"), "MinimumReplicasAvailable");
@@ -138,29 +160,58 @@ fn a_rollout_without_progress_times_out_and_the_next_one_starts_afresh() {
 #[test]
 fn a_pause_holds_the_template_and_the_deadline_but_not_the_size() {
     let mut rollout = Rollout::complete(3);
-    (rollout.deployment.spec.paused, rollout.deployment.spec.replicas) = (true, 5);
+    (
+        rollout.deployment.spec.paused,
+        rollout.deployment.spec.replicas,
+    ) = (true, 5);
     rollout.roll("broken");
-    assert_eq!((rollout.after(5000), rollout.summary().as_str()), (RolloutProgress::Paused, "1#1=5"));
+    assert_eq!(
+        (rollout.after(5000), rollout.summary().as_str()),
+        (RolloutProgress::Paused, "1#1=5")
+    );
     rollout.deployment.spec.paused = false;
-    assert_eq!(rollout.settle(), RolloutProgress::UnderWay(Some(Duration::from_secs(600))));
+    assert_eq!(
+        rollout.settle(),
+        RolloutProgress::UnderWay(Some(Duration::from_secs(600)))
+    );
 }
 
 #[test]
 fn the_current_set_inherits_annotations_and_passes_on_its_failure() {
     let mut rollout = Rollout::complete(1);
-    for key in ["kubernetes.io/change-cause", "kubectl.kubernetes.io/last-applied-configuration"] {
-        rollout.deployment.metadata.annotations.insert(key.into(), "x".into());
+    for key in [
+        "kubernetes.io/change-cause",
+        "kubectl.kubernetes.io/last-applied-configuration",
+    ] {
+        rollout
+            .deployment
+            .metadata
+            .annotations
+            .insert(key.into(), "x".into());
     }
     let failure = json!([{"type": "ReplicaFailure", "status": "True", "reason": "FailedCreate"}]);
-    Arc::make_mut(&mut rollout.sets[0]).status.conditions = serde_json::from_value(failure).unwrap();
+    Arc::make_mut(&mut rollout.sets[0]).status.conditions =
+        serde_json::from_value(failure).unwrap();
     rollout.settle();
-    assert_eq!(rollout.sets[0].metadata.annotations.values().filter(|value| *value == "x").count(), 1);
+    assert_eq!(
+        rollout.sets[0]
+            .metadata
+            .annotations
+            .values()
+            .filter(|value| *value == "x")
+            .count(),
+        1
+    );
     assert_eq!(rollout.reason("ReplicaFailure"), "FailedCreate");
 }
 
 #[test]
 fn a_sets_name_is_valid_and_changes_with_a_collision() {
-    let mut deployment = Deployment::new(format!("{}.{}", "a".repeat(242), "b".repeat(10)), 1, template("1"));
+    let mut deployment = Deployment::new(
+        format!("{}.{}", "a".repeat(242), "b".repeat(10)),
+        1,
+        template("1"),
+    );
     let name = history::new_set(&deployment).metadata.name;
     assert!(name.len() <= 253 && !name.contains(".-"), "{name}");
     deployment.status.collision_count = Some(1);

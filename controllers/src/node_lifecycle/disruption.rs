@@ -1,7 +1,7 @@
 //! How fast a zone's lost nodes may lose their pods, by Kubernetes' rules.
 //!
-//! When many nodes are silent at once, the fault is more likely between them and the control plane. Their pods then
-//! still run, and there is no room to replace them.
+//! When many nodes are silent at once, the fault is more likely between them and the control plane.
+//! Their pods then still run, and there is no room to replace them.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -25,8 +25,13 @@ pub(super) struct Zone([String; 2]);
 impl Zone {
     pub(super) fn of(node: &Node) -> Self {
         Self(["region", "zone"].map(|part| {
-            let label = |prefix: &str| node.label(&format!("{prefix}.kubernetes.io/{part}")).map(str::to_owned);
-            label("topology").or_else(|| label("failure-domain.beta")).unwrap_or_default()
+            let label = |prefix: &str| {
+                node.label(&format!("{prefix}.kubernetes.io/{part}"))
+                    .map(str::to_owned)
+            };
+            label("topology")
+                .or_else(|| label("failure-domain.beta"))
+                .unwrap_or_default()
         }))
     }
 }
@@ -34,7 +39,8 @@ impl Zone {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum NodeHealth {
     Ready,
-    /// It has missed heartbeats, but is not lost yet. Nodes that go silent together are found lost one by one.
+    /// It has missed heartbeats, but is not lost yet. Nodes that go silent together are found lost
+    /// one by one.
     Late,
     NotReady,
 }
@@ -77,7 +83,10 @@ impl ZoneStates {
     pub(super) fn of<'a>(nodes: impl Iterator<Item = (&'a Node, NodeHealth)>) -> Self {
         let mut zone_states = Self::default();
         for (node, health) in nodes.filter(|(node, _)| node.label(UNCOUNTED_LABEL).is_none()) {
-            for count in [zone_states.zones.entry(Zone::of(node)).or_default(), &mut zone_states.cluster] {
+            for count in [
+                zone_states.zones.entry(Zone::of(node)).or_default(),
+                &mut zone_states.cluster,
+            ] {
                 count.all += 1;
                 count.ready += usize::from(health == NodeHealth::Ready);
                 count.late += usize::from(health == NodeHealth::Late);
@@ -88,7 +97,11 @@ impl ZoneStates {
 
     pub(super) fn eviction_rate(&self, zone: &Zone) -> EvictionRate {
         let zone = self.zones.get(zone).copied().unwrap_or_default();
-        let at_best = interval(zone.all, zone.ready + zone.late, self.cluster.ready + self.cluster.late);
+        let at_best = interval(
+            zone.all,
+            zone.ready + zone.late,
+            self.cluster.ready + self.cluster.late,
+        );
         match (at_best, interval(zone.all, zone.ready, self.cluster.ready)) {
             (None, _) => EvictionRate::Stopped,
             (Some(_), None) => EvictionRate::Undecided,
@@ -119,24 +132,39 @@ mod tests {
         let mut nodes = Vec::new();
         for (zone, counts) in zones.iter().enumerate() {
             let mut node = Node::default();
-            node.metadata.labels.insert("topology.kubernetes.io/zone".to_owned(), zone.to_string());
-            for (health, count) in [NodeHealth::Ready, NodeHealth::Late, NodeHealth::NotReady].into_iter().zip(counts) {
+            node.metadata
+                .labels
+                .insert("topology.kubernetes.io/zone".to_owned(), zone.to_string());
+            for (health, count) in [NodeHealth::Ready, NodeHealth::Late, NodeHealth::NotReady]
+                .into_iter()
+                .zip(counts)
+            {
                 nodes.extend(std::iter::repeat_n((node.clone(), health), *count));
             }
         }
-        ZoneStates::of(nodes.iter().map(|(node, health)| (node, *health))).eviction_rate(&Zone::of(&nodes[0].0))
+        ZoneStates::of(nodes.iter().map(|(node, health)| (node, *health)))
+            .eviction_rate(&Zone::of(&nodes[0].0))
     }
 
     #[test]
     fn the_eviction_rate_falls_as_more_of_a_zone_is_lost() {
-        let (usual, slow) = (EvictionRate::Every(USUAL_INTERVAL), EvictionRate::Every(UNHEALTHY_INTERVAL));
+        let (usual, slow) = (
+            EvictionRate::Every(USUAL_INTERVAL),
+            EvictionRate::Every(UNHEALTHY_INTERVAL),
+        );
         assert_eq!(eviction_rate(&[[1, 0, 2]]), usual);
         assert_eq!(eviction_rate(&[[10, 0, 10]]), usual);
         assert_eq!(eviction_rate(&[[9, 0, 11]]), EvictionRate::Stopped);
-        assert_eq!(eviction_rate(&[[1, 0, 49], [100, 0, 0]]), EvictionRate::Stopped);
+        assert_eq!(
+            eviction_rate(&[[1, 0, 49], [100, 0, 0]]),
+            EvictionRate::Stopped
+        );
         assert_eq!(eviction_rate(&[[1, 0, 50]]), slow);
         assert_eq!(eviction_rate(&[[0, 0, 5], [1, 0, 0]]), usual);
-        assert_eq!(eviction_rate(&[[0, 0, 60], [0, 0, 1]]), EvictionRate::Stopped);
+        assert_eq!(
+            eviction_rate(&[[0, 0, 60], [0, 0, 1]]),
+            EvictionRate::Stopped
+        );
         assert_eq!(eviction_rate(&[[0, 2, 1]]), EvictionRate::Undecided);
         assert_eq!(eviction_rate(&[[5, 1, 1]]), usual);
     }

@@ -1,7 +1,7 @@
 //! The last heartbeat of each node, and the rate limit on starting evictions.
 //!
-//! The times are this process's, so a node's clock may be wrong, and after an outage of the control plane every node
-//! has its full time again.
+//! The times are this process's, so a node's clock may be wrong, and after an outage of the control
+//! plane every node has its full time again.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -28,7 +28,8 @@ enum EvictionStage {
 }
 
 pub(super) enum EvictionDecision {
-    /// Eviction began this long ago. `tolerationSeconds` count from then, as from Kubernetes' NoExecute taint.
+    /// Eviction began this long ago. `tolerationSeconds` count from then, as from Kubernetes'
+    /// NoExecute taint.
     EvictingFor(Duration),
     AskAgain(Duration),
     Stopped {
@@ -38,7 +39,8 @@ pub(super) enum EvictionDecision {
 
 impl EvictionQueue {
     pub(super) fn record_heartbeat(&mut self, lease: Key, now: Instant) {
-        self.nodes.insert(lease, (now, EvictionStage::Waiting { not_before: now }));
+        self.nodes
+            .insert(lease, (now, EvictionStage::Waiting { not_before: now }));
     }
 
     pub(super) fn forget(&mut self, lease: &Key) {
@@ -46,7 +48,9 @@ impl EvictionQueue {
     }
 
     pub(super) fn silence(&self, lease: &Key, now: Instant) -> Duration {
-        self.nodes.get(lease).map_or(Duration::ZERO, |(heard, _)| now - *heard)
+        self.nodes
+            .get(lease)
+            .map_or(Duration::ZERO, |(heard, _)| now - *heard)
     }
 
     /// Whether the pods of a node that may be silent for `allowed` are being evicted.
@@ -59,21 +63,33 @@ impl EvictionQueue {
         now: Instant,
     ) -> EvictionDecision {
         // It may have been heard since the pass began.
-        let Some((_, stage)) = self.nodes.get_mut(lease).filter(|(heard, _)| now - *heard >= allowed) else {
+        let Some((_, stage)) = self
+            .nodes
+            .get_mut(lease)
+            .filter(|(heard, _)| now - *heard >= allowed)
+        else {
             return EvictionDecision::AskAgain(SOON);
         };
         match (eviction_rate, *stage) {
             (EvictionRate::Stopped, _) => EvictionDecision::Stopped {
-                is_new: !matches!(std::mem::replace(stage, EvictionStage::Stopped), EvictionStage::Stopped),
+                is_new: !matches!(
+                    std::mem::replace(stage, EvictionStage::Stopped),
+                    EvictionStage::Stopped
+                ),
             },
             (EvictionRate::Undecided, _) => EvictionDecision::AskAgain(SOON),
             // Nodes come back one by one, so the first must not cost the others their pods.
             (EvictionRate::Every(_), EvictionStage::Stopped) => {
-                *stage = EvictionStage::Waiting { not_before: now + allowed };
+                *stage = EvictionStage::Waiting {
+                    not_before: now + allowed,
+                };
                 EvictionDecision::AskAgain(allowed)
             }
             (EvictionRate::Every(interval), EvictionStage::Waiting { not_before }) => {
-                let due = self.last_evictions.get(&zone).map_or(not_before, |last| not_before.max(*last + interval));
+                let due = self
+                    .last_evictions
+                    .get(&zone)
+                    .map_or(not_before, |last| not_before.max(*last + interval));
                 if now < due {
                     return EvictionDecision::AskAgain(due - now);
                 }
@@ -81,7 +97,9 @@ impl EvictionQueue {
                 self.last_evictions.insert(zone, now);
                 EvictionDecision::EvictingFor(Duration::ZERO)
             }
-            (EvictionRate::Every(_), EvictionStage::Evicting { since }) => EvictionDecision::EvictingFor(now - since),
+            (EvictionRate::Every(_), EvictionStage::Evicting { since }) => {
+                EvictionDecision::EvictingFor(now - since)
+            }
         }
     }
 }

@@ -13,7 +13,9 @@ use tokio::time::Instant;
 use trimtab::kinds::Lease;
 use trimtab::prelude::*;
 use trimtab::{Bundle, Change, DeleteOptions};
-use trimtab_api::{ConditionStatus, Node, NodeCondition, NodeStatus, Pod, PodPhase, Taint, TaintEffect};
+use trimtab_api::{
+    ConditionStatus, Node, NodeCondition, NodeStatus, Pod, PodPhase, Taint, TaintEffect,
+};
 
 use self::disruption::{NodeHealth, Zone, ZoneStates};
 use self::eviction_queue::{EvictionDecision, EvictionQueue};
@@ -36,7 +38,9 @@ struct EvictionFlags {
 }
 
 pub(crate) fn bundle() -> Bundle {
-    let lifecycle = Bundle::new().given(EvictAfter(Duration::from_secs(60))).controller::<NodeLifecycle>();
+    let lifecycle = Bundle::new()
+        .given(EvictAfter(Duration::from_secs(60)))
+        .controller::<NodeLifecycle>();
     lifecycle.flags(|flags: EvictionFlags, launch| {
         launch.given(EvictAfter(flags.evict_after));
         Ok(())
@@ -71,7 +75,14 @@ fn is_heartbeat(lease: &Lease) -> bool {
 
 /// How long a node may be silent.
 fn allowed_silence(lease: &Lease) -> Duration {
-    Duration::from_secs(lease.spec.lease_duration_seconds.unwrap_or(40).unsigned_abs().into())
+    Duration::from_secs(
+        lease
+            .spec
+            .lease_duration_seconds
+            .unwrap_or(40)
+            .unsigned_abs()
+            .into(),
+    )
 }
 
 impl Handle for NodeLifecycle {
@@ -88,11 +99,16 @@ impl Handle for NodeLifecycle {
     }
 
     async fn handle(&self, lease: &Lease) -> Result<Outcome> {
-        let (silence, allowed) = (self.queue.lock().silence(&lease.key(), Instant::now()), allowed_silence(lease));
+        let (silence, allowed) = (
+            self.queue.lock().silence(&lease.key(), Instant::now()),
+            allowed_silence(lease),
+        );
         if silence < allowed {
             return Ok(Outcome::again_after(allowed - silence));
         }
-        let pods = self.pods.by(|pod: &Pod| Some(pod.spec.node_name.clone()), lease.name());
+        let pods = self
+            .pods
+            .by(|pod: &Pod| Some(pod.spec.node_name.clone()), lease.name());
         match self.nodes.get(Key::cluster(lease.name())) {
             Some(node) => self.lost(lease, &node, &pods).await,
             None => self.gone(lease, &pods).await,
@@ -104,7 +120,14 @@ impl NodeLifecycle {
     async fn lost(&self, lease: &Lease, node: &Node, pods: &[Arc<Pod>]) -> Result<Outcome> {
         if node.is_ready() {
             let message = "the node's heartbeat has stopped";
-            let unknown = |status: &mut _| set_ready(status, ConditionStatus::Unknown, "NodeStatusUnknown", message);
+            let unknown = |status: &mut _| {
+                set_ready(
+                    status,
+                    ConditionStatus::Unknown,
+                    "NodeStatusUnknown",
+                    message,
+                )
+            };
             self.node_status.update(node, unknown).await?;
             self.events.warning(node, "NodeNotReady", message);
         }
@@ -119,7 +142,10 @@ impl NodeLifecycle {
                     let why = "its pods stay, as so many nodes are not ready that the fault may be the network's";
                     self.events.warning(node, "EvictionStopped", why);
                 }
-                (None, allowed_silence(lease).clamp(eviction_queue::SOON, RECHECK))
+                (
+                    None,
+                    allowed_silence(lease).clamp(eviction_queue::SOON, RECHECK),
+                )
             }
             None => (None, RECHECK),
         };
@@ -129,8 +155,9 @@ impl NodeLifecycle {
                 Some(Duration::ZERO) => self.evict(pod).await?,
                 left => {
                     next = next.min(left.unwrap_or(RECHECK));
-                    let unready =
-                        |status: &mut trimtab_api::PodStatus| status.set_condition("Ready", false, "NodeNotReady", "");
+                    let unready = |status: &mut trimtab_api::PodStatus| {
+                        status.set_condition("Ready", false, "NodeNotReady", "")
+                    };
                     self.pod_client.update_status(pod, unready).await?;
                 }
             }
@@ -140,8 +167,12 @@ impl NodeLifecycle {
 
     fn decide(&self, lease: &Lease, node: &Node) -> EvictionDecision {
         let (now, allowed, zone) = (Instant::now(), allowed_silence(lease), Zone::of(node));
-        let eviction_rate = self.zone_states(now, (allowed / 8).min(Duration::from_secs(1))).eviction_rate(&zone);
-        self.queue.lock().decide(&lease.key(), zone, eviction_rate, allowed, now)
+        let eviction_rate = self
+            .zone_states(now, (allowed / 8).min(Duration::from_secs(1)))
+            .eviction_rate(&zone);
+        self.queue
+            .lock()
+            .decide(&lease.key(), zone, eviction_rate, allowed, now)
     }
 
     /// The health of all nodes. Lost nodes share one look at them for as long as `life`.
@@ -150,18 +181,36 @@ impl NodeLifecycle {
         latest.take_if(|(made, _)| now > *made + life);
         let health = |node: &Node| {
             let lease = self.leases.peek(Key::new(LEASE_NAMESPACE, node.name()));
-            let times = lease.map(|lease| (self.queue.lock().silence(&lease.key(), now), allowed_silence(&lease)));
+            let times = lease.map(|lease| {
+                (
+                    self.queue.lock().silence(&lease.key(), now),
+                    allowed_silence(&lease),
+                )
+            });
             NodeHealth::of(node, times)
         };
-        let make = || (now, Arc::new(ZoneStates::of(self.nodes.list().iter().map(|node| (&**node, health(node))))));
+        let make = || {
+            (
+                now,
+                Arc::new(ZoneStates::of(
+                    self.nodes.list().iter().map(|node| (&**node, health(node))),
+                )),
+            )
+        };
         latest.get_or_insert_with(make).1.clone()
     }
 
     /// No agent is there to end a graceful deletion.
     async fn evict(&self, pod: &Pod) -> Result<()> {
         if pod.metadata.deletion_grace_period_seconds != Some(0) {
-            self.pod_client.delete_with(pod, DeleteOptions::at_once()).await?;
-            self.events.warning(pod, "NodeLost", format!("Deleted, as the node {} is lost", pod.spec.node_name));
+            self.pod_client
+                .delete_with(pod, DeleteOptions::at_once())
+                .await?;
+            self.events.warning(
+                pod,
+                "NodeLost",
+                format!("Deleted, as the node {} is lost", pod.spec.node_name),
+            );
         }
         Ok(())
     }
@@ -194,21 +243,47 @@ fn toleration_time(pod: &Pod, usual: Duration) -> Option<Duration> {
     if !pod.is_active() {
         return Some(usual);
     }
-    let taint =
-        Taint { key: "node.kubernetes.io/unreachable".to_owned(), effect: TaintEffect::NoExecute, ..Taint::default() };
-    let tolerations: Vec<_> = pod.spec.tolerations.iter().filter(|toleration| toleration.tolerates(&taint)).collect();
-    let shortest = tolerations.iter().filter_map(|toleration| toleration.toleration_seconds).min();
+    let taint = Taint {
+        key: "node.kubernetes.io/unreachable".to_owned(),
+        effect: TaintEffect::NoExecute,
+        ..Taint::default()
+    };
+    let tolerations: Vec<_> = pod
+        .spec
+        .tolerations
+        .iter()
+        .filter(|toleration| toleration.tolerates(&taint))
+        .collect();
+    let shortest = tolerations
+        .iter()
+        .filter_map(|toleration| toleration.toleration_seconds)
+        .min();
     let tolerated = shortest.map(|seconds| Duration::from_secs(seconds.max(0).unsigned_abs()));
-    if tolerations.is_empty() { Some(usual) } else { tolerated }.filter(|_| !is_mirror(pod))
+    if tolerations.is_empty() {
+        Some(usual)
+    } else {
+        tolerated
+    }
+    .filter(|_| !is_mirror(pod))
 }
 
 /// Sets a node's `Ready` condition, and changes nothing if it says this already.
-pub(crate) fn set_ready(status: &mut NodeStatus, holds: ConditionStatus, reason: &str, message: &str) {
-    if status.condition("Ready").is_some_and(|ready| ready.status == holds && ready.reason == reason) {
+pub(crate) fn set_ready(
+    status: &mut NodeStatus,
+    holds: ConditionStatus,
+    reason: &str,
+    message: &str,
+) {
+    if status
+        .condition("Ready")
+        .is_some_and(|ready| ready.status == holds && ready.reason == reason)
+    {
         return;
     }
     let now = Some(Time::now().whole_seconds());
-    status.conditions.retain(|condition| condition.type_ != "Ready");
+    status
+        .conditions
+        .retain(|condition| condition.type_ != "Ready");
     status.conditions.push(NodeCondition {
         type_: "Ready".to_owned(),
         status: holds,

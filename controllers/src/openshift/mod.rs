@@ -1,4 +1,5 @@
-//! The controllers of OpenShift: deployment configs, builds, image import and the allocation of user ids.
+//! The controllers of OpenShift: deployment configs, builds, image import and the allocation of
+//! user ids.
 
 mod allocation;
 mod build;
@@ -18,8 +19,9 @@ use trimtab_api::{ContainerTerminated, Pod, PodPhase};
 
 /// The OpenShift kinds and their controllers, with their flags and the `deployer` command.
 ///
-/// Add it after [`builtins`](crate::builtins). `uid-allocation` and `origin-namespace` change every namespace, so they
-/// run only when `--controllers` names them. On Kubernetes that goes for all of them.
+/// Add it after [`builtins`](crate::builtins). `uid-allocation` and `origin-namespace` change every
+/// namespace, so they run only when `--controllers` names them. On Kubernetes that goes for all of
+/// them.
 pub fn openshift() -> Bundle {
     Bundle::new()
         .kinds(trimtab_api::openshift::kinds())
@@ -30,22 +32,37 @@ pub fn openshift() -> Bundle {
         .with(import::bundle())
         .with(allocation::settings())
         .stands_in_for_kubernetes()
-        .on_request(Bundle::new().controller::<allocation::Allocation>().controller::<namespace::OriginFinalizer>())
+        .on_request(
+            Bundle::new()
+                .controller::<allocation::Allocation>()
+                .controller::<namespace::OriginFinalizer>(),
+        )
 }
 
-/// Whether a node made the pod. It can give one any name, labels and status, so those say nothing of a rollout or build.
+/// Whether a node made the pod. It can give one any name, labels and status, so those say nothing
+/// of a rollout or build.
 fn is_mirror(pod: &Pod) -> bool {
-    pod.metadata.annotations.contains_key(crate::node_lifecycle::MIRROR_ANNOTATION)
+    pod.metadata
+        .annotations
+        .contains_key(crate::node_lifecycle::MIRROR_ANNOTATION)
 }
 
 /// Whether a create found its name taken.
 fn is_taken<T>(created: &Result<T, ApiError>) -> bool {
-    created.as_ref().is_err_and(|error| error.is(ApiReason::AlreadyExists))
+    created
+        .as_ref()
+        .is_err_and(|error| error.is(ApiReason::AlreadyExists))
 }
 
 /// It is no error if the object that was to be changed has gone.
 fn unless_gone<T>(written: Result<T, ApiError>) -> Result<(), ApiError> {
-    written.map(drop).or_else(|error| if error.is(ApiReason::NotFound) { Ok(()) } else { Err(error) })
+    written.map(drop).or_else(|error| {
+        if error.is(ApiReason::NotFound) {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 fn seconds(count: i64) -> Duration {
@@ -55,15 +72,27 @@ fn seconds(count: i64) -> Duration {
 
 /// Why a pod that runs once has failed, if it has.
 fn failure_of(pod: &Pod) -> Option<String> {
-    let ends = pod.status.container_statuses.iter().filter_map(|status| status.state.terminated.as_deref());
+    let ends = pod
+        .status
+        .container_statuses
+        .iter()
+        .filter_map(|status| status.state.terminated.as_deref());
     let describe = |end: &ContainerTerminated| match end.message.trim() {
         "" => format!("exit code {}", end.exit_code),
         message => message.to_owned(),
     };
-    let exit = ends.into_iter().find(|end| end.exit_code != 0).map(describe);
-    let stated = [&pod.status.message, &pod.status.reason].into_iter().find(|text| !text.is_empty()).cloned();
+    let exit = ends
+        .into_iter()
+        .find(|end| end.exit_code != 0)
+        .map(describe);
+    let stated = [&pod.status.message, &pod.status.reason]
+        .into_iter()
+        .find(|text| !text.is_empty())
+        .cloned();
     match pod.status.phase {
-        PodPhase::Failed => stated.or(exit).or_else(|| Some("no reason was given".to_owned())),
+        PodPhase::Failed => stated
+            .or(exit)
+            .or_else(|| Some("no reason was given".to_owned())),
         PodPhase::Succeeded => exit,
         _ => None,
     }

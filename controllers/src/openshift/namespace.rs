@@ -26,13 +26,20 @@ pub(super) struct OriginFinalizer {
 }
 
 fn is_held(namespace: &Namespace) -> bool {
-    namespace.spec.finalizers.iter().any(|name| name == FINALIZER)
+    namespace
+        .spec
+        .finalizers
+        .iter()
+        .any(|name| name == FINALIZER)
 }
 
 impl Handle for OriginFinalizer {
     async fn handle(&self, namespace: &Namespace) -> Result<Outcome> {
         if !is_held(namespace) {
-            self.edit(namespace, |finalizers| finalizers.push(FINALIZER.to_owned())).await?;
+            self.edit(namespace, |finalizers| {
+                finalizers.push(FINALIZER.to_owned())
+            })
+            .await?;
         }
         Ok(Outcome::done())
     }
@@ -43,7 +50,10 @@ impl Handle for OriginFinalizer {
             delete_all(&self.builds, namespace).await?;
             delete_all(&self.deployment_configs, namespace).await?;
             delete_all(&self.streams, namespace).await?;
-            self.edit(namespace, |finalizers| finalizers.retain(|name| name != FINALIZER)).await?;
+            self.edit(namespace, |finalizers| {
+                finalizers.retain(|name| name != FINALIZER)
+            })
+            .await?;
         }
         Ok(Outcome::done())
     }
@@ -54,12 +64,20 @@ impl OriginFinalizer {
     async fn edit(&self, namespace: &Namespace, edit: impl FnOnce(&mut Vec<String>)) -> Result<()> {
         let mut edited = namespace.clone();
         edit(&mut edited.spec.finalizers);
-        Ok(unless_gone(self.namespaces.put(namespace.key(), "finalize", &edited).await)?)
+        Ok(unless_gone(
+            self.namespaces
+                .put(namespace.key(), "finalize", &edited)
+                .await,
+        )?)
     }
 }
 
 async fn delete_all<K: Resource>(client: &Client<K>, namespace: &Namespace) -> Result<()> {
-    for object in client.list(Query::all().namespace(namespace.name())).await?.items {
+    for object in client
+        .list(Query::all().namespace(namespace.name()))
+        .await?
+        .items
+    {
         client.delete(&object).await?;
     }
     Ok(())

@@ -18,7 +18,9 @@ use self::workload::{Workload, adopters};
 pub(crate) const REPLICA_FAILURE: &str = "ReplicaFailure";
 
 pub(crate) fn bundle() -> Bundle {
-    Bundle::new().controller::<ReplicationControllers>().controller::<ReplicaSets>()
+    Bundle::new()
+        .controller::<ReplicationControllers>()
+        .controller::<ReplicaSets>()
 }
 
 /// The derive takes no type parameter, and these two differ in nothing but their kind.

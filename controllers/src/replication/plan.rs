@@ -45,7 +45,10 @@ pub(super) struct ReplicaCounts {
 }
 
 impl DesiredReplicas<'_> {
-    fn members<'a>(&self, index: &'a PodIndex) -> impl Iterator<Item = (&'a Labels, &'a LabelGroup)> {
+    fn members<'a>(
+        &self,
+        index: &'a PodIndex,
+    ) -> impl Iterator<Item = (&'a Labels, &'a LabelGroup)> {
         let controlled = index.controlled_by(&self.metadata.namespace, &self.metadata.uid);
         controlled.filter(|(labels, _)| self.selector.matches(labels))
     }
@@ -69,32 +72,55 @@ impl DesiredReplicas<'_> {
         }
     }
 
-    fn keys<'a>(&self, groups: impl Iterator<Item = (&'a Labels, &'a LabelGroup)>, matching: bool) -> Vec<Key> {
+    fn keys<'a>(
+        &self,
+        groups: impl Iterator<Item = (&'a Labels, &'a LabelGroup)>,
+        matching: bool,
+    ) -> Vec<Key> {
         let groups = groups.filter(|(labels, _)| self.selector.matches(labels) == matching);
-        groups.flat_map(|(_, group)| &group.pods).take(BURST).map(|pod| pod.key.clone()).collect()
+        groups
+            .flat_map(|(_, group)| &group.pods)
+            .take(BURST)
+            .map(|pod| pod.key.clone())
+            .collect()
     }
 
     fn pods_to_delete(&self, index: &PodIndex, count: usize) -> Vec<Key> {
-        let mut pods: Vec<_> = self.members(index).flat_map(|(_, group)| group.pods.iter().take(count)).collect();
+        let mut pods: Vec<_> = self
+            .members(index)
+            .flat_map(|(_, group)| group.pods.iter().take(count))
+            .collect();
         pods.sort();
-        pods.into_iter().take(count).map(|pod| pod.key.clone()).collect()
+        pods.into_iter()
+            .take(count)
+            .map(|pod| pod.key.clone())
+            .collect()
     }
 
     pub(super) fn replica_counts(&self, index: &PodIndex, now: Time) -> ReplicaCounts {
         let mut count = ReplicaCounts::default();
         for (labels, group) in self.members(index) {
             count.replicas += group.pods.len();
-            if self.template.metadata.labels.iter().all(|(key, value)| labels.get(key) == Some(value)) {
+            if self
+                .template
+                .metadata
+                .labels
+                .iter()
+                .all(|(key, value)| labels.get(key) == Some(value))
+            {
                 count.fully_labeled += group.pods.len();
             }
             count.ready += group.ready as usize;
             count.available += group.ready as usize;
             // Without a minimum, a node whose clock runs ahead must not hold a pod back.
-            let too_young = |(since, _): &(&Time, u32)| !self.min_ready.is_zero() && now < **since + self.min_ready;
+            let too_young = |(since, _): &(&Time, u32)| {
+                !self.min_ready.is_zero() && now < **since + self.min_ready
+            };
             for (since, pods) in group.ready_since.iter().rev().take_while(too_young) {
                 let wait = (*since + self.min_ready).since(now);
                 count.available -= pods as usize;
-                count.next_available = Some(count.next_available.map_or(wait, |other| other.min(wait)));
+                count.next_available =
+                    Some(count.next_available.map_or(wait, |other| other.min(wait)));
             }
         }
         count
@@ -102,11 +128,22 @@ impl DesiredReplicas<'_> {
 
     pub(super) fn new_pod(&self) -> Pod {
         let mut metadata = ObjectMeta::default().in_namespace(&self.metadata.namespace);
-        let stem = &self.metadata.name[..self.metadata.name.floor_char_boundary(MAX_GENERATE_NAME - 1)];
+        let stem = &self.metadata.name[..self
+            .metadata
+            .name
+            .floor_char_boundary(MAX_GENERATE_NAME - 1)];
         metadata.generate_name = format!("{}-", stem.trim_end_matches('.'));
         metadata.labels.clone_from(&self.template.metadata.labels);
-        metadata.annotations.clone_from(&self.template.metadata.annotations);
-        metadata.finalizers.clone_from(&self.template.metadata.finalizers);
-        Pod { metadata, spec: self.template.spec.clone(), ..Pod::default() }
+        metadata
+            .annotations
+            .clone_from(&self.template.metadata.annotations);
+        metadata
+            .finalizers
+            .clone_from(&self.template.metadata.finalizers);
+        Pod {
+            metadata,
+            spec: self.template.spec.clone(),
+            ..Pod::default()
+        }
     }
 }

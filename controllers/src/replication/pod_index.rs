@@ -1,4 +1,5 @@
-//! The active pods of each controller, counted and ordered as they change, so that no pass has to look at them all.
+//! The active pods of each controller, counted and ordered as they change, so that no pass has to
+//! look at them all.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -13,7 +14,8 @@ const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 
 pub(super) type Labels = BTreeMap<String, String>;
 
-/// A pod's place in the order of deletion, after Kubernetes' `ActivePodsWithRanks`: the lowest goes first.
+/// A pod's place in the order of deletion, after Kubernetes' `ActivePodsWithRanks`: the lowest goes
+/// first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct DeletionRank {
     assigned: bool,
@@ -28,7 +30,10 @@ pub(super) struct DeletionRank {
 
 impl DeletionRank {
     fn of(pod: &Pod) -> Self {
-        let ready = pod.status.condition("Ready").filter(|ready| ready.status == ConditionStatus::True);
+        let ready = pod
+            .status
+            .condition("Ready")
+            .filter(|ready| ready.status == ConditionStatus::True);
         let created = pod.metadata.creation_timestamp.unwrap_or_default();
         Self {
             assigned: !pod.spec.node_name.is_empty(),
@@ -38,8 +43,15 @@ impl DeletionRank {
                 _ => 0,
             },
             ready: ready.is_some(),
-            deletion_cost: pod.annotation(DELETION_COST).and_then(|cost| cost.parse().ok()).unwrap_or(0),
-            ready_since: Reverse(ready.and_then(|ready| ready.last_transition_time).unwrap_or(created)),
+            deletion_cost: pod
+                .annotation(DELETION_COST)
+                .and_then(|cost| cost.parse().ok())
+                .unwrap_or(0),
+            ready_since: Reverse(
+                ready
+                    .and_then(|ready| ready.last_transition_time)
+                    .unwrap_or(created),
+            ),
             created: Reverse(created),
             key: pod.key(),
         }
@@ -74,13 +86,17 @@ impl PodIndex {
     pub(super) fn update(&mut self, kind: &Kind, old: Option<&Pod>, new: Option<&Pod>) {
         let removed = old.and_then(|pod| Some((controller_key(kind, pod)?, pod)));
         if let Some((controller_key, pod)) = &removed
-            && let Some(group) =
-                self.groups.get_mut(controller_key).and_then(|groups| groups.get_mut(&pod.metadata.labels))
+            && let Some(group) = self
+                .groups
+                .get_mut(controller_key)
+                .and_then(|groups| groups.get_mut(&pod.metadata.labels))
             && let Some(rank) = group.pods.take(&DeletionRank::of(pod))
         {
             group.count_ready(&rank, -1);
         }
-        if let Some((controller_key, pod)) = new.and_then(|pod| Some((controller_key(kind, pod)?, pod))) {
+        if let Some((controller_key, pod)) =
+            new.and_then(|pod| Some((controller_key(kind, pod)?, pod)))
+        {
             self.add(controller_key, pod);
         }
         if let Some((controller_key, pod)) = removed {
@@ -100,8 +116,13 @@ impl PodIndex {
     }
 
     fn remove_if_empty(&mut self, controller_key: &Key, labels: &Labels) {
-        let Some(groups) = self.groups.get_mut(controller_key) else { return };
-        if groups.get(labels).is_some_and(|group| group.pods.is_empty()) {
+        let Some(groups) = self.groups.get_mut(controller_key) else {
+            return;
+        };
+        if groups
+            .get(labels)
+            .is_some_and(|group| group.pods.is_empty())
+        {
             groups.remove(labels);
         }
         if groups.is_empty() {
@@ -109,8 +130,15 @@ impl PodIndex {
         }
     }
 
-    pub(super) fn controlled_by(&self, namespace: &str, uid: &str) -> impl Iterator<Item = (&Labels, &LabelGroup)> {
-        self.groups.get(&Key::new(namespace, uid)).into_iter().flatten()
+    pub(super) fn controlled_by(
+        &self,
+        namespace: &str,
+        uid: &str,
+    ) -> impl Iterator<Item = (&Labels, &LabelGroup)> {
+        self.groups
+            .get(&Key::new(namespace, uid))
+            .into_iter()
+            .flatten()
     }
 
     pub(super) fn orphans(&self, namespace: &str) -> impl Iterator<Item = (&Labels, &LabelGroup)> {
@@ -119,10 +147,16 @@ impl PodIndex {
 }
 
 fn controller_key(kind: &Kind, pod: &Pod) -> Option<Key> {
-    let uid = match pod.metadata.owner_references.iter().find(|owner| owner.controller) {
+    let uid = match pod
+        .metadata
+        .owner_references
+        .iter()
+        .find(|owner| owner.controller)
+    {
         Some(owner) if owner.kind == kind.name() => &owner.uid,
         Some(_) => return None,
-        // A node could otherwise have a workload's pods deleted, by making mirror pods that match its selector.
+        // A node could otherwise have a workload's pods deleted, by making mirror pods that match
+        // its selector.
         None if pod.annotation(MIRROR_ANNOTATION).is_some() => return None,
         None => "",
     };

@@ -23,7 +23,10 @@ fn pod(name: &str, status: Value) -> Pod {
     let mut pod = set(0).desired().unwrap().new_pod();
     (pod.metadata.name, pod.spec.node_name) = (name.into(), "node".into());
     pod.metadata.owner_references.push(set(0).owner_reference());
-    Pod { status: serde_json::from_value(status).unwrap(), ..pod }
+    Pod {
+        status: serde_json::from_value(status).unwrap(),
+        ..pod
+    }
 }
 
 fn in_phase(phase: &str) -> Pod {
@@ -42,7 +45,8 @@ fn edited(mut pod: Pod, edit: impl FnOnce(&mut Pod)) -> Pod {
 
 fn index(pods: &[Pod]) -> PodIndex {
     let mut index = PodIndex::default();
-    pods.iter().for_each(|pod| index.update(&ReplicaSet::kind(), None, Some(pod)));
+    pods.iter()
+        .for_each(|pod| index.update(&ReplicaSet::kind(), None, Some(pod)));
     index
 }
 
@@ -56,42 +60,85 @@ fn keys(names: &[&str]) -> Vec<Key> {
 
 #[test]
 fn only_active_pods_count() {
-    assert_eq!(step(&set(3), &["Running", "Pending", "Failed", "Succeeded"].map(in_phase)), Step::Create(1));
-    let leaving = edited(ready("a", 0), |pod| pod.metadata.deletion_timestamp = Some(at(1)));
-    let earlier_owner = edited(ready("b", 0), |pod| pod.metadata.owner_references[0].uid = "earlier".into());
+    assert_eq!(
+        step(
+            &set(3),
+            &["Running", "Pending", "Failed", "Succeeded"].map(in_phase)
+        ),
+        Step::Create(1)
+    );
+    let leaving = edited(ready("a", 0), |pod| {
+        pod.metadata.deletion_timestamp = Some(at(1))
+    });
+    let earlier_owner = edited(ready("b", 0), |pod| {
+        pod.metadata.owner_references[0].uid = "earlier".into()
+    });
     let elsewhere = edited(ready("c", 0), |pod| pod.metadata.namespace = "other".into());
-    assert_eq!(step(&set(1), &[leaving, earlier_owner, elsewhere]), Step::Create(1));
+    assert_eq!(
+        step(&set(1), &[leaving, earlier_owner, elsewhere]),
+        Step::Create(1)
+    );
 }
 
 #[test]
 fn the_least_advanced_pods_are_deleted_first() {
-    let cost = ("controller.kubernetes.io/pod-deletion-cost".to_owned(), "-1".to_owned());
+    let cost = (
+        "controller.kubernetes.io/pod-deletion-cost".to_owned(),
+        "-1".to_owned(),
+    );
     let pods = [
         ready("kept", 1),
-        edited(ready("young", 9), |pod| drop(pod.metadata.labels.insert("extra".into(), "label".into()))),
-        edited(ready("cheap", 0), |pod| pod.metadata.annotations.extend([cost])),
+        edited(ready("young", 9), |pod| {
+            drop(pod.metadata.labels.insert("extra".into(), "label".into()))
+        }),
+        edited(ready("cheap", 0), |pod| {
+            pod.metadata.annotations.extend([cost])
+        }),
         in_phase("Running"),
         in_phase("Unknown"),
         in_phase("Pending"),
         edited(ready("unassigned", 0), |pod| pod.spec.node_name.clear()),
     ];
-    let order = keys(&["unassigned", "Pending", "Unknown", "Running", "cheap", "young"]);
+    let order = keys(&[
+        "unassigned",
+        "Pending",
+        "Unknown",
+        "Running",
+        "cheap",
+        "young",
+    ]);
     assert_eq!(step(&set(1), &pods), Step::Delete(order));
 }
 
 #[test]
 fn a_pass_writes_at_most_one_burst() {
     assert_eq!(step(&set(50_000), &[]), Step::Create(BURST));
-    let pods: Vec<_> = (0..=BURST).map(|number| ready(&number.to_string(), 0)).collect();
+    let pods: Vec<_> = (0..=BURST)
+        .map(|number| ready(&number.to_string(), 0))
+        .collect();
     assert!(matches!(step(&set(0), &pods), Step::Delete(keys) if keys.len() == BURST));
 }
 
 #[test]
 fn ownership_is_settled_before_scaling_unless_the_owner_is_being_deleted() {
-    let stray = edited(ready("stray", 0), |pod| pod.metadata.owner_references.clear());
-    let unrelated = edited(stray.clone(), |pod| (pod.metadata.name, pod.metadata.labels) = ("x".into(), [].into()));
-    let pods = [stray, unrelated, edited(ready("relabelled", 0), |pod| pod.metadata.labels.clear())];
-    assert_eq!(step(&set(5), &pods), Step::Claim { adopt: keys(&["stray"]), release: keys(&["relabelled"]) });
+    let stray = edited(ready("stray", 0), |pod| {
+        pod.metadata.owner_references.clear()
+    });
+    let unrelated = edited(stray.clone(), |pod| {
+        (pod.metadata.name, pod.metadata.labels) = ("x".into(), [].into())
+    });
+    let pods = [
+        stray,
+        unrelated,
+        edited(ready("relabelled", 0), |pod| pod.metadata.labels.clear()),
+    ];
+    assert_eq!(
+        step(&set(5), &pods),
+        Step::Claim {
+            adopt: keys(&["stray"]),
+            release: keys(&["relabelled"])
+        }
+    );
     let mut leaving = set(5);
     leaving.metadata.deletion_timestamp = Some(at(1));
     assert_eq!(step(&leaving, &pods), Step::Nothing);
@@ -101,15 +148,39 @@ fn ownership_is_settled_before_scaling_unless_the_owner_is_being_deleted() {
 fn a_pod_is_available_once_it_has_been_ready_for_long_enough() {
     let mut set = set(3);
     set.spec.min_ready_seconds = 10;
-    let mut index = index(&[ready("a", 0), ready("b", 5), ready("c", 8), in_phase("Pending")]);
+    let mut index = index(&[
+        ready("a", 0),
+        ready("b", 5),
+        ready("c", 8),
+        in_phase("Pending"),
+    ]);
     let count = |index: &PodIndex| set.desired().unwrap().replica_counts(index, at(10));
     let next_available = Some(Duration::from_secs(5));
-    assert_eq!(count(&index), ReplicaCounts { replicas: 4, fully_labeled: 4, ready: 3, available: 1, next_available });
-    index.update(&ReplicaSet::kind(), Some(&ready("b", 5)), Some(&pod("b", json!({"phase": "Running"}))));
+    assert_eq!(
+        count(&index),
+        ReplicaCounts {
+            replicas: 4,
+            fully_labeled: 4,
+            ready: 3,
+            available: 1,
+            next_available
+        }
+    );
+    index.update(
+        &ReplicaSet::kind(),
+        Some(&ready("b", 5)),
+        Some(&pod("b", json!({"phase": "Running"}))),
+    );
     index.update(&ReplicaSet::kind(), Some(&ready("c", 8)), None);
     assert_eq!(
         count(&index),
-        ReplicaCounts { replicas: 3, fully_labeled: 3, ready: 1, available: 1, next_available: None }
+        ReplicaCounts {
+            replicas: 3,
+            fully_labeled: 3,
+            ready: 1,
+            available: 1,
+            next_available: None
+        }
     );
 }
 

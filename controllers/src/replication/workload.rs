@@ -8,7 +8,9 @@ use trimtab_api::{Pod, PodTemplateSpec, ReplicaSet, ReplicaStatus, ReplicationCo
 
 use super::plan::DesiredReplicas;
 
-pub(super) trait Workload: HasStatus<Status = ReplicaStatus> + Object<Meta = ObjectMeta> {
+pub(super) trait Workload:
+    HasStatus<Status = ReplicaStatus> + Object<Meta = ObjectMeta>
+{
     fn selector(&self) -> Result<Selector, SelectorError>;
 
     /// The replicas, `minReadySeconds` and the template.
@@ -21,7 +23,9 @@ pub(super) trait Workload: HasStatus<Status = ReplicaStatus> + Object<Meta = Obj
         let selector = self.selector().map_err(Error::fatal)?;
         // Either would have it make pods, or adopt them, without end.
         if selector.is_empty() || !selector.matches(&template.metadata.labels) {
-            return Err(Error::fatal("spec.selector must not be empty, and must match spec.template.metadata.labels"));
+            return Err(Error::fatal(
+                "spec.selector must not be empty, and must match spec.template.metadata.labels",
+            ));
         }
         let min_ready = Duration::from_secs(min_ready.try_into().unwrap_or(0));
         Ok(DesiredReplicas {
@@ -40,7 +44,11 @@ impl Workload for ReplicationController {
     }
 
     fn spec(&self) -> (i32, i32, &PodTemplateSpec) {
-        (self.spec.replicas, self.spec.min_ready_seconds, &self.spec.template)
+        (
+            self.spec.replicas,
+            self.spec.min_ready_seconds,
+            &self.spec.template,
+        )
     }
 
     fn status(&self) -> &ReplicaStatus {
@@ -54,7 +62,11 @@ impl Workload for ReplicaSet {
     }
 
     fn spec(&self) -> (i32, i32, &PodTemplateSpec) {
-        (self.spec.replicas, self.spec.min_ready_seconds, &self.spec.template)
+        (
+            self.spec.replicas,
+            self.spec.min_ready_seconds,
+            &self.spec.template,
+        )
     }
 
     fn status(&self) -> &ReplicaStatus {

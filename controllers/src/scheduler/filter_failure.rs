@@ -47,7 +47,10 @@ impl fmt::Display for FilterFailure<'_> {
 const MAX_REASONS: usize = 10;
 
 /// Says how many of `nodes` fail for each reason, the commonest first.
-pub(super) fn summary<'a>(nodes: usize, failures: impl Iterator<Item = FilterFailure<'a>>) -> String {
+pub(super) fn summary<'a>(
+    nodes: usize,
+    failures: impl Iterator<Item = FilterFailure<'a>>,
+) -> String {
     if nodes == 0 {
         return "0/0 nodes are available: the cluster has no nodes".to_owned();
     }
@@ -55,7 +58,11 @@ pub(super) fn summary<'a>(nodes: usize, failures: impl Iterator<Item = FilterFai
     failures.for_each(|failure| *counts.entry(failure).or_default() += 1);
     let mut counts = Vec::from_iter(counts);
     counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-    let mut parts: Vec<_> = counts.iter().take(MAX_REASONS).map(|(why, count)| format!("{count} {why}")).collect();
+    let mut parts: Vec<_> = counts
+        .iter()
+        .take(MAX_REASONS)
+        .map(|(why, count)| format!("{count} {why}"))
+        .collect();
     if counts.len() > MAX_REASONS {
         parts.push(format!("and {} more reasons", counts.len() - MAX_REASONS));
     }

@@ -1,6 +1,7 @@
 //! Rules about other pods: kube-scheduler's InterPodAffinity and PodTopologySpread.
 //!
-//! Each rule tests one number: how many of the pods that it selects are in a node's topology domain.
+//! Each rule tests one number: how many of the pods that it selects are in a node's topology
+//! domain.
 
 use std::collections::BTreeMap;
 
@@ -57,7 +58,12 @@ impl PodSet {
         namespaces: Vec<String>,
         namespace_selector: Option<Selector>,
     ) -> Result<Self, SelectorError> {
-        let lookups = Lookups::new(selector, namespace_selector.is_none().then_some(namespaces.as_slice()));
+        let lookups = Lookups::new(
+            selector,
+            namespace_selector
+                .is_none()
+                .then_some(namespaces.as_slice()),
+        );
         Ok(Self {
             selector: selector.map(LabelSelector::compile).transpose()?,
             namespaces,
@@ -66,7 +72,10 @@ impl PodSet {
         })
     }
 
-    pub(super) fn within(namespace: &str, selector: Option<&LabelSelector>) -> Result<Self, SelectorError> {
+    pub(super) fn within(
+        namespace: &str,
+        selector: Option<&LabelSelector>,
+    ) -> Result<Self, SelectorError> {
         Self::new(selector, vec![namespace.to_owned()], None)
     }
 
@@ -74,10 +83,20 @@ impl PodSet {
         #[cfg(test)]
         super::work::count();
         let selects_namespace = |selector: &Selector| {
-            selector.is_empty() || namespaces.get(&meta.namespace).is_some_and(|labels| selector.matches(labels))
+            selector.is_empty()
+                || namespaces
+                    .get(&meta.namespace)
+                    .is_some_and(|labels| selector.matches(labels))
         };
-        (self.namespaces.contains(&meta.namespace) || self.namespace_selector.as_ref().is_some_and(selects_namespace))
-            && self.selector.as_ref().is_some_and(|selector| selector.matches(&meta.labels))
+        (self.namespaces.contains(&meta.namespace)
+            || self
+                .namespace_selector
+                .as_ref()
+                .is_some_and(selects_namespace))
+            && self
+                .selector
+                .as_ref()
+                .is_some_and(|selector| selector.matches(&meta.labels))
     }
 }
 
@@ -110,7 +129,10 @@ pub(super) struct Scope {
 
 impl From<AffinityTerm> for Scope {
     fn from(term: AffinityTerm) -> Self {
-        Self { counted: CountedPods::All(term.pods), topology_spec: TopologySpec::by(term.topology_key) }
+        Self {
+            counted: CountedPods::All(term.pods),
+            topology_spec: TopologySpec::by(term.topology_key),
+        }
     }
 }
 
@@ -145,7 +167,10 @@ impl InterPodRule {
     pub(super) fn is_required(&self) -> bool {
         matches!(
             self.kind,
-            RuleKind::Affinity | RuleKind::AntiAffinity | RuleKind::ExistingAntiAffinity | RuleKind::Spread { .. }
+            RuleKind::Affinity
+                | RuleKind::AntiAffinity
+                | RuleKind::ExistingAntiAffinity
+                | RuleKind::Spread { .. }
         )
     }
 
@@ -169,7 +194,8 @@ pub(super) struct InterPodCheck<'a> {
     pub(super) counts_itself: bool,
 }
 
-/// What a node outside every domain costs a pod that would like to be spread: it comes after all the others.
+/// What a node outside every domain costs a pod that would like to be spread: it comes after all
+/// the others.
 const OUTSIDE_TOPOLOGY: u32 = 1 << 24;
 
 impl<'a> InterPodCheck<'a> {
@@ -184,35 +210,62 @@ impl<'a> InterPodCheck<'a> {
         (nodes.len() <= most).then_some(nodes)
     }
 
-    /// Filters a node by the rule, or adds to its cost. What all nodes would pay is left out, since a search ends at the
-    /// first node that pays nothing.
+    /// Filters a node by the rule, or adds to its cost. What all nodes would pay is left out, since
+    /// a search ends at the first node that pays nothing.
     pub(super) fn apply(&self, node: NodeId, mut cost: Cost) -> Result<Cost, FilterFailure<'a>> {
-        let Self { rule, counts, counts_itself } = *self;
+        let Self {
+            rule,
+            counts,
+            counts_itself,
+        } = *self;
         let count = counts.around(node);
         let here = count.unwrap_or(0);
         let missed = match rule.kind {
             // The first of a group that wants to be together has nobody to join.
-            RuleKind::Affinity if here > 0 || (count.is_some() && counts_itself && counts.is_zero()) => 0,
+            RuleKind::Affinity
+                if here > 0 || (count.is_some() && counts_itself && counts.is_zero()) =>
+            {
+                0
+            }
             RuleKind::Affinity => return Err(FilterFailure::Affinity),
             RuleKind::AntiAffinity if here > 0 => return Err(FilterFailure::AntiAffinity),
-            RuleKind::ExistingAntiAffinity if here > 0 => return Err(FilterFailure::ExistingAntiAffinity),
+            RuleKind::ExistingAntiAffinity if here > 0 => {
+                return Err(FilterFailure::ExistingAntiAffinity);
+            }
             RuleKind::AntiAffinity | RuleKind::ExistingAntiAffinity => 0,
             RuleKind::Spread { .. } if count.is_none() => {
                 return Err(FilterFailure::NoTopologyLabel(
-                    rule.scope.topology_spec.topology_key.as_deref().unwrap_or_default(),
+                    rule.scope
+                        .topology_spec
+                        .topology_key
+                        .as_deref()
+                        .unwrap_or_default(),
                 ));
             }
-            RuleKind::Spread { max_skew, min_domains } => {
-                let least = if counts.domains() < min_domains as usize { 0 } else { counts.least() };
+            RuleKind::Spread {
+                max_skew,
+                min_domains,
+            } => {
+                let least = if counts.domains() < min_domains as usize {
+                    0
+                } else {
+                    counts.least()
+                };
                 if here - least + u32::from(counts_itself) > max_skew {
                     return Err(FilterFailure::Skew);
                 }
                 0
             }
-            RuleKind::PreferredAffinity { weight } => weight * u32::from(here == 0 && !counts.is_zero()),
-            RuleKind::PreferredAntiAffinity { weight } => weight.saturating_mul(here - counts.least_around_any_node()),
+            RuleKind::PreferredAffinity { weight } => {
+                weight * u32::from(here == 0 && !counts.is_zero())
+            }
+            RuleKind::PreferredAntiAffinity { weight } => {
+                weight.saturating_mul(here - counts.least_around_any_node())
+            }
             RuleKind::PreferredSpread if counts.domains() == 0 => 0,
-            RuleKind::PreferredSpread => count.map_or(OUTSIDE_TOPOLOGY, |count| count - counts.least()),
+            RuleKind::PreferredSpread => {
+                count.map_or(OUTSIDE_TOPOLOGY, |count| count - counts.least())
+            }
             RuleKind::Siblings => {
                 cost.siblings += here.saturating_sub(counts.least());
                 0

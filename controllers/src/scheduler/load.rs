@@ -98,22 +98,33 @@ impl Usage {
         let adjust = |sum: &mut u128, amount: u64| *sum = by(*sum, amount.into());
         adjust(&mut self.cpu, load.cpu);
         adjust(&mut self.memory, load.memory);
-        self.scored.iter_mut().zip(load.scored).for_each(|(sum, amount)| adjust(sum, amount));
+        self.scored
+            .iter_mut()
+            .zip(load.scored)
+            .for_each(|(sum, amount)| adjust(sum, amount));
         for (name, amount) in &load.others {
             adjust(self.others.entry(name.clone()).or_default(), *amount);
         }
     }
 
     pub(super) fn has_port_conflict(&self, load: &Load) -> bool {
-        load.ports.iter().any(|port| self.ports.iter().any(|used| used.conflicts_with(port)))
+        load.ports
+            .iter()
+            .any(|port| self.ports.iter().any(|used| used.conflicts_with(port)))
     }
 
     pub(super) fn has_disk_conflict(&self, load: &Load) -> bool {
-        load.disks.iter().any(|disk| self.disks.iter().any(|used| used.conflicts_with(disk)))
+        load.disks
+            .iter()
+            .any(|disk| self.disks.iter().any(|used| used.conflicts_with(disk)))
     }
 
     /// The resources of which too little is left. One that the pod does not ask for is never short.
-    pub(super) fn shortages<'a>(&self, load: &'a Load, capacity: &Capacity) -> impl Iterator<Item = &'a str> {
+    pub(super) fn shortages<'a>(
+        &self,
+        load: &'a Load,
+        capacity: &Capacity,
+    ) -> impl Iterator<Item = &'a str> {
         let usual = [
             (PODS, 1, self.pods.into(), capacity.pods),
             (CPU, load.cpu, self.cpu, capacity.cpu),
@@ -121,12 +132,20 @@ impl Usage {
         ];
         let others = load.others.iter().map(|(name, asked)| {
             let (used, limit) = (self.others.get(name), capacity.others.get(name));
-            (name.as_str(), *asked, used.copied().unwrap_or(0), Some(limit.copied().unwrap_or(0)))
+            (
+                name.as_str(),
+                *asked,
+                used.copied().unwrap_or(0),
+                Some(limit.copied().unwrap_or(0)),
+            )
         });
-        usual.into_iter().chain(others).filter_map(|(name, asked, used, limit)| {
-            let exceeded = limit.is_some_and(|limit| used + u128::from(asked) > limit.into());
-            (asked >= MAX_AMOUNT || (asked > 0 && exceeded)).then_some(name)
-        })
+        usual
+            .into_iter()
+            .chain(others)
+            .filter_map(|(name, asked, used, limit)| {
+                let exceeded = limit.is_some_and(|limit| used + u128::from(asked) > limit.into());
+                (asked >= MAX_AMOUNT || (asked > 0 && exceeded)).then_some(name)
+            })
     }
 
     /// From 0 to 10: the share of cpu and memory that stays free once `load` is added.
@@ -139,7 +158,9 @@ impl Usage {
 
 fn free_tenths(asked: u128, capacity: Option<u64>) -> u8 {
     let capacity = u128::from(capacity.unwrap_or(0));
-    (capacity.saturating_sub(asked) * 10).checked_div(capacity).unwrap_or(0) as u8
+    (capacity.saturating_sub(asked) * 10)
+        .checked_div(capacity)
+        .unwrap_or(0) as u8
 }
 
 fn remove_once<T: PartialEq>(from: &mut Vec<T>, items: &[T]) {
@@ -165,11 +186,22 @@ mod tests {
             ((100, 0), (100, 0), 0),
         ];
         for (cpu, memory, score) in table {
-            let half = Load { scored: [cpu.0 / 2, memory.0 / 2], ..Load::default() };
-            let capacity = Capacity { cpu: Some(cpu.1), memory: Some(memory.1), ..Capacity::default() };
+            let half = Load {
+                scored: [cpu.0 / 2, memory.0 / 2],
+                ..Load::default()
+            };
+            let capacity = Capacity {
+                cpu: Some(cpu.1),
+                memory: Some(memory.1),
+                ..Capacity::default()
+            };
             let mut usage = Usage::default();
             usage.add(&half);
-            assert_eq!(usage.least_requested(&half, &capacity), score, "{cpu:?} {memory:?}");
+            assert_eq!(
+                usage.least_requested(&half, &capacity),
+                score,
+                "{cpu:?} {memory:?}"
+            );
         }
     }
 }

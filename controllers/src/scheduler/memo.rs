@@ -11,7 +11,10 @@ pub(super) struct Interner<T> {
 
 impl<T> Default for Interner<T> {
     fn default() -> Self {
-        Self { values: BTreeSet::new(), sweep_at: 0 }
+        Self {
+            values: BTreeSet::new(),
+            sweep_at: 0,
+        }
     }
 }
 
@@ -38,7 +41,10 @@ pub(super) struct LruCache<K, V> {
 
 impl<K, V> Default for LruCache<K, V> {
     fn default() -> Self {
-        Self { entries: BTreeMap::new(), clock: 0 }
+        Self {
+            entries: BTreeMap::new(),
+            clock: 0,
+        }
     }
 }
 
@@ -51,7 +57,10 @@ impl<K: Ord, V> LruCache<K, V> {
 
     pub(super) fn get_or_make(&mut self, key: K, make: impl FnOnce(&K) -> V) -> &mut V {
         self.clock += 1;
-        let (used, value) = self.entries.entry(key).or_insert_with_key(|key| (0, make(key)));
+        let (used, value) = self
+            .entries
+            .entry(key)
+            .or_insert_with_key(|key| (0, make(key)));
         *used = self.clock;
         value
     }
@@ -60,15 +69,20 @@ impl<K: Ord, V> LruCache<K, V> {
         self.entries.get_mut(key).map(|(_, value)| value)
     }
 
-    /// Drops the older half once there are too many, and gives their keys. Nothing else drops a value, so one pod may
-    /// use any number.
+    /// Drops the older half once there are too many, and gives their keys. Nothing else drops a
+    /// value, so one pod may use any number.
     pub(super) fn trim(&mut self) -> Vec<K> {
         if self.entries.len() <= Self::KEPT {
             return Vec::new();
         }
         let mut uses: Vec<u64> = self.entries.values().map(|(used, _)| *used).collect();
-        let oldest_kept = *uses.select_nth_unstable(self.entries.len() - Self::KEPT / 2).1;
-        self.entries.extract_if(.., |_, (used, _)| *used < oldest_kept).map(|(key, _)| key).collect()
+        let oldest_kept = *uses
+            .select_nth_unstable(self.entries.len() - Self::KEPT / 2)
+            .1;
+        self.entries
+            .extract_if(.., |_, (used, _)| *used < oldest_kept)
+            .map(|(key, _)| key)
+            .collect()
     }
 
     pub(super) fn clear(&mut self) {

@@ -1,7 +1,7 @@
 //! The scheduler: it binds each pod that has no node to one of the best nodes that fit.
 //!
-//! The planner follows every change of the caches and holds all state. A pass asks it for a decision under a short
-//! lock and then sends one write, so many binds are in flight at once.
+//! The planner follows every change of the caches and holds all state. A pass asks it for a
+//! decision under a short lock and then sends one write, so many binds are in flight at once.
 
 mod cluster;
 mod domain_counts;
@@ -55,23 +55,35 @@ impl Default for Scheduling {
 impl Scheduling {
     /// A scheduler for the pods that have this `spec.schedulerName`.
     pub fn named(name: impl Into<String>) -> Self {
-        Self { name: name.into(), bind_rate: None }
+        Self {
+            name: name.into(),
+            bind_rate: None,
+        }
     }
 
     /// Limits binds to this many a second, after a first burst. By default there is no limit.
     pub fn bind_rate(self, per_second: f64, burst: u32) -> Self {
-        Self { bind_rate: Some((per_second, burst)), ..self }
+        Self {
+            bind_rate: Some((per_second, burst)),
+            ..self
+        }
     }
 }
 
 pub(crate) fn bundle() -> Bundle {
-    Bundle::new().given(Scheduling::default()).controller::<Scheduler>().varying::<Pod>(&["spec.nodeName"])
+    Bundle::new()
+        .given(Scheduling::default())
+        .controller::<Scheduler>()
+        .varying::<Pod>(&["spec.nodeName"])
 }
 
 /// Binds pods to nodes.
 #[derive(Controller)]
 #[controller(resource = Pod, name = "scheduler", only = needs_node, priority = priority, workers = 512)]
-#[controller(backoff(min = "1s", max = "60s"), rate(per_second = 1000, burst = 1000))]
+#[controller(
+    backoff(min = "1s", max = "60s"),
+    rate(per_second = 1000, burst = 1000)
+)]
 struct Scheduler {
     pods: Cache<Pod>,
     nodes: Cache<Node>,
@@ -88,7 +100,11 @@ struct Scheduler {
 }
 
 /// Runs `change` under the lock, and then wakes the pods for which it made room.
-fn with_planner<T>(planner: &Mutex<Planner>, trigger: &Trigger<Pod>, change: impl FnOnce(&mut Planner) -> T) -> T {
+fn with_planner<T>(
+    planner: &Mutex<Planner>,
+    trigger: &Trigger<Pod>,
+    change: impl FnOnce(&mut Planner) -> T,
+) -> T {
     let mut planner = planner.lock();
     let (answer, woken) = (change(&mut planner), planner.take_woken());
     drop(planner);
@@ -98,14 +114,22 @@ fn with_planner<T>(planner: &Mutex<Planner>, trigger: &Trigger<Pod>, change: imp
 
 impl Handle for Scheduler {
     async fn start(&self) -> Result<()> {
-        let bind_limit = self.settings.bind_rate.map(|(per_second, burst)| TokenBucket::new(per_second, burst));
+        let bind_limit = self
+            .settings
+            .bind_rate
+            .map(|(per_second, burst)| TokenBucket::new(per_second, burst));
         *self.planner.lock() = Planner::new(bind_limit);
-        self.follow(&self.nodes, |planner, key, node| planner.see_node(key.name(), node.map(read::properties)));
+        self.follow(&self.nodes, |planner, key, node| {
+            planner.see_node(key.name(), node.map(read::properties))
+        });
         self.follow(&self.services, |planner, key, service| {
             planner.see_service(key, service.map(|service| &service.spec.selector));
         });
         self.follow(&self.namespaces, |planner, key, namespace| {
-            planner.see_namespace(key.name(), namespace.map(|namespace| &namespace.metadata.labels));
+            planner.see_namespace(
+                key.name(),
+                namespace.map(|namespace| &namespace.metadata.labels),
+            );
         });
         let reader = Mutex::new(Reader::new(&self.settings.name));
         self.follow(&self.pods, move |planner, key, pod| {
@@ -119,7 +143,9 @@ impl Handle for Scheduler {
         if pod.spec.scheduler_name != self.settings.name {
             return Ok(Outcome::done());
         }
-        match self.with_planner(|planner| planner.decide(&pod.key(), pod.uid(), Time::now(), &mut trimtab::random)) {
+        match self.with_planner(|planner| {
+            planner.decide(&pod.key(), pod.uid(), Time::now(), &mut trimtab::random)
+        }) {
             Decision::Bind(node) => self.bind(pod, &node).await,
             Decision::Throttled(delay) => Ok(Outcome::busy("the bind rate is limited", delay)),
             Decision::Assumed(delay) => Ok(Outcome::again_after(delay)),
@@ -131,8 +157,11 @@ impl Handle for Scheduler {
                 let Some(Err(error)) = Reader::new(&self.settings.name).pod_info(pod) else {
                     return Ok(Outcome::done());
                 };
-                let reason =
-                    if matches!(error, PreFilterError::Gated(_)) { "SchedulingGated" } else { "Unschedulable" };
+                let reason = if matches!(error, PreFilterError::Gated(_)) {
+                    "SchedulingGated"
+                } else {
+                    "Unschedulable"
+                };
                 Box::pin(self.report(pod, reason, &error.to_string())).await?;
                 Ok(Outcome::waiting(error.to_string()))
             }
@@ -152,29 +181,46 @@ impl Scheduler {
     ) {
         let (planner, trigger) = (self.planner.clone(), self.trigger.clone());
         cache.observe(move |change| {
-            let (Change::Added(object) | Change::Updated { new: object, .. } | Change::Deleted { last: object, .. }) =
-                change;
-            with_planner(&planner, &trigger, |planner| see(planner, &object.key(), change.after().map(Arc::as_ref)));
+            let (Change::Added(object)
+            | Change::Updated { new: object, .. }
+            | Change::Deleted { last: object, .. }) = change;
+            with_planner(&planner, &trigger, |planner| {
+                see(planner, &object.key(), change.after().map(Arc::as_ref))
+            });
         });
     }
 
     async fn bind(&self, pod: &Pod, node: &str) -> Result<Outcome> {
-        if let Err(error) = self.client.post(pod.key(), "binding", &Binding::new(pod, node)).await {
+        if let Err(error) = self
+            .client
+            .post(pod.key(), "binding", &Binding::new(pod, node))
+            .await
+        {
             return Box::pin(self.after_failed_bind(pod, node, error)).await;
         }
-        self.events.normal(pod, "Scheduled", format!("Successfully assigned {} to {node}", pod.key()));
+        self.events.normal(
+            pod,
+            "Scheduled",
+            format!("Successfully assigned {} to {node}", pod.key()),
+        );
         Ok(self.assume(pod, node))
     }
 
     fn assume(&self, pod: &Pod, node: &str) -> Outcome {
-        let unseen = self.with_planner(|planner| planner.assume(&pod.key(), pod.uid(), node, Time::now()));
-        if unseen { Outcome::again_after(ASSUMED_POD_TTL) } else { Outcome::done() }
+        let unseen =
+            self.with_planner(|planner| planner.assume(&pod.key(), pod.uid(), node, Time::now()));
+        if unseen {
+            Outcome::again_after(ASSUMED_POD_TTL)
+        } else {
+            Outcome::done()
+        }
     }
 
     /// Only the server can say whether the room is still needed: the cache may lag behind an earlier bind.
     async fn after_failed_bind(&self, pod: &Pod, node: &str, error: ApiError) -> Result<Outcome> {
         let current = self.client.get(pod.key()).await?;
-        let Some(current) = current.filter(|current| current.uid() == pod.uid() && !current.status.phase.has_ended())
+        let Some(current) = current
+            .filter(|current| current.uid() == pod.uid() && !current.status.phase.has_ended())
         else {
             self.with_planner(|planner| planner.abandon(&pod.key(), pod.uid()));
             return Ok(Outcome::done());
@@ -186,19 +232,30 @@ impl Scheduler {
         if !error.is(ApiReason::OutcomeUnknown) {
             self.with_planner(|planner| planner.release(&pod.key(), pod.uid()));
         }
-        self.events.warning(pod, "FailedScheduling", format!("The bind to {node} failed: {error}"));
+        self.events.warning(
+            pod,
+            "FailedScheduling",
+            format!("The bind to {node} failed: {error}"),
+        );
         Err(Error::from(error).context(format!("cannot bind to {node}")))
     }
 
     /// Says why a pod has no node, unless it says that already.
     async fn report(&self, pod: &Pod, reason: &str, message: &str) -> Result<()> {
-        if pod.status.condition(POD_SCHEDULED).is_some_and(|said| said.reason == reason && said.message == message) {
+        if pod
+            .status
+            .condition(POD_SCHEDULED)
+            .is_some_and(|said| said.reason == reason && said.message == message)
+        {
             return Ok(());
         }
         self.events.warning(pod, "FailedScheduling", message);
         let report = self.client.update_status(pod, |status| {
             // The edit is made again after a conflict, which may have been another's bind.
-            if status.condition(POD_SCHEDULED).is_none_or(|said| said.status != trimtab_api::ConditionStatus::True) {
+            if status
+                .condition(POD_SCHEDULED)
+                .is_none_or(|said| said.status != trimtab_api::ConditionStatus::True)
+            {
                 status.set_condition(POD_SCHEDULED, false, reason, message);
             }
         });

@@ -23,23 +23,40 @@ impl NodeRules {
         if !node.ready {
             return Err(FilterFailure::NotReady);
         }
-        if node.cordoned && !self.tolerations.cover(CORDON_TAINT, "", TaintEffect::NoSchedule) {
+        if node.cordoned
+            && !self
+                .tolerations
+                .cover(CORDON_TAINT, "", TaintEffect::NoSchedule)
+        {
             return Err(FilterFailure::Unschedulable);
         }
         if let Some(taint) = self.tolerations.untolerated_taint(node) {
-            return Err(FilterFailure::Taint { key: &taint.key, value: &taint.value });
+            return Err(FilterFailure::Taint {
+                key: &taint.key,
+                value: &taint.value,
+            });
         }
-        if self.selection.matches(node) { Ok(()) } else { Err(FilterFailure::NodeAffinity) }
+        if self.selection.matches(node) {
+            Ok(())
+        } else {
+            Err(FilterFailure::NodeAffinity)
+        }
     }
 
     pub(super) fn prefer_no_schedule_taints(&self, node: &NodeProperties) -> u8 {
-        let count =
-            self.tolerations.uncovered(node).filter(|taint| taint.effect == TaintEffect::PreferNoSchedule).count();
+        let count = self
+            .tolerations
+            .uncovered(node)
+            .filter(|taint| taint.effect == TaintEffect::PreferNoSchedule)
+            .count();
         u8::try_from(count).unwrap_or(u8::MAX)
     }
 
     pub(super) fn missed_affinity(&self, node: &NodeProperties) -> u16 {
-        let missed = self.preferred.iter().filter(|(_, term)| !term.matches(node));
+        let missed = self
+            .preferred
+            .iter()
+            .filter(|(_, term)| !term.matches(node));
         missed.fold(0, |sum, (weight, _)| sum.saturating_add(*weight))
     }
 }
@@ -53,15 +70,21 @@ pub(super) struct Selection {
 
 impl Selection {
     pub(super) fn matches(&self, node: &NodeProperties) -> bool {
-        self.labels.iter().all(|(key, value)| node.labels.get(key) == Some(value))
-            && self.any_of.as_ref().is_none_or(|terms| terms.iter().any(|term| term.matches(node)))
+        self.labels
+            .iter()
+            .all(|(key, value)| node.labels.get(key) == Some(value))
+            && self
+                .any_of
+                .as_ref()
+                .is_none_or(|terms| terms.iter().any(|term| term.matches(node)))
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct NodeTerm {
     pub(super) labels: Selector,
-    /// Lists of names, each with whether the node must be among them or must not. A name may be too long for a label.
+    /// Lists of names, each with whether the node must be among them or must not. A name may be too
+    /// long for a label.
     pub(super) names: Vec<(bool, Vec<String>)>,
 }
 
@@ -70,7 +93,10 @@ impl NodeTerm {
     fn matches(&self, node: &NodeProperties) -> bool {
         !(self.labels.is_empty() && self.names.is_empty())
             && self.labels.matches(&node.labels)
-            && self.names.iter().all(|(among, names)| names.contains(&node.name) == *among)
+            && self
+                .names
+                .iter()
+                .all(|(among, names)| names.contains(&node.name) == *among)
     }
 }
 
@@ -88,18 +114,26 @@ pub(super) struct Tolerations(pub(super) Vec<Toleration>);
 impl Tolerations {
     /// The first taint that keeps the pod off the node.
     pub(super) fn untolerated_taint<'a>(&self, node: &'a NodeProperties) -> Option<&'a Taint> {
-        self.uncovered(node).find(|taint| taint.effect != TaintEffect::PreferNoSchedule)
+        self.uncovered(node)
+            .find(|taint| taint.effect != TaintEffect::PreferNoSchedule)
     }
 
     fn uncovered<'a>(&self, node: &'a NodeProperties) -> impl Iterator<Item = &'a Taint> {
-        node.taints.iter().filter(|taint| !self.cover(&taint.key, &taint.value, taint.effect))
+        node.taints
+            .iter()
+            .filter(|taint| !self.cover(&taint.key, &taint.value, taint.effect))
     }
 
     fn cover(&self, key: &str, value: &str, effect: TaintEffect) -> bool {
         self.0.iter().any(|toleration| {
             (toleration.key.is_empty() || toleration.key == key)
-                && toleration.effect.is_none_or(|tolerated| tolerated == effect)
-                && toleration.value.as_ref().is_none_or(|tolerated| tolerated == value)
+                && toleration
+                    .effect
+                    .is_none_or(|tolerated| tolerated == effect)
+                && toleration
+                    .value
+                    .as_ref()
+                    .is_none_or(|tolerated| tolerated == value)
         })
     }
 }

@@ -79,7 +79,9 @@ impl Nodes {
 
     /// The nodes that exist.
     pub(super) fn iter(&self) -> impl Iterator<Item = (NodeId, &NodeProperties)> {
-        (0..).zip(&self.infos).filter_map(|(id, info)| Some((NodeId(id), info.properties.as_ref()?)))
+        (0..)
+            .zip(&self.infos)
+            .filter_map(|(id, info)| Some((NodeId(id), info.properties.as_ref()?)))
     }
 }
 

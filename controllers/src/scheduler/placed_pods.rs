@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::domain_counts::DomainCounts;
 use super::index::{Index, SelectorIndex};
-use super::inter_pod::{AffinityTerm, CountedPods, InterPodCheck, InterPodRule, Namespaces, PodMeta, RuleKind, Scope};
+use super::inter_pod::{
+    AffinityTerm, CountedPods, InterPodCheck, InterPodRule, Namespaces, PodMeta, RuleKind, Scope,
+};
 use super::memo::LruCache;
 use super::nodes::{NodeId, Nodes};
 use super::topology::{Topology, TopologySpec};
@@ -36,7 +38,10 @@ enum GroupChange {
 
 impl PlacedPods {
     pub(super) fn change(&mut self, meta: &Arc<PodMeta>, node: NodeId, by: i32) {
-        match (change_within(&mut self.metas, meta, node, by), &mut self.metas_by_label) {
+        match (
+            change_within(&mut self.metas, meta, node, by),
+            &mut self.metas_by_label,
+        ) {
             (GroupChange::Added, Some(index)) => index.insert(&meta.index_keys(), meta),
             (GroupChange::Removed, Some(index)) => index.remove(&meta.index_keys(), meta),
             _ => {}
@@ -46,7 +51,9 @@ impl PlacedPods {
         }
         for term in &meta.anti_affinity {
             match change_within(&mut self.with_anti_affinity, term, node, by) {
-                GroupChange::Added => self.terms_by_selector.insert(&Arc::new(term.clone()), [&term.pods.lookups]),
+                GroupChange::Added => self
+                    .terms_by_selector
+                    .insert(&Arc::new(term.clone()), [&term.pods.lookups]),
                 GroupChange::Kept => {}
                 GroupChange::Removed => self.terms_by_selector.remove(term),
             }
@@ -54,7 +61,10 @@ impl PlacedPods {
                 counts.change(node, by);
             }
         }
-        for scope in self.scopes_by_selector.candidates(&meta.namespace, &meta.labels) {
+        for scope in self
+            .scopes_by_selector
+            .candidates(&meta.namespace, &meta.labels)
+        {
             if scope.counted.covers(meta, &self.namespaces)
                 && let Some(counts) = self.domain_counts.get_mut(scope)
             {
@@ -89,10 +99,17 @@ impl PlacedPods {
 
     /// The rules that the placed pods impose on a new pod by their anti-affinity.
     pub(super) fn imposed_on(&self, meta: &PodMeta) -> Vec<InterPodRule> {
-        let candidates = self.terms_by_selector.candidates(&meta.namespace, &meta.labels);
-        let terms = candidates.into_iter().filter(|term| term.pods.holds(meta, &self.namespaces));
+        let candidates = self
+            .terms_by_selector
+            .candidates(&meta.namespace, &meta.labels);
+        let terms = candidates
+            .into_iter()
+            .filter(|term| term.pods.holds(meta, &self.namespaces));
         terms
-            .map(|term| InterPodRule { kind: RuleKind::ExistingAntiAffinity, scope: anti_affinity_scope(term) })
+            .map(|term| InterPodRule {
+                kind: RuleKind::ExistingAntiAffinity,
+                scope: anti_affinity_scope(term),
+            })
             .collect()
     }
 
@@ -108,32 +125,59 @@ impl PlacedPods {
             scopes_by_selector,
             ..
         } = self;
-        domain_counts.trim().iter().for_each(|scope| scopes_by_selector.remove(scope));
+        domain_counts
+            .trim()
+            .iter()
+            .for_each(|scope| scopes_by_selector.remove(scope));
         topologies.trim();
         for rule in rules {
-            domain_counts.get_or_make(rule.scope.clone(), |Scope { counted, topology_spec }| {
-                let groups: Vec<_> = match counted {
-                    CountedPods::WithAntiAffinity(term) => Vec::from_iter(with_anti_affinity.get(term)),
-                    CountedPods::All(pods) | CountedPods::NotTerminating(pods) => {
-                        scopes_by_selector.insert(&Arc::new(rule.scope.clone()), [&pods.lookups]);
-                        let index = metas_by_label.get_or_insert_with(|| index_of(metas.keys()));
-                        let candidates = index.candidates(&pods.lookups).into_iter();
-                        let covered = candidates.filter(|meta| counted.covers(meta, namespaces));
-                        covered.filter_map(|meta| metas.get(meta)).collect()
-                    }
-                };
-                let topology = topologies.get_or_make(topology_spec.clone(), |it| Arc::new(Topology::new(it, nodes)));
-                let mut counts = DomainCounts::empty(topology.clone());
-                groups.into_iter().flat_map(Counts::iter).for_each(|(node, pods)| counts.change(*node, pods as i32));
-                counts
-            });
+            domain_counts.get_or_make(
+                rule.scope.clone(),
+                |Scope {
+                     counted,
+                     topology_spec,
+                 }| {
+                    let groups: Vec<_> = match counted {
+                        CountedPods::WithAntiAffinity(term) => {
+                            Vec::from_iter(with_anti_affinity.get(term))
+                        }
+                        CountedPods::All(pods) | CountedPods::NotTerminating(pods) => {
+                            scopes_by_selector
+                                .insert(&Arc::new(rule.scope.clone()), [&pods.lookups]);
+                            let index =
+                                metas_by_label.get_or_insert_with(|| index_of(metas.keys()));
+                            let candidates = index.candidates(&pods.lookups).into_iter();
+                            let covered =
+                                candidates.filter(|meta| counted.covers(meta, namespaces));
+                            covered.filter_map(|meta| metas.get(meta)).collect()
+                        }
+                    };
+                    let topology = topologies.get_or_make(topology_spec.clone(), |it| {
+                        Arc::new(Topology::new(it, nodes))
+                    });
+                    let mut counts = DomainCounts::empty(topology.clone());
+                    groups
+                        .into_iter()
+                        .flat_map(Counts::iter)
+                        .for_each(|(node, pods)| counts.change(*node, pods as i32));
+                    counts
+                },
+            );
         }
     }
 
-    pub(super) fn checks<'a>(&'a self, rules: &'a [InterPodRule], meta: &PodMeta) -> Vec<InterPodCheck<'a>> {
+    pub(super) fn checks<'a>(
+        &'a self,
+        rules: &'a [InterPodRule],
+        meta: &PodMeta,
+    ) -> Vec<InterPodCheck<'a>> {
         let check = |rule: &'a InterPodRule| {
             let counts_itself = rule.scope.counted.covers(meta, &self.namespaces);
-            Some(InterPodCheck { rule, counts: self.domain_counts.get(&rule.scope)?, counts_itself })
+            Some(InterPodCheck {
+                rule,
+                counts: self.domain_counts.get(&rule.scope)?,
+                counts_itself,
+            })
         };
         rules.iter().filter_map(check).collect()
     }

@@ -1,7 +1,7 @@
 //! What to do about each pod, given all that has been seen and reserved.
 //!
-//! Room is reserved before a bind is sent, and given back only when the bind is known not to have happened. So however
-//! far the cache lags, no room is given out twice.
+//! Room is reserved before a bind is sent, and given back only when the bind is known not to have
+//! happened. So however far the cache lags, no room is given out twice.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,15 +16,22 @@ use super::pod_info::{AssignedPod, PodInfo};
 use super::queue::SchedulingQueue;
 use super::token_bucket::TokenBucket;
 
-/// How long a bound pod is assumed while the cache still shows it without a node. Then the server is asked.
+/// How long a bound pod is assumed while the cache still shows it without a node. Then the server
+/// is asked.
 pub(super) const ASSUMED_POD_TTL: Duration = Duration::from_secs(30);
 const FIRST_BACKOFF: Duration = Duration::from_secs(1);
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
 
 /// A pod that matters to this scheduler, as the cache shows it.
 pub(super) enum ObservedPod<'a> {
-    Unbound { uid: &'a str, pod_info: Arc<PodInfo> },
-    Bound { node: &'a str, assigned_pod: AssignedPod },
+    Unbound {
+        uid: &'a str,
+        pod_info: Arc<PodInfo>,
+    },
+    Bound {
+        node: &'a str,
+        assigned_pod: AssignedPod,
+    },
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -77,7 +84,10 @@ pub(super) struct Planner {
 
 impl Planner {
     pub(super) fn new(bind_limit: Option<TokenBucket>) -> Self {
-        Self { bind_limit, ..Self::default() }
+        Self {
+            bind_limit,
+            ..Self::default()
+        }
     }
 
     pub(super) fn see_node(&mut self, name: &str, properties: Option<NodeProperties>) {
@@ -106,23 +116,36 @@ impl Planner {
         match observed {
             None => self.forget(key),
             Some(ObservedPod::Unbound { uid, pod_info }) => self.see_unbound(key, uid, pod_info),
-            Some(ObservedPod::Bound { node, assigned_pod }) => self.see_bound(key, node, assigned_pod),
+            Some(ObservedPod::Bound { node, assigned_pod }) => {
+                self.see_bound(key, node, assigned_pod)
+            }
         }
     }
 
     fn see_unbound(&mut self, key: &Key, uid: &str, pod_info: Arc<PodInfo>) {
-        if self.unbound(key, uid).is_some_and(|pod| pod.reservation.is_some() || pod.pod_info == pod_info) {
+        if self
+            .unbound(key, uid)
+            .is_some_and(|pod| pod.reservation.is_some() || pod.pod_info == pod_info)
+        {
             return;
         }
         self.forget(key);
         self.queue.enter(key, &pod_info);
-        let pod = Unbound { uid: uid.to_owned(), pod_info, first_failure: None, reservation: None };
-        self.pods.insert(key.clone(), TrackedPod::Unbound(Box::new(pod)));
+        let pod = Unbound {
+            uid: uid.to_owned(),
+            pod_info,
+            first_failure: None,
+            reservation: None,
+        };
+        self.pods
+            .insert(key.clone(), TrackedPod::Unbound(Box::new(pod)));
     }
 
     fn see_bound(&mut self, key: &Key, node: &str, assigned_pod: AssignedPod) {
         let counted = self.pods.get(key).and_then(TrackedPod::place);
-        let node = match counted.filter(|(id, old)| self.cluster.nodes[*id].name == node && *old == assigned_pod) {
+        let node = match counted
+            .filter(|(id, old)| self.cluster.nodes[*id].name == node && *old == assigned_pod)
+        {
             Some((id, _)) => id,
             None => {
                 self.forget(key);
@@ -131,11 +154,14 @@ impl Planner {
                 id
             }
         };
-        self.pods.insert(key.clone(), TrackedPod::Bound(node, assigned_pod));
+        self.pods
+            .insert(key.clone(), TrackedPod::Bound(node, assigned_pod));
     }
 
     fn forget(&mut self, key: &Key) {
-        let Some(tracked) = self.pods.remove(key) else { return };
+        let Some(tracked) = self.pods.remove(key) else {
+            return;
+        };
         if let Some((node, assigned_pod)) = tracked.place() {
             self.vacate(node, &assigned_pod);
         } else if let TrackedPod::Unbound(pod) = tracked {
@@ -146,27 +172,47 @@ impl Planner {
     fn occupy(&mut self, node: NodeId, assigned_pod: &AssignedPod) {
         self.cluster.add(node, assigned_pod);
         let namespaces = self.cluster.placed_pods.namespaces();
-        self.queue.wake_first_awaiting(&assigned_pod.meta, namespaces);
+        self.queue
+            .wake_first_awaiting(&assigned_pod.meta, namespaces);
     }
 
     fn vacate(&mut self, node: NodeId, assigned_pod: &AssignedPod) {
         self.cluster.remove(node, assigned_pod);
-        let (info, namespaces) = (&self.cluster.nodes[node], self.cluster.placed_pods.namespaces());
+        let (info, namespaces) = (
+            &self.cluster.nodes[node],
+            self.cluster.placed_pods.namespaces(),
+        );
         self.queue.wake_first(|pod_info| {
-            pod_info.class.cost(info).is_some() || pod_info.depends_on(&assigned_pod.meta, namespaces)
+            pod_info.class.cost(info).is_some()
+                || pod_info.depends_on(&assigned_pod.meta, namespaces)
         });
     }
 
     fn unbound(&mut self, key: &Key, uid: &str) -> Option<&mut Unbound> {
-        self.pods.get_mut(key)?.as_unbound().filter(|pod| pod.uid == uid)
+        self.pods
+            .get_mut(key)?
+            .as_unbound()
+            .filter(|pod| pod.uid == uid)
     }
 
-    /// Decides about a pod, after the pods of higher priority that are active have had their choice.
-    pub(super) fn decide(&mut self, key: &Key, uid: &str, now: Time, random: &mut impl FnMut() -> u64) -> Decision {
-        let Some(pod) = self.unbound(key, uid) else { return Decision::Nothing };
+    /// Decides about a pod, after the pods of higher priority that are active have had their
+    /// choice.
+    pub(super) fn decide(
+        &mut self,
+        key: &Key,
+        uid: &str,
+        now: Time,
+        random: &mut impl FnMut() -> u64,
+    ) -> Decision {
+        let Some(pod) = self.unbound(key, uid) else {
+            return Decision::Nothing;
+        };
         let (pod_info, reservation) = (pod.pod_info.clone(), pod.reservation);
         if let Some((node, BindStage::Unsent { .. })) = reservation
-            && self.cluster.nodes[node].properties.as_ref().is_none_or(|node| pod_info.class.rules.check(node).is_err())
+            && self.cluster.nodes[node]
+                .properties
+                .as_ref()
+                .is_none_or(|node| pod_info.class.rules.check(node).is_err())
         {
             self.release(key, uid);
         }
@@ -175,21 +221,29 @@ impl Planner {
         }
         self.try_to_reserve(key, now, random);
 
-        let Some(pod) = self.pods.get_mut(key).and_then(TrackedPod::as_unbound) else { return Decision::Nothing };
+        let Some(pod) = self.pods.get_mut(key).and_then(TrackedPod::as_unbound) else {
+            return Decision::Nothing;
+        };
         match &mut pod.reservation {
             Some((_, BindStage::Unsent { not_before })) if now < *not_before => {
                 Decision::Throttled(not_before.since(now))
             }
-            Some((_, BindStage::Assumed { until })) if now < *until => Decision::Assumed(until.since(now)),
+            Some((_, BindStage::Assumed { until })) if now < *until => {
+                Decision::Assumed(until.since(now))
+            }
             Some((node, stage)) => {
                 *stage = BindStage::Sent;
                 Decision::Bind(self.cluster.nodes[*node].name.clone())
             }
             None => {
-                // Waiting as long again as it has failed doubles the delay, however often the pod is woken between.
-                let retry = (now.since(*pod.first_failure.get_or_insert(now)) + FIRST_BACKOFF).min(MAX_BACKOFF);
+                // Waiting as long again as it has failed doubles the delay, however often the pod
+                // is woken between.
+                let retry = (now.since(*pod.first_failure.get_or_insert(now)) + FIRST_BACKOFF)
+                    .min(MAX_BACKOFF);
                 let version = self.cluster.version;
-                let why = self.queue.diagnosis(&pod_info, version, now, || self.cluster.diagnose(&pod_info));
+                let why = self
+                    .queue
+                    .diagnosis(&pod_info, version, now, || self.cluster.diagnose(&pod_info));
                 Decision::NoFit { why, retry }
             }
         }
@@ -198,11 +252,16 @@ impl Planner {
     /// Afterwards the pod has room or sleeps.
     fn try_to_reserve(&mut self, key: &Key, now: Time, random: &mut impl FnMut() -> u64) {
         let pod = self.pods.get_mut(key).and_then(TrackedPod::as_unbound);
-        let Some(pod) = pod.filter(|pod| pod.reservation.is_none()) else { return };
+        let Some(pod) = pod.filter(|pod| pod.reservation.is_none()) else {
+            return;
+        };
         let Some(node) = self.cluster.pick(&pod.pod_info, random) else {
             return self.queue.sleep(key, &pod.pod_info);
         };
-        let not_before = self.bind_limit.as_mut().map_or(now, |bucket| bucket.take(now));
+        let not_before = self
+            .bind_limit
+            .as_mut()
+            .map_or(now, |bucket| bucket.take(now));
         pod.reservation = Some((node, BindStage::Unsent { not_before }));
         self.queue.leave(key, &pod.pod_info);
         let assigned_pod = pod.pod_info.assigned_pod();
@@ -211,7 +270,9 @@ impl Planner {
 
     /// The server has the pod on `node`. Says whether the cache has yet to show that.
     pub(super) fn assume(&mut self, key: &Key, uid: &str, node: &str, now: Time) -> bool {
-        let Some(pod) = self.unbound(key, uid) else { return false };
+        let Some(pod) = self.unbound(key, uid) else {
+            return false;
+        };
         let (pod_info, reserved) = (pod.pod_info.clone(), pod.reservation.map(|(node, _)| node));
         let node = self.cluster.nodes.id(node);
         if reserved != Some(node) {
@@ -220,14 +281,21 @@ impl Planner {
             self.occupy(node, &pod_info.assigned_pod());
         }
         if let Some(pod) = self.unbound(key, uid) {
-            pod.reservation = Some((node, BindStage::Assumed { until: now + ASSUMED_POD_TTL }));
+            pod.reservation = Some((
+                node,
+                BindStage::Assumed {
+                    until: now + ASSUMED_POD_TTL,
+                },
+            ));
         }
         true
     }
 
     /// The server has the pod without a node, so its room is free again.
     pub(super) fn release(&mut self, key: &Key, uid: &str) {
-        let Some(pod) = self.unbound(key, uid) else { return };
+        let Some(pod) = self.unbound(key, uid) else {
+            return;
+        };
         if let Some((node, _)) = pod.reservation.take() {
             let pod_info = pod.pod_info.clone();
             self.vacate(node, &pod_info.assigned_pod());
@@ -259,7 +327,9 @@ impl TrackedPod {
     /// Where it counts, and as what.
     fn place(&self) -> Option<(NodeId, AssignedPod)> {
         match self {
-            Self::Unbound(pod) => pod.reservation.map(|(node, _)| (node, pod.pod_info.assigned_pod())),
+            Self::Unbound(pod) => pod
+                .reservation
+                .map(|(node, _)| (node, pod.pod_info.assigned_pod())),
             Self::Bound(node, assigned_pod) => Some((*node, assigned_pod.clone())),
         }
     }

@@ -20,18 +20,26 @@ pub(super) struct PodInfo {
 
 impl PodInfo {
     pub(super) fn assigned_pod(&self) -> AssignedPod {
-        AssignedPod { load: self.class.load.clone(), meta: self.meta.clone() }
+        AssignedPod {
+            load: self.class.load.clone(),
+            meta: self.meta.clone(),
+        }
     }
 
     /// Whether adding or removing a pod like `others` can change where this pod fits.
     pub(super) fn depends_on(&self, others: &PodMeta, namespaces: &Namespaces) -> bool {
-        self.inter_pod_rules.iter().any(|rule| rule.is_required() && rule.scope.counted.covers(others, namespaces))
-            || others.anti_affinity.iter().any(|term| term.pods.holds(&self.meta, namespaces))
+        self.inter_pod_rules
+            .iter()
+            .any(|rule| rule.is_required() && rule.scope.counted.covers(others, namespaces))
+            || others
+                .anti_affinity
+                .iter()
+                .any(|term| term.pods.holds(&self.meta, namespaces))
     }
 }
 
-/// What a pod asks that can be checked on one node, without a look at the others. Pods that agree in it rank the nodes
-/// alike.
+/// What a pod asks that can be checked on one node, without a look at the others. Pods that agree
+/// in it rank the nodes alike.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct EquivalenceClass {
     pub(super) load: Arc<Load>,
@@ -39,7 +47,11 @@ pub(super) struct EquivalenceClass {
 }
 
 impl EquivalenceClass {
-    pub(super) fn check<'a>(&'a self, node: &'a NodeProperties, usage: &Usage) -> Result<(), FilterFailure<'a>> {
+    pub(super) fn check<'a>(
+        &'a self,
+        node: &'a NodeProperties,
+        usage: &Usage,
+    ) -> Result<(), FilterFailure<'a>> {
         self.rules.check(node)?;
         if usage.has_port_conflict(&self.load) {
             return Err(FilterFailure::PortConflict);
@@ -47,7 +59,10 @@ impl EquivalenceClass {
         if usage.has_disk_conflict(&self.load) {
             return Err(FilterFailure::DiskConflict);
         }
-        usage.shortages(&self.load, &node.capacity).next().map_or(Ok(()), |name| Err(FilterFailure::Insufficient(name)))
+        usage
+            .shortages(&self.load, &node.capacity)
+            .next()
+            .map_or(Ok(()), |name| Err(FilterFailure::Insufficient(name)))
     }
 
     /// `None` if it does not fit.

@@ -1,8 +1,9 @@
 //! Nodes in order of cost, for one class of pods.
 //!
-//! Placing a pod can only raise a node's cost, so a ranking is not told of it: what it records is a lower bound, which
-//! a search corrects when it meets it. Only a node that got cheaper must be ranked again. A node is corrected once for
-//! each step that its cost rises, so a search takes constant time on average, whatever the number of nodes.
+//! Placing a pod can only raise a node's cost, so a ranking is not told of it: what it records is a
+//! lower bound, which a search corrects when it meets it. Only a node that got cheaper must be
+//! ranked again. A node is corrected once for each step that its cost rises, so a search takes
+//! constant time on average, whatever the number of nodes.
 
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Unbounded};
@@ -60,8 +61,12 @@ impl Ranking {
     }
 
     fn remove(&mut self, node: NodeId) {
-        let Some((cost, place)) = self.slots[node.index()].take() else { return };
-        let Some(bucket) = self.buckets.get_mut(&cost) else { return };
+        let Some((cost, place)) = self.slots[node.index()].take() else {
+            return;
+        };
+        let Some(bucket) = self.buckets.get_mut(&cost) else {
+            return;
+        };
         bucket.swap_remove(place as usize);
         if let Some(moved) = bucket.get(place as usize) {
             self.slots[moved.index()] = Some((cost, place));
@@ -71,8 +76,16 @@ impl Ranking {
     }
 
     /// Moves a random one of a bucket's nodes from `place` on to `place`: one step of a shuffle.
-    fn draw(&mut self, cost: Cost, place: usize, random: &mut impl FnMut() -> u64) -> Option<NodeId> {
-        let bucket = self.buckets.get_mut(&cost).filter(|bucket| place < bucket.len())?;
+    fn draw(
+        &mut self,
+        cost: Cost,
+        place: usize,
+        random: &mut impl FnMut() -> u64,
+    ) -> Option<NodeId> {
+        let bucket = self
+            .buckets
+            .get_mut(&cost)
+            .filter(|bucket| place < bucket.len())?;
         let other = place + (random() % (bucket.len() - place) as u64) as usize;
         bucket.swap(place, other);
         for each in [place, other] {
@@ -83,8 +96,9 @@ impl Ranking {
 
     /// One of the cheapest nodes, each as likely as the others.
     ///
-    /// `current` gives the cost that this ranking tracks. `add_pod_cost` may raise it for this one pod, or rule the node
-    /// out. `gives_up` is asked about each node that is skipped because of that.
+    /// `current` gives the cost that this ranking tracks. `add_pod_cost` may raise it for this one
+    /// pod, or rule the node out. `gives_up` is asked about each node that is skipped because of
+    /// that.
     pub(super) fn cheapest(
         &mut self,
         current: impl Fn(NodeId) -> Option<Cost>,
@@ -93,13 +107,21 @@ impl Ranking {
         mut gives_up: impl FnMut(NodeId) -> bool,
         random: &mut impl FnMut() -> u64,
     ) -> Result<Option<NodeId>, OverBudget> {
-        let Prescored { mut best, others_miss } = prescored;
-        let at_least = |bound: Cost| Cost { missed_inter_pod: others_miss, ..bound };
+        let Prescored {
+            mut best,
+            others_miss,
+        } = prescored;
+        let at_least = |bound: Cost| Cost {
+            missed_inter_pod: others_miss,
+            ..bound
+        };
         let mut next = self.buckets.keys().next().copied();
         while let Some(bound) = next {
             let mut place = 0;
             while best.is_none_or(|(cost, _)| cost > at_least(bound)) {
-                let Some(node) = self.draw(bound, place, random) else { break };
+                let Some(node) = self.draw(bound, place, random) else {
+                    break;
+                };
                 let cost = current(node);
                 if cost != Some(bound) {
                     self.set(node, cost);
@@ -114,7 +136,11 @@ impl Ranking {
                     best = Some((full, node));
                 }
             }
-            let later = self.buckets.range((Excluded(bound), Unbounded)).next().map(|(cost, _)| *cost);
+            let later = self
+                .buckets
+                .range((Excluded(bound), Unbounded))
+                .next()
+                .map(|(cost, _)| *cost);
             next = later.filter(|later| best.is_none_or(|(cost, _)| cost > at_least(*later)));
         }
         Ok(best.map(|(_, node)| node))

@@ -16,7 +16,11 @@ pub(super) struct TokenBucket {
 impl TokenBucket {
     pub(super) fn new(per_second: f64, burst: u32) -> Self {
         let interval = Duration::try_from_secs_f64(per_second.recip()).unwrap_or(Duration::MAX);
-        Self { interval, slack: interval.saturating_mul(burst.saturating_sub(1)), full_at: Time::default() }
+        Self {
+            interval,
+            slack: interval.saturating_mul(burst.saturating_sub(1)),
+            full_at: Time::default(),
+        }
     }
 
     /// Takes a token, and says from when it may be used.
@@ -32,7 +36,9 @@ mod tests {
     use super::*;
 
     fn waits(bucket: &mut TokenBucket, now: Time, count: usize) -> Vec<u64> {
-        (0..count).map(|_| bucket.take(now).since(now).as_secs()).collect()
+        (0..count)
+            .map(|_| bucket.take(now).since(now).as_secs())
+            .collect()
     }
 
     #[test]
@@ -41,6 +47,9 @@ mod tests {
         assert_eq!(waits(&mut TokenBucket::new(0.02, 1), now, 3), [0, 50, 100]);
         let mut bucket = TokenBucket::new(1.0, 3);
         assert_eq!(waits(&mut bucket, now, 5), [0, 0, 0, 1, 2]);
-        assert_eq!(waits(&mut bucket, now + Duration::from_secs(3600), 4), [0, 0, 0, 1]);
+        assert_eq!(
+            waits(&mut bucket, now + Duration::from_secs(3600), 4),
+            [0, 0, 0, 1]
+        );
     }
 }

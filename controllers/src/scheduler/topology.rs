@@ -19,8 +19,14 @@ impl NodeInclusion {
         #[cfg(test)]
         super::work::count();
         self.selection.matches(node)
-            && self.tolerations.as_ref().is_none_or(|tolerations| tolerations.untolerated_taint(node).is_none())
-            && self.with_labels.iter().all(|key| node.labels.contains_key(key))
+            && self
+                .tolerations
+                .as_ref()
+                .is_none_or(|tolerations| tolerations.untolerated_taint(node).is_none())
+            && self
+                .with_labels
+                .iter()
+                .all(|key| node.labels.contains_key(key))
     }
 }
 
@@ -34,7 +40,10 @@ pub(super) struct TopologySpec {
 
 impl TopologySpec {
     pub(super) fn by(topology_key: String) -> Self {
-        Self { topology_key: Some(topology_key), inclusion: NodeInclusion::default() }
+        Self {
+            topology_key: Some(topology_key),
+            inclusion: NodeInclusion::default(),
+        }
     }
 }
 
@@ -50,10 +59,17 @@ pub(super) struct Topology {
 
 impl Topology {
     pub(super) fn new(topology_spec: &TopologySpec, nodes: &Nodes) -> Self {
-        let mut topology = Self { domain_of: vec![None; nodes.span()], members: Vec::new(), is_complete: true };
+        let mut topology = Self {
+            domain_of: vec![None; nodes.span()],
+            members: Vec::new(),
+            is_complete: true,
+        };
         let mut domains = BTreeMap::new();
         for (id, node) in nodes.iter() {
-            let name = topology_spec.topology_key.as_ref().map_or(Some(&node.name), |key| node.labels.get(key));
+            let name = topology_spec
+                .topology_key
+                .as_ref()
+                .map_or(Some(&node.name), |key| node.labels.get(key));
             let Some(name) = name.filter(|_| topology_spec.inclusion.includes(node)) else {
                 topology.is_complete = false;
                 continue;

@@ -23,7 +23,9 @@ pub(crate) use self::tasks::{PodTasks, TaskContext};
 const TASK_CHECK: Duration = Duration::from_secs(60);
 
 pub(crate) fn bundle() -> Bundle {
-    Bundle::new().given(PodTasks::default()).controller::<SimulatedNodes>()
+    Bundle::new()
+        .given(PodTasks::default())
+        .controller::<SimulatedNodes>()
 }
 
 /// Reports the pods of simulated nodes as running.
@@ -61,11 +63,16 @@ impl Handle for SimulatedNodes {
             if let Change::Deleted { last: node, .. } = change
                 && nodes::is_simulated(node)
             {
-                pods.by(node_name, node.name()).iter().for_each(|pod| trigger.wake(pod.key()));
+                pods.by(node_name, node.name())
+                    .iter()
+                    .for_each(|pod| trigger.wake(pod.key()));
             }
         });
         self.pods.observe(move |change| {
-            if let Some(pod) = change.before().filter(|_| change.after().is_none_or(|pod| !pod.is_active())) {
+            if let Some(pod) = change
+                .before()
+                .filter(|_| change.after().is_none_or(|pod| !pod.is_active()))
+            {
                 runs.stop(pod);
             }
         });
@@ -101,27 +108,45 @@ impl SimulatedNodes {
                 Step::Nothing => return Ok(Outcome::done()),
                 Step::Remove => return self.remove(pod).await,
                 Step::Report(report) => {
-                    reported = Some(self.pod_client.update_status(pod, |status| report.write(pod, status, now)).await?);
+                    reported = Some(
+                        self.pod_client
+                            .update_status(pod, |status| report.write(pod, status, now))
+                            .await?,
+                    );
                 }
-                Step::StartTask => {
-                    task.into_iter().for_each(|task| self.runs.start(task, self.context(pod), &self.trigger))
-                }
+                Step::StartTask => task
+                    .into_iter()
+                    .for_each(|task| self.runs.start(task, self.context(pod), &self.trigger)),
                 Step::Wait { deadline } if state == Some(TaskState::Running) => {
-                    return Ok(Outcome::busy("its task is running", deadline.unwrap_or(TASK_CHECK)));
+                    return Ok(Outcome::busy(
+                        "its task is running",
+                        deadline.unwrap_or(TASK_CHECK),
+                    ));
                 }
-                Step::Wait { deadline } => return Ok(deadline.map_or(Outcome::done(), Outcome::again_after)),
+                Step::Wait { deadline } => {
+                    return Ok(deadline.map_or(Outcome::done(), Outcome::again_after));
+                }
             }
         }
     }
 
     fn context(&self, pod: &Pod) -> TaskContext {
-        let (pods, replication_controllers) = (self.pod_client.clone(), self.replication_controllers.clone());
-        TaskContext { pod: pod.clone(), pods, replication_controllers }
+        let (pods, replication_controllers) = (
+            self.pod_client.clone(),
+            self.replication_controllers.clone(),
+        );
+        TaskContext {
+            pod: pod.clone(),
+            pods,
+            replication_controllers,
+        }
     }
 
     async fn remove(&self, pod: &Pod) -> Result<Outcome> {
         if pod.metadata.deletion_grace_period_seconds != Some(0) {
-            self.pod_client.delete_with(pod, DeleteOptions::at_once()).await?;
+            self.pod_client
+                .delete_with(pod, DeleteOptions::at_once())
+                .await?;
         }
         Ok(Outcome::done())
     }

@@ -14,7 +14,9 @@ const BATCH: usize = 1000;
 struct NodeCount(u32);
 
 pub(crate) fn bundle(count: u32) -> Bundle {
-    Bundle::new().given(NodeCount(count)).controller::<Provider>()
+    Bundle::new()
+        .given(NodeCount(count))
+        .controller::<Provider>()
 }
 
 /// Creates the simulated nodes when it starts.
@@ -49,28 +51,50 @@ pub(super) fn is_simulated(node: &Node) -> bool {
 
 fn node(number: u32) -> Node {
     let name = format!("{NAME_PREFIX}{number}");
-    let room = [("cpu", Quantity::from(4)), ("memory", Quantity::from_bytes(16 << 30)), ("pods", Quantity::from(110))];
+    let room = [
+        ("cpu", Quantity::from(4)),
+        ("memory", Quantity::from_bytes(16 << 30)),
+        ("pods", Quantity::from(110)),
+    ];
     let mut node = Node::ready(&name, room);
     node.metadata = (node.metadata.with_label(LABEL, "true"))
         .with_label("node-role.kubernetes.io/simulated", "")
         .with_label("kubernetes.io/hostname", name)
         .with_label("kubernetes.io/os", "linux");
     let info = &mut node.status.node_info;
-    (info.kubelet_version, info.container_runtime_version) = ("simulated".to_owned(), "simulated://0".to_owned());
+    (info.kubelet_version, info.container_runtime_version) =
+        ("simulated".to_owned(), "simulated://0".to_owned());
     node
 }
 
 /// Makes the simulated nodes exactly those from 1 to `count`. One that is there keeps its edits, such as a taint.
 pub(crate) async fn provide(client: &Client<Node>, count: u32) -> Result<()> {
-    let present = client.list(Query::all().labels(format!("{LABEL}=true"))).await?.items;
-    let numbers: std::collections::BTreeSet<_> = present.iter().filter_map(|node| number(node.name())).collect();
-    let surplus: Vec<_> = present.iter().filter(|node| number(node.name()).is_some_and(|each| each > count)).collect();
+    let present = client
+        .list(Query::all().labels(format!("{LABEL}=true")))
+        .await?
+        .items;
+    let numbers: std::collections::BTreeSet<_> = present
+        .iter()
+        .filter_map(|node| number(node.name()))
+        .collect();
+    let surplus: Vec<_> = present
+        .iter()
+        .filter(|node| number(node.name()).is_some_and(|each| each > count))
+        .collect();
     for batch in surplus.chunks(BATCH) {
-        join_all(batch.iter().map(|node| client.delete(node))).await.into_iter().collect::<Result<(), _>>()?;
+        join_all(batch.iter().map(|node| client.delete(node)))
+            .await
+            .into_iter()
+            .collect::<Result<(), _>>()?;
     }
-    let missing: Vec<_> = (1..=count).filter(|number| !numbers.contains(number)).collect();
+    let missing: Vec<_> = (1..=count)
+        .filter(|number| !numbers.contains(number))
+        .collect();
     for batch in missing.chunks(BATCH) {
-        join_all(batch.iter().map(|number| create(client, *number))).await.into_iter().collect::<Result<(), _>>()?;
+        join_all(batch.iter().map(|number| create(client, *number)))
+            .await
+            .into_iter()
+            .collect::<Result<(), _>>()?;
     }
     Ok(())
 }

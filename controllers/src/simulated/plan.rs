@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use trimtab::Time;
 use trimtab_api::{
-    Container, ContainerState, ContainerStatus, ContainerTerminated, Pod, PodPhase, PodStatus, RestartPolicy,
+    Container, ContainerState, ContainerStatus, ContainerTerminated, Pod, PodPhase, PodStatus,
+    RestartPolicy,
 };
 
 /// The state of the task that stands in for a pod's program.
@@ -33,7 +34,10 @@ pub(super) enum Step {
 pub(super) enum Report {
     Running,
     Succeeded,
-    Failed { reason: &'static str, message: String },
+    Failed {
+        reason: &'static str,
+        message: String,
+    },
 }
 
 /// `task` is `None` for a pod whose image has no task.
@@ -47,18 +51,31 @@ pub(super) fn next_step(pod: &Pod, task: Option<TaskState>, now: Time) -> Step {
     if pod.status.phase != PodPhase::Running {
         return Step::Report(Report::Running);
     }
-    let allowed = pod.spec.active_deadline_seconds.map(|seconds| Duration::from_secs(seconds.unsigned_abs()));
-    let deadline = allowed.zip(pod.status.start_time).map(|(allowed, started)| (started + allowed).since(now));
+    let allowed = pod
+        .spec
+        .active_deadline_seconds
+        .map(|seconds| Duration::from_secs(seconds.unsigned_abs()));
+    let deadline = allowed
+        .zip(pod.status.start_time)
+        .map(|(allowed, started)| (started + allowed).since(now));
     if deadline == Some(Duration::ZERO) {
         let message = "The pod ran for longer than its activeDeadlineSeconds".to_owned();
-        return Step::Report(Report::Failed { reason: "DeadlineExceeded", message });
+        return Step::Report(Report::Failed {
+            reason: "DeadlineExceeded",
+            message,
+        });
     }
     match (task, pod.spec.restart_policy) {
         (Some(TaskState::Running), _) | (None, RestartPolicy::Always) => Step::Wait { deadline },
-        (Some(TaskState::NotStarted), _) | (Some(TaskState::Ended(_)), RestartPolicy::Always) => Step::StartTask,
+        (Some(TaskState::NotStarted), _) | (Some(TaskState::Ended(_)), RestartPolicy::Always) => {
+            Step::StartTask
+        }
         (None | Some(TaskState::Ended(Ok(()))), _) => Step::Report(Report::Succeeded),
         (Some(TaskState::Ended(Err(_))), RestartPolicy::OnFailure) => Step::StartTask,
-        (Some(TaskState::Ended(Err(message))), _) => Step::Report(Report::Failed { reason: "Error", message }),
+        (Some(TaskState::Ended(Err(message))), _) => Step::Report(Report::Failed {
+            reason: "Error",
+            message,
+        }),
     }
 }
 
@@ -82,7 +99,11 @@ impl Report {
         };
         let (phase, state, why_not_ready) = match self {
             Self::Running => (PodPhase::Running, ContainerState::running(started), ""),
-            Self::Succeeded => (PodPhase::Succeeded, ended(0, "Completed", ""), "PodCompleted"),
+            Self::Succeeded => (
+                PodPhase::Succeeded,
+                ended(0, "Completed", ""),
+                "PodCompleted",
+            ),
             Self::Failed { reason, message } => {
                 (status.reason, status.message) = ((*reason).to_owned(), message.clone());
                 (PodPhase::Failed, ended(1, reason, message), "PodFailed")
@@ -93,10 +114,18 @@ impl Report {
         for condition in ["ContainersReady", "Ready"] {
             status.set_condition(condition, phase == PodPhase::Running, why_not_ready, "");
         }
-        status.container_statuses = pod.spec.containers.iter().map(|each| container_status(each, &state)).collect();
+        status.container_statuses = pod
+            .spec
+            .containers
+            .iter()
+            .map(|each| container_status(each, &state))
+            .collect();
         let init_status = |each: &Container| match each.restart_policy {
             Some(RestartPolicy::Always) => container_status(each, &state),
-            _ => ContainerStatus { ready: true, ..container_status(each, &ended(0, "Completed", "")) },
+            _ => ContainerStatus {
+                ready: true,
+                ..container_status(each, &ended(0, "Completed", ""))
+            },
         };
         status.init_container_statuses = pod.spec.init_containers.iter().map(init_status).collect();
     }

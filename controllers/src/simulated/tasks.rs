@@ -16,7 +16,10 @@ use super::plan::TaskState;
 const RESTART_DELAY: Duration = Duration::from_secs(1);
 
 /// What a task is given.
-#[cfg_attr(not(feature = "openshift"), allow(dead_code, reason = "only the deployer is a task"))]
+#[cfg_attr(
+    not(feature = "openshift"),
+    allow(dead_code, reason = "only the deployer is a task")
+)]
 pub(crate) struct TaskContext {
     /// The pod that it runs for.
     pub(crate) pod: Pod,
@@ -26,10 +29,12 @@ pub(crate) struct TaskContext {
 
 /// The program of an image. An error fails the pod, as an exit code would.
 ///
-/// It is dropped when its pod ends or goes, and started again from the top after a restart of the process.
+/// It is dropped when its pod ends or goes, and started again from the top after a restart of the
+/// process.
 pub(crate) type PodTask = fn(TaskContext) -> BoxFuture<'static, Result<()>>;
 
-/// The tasks that simulated nodes know, by image. Give it to the app after the simulated nodes' own bundle.
+/// The tasks that simulated nodes know, by image. Give it to the app after the simulated nodes' own
+/// bundle.
 #[derive(Clone, Default)]
 pub(crate) struct PodTasks(pub(crate) BTreeMap<String, PodTask>);
 
@@ -45,7 +50,10 @@ pub(super) struct Runs(Arc<Mutex<BTreeMap<String, (TaskState, AbortHandle)>>>);
 
 impl Runs {
     pub(super) fn state(&self, pod: &Pod) -> TaskState {
-        self.0.lock().get(pod.uid()).map_or(TaskState::NotStarted, |(state, _)| state.clone())
+        self.0
+            .lock()
+            .get(pod.uid())
+            .map_or(TaskState::NotStarted, |(state, _)| state.clone())
     }
 
     pub(super) fn start(&self, task: PodTask, context: TaskContext, trigger: &Trigger<Pod>) {

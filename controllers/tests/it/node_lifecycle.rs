@@ -8,7 +8,8 @@ use trimtab::testing::{Fault, Simulation, TestCluster};
 use trimtab_api::{Node, Pod, PodPhase};
 
 async fn cluster() -> Result<TestCluster> {
-    let cluster = TestCluster::start(App::new("test").with(trimtab_controllers::builtins())).await?;
+    let cluster =
+        TestCluster::start(App::new("test").with(trimtab_controllers::builtins())).await?;
     for name in ["beating", "silent"] {
         cluster.client().create(&Node::ready(name, [])).await?;
     }
@@ -44,10 +45,18 @@ fn heartbeat_of(node: &str, count: u32) -> serde_json::Value {
 /// The ready nodes and the pending pods, after some seconds.
 async fn after(cluster: &TestCluster, seconds: u64) -> Result<String> {
     cluster.advance(Duration::from_secs(seconds)).await;
-    let (nodes, pods) =
-        (Node::client(cluster).list(Query::all()).await?, Pod::client(cluster).list(Query::all()).await?);
-    let ready = nodes.iter().filter(|node| node.is_ready()).map(Object::name);
-    let pending = pods.iter().filter(|pod| pod.status.phase == PodPhase::Pending).map(Object::name);
+    let (nodes, pods) = (
+        Node::client(cluster).list(Query::all()).await?,
+        Pod::client(cluster).list(Query::all()).await?,
+    );
+    let ready = nodes
+        .iter()
+        .filter(|node| node.is_ready())
+        .map(Object::name);
+    let pending = pods
+        .iter()
+        .filter(|pod| pod.status.phase == PodPhase::Pending)
+        .map(Object::name);
     Ok(ready.chain(pending).collect::<Vec<_>>().join(" "))
 }
 
@@ -70,17 +79,21 @@ async fn only_a_node_that_had_a_heartbeat_loses_it_and_then_its_pods() -> Result
 #[tokio::test(start_paused = true)]
 async fn the_pods_of_a_deleted_node_fail() -> Result<()> {
     let cluster = cluster().await?;
-    Node::client(&cluster).delete(&*cluster.get("beating").await?).await?;
+    Node::client(&cluster)
+        .delete(&*cluster.get("beating").await?)
+        .await?;
     assert_eq!(after(&cluster, 41).await?, "silent d e");
-    assert_eq!(cluster.get::<Pod>("c").await?.status.phase, PodPhase::Failed);
+    assert_eq!(
+        cluster.get::<Pod>("c").await?.status.phase,
+        PodPhase::Failed
+    );
     Ok(())
 }
 
 #[test]
 fn simulation_of_a_lost_node_evicts_only_the_pod_that_does_not_tolerate_it() {
     let pod = |name: &str, tolerations| {
-        let spec =
-            json!({"nodeName": "beating", "tolerations": tolerations, "containers": [{"name": "c", "image": "i"}]});
+        let spec = json!({"nodeName": "beating", "tolerations": tolerations, "containers": [{"name": "c", "image": "i"}]});
         json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec})
     };
     Simulation::new(App::new("test").with(trimtab_controllers::builtins()))
@@ -91,10 +104,21 @@ fn simulation_of_a_lost_node_evicts_only_the_pod_that_does_not_tolerate_it() {
         .apply(heartbeat(0))
         .advance(Duration::from_secs(600))
         .act("remove what no agent will", |cluster| async move {
-            let (pods, node) = (Pod::client(&cluster), Node::client(&cluster).get("beating").await?.unwrap());
+            let (pods, node) = (
+                Pod::client(&cluster),
+                Node::client(&cluster).get("beating").await?.unwrap(),
+            );
             let left = pods.list(Query::all()).await?.items;
-            assert_eq!((node.is_ready(), Vec::from_iter(left.iter().map(Object::name))), (false, vec!["stays"]));
-            Ok(pods.delete_with(&left[0], trimtab::DeleteOptions::at_once()).await?)
+            assert_eq!(
+                (
+                    node.is_ready(),
+                    Vec::from_iter(left.iter().map(Object::name))
+                ),
+                (false, vec!["stays"])
+            );
+            Ok(pods
+                .delete_with(&left[0], trimtab::DeleteOptions::at_once())
+                .await?)
         })
         .without(Fault::Recreation)
         .run()
@@ -109,15 +133,19 @@ struct Fleet {
 
 impl Fleet {
     async fn of(nodes: u32) -> Result<Self> {
-        let cluster = TestCluster::start(App::new("test").with(trimtab_controllers::builtins())).await?;
+        let cluster =
+            TestCluster::start(App::new("test").with(trimtab_controllers::builtins())).await?;
         for name in (0..nodes).map(|number| format!("n{number}")) {
             cluster.client().create(&Node::ready(&name, [])).await?;
-            let tolerations = json!([{"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 0}]);
-            let spec =
-                json!({"nodeName": name, "tolerations": tolerations, "containers": [{"name": "c", "image": "i"}]});
+            let tolerations =
+                json!([{"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 0}]);
+            let spec = json!({"nodeName": name, "tolerations": tolerations, "containers": [{"name": "c", "image": "i"}]});
             cluster.apply(json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec})).await?;
         }
-        let mut fleet = Self { cluster, seconds: 0 };
+        let mut fleet = Self {
+            cluster,
+            seconds: 0,
+        };
         fleet.pods_after(10, nodes).await?;
         Ok(fleet)
     }
@@ -127,14 +155,26 @@ impl Fleet {
         for _ in 0..seconds {
             if self.seconds % 10 < living {
                 let name = format!("n{}", self.seconds % 10);
-                self.cluster.apply(heartbeat_of(&name, self.seconds)).await?;
-                let (node, ready) = (self.cluster.get::<Node>(name.as_str()).await?, Node::ready(&name, []).status);
-                self.cluster.client().update_status(&*node, |status| status.clone_from(&ready)).await?;
+                self.cluster
+                    .apply(heartbeat_of(&name, self.seconds))
+                    .await?;
+                let (node, ready) = (
+                    self.cluster.get::<Node>(name.as_str()).await?,
+                    Node::ready(&name, []).status,
+                );
+                self.cluster
+                    .client()
+                    .update_status(&*node, |status| status.clone_from(&ready))
+                    .await?;
             }
             self.cluster.advance(Duration::from_secs(1)).await;
             self.seconds += 1;
         }
-        Ok(Pod::client(&self.cluster).list(Query::all()).await?.items.len())
+        Ok(Pod::client(&self.cluster)
+            .list(Query::all())
+            .await?
+            .items
+            .len())
     }
 }
 

@@ -15,7 +15,12 @@ pub fn binary() -> OsString {
 }
 
 pub fn example(name: &str) -> String {
-    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("manifests").join(name)).unwrap()
+    std::fs::read_to_string(
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("manifests")
+            .join(name),
+    )
+    .unwrap()
 }
 
 pub struct Store {
@@ -31,7 +36,10 @@ pub struct Settled {
 
 impl Store {
     pub fn new(nodes: u32) -> Self {
-        Self { folder: TempDir::new().unwrap(), nodes }
+        Self {
+            folder: TempDir::new().unwrap(),
+            nodes,
+        }
     }
 
     pub fn data_dir(&self) -> PathBuf {
@@ -42,8 +50,20 @@ impl Store {
         let file = self.folder.path().join("manifests.yaml");
         std::fs::write(&file, manifests).unwrap();
         let mut command = Command::new(binary());
-        command.args(["run", "--until-settled", "--timeout", "300s", "-o", "json", "--listen", "127.0.0.1:0"]);
-        command.args(["--simulated-nodes", &self.nodes.to_string()]).arg("--data-dir").arg(self.data_dir());
+        command.args([
+            "run",
+            "--until-settled",
+            "--timeout",
+            "300s",
+            "-o",
+            "json",
+            "--listen",
+            "127.0.0.1:0",
+        ]);
+        command
+            .args(["--simulated-nodes", &self.nodes.to_string()])
+            .arg("--data-dir")
+            .arg(self.data_dir());
         command.arg("-f").arg(file).stdin(Stdio::null());
         command
     }
@@ -51,8 +71,13 @@ impl Store {
     pub fn settle(&self, manifests: &str) -> Settled {
         let output = self.command(manifests).output().unwrap();
         let errors = String::from_utf8_lossy(&output.stderr).into_owned();
-        let list: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|error| panic!("{error}\n{errors}"));
-        Settled { code: output.status.code(), errors, items: list["items"].as_array().unwrap().clone() }
+        let list: Value = serde_json::from_slice(&output.stdout)
+            .unwrap_or_else(|error| panic!("{error}\n{errors}"));
+        Settled {
+            code: output.status.code(),
+            errors,
+            items: list["items"].as_array().unwrap().clone(),
+        }
     }
 
     pub fn succeed(&self, manifests: &str) -> Settled {
@@ -64,7 +89,12 @@ impl Store {
 
 impl Settled {
     pub fn all<K: Resource + DeserializeOwned>(&self) -> Vec<K> {
-        let items = self.items.iter().filter(|item| item["kind"] == K::kind().name());
-        items.map(|item| serde_json::from_value(item.clone()).unwrap()).collect()
+        let items = self
+            .items
+            .iter()
+            .filter(|item| item["kind"] == K::kind().name());
+        items
+            .map(|item| serde_json::from_value(item.clone()).unwrap())
+            .collect()
     }
 }

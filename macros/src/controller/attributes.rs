@@ -48,8 +48,14 @@ pub(super) enum Retry {
 
 impl FromMeta for Retry {
     fn from_meta(meta: &Meta) -> darling::Result<Self> {
-        let only = meta.require_list().and_then(|list| list.parse_args::<Meta>()).ok();
-        let name = only.as_ref().and_then(|only| only.path().get_ident()).map(Ident::to_string);
+        let only = meta
+            .require_list()
+            .and_then(|list| list.parse_args::<Meta>())
+            .ok();
+        let name = only
+            .as_ref()
+            .and_then(|only| only.path().get_ident())
+            .map(Ident::to_string);
         match (name.as_deref(), &only) {
             (Some("always"), Some(Meta::Path(_))) => Ok(Self::Always),
             (Some("never"), Some(Meta::Path(_))) => Ok(Self::Limit(0)),
@@ -82,7 +88,9 @@ pub(super) struct Count(pub(super) u32);
 impl FromMeta for Count {
     fn from_value(value: &Lit) -> darling::Result<Self> {
         let count = u32::from_value(value).ok().filter(|count| *count > 0);
-        count.map(Self).ok_or_else(|| error_at(value, "give a whole number from 1 up"))
+        count
+            .map(Self)
+            .ok_or_else(|| error_at(value, "give a whole number from 1 up"))
     }
 }
 
@@ -109,19 +117,38 @@ pub(super) struct Period {
 
 impl FromMeta for Period {
     fn from_value(value: &Lit) -> darling::Result<Self> {
-        let millis = if let Lit::Str(text) = value { millis(&text.value()) } else { None };
-        let millis =
-            millis.ok_or_else(|| error_at(value, r#"give a time above zero in ms, s, m, h or d, such as "1m30s""#))?;
-        Ok(Self { millis, written: value.clone() })
+        let millis = if let Lit::Str(text) = value {
+            millis(&text.value())
+        } else {
+            None
+        };
+        let millis = millis.ok_or_else(|| {
+            error_at(
+                value,
+                r#"give a time above zero in ms, s, m, h or d, such as "1m30s""#,
+            )
+        })?;
+        Ok(Self {
+            millis,
+            written: value.clone(),
+        })
     }
 }
 
 fn millis(mut text: &str) -> Option<u64> {
-    const UNITS: [(&str, u64); 5] = [("ms", 1), ("s", 1000), ("m", 60_000), ("h", 3_600_000), ("d", 86_400_000)];
+    const UNITS: [(&str, u64); 5] = [
+        ("ms", 1),
+        ("s", 1000),
+        ("m", 60_000),
+        ("h", 3_600_000),
+        ("d", 86_400_000),
+    ];
     let mut total = 0_u64;
     while !text.is_empty() {
         let (number, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
-        let (rest, unit) = UNITS.iter().find_map(|(name, unit)| Some((rest.strip_prefix(name)?, unit)))?;
+        let (rest, unit) = UNITS
+            .iter()
+            .find_map(|(name, unit)| Some((rest.strip_prefix(name)?, unit)))?;
         total = total.checked_add(number.parse::<u64>().ok()?.checked_mul(*unit)?)?;
         text = rest;
     }
@@ -143,7 +170,9 @@ impl Parse for Word {
         if input.peek(LitStr) {
             return input.parse().map(Self);
         }
-        input.parse::<Ident>().map(|name| Self(LitStr::new(&name.to_string(), name.span())))
+        input
+            .parse::<Ident>()
+            .map(|name| Self(LitStr::new(&name.to_string(), name.span())))
     }
 }
 
@@ -153,7 +182,23 @@ mod tests {
 
     #[test]
     fn periods_add_their_parts() {
-        assert_eq!(["5ms", "2m", "1h30m", "1d1s"].map(millis), [5, 120_000, 5_400_000, 86_401_000].map(Some));
-        assert_eq!(["", "5", "s", "0s", "1.5s", "1 s", "2w", "99999999999999999d"].map(millis), [None; 8]);
+        assert_eq!(
+            ["5ms", "2m", "1h30m", "1d1s"].map(millis),
+            [5, 120_000, 5_400_000, 86_401_000].map(Some)
+        );
+        assert_eq!(
+            [
+                "",
+                "5",
+                "s",
+                "0s",
+                "1.5s",
+                "1 s",
+                "2w",
+                "99999999999999999d"
+            ]
+            .map(millis),
+            [None; 8]
+        );
     }
 }

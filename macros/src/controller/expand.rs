@@ -15,15 +15,26 @@ pub(super) fn all(controller: &Controller, resource: &Path, fields: &[Field]) ->
     let (ty, name, description) = (&input.ident, controller.name(), description(&input.attrs));
     let (parameters, arguments, bounds) = input.generics.split_for_impl();
     let (settings, pacing) = (settings(options), pacing(options));
-    let access = fields.iter().filter(|field| field.is_capability()).map(|field| {
-        let (ty, options) = (field.ty, field_options(field));
-        quote!(<#ty as #runtime::Capability<#resource>>::access(#options))
-    });
-    let policy = if let Some(Retry::Policy(policy)) = &options.retry { Some(policy) } else { None }.into_iter();
+    let access = fields
+        .iter()
+        .filter(|field| field.is_capability())
+        .map(|field| {
+            let (ty, options) = (field.ty, field_options(field));
+            quote!(<#ty as #runtime::Capability<#resource>>::access(#options))
+        });
+    let policy = if let Some(Retry::Policy(policy)) = &options.retry {
+        Some(policy)
+    } else {
+        None
+    }
+    .into_iter();
     let (only, priority) = (options.only.iter(), options.priority.iter());
     let values = fields.iter().map(|field| value(field, resource));
     let wakes = fields.iter().flat_map(|Field { name, options, .. }| {
-        options.wakes.iter().map(move |keys_for| quote!(wiring.wakes(&controller.#name, #keys_for);))
+        options
+            .wakes
+            .iter()
+            .map(move |keys_for| quote!(wiring.wakes(&controller.#name, #keys_for);))
     });
     quote! {
         #[automatically_derived]
@@ -64,9 +75,16 @@ fn settings(options: &ControllerOptions) -> TokenStream {
             quote!(Function(#name))
         }
     });
-    let (finalizer, labels, fields) = (options.finalizer.iter(), options.labels.iter(), options.fields.iter());
+    let (finalizer, labels, fields) = (
+        options.finalizer.iter(),
+        options.labels.iter(),
+        options.fields.iter(),
+    );
     let (resync, timeout) = (options.resync.iter(), options.timeout.iter());
-    let workers = options.workers.iter().map(|count| Literal::u32_unsuffixed(count.0));
+    let workers = options
+        .workers
+        .iter()
+        .map(|count| Literal::u32_unsuffixed(count.0));
     quote! {
         #(spec.retry = #runtime::RetryPolicy::#retry;)*
         #(spec.finalizer = ::core::option::Option::Some(#finalizer);)*
@@ -76,9 +94,20 @@ fn settings(options: &ControllerOptions) -> TokenStream {
 }
 
 fn pacing(options: &ControllerOptions) -> TokenStream {
-    let (min, max) = (options.backoff.iter().flat_map(|b| &b.min), options.backoff.iter().flat_map(|b| &b.max));
-    let per_second = options.rate.iter().flat_map(|rate| &rate.per_second).map(|rate| rate.0);
-    let burst = options.rate.iter().flat_map(|rate| &rate.burst).map(|burst| burst.0);
+    let (min, max) = (
+        options.backoff.iter().flat_map(|b| &b.min),
+        options.backoff.iter().flat_map(|b| &b.max),
+    );
+    let per_second = options
+        .rate
+        .iter()
+        .flat_map(|rate| &rate.per_second)
+        .map(|rate| rate.0);
+    let burst = options
+        .rate
+        .iter()
+        .flat_map(|rate| &rate.burst)
+        .map(|burst| burst.0);
     quote! {
         #(spec.pacing.min_backoff = #min;)* #(spec.pacing.max_backoff = #max;)*
         #(spec.pacing.per_second = #per_second;)* #(spec.pacing.burst = #burst;)*
@@ -103,13 +132,22 @@ fn value(field: &Field, resource: &Path) -> TokenStream {
 }
 
 fn field_options(Field { options, .. }: &Field) -> TokenStream {
-    let text = |text: &Option<Verbatim>| text.as_ref().map_or(quote!(""), ToTokens::to_token_stream);
+    let text =
+        |text: &Option<Verbatim>| text.as_ref().map_or(quote!(""), ToTokens::to_token_stream);
     let words = |list: &Option<List<Word>>| {
         let words = list.iter().flat_map(|list| &list.0).map(|word| &word.0);
         quote!(&[#(#words),*])
     };
-    let (labels, fields, component) = (text(&options.labels), text(&options.fields), text(&options.component));
-    let (verbs, subresources, runtime) = (words(&options.verbs), words(&options.subresources), runtime());
+    let (labels, fields, component) = (
+        text(&options.labels),
+        text(&options.fields),
+        text(&options.component),
+    );
+    let (verbs, subresources, runtime) = (
+        words(&options.verbs),
+        words(&options.subresources),
+        runtime(),
+    );
     quote!(&#runtime::FieldOptions {
         labels: #labels, fields: #fields, verbs: #verbs, subresources: #subresources, component: #component,
     })

@@ -31,14 +31,18 @@ impl<'a> Controller<'a> {
             };
             fields.into_iter().map(read).collect()
         });
-        Self { input, options, fields }
+        Self {
+            input,
+            options,
+            fields,
+        }
     }
 
     pub(super) fn name(&self) -> String {
-        self.options
-            .name
-            .as_ref()
-            .map_or_else(|| names::kebab_case(&self.input.ident.unraw().to_string()), LitStr::value)
+        self.options.name.as_ref().map_or_else(
+            || names::kebab_case(&self.input.ident.unraw().to_string()),
+            LitStr::value,
+        )
     }
 }
 

@@ -39,7 +39,9 @@ pub(super) struct Target(pub(super) FieldPath);
 impl FromMeta for Target {
     fn from_expr(expr: &Expr) -> darling::Result<Self> {
         match expr {
-            Expr::Path(path) if path.path.is_ident("self") => Ok(Self(FieldPath { steps: Vec::new() })),
+            Expr::Path(path) if path.path.is_ident("self") => {
+                Ok(Self(FieldPath { steps: Vec::new() }))
+            }
             _ => FieldPath::from_expr(expr).map(Self),
         }
     }
@@ -55,9 +57,15 @@ impl Parse for Within {
     fn parse(input: ParseStream) -> syn::Result<Self> {
         let path = input.parse()?;
         if input.parse::<Option<Token![:]>>()?.is_none() {
-            return Err(syn::Error::new_spanned(path, "give the type of this field too, as in `within(scale: Scale)`"));
+            return Err(syn::Error::new_spanned(
+                path,
+                "give the type of this field too, as in `within(scale: Scale)`",
+            ));
         }
-        Ok(Self { path, ty: input.parse()? })
+        Ok(Self {
+            path,
+            ty: input.parse()?,
+        })
     }
 }
 
@@ -70,6 +78,12 @@ pub(super) struct Lack {
 impl Parse for Lack {
     fn parse(input: ParseStream) -> syn::Result<Self> {
         let path = input.parse()?;
-        Ok(Self { path, value: input.parse::<Option<Token![=]>>()?.map(|_| input.parse()).transpose()? })
+        Ok(Self {
+            path,
+            value: input
+                .parse::<Option<Token![=]>>()?
+                .map(|_| input.parse())
+                .transpose()?,
+        })
     }
 }

@@ -10,7 +10,11 @@ use crate::input::{option, runtime};
 
 pub(super) fn all(conversion: &Conversion, hub: &Path) -> TokenStream {
     let (name, options, runtime) = (&conversion.input.ident, &conversion.options, runtime());
-    let down = if conversion.is_enum() { variants::down(conversion, hub) } else { fields::down(conversion, hub) };
+    let down = if conversion.is_enum() {
+        variants::down(conversion, hub)
+    } else {
+        fields::down(conversion, hub)
+    };
     let after_down = options.after_down.iter();
     let up = match options.one_way.is_present() {
         true if conversion.is_enum() => TokenStream::new(),
@@ -37,7 +41,11 @@ pub(super) fn all(conversion: &Conversion, hub: &Path) -> TokenStream {
 
 fn up_impl(conversion: &Conversion, hub: &Path) -> TokenStream {
     let (name, runtime) = (&conversion.input.ident, runtime());
-    let up = if conversion.is_enum() { variants::up(conversion, hub) } else { fields::up(conversion, hub) };
+    let up = if conversion.is_enum() {
+        variants::up(conversion, hub)
+    } else {
+        fields::up(conversion, hub)
+    };
     let before_up = conversion.options.before_up.iter();
     quote! {
         #[automatically_derived]
@@ -54,7 +62,11 @@ fn up_impl(conversion: &Conversion, hub: &Path) -> TokenStream {
 /// Says whether the type has, at any depth, a field that the hub lacks.
 fn own_fields(conversion: &Conversion) -> TokenStream {
     let (name, runtime) = (&conversion.input.ident, runtime());
-    let direct = !conversion.is_enum() && conversion.members.iter().any(|member| member.target.is_none());
+    let direct = !conversion.is_enum()
+        && conversion
+            .members
+            .iter()
+            .any(|member| member.target.is_none());
     let types = conversion.members.iter().filter_map(|member| member.ty);
     quote! {
         #[automatically_derived]
@@ -69,7 +81,10 @@ pub(super) fn version(conversion: &Conversion, hub: &Path) -> Option<TokenStream
     let version = options.version.as_ref()?;
     let (group, kinds) = (option(options.group.as_ref()), &options.kind);
     let (flat, lenient) = (options.flat.is_present(), options.lenient.is_present());
-    let status = conversion.member("status").filter(|_| !lenient).map(status_has_no_own_fields);
+    let status = conversion
+        .member("status")
+        .filter(|_| !lenient)
+        .map(status_has_no_own_fields);
     Some(quote! {
         #status
 

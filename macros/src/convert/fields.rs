@@ -1,4 +1,5 @@
-//! The conversion of a struct. The hub is built by exhaustive literals, so that a new field cannot be missed.
+//! The conversion of a struct. The hub is built by exhaustive literals, so that a new field cannot
+//! be missed.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
@@ -32,26 +33,50 @@ pub(super) fn up(conversion: &Conversion, hub: &Path) -> TokenStream {
     // What lacks comes first, so that its expression can still read the fields of `old`.
     let mut bindings = Vec::new();
     for (place, lack) in conversion.lacks().enumerate() {
-        let (name, value) = (format_ident!("lacking_{place}"), lacking(conversion, hub, lack));
+        let (name, value) = (
+            format_ident!("lacking_{place}"),
+            lacking(conversion, hub, lack),
+        );
         bindings.push(quote!(let #name = #value;));
         values.push((&lack.path, quote!(#name)));
     }
     for (member, path) in conversion.mapped() {
         let (name, getter) = (member.name, path.getter(hub));
         let converted = member_up(member, quote!(old.#name), quote!(previous));
-        values.push((path, quote!({ let previous = previous.and_then(#getter); #converted })));
+        values.push((
+            path,
+            quote!({ let previous = previous.and_then(#getter); #converted }),
+        ));
     }
     // A field that the hub lacks is read by nobody else.
-    let unread = conversion.members.iter().filter(|member| member.target.is_none()).map(|member| member.name);
-    let built = Literal { conversion, hub, values }.at(&FieldPath { steps: Vec::new() });
+    let unread = conversion
+        .members
+        .iter()
+        .filter(|member| member.target.is_none())
+        .map(|member| member.name);
+    let built = Literal {
+        conversion,
+        hub,
+        values,
+    }
+    .at(&FieldPath { steps: Vec::new() });
     quote!({ #(let _ = &old.#unread;)* #(#bindings)* #built })
 }
 
-/// For a one-way conversion: code that is never run, and compiles only if each field of the hub is mentioned.
+/// For a one-way conversion: code that is never run, and compiles only if each field of the hub is
+/// mentioned.
 pub(super) fn mention_all(conversion: &Conversion, hub: &Path) -> TokenStream {
     let runtime = runtime();
-    let values = conversion.places().map(|path| (path, quote!(#runtime::any_value()?))).collect();
-    let built = Literal { conversion, hub, values }.at(&FieldPath { steps: Vec::new() });
+    let values = conversion
+        .places()
+        .map(|path| (path, quote!(#runtime::any_value()?)))
+        .collect();
+    let built = Literal {
+        conversion,
+        hub,
+        values,
+    }
+    .at(&FieldPath { steps: Vec::new() });
     quote!(const _: fn() -> ::core::option::Option<#hub> = || ::core::option::Option::Some(#built);)
 }
 
@@ -71,7 +96,10 @@ fn lacking(conversion: &Conversion, hub: &Path, Lack { path, value }: &Lack) -> 
 }
 
 fn type_at<'a>(conversion: &'a Conversion, hub: &'a Path, path: &FieldPath) -> &'a Path {
-    conversion.within().find(|within| within.path.names() == path.names()).map_or(hub, |within| &within.ty)
+    conversion
+        .within()
+        .find(|within| within.path.names() == path.names())
+        .map_or(hub, |within| &within.ty)
 }
 
 /// Builds the hub from the values of its places.
@@ -84,12 +112,18 @@ struct Literal<'a> {
 impl Literal<'_> {
     fn at(&self, place: &FieldPath) -> TokenStream {
         let depth = place.steps.len();
-        let mut below: Vec<_> = self.values.iter().filter(|(path, _)| path.starts_with(place)).collect();
+        let mut below: Vec<_> = self
+            .values
+            .iter()
+            .filter(|(path, _)| path.starts_with(place))
+            .collect();
         below.sort_by_key(|(path, _)| path.steps.len());
         match below.split_first() {
             Some(((path, whole), [])) if path.steps.len() == depth => whole.clone(),
             Some(((path, whole), parts)) if path.steps.len() == depth => {
-                let parts = parts.iter().map(|(path, value)| assignment(&path.steps[depth..], value));
+                let parts = parts
+                    .iter()
+                    .map(|(path, value)| assignment(&path.steps[depth..], value));
                 let (runtime, typed) = (runtime(), place.getter(self.hub));
                 quote!({ let mut whole = #runtime::same_type(#typed, #whole); #(#parts)* whole })
             }
@@ -97,11 +131,19 @@ impl Literal<'_> {
         }
     }
 
-    fn spelled_out(&self, place: &FieldPath, children: impl Iterator<Item = FieldPath>) -> TokenStream {
+    fn spelled_out(
+        &self,
+        place: &FieldPath,
+        children: impl Iterator<Item = FieldPath>,
+    ) -> TokenStream {
         let mut seen = Vec::new();
         let mut fields = Vec::new();
         for child in children {
-            let Some(Step { name, optional }) = child.steps.last().filter(|_| !seen.contains(&child.names())) else {
+            let Some(Step { name, optional }) = child
+                .steps
+                .last()
+                .filter(|_| !seen.contains(&child.names()))
+            else {
                 continue;
             };
             seen.push(child.names());

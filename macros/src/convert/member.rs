@@ -20,7 +20,11 @@ pub(super) fn member_down(member: &Member, value: impl ToTokens) -> TokenStream 
 }
 
 /// The hub's value, from one member's and an `Option` of a reference to the previous one.
-pub(super) fn member_up(member: &Member, value: impl ToTokens, previous: impl ToTokens) -> TokenStream {
+pub(super) fn member_up(
+    member: &Member,
+    value: impl ToTokens,
+    previous: impl ToTokens,
+) -> TokenStream {
     let (runtime, ty, json_name) = (runtime(), member.ty, &member.json_name);
     let converted = match &member.options.with {
         Some(with) => {
@@ -31,7 +35,9 @@ pub(super) fn member_up(member: &Member, value: impl ToTokens, previous: impl To
             });
             quote_spanned!(with.span()=> #with::up(#value, #previous))
         }
-        None => quote_spanned!(member.name.span()=> #runtime::pair::<#ty, _>(#previous).up(#value, #previous)),
+        None => {
+            quote_spanned!(member.name.span()=> #runtime::pair::<#ty, _>(#previous).up(#value, #previous))
+        }
     };
     quote!(#runtime::at(#json_name, #converted)?)
 }

@@ -29,44 +29,80 @@ pub(super) struct Member<'a> {
 
 impl<'a> Conversion<'a> {
     pub(super) fn read(input: &'a DeriveInput, errors: &mut Errors) -> Self {
-        let mut conversion = Self { input, options: errors.read("convert", &input.attrs), members: Vec::new() };
+        let mut conversion = Self {
+            input,
+            options: errors.read("convert", &input.attrs),
+            members: Vec::new(),
+        };
         match &input.data {
             Data::Struct(data) if !matches!(data.fields, Fields::Unnamed(_)) => {
-                for (name, field) in data.fields.iter().filter_map(|field| Some((field.ident.as_ref()?, field))) {
+                for (name, field) in data
+                    .fields
+                    .iter()
+                    .filter_map(|field| Some((field.ident.as_ref()?, field)))
+                {
                     conversion.add(name, Some(&field.ty), &field.attrs, errors);
                 }
             }
             Data::Enum(data) => {
                 for variant in &data.variants {
                     if variant.fields.len() > 1 || matches!(variant.fields, Fields::Named(_)) {
-                        errors.at(&variant.fields, "put these fields in a struct that derives `Convert`");
+                        errors.at(
+                            &variant.fields,
+                            "put these fields in a struct that derives `Convert`",
+                        );
                     }
                     let ty = variant.fields.iter().next().map(|field| &field.ty);
                     conversion.add(&variant.ident, ty, &variant.attrs, errors);
                 }
             }
-            _ => errors.at(&input.ident, "`Convert` needs an enum or a struct with named fields"),
+            _ => errors.at(
+                &input.ident,
+                "`Convert` needs an enum or a struct with named fields",
+            ),
         }
         conversion
     }
 
-    fn add(&mut self, name: &'a Ident, ty: Option<&'a Type>, attributes: &[Attribute], errors: &mut Errors) {
+    fn add(
+        &mut self,
+        name: &'a Ident,
+        ty: Option<&'a Type>,
+        attributes: &[Attribute],
+        errors: &mut Errors,
+    ) {
         let options = errors.read::<MemberOptions>("convert", attributes);
         let target = match &options.path {
             _ if options.hub_lacks.is_present() => None,
             Some(target) => Some(target.0.clone()),
-            None => {
-                options.lacks("path").then(|| FieldPath { steps: vec![Step { name: name.clone(), optional: None }] })
-            }
+            None => options.lacks("path").then(|| FieldPath {
+                steps: vec![Step {
+                    name: name.clone(),
+                    optional: None,
+                }],
+            }),
         };
         let json_name = self.json_name(name, &Serde::of(attributes));
-        self.members.push(Member { name, ty, options, json_name, target });
+        self.members.push(Member {
+            name,
+            ty,
+            options,
+            json_name,
+            target,
+        });
     }
 
     fn json_name(&self, name: &Ident, serde: &Serde) -> String {
         let attributes = &self.input.attrs;
-        let has_data = attributes.iter().any(|a| a.path().segments.last().is_some_and(|last| last.ident == "data"));
-        let camel_case = Serde::of(attributes).text("rename_all").map_or(has_data, |case| case.value() == "camelCase");
+        let has_data = attributes.iter().any(|a| {
+            a.path()
+                .segments
+                .last()
+                .is_some_and(|last| last.ident == "data")
+        });
+        let camel_case = Serde::of(attributes)
+            .text("rename_all")
+            .map_or(has_data, |case| case.value() == "camelCase");
         match serde.text("rename") {
             _ if serde.has("flatten") => String::new(),
             Some(renamed) => renamed.value(),
@@ -84,7 +120,9 @@ impl<'a> Conversion<'a> {
     }
 
     pub(super) fn mapped(&self) -> impl Iterator<Item = (&Member<'a>, &FieldPath)> {
-        self.members.iter().filter_map(|member| Some((member, member.target.as_ref()?)))
+        self.members
+            .iter()
+            .filter_map(|member| Some((member, member.target.as_ref()?)))
     }
 
     pub(super) fn lacks(&self) -> impl Iterator<Item = &Lack> {
@@ -97,6 +135,8 @@ impl<'a> Conversion<'a> {
 
     /// Every place in the hub that is mapped or lacking.
     pub(super) fn places(&self) -> impl Iterator<Item = &FieldPath> {
-        self.mapped().map(|(_, path)| path).chain(self.lacks().map(|lack| &lack.path))
+        self.mapped()
+            .map(|(_, path)| path)
+            .chain(self.lacks().map(|lack| &lack.path))
     }
 }

@@ -1,4 +1,5 @@
-//! The conversion of an enum. The hub is matched exhaustively, so that a new variant cannot be missed.
+//! The conversion of an enum. The hub is matched exhaustively, so that a new variant cannot be
+//! missed.
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
@@ -11,10 +12,16 @@ use crate::input::runtime;
 
 pub(super) fn down(conversion: &Conversion, hub: &Path) -> TokenStream {
     let runtime = runtime();
-    let mapped = conversion.mapped().enumerate().filter(|(place, (_, path))| {
-        // Of several names for one variant, the first is written.
-        !conversion.mapped().take(*place).any(|(_, earlier)| earlier.names() == path.names())
-    });
+    let mapped = conversion
+        .mapped()
+        .enumerate()
+        .filter(|(place, (_, path))| {
+            // Of several names for one variant, the first is written.
+            !conversion
+                .mapped()
+                .take(*place)
+                .any(|(_, earlier)| earlier.names() == path.names())
+        });
     let mapped = mapped.map(|(_, (member, path))| {
         let (name, converted) = (member.name, member_down(member, quote!(value)));
         match member.ty {

@@ -35,7 +35,10 @@ pub(crate) struct Rule {
 
 impl Rule {
     pub(super) fn immutable() -> Self {
-        Self { expression: "self == oldSelf".to_owned(), message: Some("cannot be changed".to_owned()) }
+        Self {
+            expression: "self == oldSelf".to_owned(),
+            message: Some("cannot be changed".to_owned()),
+        }
     }
 }
 
@@ -51,9 +54,15 @@ impl FromMeta for Rule {
         };
         match items.split_first() {
             Some((NestedMeta::Lit(Lit::Str(text)), rest)) if !text.value().trim().is_empty() => {
-                Ok(Self { expression: text.value(), message: Rest::from_list(rest)?.message })
+                Ok(Self {
+                    expression: text.value(),
+                    message: Rest::from_list(rest)?.message,
+                })
             }
-            _ => Err(error_at(meta, r#"a rule starts with its CEL: `rule("self.min <= self.max", message = "..")`"#)),
+            _ => Err(error_at(
+                meta,
+                r#"a rule starts with its CEL: `rule("self.min <= self.max", message = "..")`"#,
+            )),
         }
     }
 }
@@ -63,23 +72,37 @@ pub(crate) fn rules_attribute(rules: &[Rule]) -> TokenStream {
     if rules.is_empty() {
         return TokenStream::new();
     }
-    let rules = rules.iter().map(|Rule { expression, message }| {
-        let message = message.iter();
-        quote!({ "rule": #expression #(, "message": #message)* })
-    });
+    let rules = rules.iter().map(
+        |Rule {
+             expression,
+             message,
+         }| {
+            let message = message.iter();
+            quote!({ "rule": #expression #(, "message": #message)* })
+        },
+    );
     quote!(#[schemars(extend("x-kubernetes-validations" = [#(#rules),*]))])
 }
 
-/// The options in the `#[serde(..)]` attributes of something. Serde reports those that are malformed.
+/// The options in the `#[serde(..)]` attributes of something. Serde reports those that are
+/// malformed.
 pub(crate) struct Serde(Vec<Meta>);
 
 impl Serde {
     pub(crate) fn of(attributes: &[Attribute]) -> Self {
-        let lists = attributes.iter().filter(|attribute| attribute.path().is_ident("serde"));
-        let items =
-            lists.filter_map(|list| NestedMeta::parse_meta_list(list.meta.require_list().ok()?.tokens.clone()).ok());
-        let metas =
-            items.flatten().filter_map(|item| if let NestedMeta::Meta(meta) = item { Some(meta) } else { None });
+        let lists = attributes
+            .iter()
+            .filter(|attribute| attribute.path().is_ident("serde"));
+        let items = lists.filter_map(|list| {
+            NestedMeta::parse_meta_list(list.meta.require_list().ok()?.tokens.clone()).ok()
+        });
+        let metas = items.flatten().filter_map(|item| {
+            if let NestedMeta::Meta(meta) = item {
+                Some(meta)
+            } else {
+                None
+            }
+        });
         Self(metas.collect())
     }
 

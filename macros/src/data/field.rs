@@ -24,22 +24,36 @@ pub(crate) struct Conventions {
 
 impl Conventions {
     pub(crate) fn new(owner: &Ident, sparse: bool) -> Self {
-        Self { owner: owner.unraw(), sparse, functions: Vec::new(), flattened: Vec::new() }
+        Self {
+            owner: owner.unraw(),
+            sparse,
+            functions: Vec::new(),
+            flattened: Vec::new(),
+        }
     }
 
-    /// Rewrites fields, and gives the default that each declares. Metadata may be absent, and so may a status beside it.
+    /// Rewrites fields, and gives the default that each declares. Metadata may be absent, and so
+    /// may a status beside it.
     pub(crate) fn apply_all<'a>(
         &mut self,
         fields: impl IntoIterator<Item = &'a mut Field>,
         errors: &mut Errors,
     ) -> Vec<Option<TokenStream>> {
-        let is = |field: &Field, name: &str| field.ident.as_ref().is_some_and(|ident| ident == name);
+        let is =
+            |field: &Field, name: &str| field.ident.as_ref().is_some_and(|ident| ident == name);
         let mut fields: Vec<_> = fields.into_iter().collect();
-        let defaults = fields.iter_mut().map(|field| self.apply(field, errors)).collect();
-        let is_metadata =
-            |field: &Field| is(field, "metadata") && type_name(&field.ty).is_some_and(|ty| ty == "ObjectMeta");
+        let defaults = fields
+            .iter_mut()
+            .map(|field| self.apply(field, errors))
+            .collect();
+        let is_metadata = |field: &Field| {
+            is(field, "metadata") && type_name(&field.ty).is_some_and(|ty| ty == "ObjectMeta")
+        };
         if fields.iter().any(|field| is_metadata(field)) {
-            for field in fields.into_iter().filter(|field| is(field, "metadata") || is(field, "status")) {
+            for field in fields
+                .into_iter()
+                .filter(|field| is(field, "metadata") || is(field, "status"))
+            {
                 if !Serde::of(&field.attrs).has("default") {
                     field.attrs.push(syn::parse_quote!(#[serde(default)]));
                 }
@@ -50,7 +64,9 @@ impl Conventions {
 
     fn apply(&mut self, field: &mut Field, errors: &mut Errors) -> Option<TokenStream> {
         let options = errors.read::<FieldOptions>("field", &field.attrs);
-        field.attrs.retain(|attribute| !attribute.path().is_ident("field"));
+        field
+            .attrs
+            .retain(|attribute| !attribute.path().is_ident("field"));
         let serde = Serde::of(&field.attrs);
         check(field, &options, &serde, errors);
 
@@ -72,26 +88,52 @@ impl Conventions {
                 self.flattened.push(name);
             } else if !serde.has("skip") {
                 // Lets the runtime find the JSON name of a Rust path.
-                added.extend(serde.has("rename").then(|| quote!(#[schemars(extend("x-trimtab-field" = #name))])));
+                added.extend(
+                    serde
+                        .has("rename")
+                        .then(|| quote!(#[schemars(extend("x-trimtab-field" = #name))])),
+                );
                 if default.is_none() && !options.required.is_present() {
-                    added.extend(optional_by_type(field, &serde, options.default.is_some(), self.sparse));
+                    added.extend(optional_by_type(
+                        field,
+                        &serde,
+                        options.default.is_some(),
+                        self.sparse,
+                    ));
                 }
             }
         }
-        field.attrs.extend(Attribute::parse_outer.parse2(added).unwrap_or_default());
+        field
+            .attrs
+            .extend(Attribute::parse_outer.parse2(added).unwrap_or_default());
         default
     }
 
     /// The attributes for the type itself, and the functions that its fields' attributes name.
     pub(crate) fn finish(self) -> (TokenStream, TokenStream) {
-        let Self { functions, flattened, .. } = self;
+        let Self {
+            functions,
+            flattened,
+            ..
+        } = self;
         let marker = quote!(#[schemars(extend("x-trimtab-flattened" = [#(#flattened),*]))]);
-        (if flattened.is_empty() { TokenStream::new() } else { marker }, quote!(#(#functions)*))
+        (
+            if flattened.is_empty() {
+                TokenStream::new()
+            } else {
+                marker
+            },
+            quote!(#(#functions)*),
+        )
     }
 
     fn add_function(&mut self, field: &Field, value: impl ToTokens) -> Ident {
-        let (name, ty) = (format_ident!("__default_{}_of_{}", self.functions.len(), self.owner), &field.ty);
-        self.functions.push(quote!(#[allow(non_snake_case)] fn #name() -> #ty { #value }));
+        let (name, ty) = (
+            format_ident!("__default_{}_of_{}", self.functions.len(), self.owner),
+            &field.ty,
+        );
+        self.functions
+            .push(quote!(#[allow(non_snake_case)] fn #name() -> #ty { #value }));
         name
     }
 }
@@ -109,16 +151,34 @@ fn optional_by_type(field: &Field, serde: &Serde, has_default: bool, sparse: boo
         _ => return TokenStream::new(),
     };
     let default = (!has_default && !serde.has("default")).then(|| quote!(#[serde(default)]));
-    let is_empty = is_empty.filter(|_| !serde.has("skip_serializing_if") && !serde.has("skip_serializing")).into_iter();
+    let is_empty = is_empty
+        .filter(|_| !serde.has("skip_serializing_if") && !serde.has("skip_serializing"))
+        .into_iter();
     quote!(#default #(#[serde(skip_serializing_if = #is_empty)])*)
 }
 
 fn constraints(options: &FieldOptions) -> TokenStream {
     let mut added = bounds(quote!(range), &options.min, &options.max);
-    added.extend(bounds(quote!(length), &options.min_length, &options.max_length));
-    added.extend(options.pattern.iter().map(|pattern| quote!(#[schemars(regex(pattern = #pattern))])));
+    added.extend(bounds(
+        quote!(length),
+        &options.min_length,
+        &options.max_length,
+    ));
+    added.extend(
+        options
+            .pattern
+            .iter()
+            .map(|pattern| quote!(#[schemars(regex(pattern = #pattern))])),
+    );
     let immutable = options.immutable.is_present().then(Rule::immutable);
-    added.extend(rules_attribute(&options.rule.iter().cloned().chain(immutable).collect::<Vec<_>>()));
+    added.extend(rules_attribute(
+        &options
+            .rule
+            .iter()
+            .cloned()
+            .chain(immutable)
+            .collect::<Vec<_>>(),
+    ));
     if let Some(keys) = &options.keys {
         let keys = keys.0.iter().map(|key| key.unraw().to_string());
         added.extend(quote!(#[schemars(extend("x-trimtab-merge" = [#(#keys),*]))]));
@@ -130,7 +190,11 @@ fn constraints(options: &FieldOptions) -> TokenStream {
     added
 }
 
-fn bounds(name: TokenStream, min: &Option<impl ToTokens>, max: &Option<impl ToTokens>) -> TokenStream {
+fn bounds(
+    name: TokenStream,
+    min: &Option<impl ToTokens>,
+    max: &Option<impl ToTokens>,
+) -> TokenStream {
     if min.is_none() && max.is_none() {
         return TokenStream::new();
     }
@@ -140,20 +204,41 @@ fn bounds(name: TokenStream, min: &Option<impl ToTokens>, max: &Option<impl ToTo
 
 fn check(field: &Field, options: &Options<FieldOptions>, serde: &Serde, errors: &mut Errors) {
     if let Some(default) = options.written("default").filter(|_| serde.has("default")) {
-        errors.at(default, "`#[serde(default)]` gives this field a default too: keep one");
+        errors.at(
+            default,
+            "`#[serde(default)]` gives this field a default too: keep one",
+        );
     }
     if let Some(required) = options.written("required") {
         if options.default.is_some() || serde.has("default") {
-            errors.at(required, "a field with a default is not required: keep one of the two");
+            errors.at(
+                required,
+                "a field with a default is not required: keep one of the two",
+            );
         } else if type_name(&field.ty).is_some_and(|name| name == "Option") {
-            errors.at(required, "an `Option` is never required: use the type inside it");
+            errors.at(
+                required,
+                "an `Option` is never required: use the type inside it",
+            );
         }
     }
-    for later in ["keys", "set", "atomic"].iter().filter_map(|name| options.written(name)).skip(1) {
-        errors.at(later, "a field merges in one way: keep one of `keys(..)`, `set` and `atomic`");
-    }
-    if let Some(keys) = options.written("keys").filter(|_| options.keys.as_ref().is_some_and(|keys| keys.0.is_empty()))
+    for later in ["keys", "set", "atomic"]
+        .iter()
+        .filter_map(|name| options.written(name))
+        .skip(1)
     {
-        errors.at(keys, "name the fields that tell the items apart, such as `keys(name)`");
+        errors.at(
+            later,
+            "a field merges in one way: keep one of `keys(..)`, `set` and `atomic`",
+        );
+    }
+    if let Some(keys) = options
+        .written("keys")
+        .filter(|_| options.keys.as_ref().is_some_and(|keys| keys.0.is_empty()))
+    {
+        errors.at(
+            keys,
+            "name the fields that tell the items apart, such as `keys(name)`",
+        );
     }
 }

@@ -35,16 +35,34 @@ pub(crate) fn rewrite(arguments: TokenStream, mut item: DeriveInput) -> TokenStr
         Data::Struct(data) => {
             let values = conventions.apply_all(&mut data.fields, &mut errors);
             defaults = Some((data.fields.clone(), values));
-            added.extend((!serde.has("rename_all")).then(|| quote!(#[serde(rename_all = "camelCase")])));
-            added.extend((all_optional && !serde.has("default")).then(|| quote!(#[serde(default)])));
+            added.extend(
+                (!serde.has("rename_all")).then(|| quote!(#[serde(rename_all = "camelCase")])),
+            );
+            added
+                .extend((all_optional && !serde.has("default")).then(|| quote!(#[serde(default)])));
         }
         Data::Enum(data) => {
-            for default in ["default", "sparse"].iter().filter_map(|name| options.written(name)) {
-                errors.at(default, "an enum has no fields to default: mark a variant with `#[default]`");
+            for default in ["default", "sparse"]
+                .iter()
+                .filter_map(|name| options.written(name))
+            {
+                errors.at(
+                    default,
+                    "an enum has no fields to default: mark a variant with `#[default]`",
+                );
             }
             let marks_default = |attribute: &Attribute| attribute.path().is_ident("default");
-            derives.extend(data.variants.iter().flat_map(|v| &v.attrs).any(marks_default).then(|| quote!(Default)));
-            added.extend((!serde.has("rename_all_fields")).then(|| quote!(#[serde(rename_all_fields = "camelCase")])));
+            derives.extend(
+                data.variants
+                    .iter()
+                    .flat_map(|v| &v.attrs)
+                    .any(marks_default)
+                    .then(|| quote!(Default)),
+            );
+            added.extend(
+                (!serde.has("rename_all_fields"))
+                    .then(|| quote!(#[serde(rename_all_fields = "camelCase")])),
+            );
             rewrite_variants(data, &serde, &mut conventions, &mut errors);
         }
         Data::Union(_) => {
@@ -73,11 +91,19 @@ pub(crate) fn crate_attributes() -> TokenStream {
 }
 
 /// As in Kubernetes, a variant that is a value stays in PascalCase, and one that is a key is in camelCase.
-fn rewrite_variants(data: &mut DataEnum, serde: &Serde, conventions: &mut Conventions, errors: &mut Errors) {
-    let names_are_keys = !["tag", "untagged", "rename_all"].iter().any(|name| serde.has(name));
+fn rewrite_variants(
+    data: &mut DataEnum,
+    serde: &Serde,
+    conventions: &mut Conventions,
+    errors: &mut Errors,
+) {
+    let names_are_keys = !["tag", "untagged", "rename_all"]
+        .iter()
+        .any(|name| serde.has(name));
     for variant in &mut data.variants {
         conventions.apply_all(&mut variant.fields, errors);
-        if names_are_keys && !variant.fields.is_empty() && !Serde::of(&variant.attrs).has("rename") {
+        if names_are_keys && !variant.fields.is_empty() && !Serde::of(&variant.attrs).has("rename")
+        {
             let mut name = variant.ident.unraw().to_string();
             name.get_mut(..1).map(str::make_ascii_lowercase);
             variant.attrs.push(parse_quote!(#[serde(rename = #name)]));
@@ -86,21 +112,44 @@ fn rewrite_variants(data: &mut DataEnum, serde: &Serde, conventions: &mut Conven
 }
 
 fn written_derives(attributes: &[Attribute]) -> Vec<String> {
-    let lists = attributes.iter().filter(|attribute| attribute.path().is_ident("derive"));
-    let paths = lists.filter_map(|list| list.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated).ok());
-    paths.flatten().filter_map(|path| Some(path.segments.last()?.ident.to_string())).collect()
+    let lists = attributes
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("derive"));
+    let paths = lists.filter_map(|list| {
+        list.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated)
+            .ok()
+    });
+    paths
+        .flatten()
+        .filter_map(|path| Some(path.segments.last()?.ident.to_string()))
+        .collect()
 }
 
 /// `Default` with the declared defaults. It holds only if the other fields have one, and is no error otherwise.
-fn default_impl(item: &DeriveInput, fields: &Fields, values: &[Option<TokenStream>]) -> TokenStream {
+fn default_impl(
+    item: &DeriveInput,
+    fields: &Fields,
+    values: &[Option<TokenStream>],
+) -> TokenStream {
     let mut generics = item.generics.clone();
-    for (field, _) in fields.iter().zip(values).filter(|(_, value)| value.is_none()) {
+    for (field, _) in fields
+        .iter()
+        .zip(values)
+        .filter(|(_, value)| value.is_none())
+    {
         let ty = &field.ty;
         // The lifetime defers the bound to where it is used.
-        generics.make_where_clause().predicates.push(parse_quote!(for<'deferred> #ty: ::core::default::Default));
+        generics
+            .make_where_clause()
+            .predicates
+            .push(parse_quote!(for<'deferred> #ty: ::core::default::Default));
     }
     let (parameters, arguments, bounds) = generics.split_for_impl();
-    let values = values.iter().map(|value| value.clone().unwrap_or(quote!(::core::default::Default::default())));
+    let values = values.iter().map(|value| {
+        value
+            .clone()
+            .unwrap_or(quote!(::core::default::Default::default()))
+    });
     let (name, members) = (&item.ident, fields.members());
     quote! {
         #[automatically_derived]

@@ -12,7 +12,11 @@ use crate::input::{description, inside_option, option, runtime};
 
 pub(super) fn all(resource: &Resource, metadata: &Type) -> TokenStream {
     let (name, runtime) = (&resource.input.ident, runtime());
-    let (wire, status, declaration) = (wire::impls(resource), status(resource), declaration(resource));
+    let (wire, status, declaration) = (
+        wire::impls(resource),
+        status(resource),
+        declaration(resource),
+    );
     let selectable = resource.selectable().map(|path| path.dotted());
     quote! {
         const _: () = {
@@ -65,11 +69,22 @@ fn status(resource: &Resource) -> Option<TokenStream> {
 fn declaration(resource: &Resource) -> TokenStream {
     let (name, options, runtime) = (&resource.input.ident, &resource.options, runtime());
     let spec = plain_facts(resource);
-    let versions = options.also.iter().flat_map(|list| &list.0).map(|ty| quote_spanned!(ty.span()=> .also::<#ty>()));
-    let columns = options.column.iter().map(|column| self::column(column, name));
+    let versions = options
+        .also
+        .iter()
+        .flat_map(|list| &list.0)
+        .map(|ty| quote_spanned!(ty.span()=> .also::<#ty>()));
+    let columns = options
+        .column
+        .iter()
+        .map(|column| self::column(column, name));
     let selectable = resource.selectable().map(|path| path.checked(name));
     let scale = options.scale.as_ref().map(|scale| self::scale(scale, name));
-    let (default, validate, hooks) = (options.default.iter(), options.validate.iter(), &options.hooks);
+    let (default, validate, hooks) = (
+        options.default.iter(),
+        options.validate.iter(),
+        &options.hooks,
+    );
     quote! {
         #runtime::Declaration::<Self>::new(#spec)
             #(#versions)* #(#columns)* #(.selectable(#selectable))* #scale
@@ -80,11 +95,22 @@ fn declaration(resource: &Resource) -> TokenStream {
 
 fn plain_facts(resource: &Resource) -> TokenStream {
     let (options, runtime) = (&resource.options, runtime());
-    let (group, version, kind, plural) = (resource.group(), resource.version(), resource.kind(), resource.plural());
+    let (group, version, kind, plural) = (
+        resource.group(),
+        resource.version(),
+        resource.kind(),
+        resource.plural(),
+    );
     let (short, category) = (&options.short, &options.category);
-    let (namespaced, has_status) = (!options.cluster.is_present(), resource.field("status").is_some());
+    let (namespaced, has_status) = (
+        !options.cluster.is_present(),
+        resource.field("status").is_some(),
+    );
     let (builtin, read_only) = (options.builtin.is_present(), options.read_only.is_present());
-    let storage = options.storage.iter().filter(|storage| storage.value() != version);
+    let storage = options
+        .storage
+        .iter()
+        .filter(|storage| storage.value() != version);
     let folder = options.storage_folder.iter();
     let description = description(&resource.input.attrs);
     quote! {
@@ -115,9 +141,11 @@ fn column(column: &Column, root: &Ident) -> Option<TokenStream> {
             quote!(#runtime::Cell::At(#path))
         }
         (_, Some(condition), _) => quote!(#runtime::Cell::Condition(#condition)),
-        (.., Some(with)) => quote!(#runtime::Cell::Computed(|json| #runtime::compute::<Self>(json, |object| {
-            #runtime::cell(#runtime::call(object, #with))
-        }))),
+        (.., Some(with)) => {
+            quote!(#runtime::Cell::Computed(|json| #runtime::compute::<Self>(json, |object| {
+                #runtime::cell(#runtime::call(object, #with))
+            })))
+        }
         _ => return None,
     };
     let (name, wide) = (&column.name, column.wide.is_present());

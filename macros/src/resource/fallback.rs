@@ -1,4 +1,5 @@
-//! Impls for a type that cannot be a resource, so that its one mistake is not reported again at each use.
+//! Impls for a type that cannot be a resource, so that its one mistake is not reported again at
+//! each use.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -12,9 +13,11 @@ pub(super) fn stubs(resource: &Resource) -> TokenStream {
     let mut reading = resource.input.generics.clone();
     reading.params.insert(0, syn::parse_quote!('de));
     let reading = reading.split_for_impl().0;
-    let sendable =
-        quote!(where for<'deferred> Self: ::core::clone::Clone + ::core::marker::Send + ::core::marker::Sync + 'static);
-    let status = resource.field("status").map(|field| inside_option(&field.ty).unwrap_or(&field.ty)).into_iter();
+    let sendable = quote!(where for<'deferred> Self: ::core::clone::Clone + ::core::marker::Send + ::core::marker::Sync + 'static);
+    let status = resource
+        .field("status")
+        .map(|field| inside_option(&field.ty).unwrap_or(&field.ty))
+        .into_iter();
     quote! {
         impl #parameters #runtime::serde::Serialize for #name #arguments #bounds {
             fn serialize<S: #runtime::serde::Serializer>(&self, _: S) -> ::core::result::Result<S::Ok, S::Error> {

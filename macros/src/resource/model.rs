@@ -31,19 +31,36 @@ impl<'a> Resource<'a> {
             fields
         });
         let (markers, functions) = conventions.finish();
-        Self { input, options, fields, markers, functions }
+        Self {
+            input,
+            options,
+            fields,
+            markers,
+            functions,
+        }
     }
 
     pub(super) fn field(&self, name: &str) -> Option<&Field> {
-        self.fields.iter().flatten().find(|field| field.ident.as_ref().is_some_and(|ident| ident == name))
+        self.fields
+            .iter()
+            .flatten()
+            .find(|field| field.ident.as_ref().is_some_and(|ident| ident == name))
     }
 
     pub(super) fn group(&self) -> String {
-        self.options.group.as_ref().map(LitStr::value).unwrap_or_default()
+        self.options
+            .group
+            .as_ref()
+            .map(LitStr::value)
+            .unwrap_or_default()
     }
 
     pub(super) fn version(&self) -> String {
-        self.options.version.as_ref().map(LitStr::value).unwrap_or_default()
+        self.options
+            .version
+            .as_ref()
+            .map(LitStr::value)
+            .unwrap_or_default()
     }
 
     pub(super) fn api_version(&self) -> String {
@@ -54,11 +71,17 @@ impl<'a> Resource<'a> {
     }
 
     pub(super) fn kind(&self) -> String {
-        self.options.kind.as_ref().map_or_else(|| self.input.ident.unraw().to_string(), LitStr::value)
+        self.options
+            .kind
+            .as_ref()
+            .map_or_else(|| self.input.ident.unraw().to_string(), LitStr::value)
     }
 
     pub(super) fn plural(&self) -> String {
-        self.options.plural.as_ref().map_or_else(|| names::plural(&self.kind()), LitStr::value)
+        self.options
+            .plural
+            .as_ref()
+            .map_or_else(|| names::plural(&self.kind()), LitStr::value)
     }
 
     pub(super) fn selectable(&self) -> impl Iterator<Item = &AnyPath> {

@@ -1,4 +1,5 @@
-//! Serde and the schema of a resource, through private twins of its struct that also have `apiVersion` and `kind`.
+//! Serde and the schema of a resource, through private twins of its struct that also have
+//! `apiVersion` and `kind`.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -14,14 +15,20 @@ pub(super) fn impls(resource: &Resource) -> TokenStream {
 }
 
 fn only<'a>(attributes: &'a [Attribute], names: &'a [&str]) -> impl Iterator<Item = &'a Attribute> {
-    attributes.iter().filter(|attribute| names.iter().any(|name| attribute.path().is_ident(name)))
+    attributes
+        .iter()
+        .filter(|attribute| names.iter().any(|name| attribute.path().is_ident(name)))
 }
 
 fn twin_fields(resource: &Resource, kept: &[&str]) -> TokenStream {
-    let fields = resource.fields.iter().flatten().map(|Field { attrs, ident, ty, .. }| {
-        let attributes = only(attrs, kept);
-        quote!(#(#attributes)* #ident: #ty)
-    });
+    let fields = resource.fields.iter().flatten().map(
+        |Field {
+             attrs, ident, ty, ..
+         }| {
+            let attributes = only(attrs, kept);
+            quote!(#(#attributes)* #ident: #ty)
+        },
+    );
     quote!(#(#fields),*)
 }
 
@@ -59,7 +66,12 @@ fn reading(resource: &Resource) -> TokenStream {
     let attributes = only(&resource.input.attrs, &["doc", "schemars"]);
     let (rules, markers) = (rules_attribute(&resource.options.rule), &resource.markers);
     let fields = twin_fields(resource, &["doc", "serde", "schemars"]);
-    let names: Vec<_> = resource.fields.iter().flatten().map(|field| &field.ident).collect();
+    let names: Vec<_> = resource
+        .fields
+        .iter()
+        .flatten()
+        .map(|field| &field.ident)
+        .collect();
     quote! {
         fn __is_api_version<'de, D: #runtime::serde::Deserializer<'de>>(from: D) -> ::core::result::Result<(), D::Error> {
             #runtime::expect_text(from, #api_version)

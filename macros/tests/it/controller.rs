@@ -12,7 +12,11 @@ const FINALIZER: &str = "example.com/keep";
 /// Keeps things.
 #[derive(Controller)]
 #[controller(resource = Namespace, finalizer = FINALIZER, retry(within = "1h30m"), resync = "2m", timeout = "10s")]
-#[controller(backoff(min = "1s", max = "1m"), rate(per_second = 0.5, burst = 3), workers = 2)]
+#[controller(
+    backoff(min = "1s", max = "1m"),
+    rate(per_second = 0.5, burst = 3),
+    workers = 2
+)]
 #[controller(labels = "a=b", fields = "metadata.name!=c", only = |it| it.name() != "d", priority = |_| 1)]
 #[expect(dead_code, reason = "only its spec is read")]
 struct DNSKeeper<T: Clone + Send + Sync + 'static> {
@@ -45,26 +49,57 @@ struct Once;
 #[test]
 fn attributes_fill_the_spec() {
     let ControllerSpec {
-        name, description, finalizer, retry, pacing, resync, timeout, workers, labels, fields, ..
+        name,
+        description,
+        finalizer,
+        retry,
+        pacing,
+        resync,
+        timeout,
+        workers,
+        labels,
+        fields,
+        ..
     } = DNSKeeper::<u8>::spec();
     let seconds = Duration::from_secs;
-    assert_eq!((name, description, finalizer, workers), ("dns-keeper", "Keeps things.", Some(FINALIZER), 2));
-    assert_eq!((labels, fields, resync, timeout), ("a=b", "metadata.name!=c", Some(seconds(120)), seconds(10)));
     assert_eq!(
-        (pacing.min_backoff, pacing.max_backoff, pacing.per_second, pacing.burst),
+        (name, description, finalizer, workers),
+        ("dns-keeper", "Keeps things.", Some(FINALIZER), 2)
+    );
+    assert_eq!(
+        (labels, fields, resync, timeout),
+        ("a=b", "metadata.name!=c", Some(seconds(120)), seconds(10))
+    );
+    assert_eq!(
+        (
+            pacing.min_backoff,
+            pacing.max_backoff,
+            pacing.per_second,
+            pacing.burst
+        ),
         (seconds(1), seconds(60), 0.5, 3)
     );
     assert!(matches!(retry, RetryPolicy::Within(window) if window == seconds(5400)));
-    assert!(matches!((Unit::spec().name, Unit::spec().retry), ("plain", RetryPolicy::Function("twice"))));
+    assert!(matches!(
+        (Unit::spec().name, Unit::spec().retry),
+        ("plain", RetryPolicy::Function("twice"))
+    ));
     assert!(matches!(Once::spec().retry, RetryPolicy::Limit(0)));
 }
 
 #[test]
 fn fields_ask_for_their_rules() {
     let access = DNSKeeper::<u8>::spec().field_access;
-    let rules: Vec<_> = access.iter().map(|rule| (rule.subresource, rule.verbs.join(" "))).collect();
+    let rules: Vec<_> = access
+        .iter()
+        .map(|rule| (rule.subresource, rule.verbs.join(" ")))
+        .collect();
     assert_eq!(
         rules,
-        [(None, "get list watch".into()), (None, "create get".into()), (Some("status"), "patch update".into())]
+        [
+            (None, "get list watch".into()),
+            (None, "create get".into()),
+            (Some("status"), "patch update".into())
+        ]
     );
 }

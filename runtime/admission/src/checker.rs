@@ -21,14 +21,24 @@ impl Checker {
         Self(Strategy::new(kind.clone()))
     }
 
-    /// Gives the object in the hub version, with its defaults. One without a namespace is taken to be in `default`.
+    /// Gives the object in the hub version, with its defaults. One without a namespace is taken to
+    /// be in `default`.
     pub fn admit(&self, body: Value, options: &WriteOptions) -> ApiResult<Value> {
         let (strategy, kind) = (&self.0, &self.0.kind);
         if kind.spec().read_only {
-            return Err(ApiError::new(ApiReason::MethodNotAllowed, format!("{kind} are read-only")));
+            return Err(ApiError::new(
+                ApiReason::MethodNotAllowed,
+                format!("{kind} are read-only"),
+            ));
         }
         let write = &Write::new(kind, Key::cluster(""), Action::Create(Value::Null));
-        let mut request = Request { strategy, write, options, is_external: true, warnings: Vec::new() };
+        let mut request = Request {
+            strategy,
+            write,
+            options,
+            is_external: true,
+            warnings: Vec::new(),
+        };
         let mut object = decode_create(&mut request, || Ok(body))?;
         if kind.is_namespaced() && metadata::text(&object, "namespace").is_empty() {
             metadata::set(&mut object, "namespace", Some("default".into()));
@@ -36,7 +46,11 @@ impl Checker {
         default(&request, &mut object, None, |_| false)?;
         record_managers(&request, &mut object, None)?;
         validate(&request, &object, None)?;
-        let new = Size::new(strategy.encode(&object)?.len(), 0, size::room(strategy, &object));
+        let new = Size::new(
+            strategy.encode(&object)?.len(),
+            0,
+            size::room(strategy, &object),
+        );
         size::check(strategy, &object, false, new, || None)?;
         Ok(object)
     }

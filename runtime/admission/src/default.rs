@@ -36,7 +36,9 @@ pub fn default(
         Some(old) if request.subresource() == Some("status") => keep_all_but_status(object, old),
         Some(old) => prepare_for_update(strategy, object, old),
     }
-    strategy.hooks().for_each(|hooks| hooks.prepare(object, old));
+    strategy
+        .hooks()
+        .for_each(|hooks| hooks.prepare(object, old));
     Ok(())
 }
 
@@ -44,21 +46,32 @@ fn generate_name(object: &mut Value, exists: impl Fn(&Key) -> bool) {
     let prefix = metadata::text(object, "generateName");
     if metadata::text(object, "name").is_empty() && !prefix.is_empty() {
         let is_free = |name: &String| !exists(&Key::new(metadata::text(object, "namespace"), name));
-        let name = std::iter::repeat_with(|| names::generate(prefix)).take(16).find(is_free);
+        let name = std::iter::repeat_with(|| names::generate(prefix))
+            .take(16)
+            .find(is_free);
         let name = name.unwrap_or_else(|| names::generate(prefix));
         metadata::set(object, "name", Some(name.into()));
     }
 }
 
 fn prepare_for_create(strategy: &Strategy, object: &mut Value) -> ApiResult<()> {
-    SYSTEM_FIELDS.into_iter().for_each(|field| metadata::set(object, field, None));
+    SYSTEM_FIELDS
+        .into_iter()
+        .for_each(|field| metadata::set(object, field, None));
     metadata::set(object, "uid", Some(env::new_uid().into()));
-    metadata::set(object, "creationTimestamp", Some(Time::now().whole_seconds().to_string().into()));
+    metadata::set(
+        object,
+        "creationTimestamp",
+        Some(Time::now().whole_seconds().to_string().into()),
+    );
     if strategy.hooks().all(|hooks| hooks.counts_generations()) {
         metadata::set(object, "generation", Some(1.into()));
     }
-    if strategy.kind.spec().has_status && !strategy.hooks().any(|hooks| hooks.keeps_status_on_create()) {
-        // A built-in kind's empty status is not absent: it has the fields that Kubernetes always writes.
+    if strategy.kind.spec().has_status
+        && !strategy.hooks().any(|hooks| hooks.keeps_status_on_create())
+    {
+        // A built-in kind's empty status is not absent: it has the fields that Kubernetes always
+        // writes.
         let empty = strategy.empty_status()?;
         if object.get("status") != empty {
             metadata::set_field(object, "status", empty.cloned());
@@ -78,9 +91,12 @@ fn prepare_for_update(strategy: &Strategy, object: &mut Value, old: &Value) {
     }
 }
 
-/// Undoes what a status write did outside the status. An apply has already recorded its ownership, which stays.
+/// Undoes what a status write did outside the status. An apply has already recorded its ownership,
+/// which stays.
 fn keep_all_but_status(sent: &mut Value, old: &Value) {
-    let managed = sent.get_mut("metadata").and_then(|metadata| metadata.as_object_mut()?.remove("managedFields"));
+    let managed = sent
+        .get_mut("metadata")
+        .and_then(|metadata| metadata.as_object_mut()?.remove("managedFields"));
     if let (Value::Object(sent), Value::Object(old)) = (&mut *sent, old) {
         sent.retain(|field, _| field == "status" || old.contains_key(field));
         for (field, value) in old.iter().filter(|(field, _)| *field != "status") {

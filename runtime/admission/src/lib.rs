@@ -1,10 +1,15 @@
-//! The stages of a write that need no store, under kube-apiserver's names: decode, default, mutate and
-//! validate. Each has a file of that name.
+//! The stages of a write that need no store, under kube-apiserver's names: decode, default, mutate
+//! and validate. Each has a file of that name.
 //!
-//! `registry/write.rs` in `trimtab-store` calls them in that order, and then commits. [`Checker`] calls them for an
-//! object that is not to be stored. Use this crate through `trimtab`: only what that shows is kept between releases.
+//! `registry/write.rs` in `trimtab-store` calls them in that order, and then commits. [`Checker`]
+//! calls them for an object that is not to be stored. Use this crate through `trimtab`: only what
+//! that shows is kept between releases.
 
-#![allow(missing_docs, missing_debug_implementations, reason = "only the other parts of trimtab use these items")]
+#![allow(
+    missing_docs,
+    missing_debug_implementations,
+    reason = "only the other parts of trimtab use these items"
+)]
 
 mod checker;
 mod decode;

@@ -14,7 +14,9 @@ pub fn key(object: &Value) -> Key {
 
 /// Sets a field of a JSON object, or with `None` removes it.
 pub(crate) fn set_field(object: &mut Value, field: &str, value: Option<Value>) {
-    let Value::Object(fields) = object else { return };
+    let Value::Object(fields) = object else {
+        return;
+    };
     match (fields.get_mut(field), value) {
         (Some(slot), Some(value)) => *slot = value,
         (None, Some(value)) => drop(fields.insert(field.to_owned(), value)),
@@ -48,7 +50,9 @@ pub fn identify(object: &mut Value, kind: &Kind, key: &Key) {
 }
 
 pub(crate) fn finalizers(object: &Value) -> impl Iterator<Item = &str> {
-    items(&object["metadata"]["finalizers"]).iter().map(|name| name.as_str().unwrap_or_default())
+    items(&object["metadata"]["finalizers"])
+        .iter()
+        .map(|name| name.as_str().unwrap_or_default())
 }
 
 pub(crate) fn is_deleting(object: &Value) -> bool {
@@ -57,7 +61,11 @@ pub(crate) fn is_deleting(object: &Value) -> bool {
 
 pub(crate) fn raise_generation(object: &mut Value, old: &Value) {
     if let Some(generation) = old["metadata"]["generation"].as_i64() {
-        set(object, "generation", Some(generation.saturating_add(1).into()));
+        set(
+            object,
+            "generation",
+            Some(generation.saturating_add(1).into()),
+        );
     }
 }
 

@@ -8,11 +8,19 @@ use crate::metadata;
 use crate::request::Request;
 
 /// Records in `managedFields` who set which field.
-pub fn record_managers(request: &Request, object: &mut Value, old: Option<&Value>) -> ApiResult<()> {
+pub fn record_managers(
+    request: &Request,
+    object: &mut Value,
+    old: Option<&Value>,
+) -> ApiResult<()> {
     let kind = &request.strategy.kind;
     // An apply has recorded its fields while it was merged.
     if !request.is_apply() || request.subresource() == Some("scale") {
-        request.strategy.hub_shape()?.track(object, old, request.writer(kind.api_version()).as_ref());
+        request.strategy.hub_shape()?.track(
+            object,
+            old,
+            request.writer(kind.api_version()).as_ref(),
+        );
     }
     Ok(())
 }
@@ -25,7 +33,10 @@ pub fn count_generation(kind: &Kind, object: &mut Value, old: Option<&Value>) {
 }
 
 /// The fields whose changes `generation` counts.
-fn desired<'a>(kind: &Kind, object: &'a Value) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
+fn desired<'a>(
+    kind: &Kind,
+    object: &'a Value,
+) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
     let has_status = kind.spec().has_status;
     let fields = object.as_object().into_iter().flatten();
     fields.filter(move |(name, _)| *name != "metadata" && !(has_status && *name == "status"))

@@ -21,5 +21,10 @@ pub(crate) fn check(kind: &Kind, old: &Value, uid: &str, version: &str) -> ApiRe
 
 /// Checks those in the metadata of a request's body.
 pub(crate) fn check_body(kind: &Kind, old: &Value, body: &Value) -> ApiResult<()> {
-    check(kind, old, metadata::text(body, "uid"), metadata::text(body, "resourceVersion"))
+    check(
+        kind,
+        old,
+        metadata::text(body, "uid"),
+        metadata::text(body, "resourceVersion"),
+    )
 }

@@ -24,18 +24,22 @@ type Authorize = dyn Fn(&Value, Option<&Value>) -> ApiResult<()> + Send + Sync;
 
 /// Decides on rights that depend on what a write changes. The default allows everything.
 ///
-/// It sees the hub object that would be stored, and the one that this would replace. It runs after patches and
-/// conversion, so no way of writing gets round it.
+/// It sees the hub object that would be stored, and the one that this would replace. It runs after
+/// patches and conversion, so no way of writing gets round it.
 #[derive(Clone, Default)]
 pub struct Authorizer(Option<Arc<Authorize>>);
 
 impl Authorizer {
-    pub fn new(authorize: impl Fn(&Value, Option<&Value>) -> ApiResult<()> + Send + Sync + 'static) -> Self {
+    pub fn new(
+        authorize: impl Fn(&Value, Option<&Value>) -> ApiResult<()> + Send + Sync + 'static,
+    ) -> Self {
         Self(Some(Arc::new(authorize)))
     }
 
     pub fn authorize(&self, object: &Value, old: Option<&Value>) -> ApiResult<()> {
-        self.0.as_ref().map_or(Ok(()), |authorize| authorize(object, old))
+        self.0
+            .as_ref()
+            .map_or(Ok(()), |authorize| authorize(object, old))
     }
 }
 
@@ -65,7 +69,8 @@ pub struct Request<'a> {
     pub strategy: &'a Strategy,
     pub write: &'a Write,
     pub options: &'a WriteOptions,
-    /// Whether it comes from a person or another program, and not from a typed client in this process.
+    /// Whether it comes from a person or another program, and not from a typed client in this
+    /// process.
     pub is_external: bool,
     pub warnings: Vec<String>,
 }
@@ -82,17 +87,26 @@ impl<'a> Request<'a> {
 
     /// The key that it names, without a namespace if the kind has none.
     pub fn key(&self) -> Key {
-        if self.strategy.kind.is_namespaced() { self.write.key.clone() } else { Key::cluster(self.write.key.name()) }
+        if self.strategy.kind.is_namespaced() {
+            self.write.key.clone()
+        } else {
+            Key::cluster(self.write.key.name())
+        }
     }
 
-    /// What it does, given whether its object exists. It fails if the kind lacks the verb, or the object is needed.
+    /// What it does, given whether its object exists. It fails if the kind lacks the verb, or the
+    /// object is needed.
     pub fn operation(&self, exists: bool) -> ApiResult<Operation<'a>> {
         self.check_verb()?;
         Ok(match (&self.write.action, self.subresource(), exists) {
-            (Action::Create(_), None, _) | (Action::Patch(Patch::Apply { .. }), None, false) => Operation::Create,
+            (Action::Create(_), None, _) | (Action::Patch(Patch::Apply { .. }), None, false) => {
+                Operation::Create
+            }
             (_, _, false) => return Err(ApiError::not_found(&self.strategy.kind, &self.key())),
             (Action::Delete(options), ..) => Operation::Delete(options),
-            (Action::Create(body) | Action::Replace(body), Some(name), _) if !matches!(name, "status" | "scale") => {
+            (Action::Create(body) | Action::Replace(body), Some(name), _)
+                if !matches!(name, "status" | "scale") =>
+            {
                 Operation::Subresource { name, body }
             }
             _ => Operation::Update,
@@ -106,29 +120,53 @@ impl<'a> Request<'a> {
             None => !kind.spec().read_only,
             Some("status") if kind.spec().has_status => is_edit && !kind.spec().read_only,
             Some("scale") if kind.spec().scale.is_some() => is_edit,
-            Some(name) if self.strategy.hooks().any(|hooks| hooks.subresources().contains(&name)) => {
+            Some(name)
+                if self
+                    .strategy
+                    .hooks()
+                    .any(|hooks| hooks.subresources().contains(&name)) =>
+            {
                 matches!(action, Action::Create(_) | Action::Replace(_))
             }
             Some(name) => {
-                return Err(ApiError::new(ApiReason::NotFound, format!("{kind} have no subresource {name:?}")));
+                return Err(ApiError::new(
+                    ApiReason::NotFound,
+                    format!("{kind} have no subresource {name:?}"),
+                ));
             }
         };
-        let target = || self.subresource().map_or(kind.to_string(), |name| format!("{kind}/{name}"));
-        let refusal = || ApiError::new(ApiReason::MethodNotAllowed, format!("{} cannot be written this way", target()));
+        let target = || {
+            self.subresource()
+                .map_or(kind.to_string(), |name| format!("{kind}/{name}"))
+        };
+        let refusal = || {
+            ApiError::new(
+                ApiReason::MethodNotAllowed,
+                format!("{} cannot be written this way", target()),
+            )
+        };
         if allowed { Ok(()) } else { Err(refusal()) }
     }
 
     /// The `apiVersion` of its body or patch.
     pub(crate) fn version(&self) -> &'a str {
-        self.options.version.as_deref().unwrap_or(self.write.kind.api_version())
+        self.options
+            .version
+            .as_deref()
+            .unwrap_or(self.write.kind.api_version())
     }
 
     pub(crate) fn is_apply(&self) -> bool {
         matches!(self.write.action, Action::Patch(Patch::Apply { .. }))
     }
 
-    /// The field manager that is recorded as setting the fields, which are named as in `api_version`.
+    /// The field manager that is recorded as setting the fields, which are named as in
+    /// `api_version`.
     pub(crate) fn writer(&self, api_version: &'a str) -> Option<Writer<'a>> {
-        self.write.manager.as_deref().map(|name| Writer { name, api_version, subresource: self.subresource() })
+        self.write.manager.as_deref().map(|name| Writer {
+            name,
+            api_version,
+            subresource: self.subresource(),
+        })
     }
 }

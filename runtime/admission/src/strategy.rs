@@ -11,16 +11,28 @@ use trimtab_fields::Shape;
 /// A kind with its hooks and the compiled schema of each version.
 pub struct Strategy {
     pub kind: Kind,
-    /// By `apiVersion`. Building one takes long enough to matter at start, so each waits for its first use.
+    /// By `apiVersion`. Building one takes long enough to matter at start, so each waits for its
+    /// first use.
     shapes: Box<[(String, OnceLock<ApiResult<Shape>>)]>,
     empty_status: OnceLock<Option<Value>>,
 }
 
 impl Strategy {
     pub fn new(kind: Kind) -> Self {
-        let others = kind.spec().versions.iter().map(|version| version.api_version.as_str());
-        let shapes = [kind.api_version()].into_iter().chain(others).map(|name| (name.to_owned(), OnceLock::new()));
-        Self { shapes: shapes.collect(), empty_status: OnceLock::new(), kind }
+        let others = kind
+            .spec()
+            .versions
+            .iter()
+            .map(|version| version.api_version.as_str());
+        let shapes = [kind.api_version()]
+            .into_iter()
+            .chain(others)
+            .map(|name| (name.to_owned(), OnceLock::new()));
+        Self {
+            shapes: shapes.collect(),
+            empty_status: OnceLock::new(),
+            kind,
+        }
     }
 
     pub fn hooks(&self) -> impl Iterator<Item = &dyn Hooks> {
@@ -41,10 +53,14 @@ impl Strategy {
 
     pub(crate) fn shape(&self, api_version: &str) -> ApiResult<&Shape> {
         match self.shapes.iter().find(|(name, _)| name == api_version) {
-            Some((_, shape)) => {
-                shape.get_or_init(|| Shape::of_version(&self.kind, api_version)).as_ref().map_err(Clone::clone)
-            }
-            None => Err(ApiError::new(ApiReason::BadRequest, format!("{} has no version {api_version:?}", self.kind))),
+            Some((_, shape)) => shape
+                .get_or_init(|| Shape::of_version(&self.kind, api_version))
+                .as_ref()
+                .map_err(Clone::clone),
+            None => Err(ApiError::new(
+                ApiReason::BadRequest,
+                format!("{} has no version {api_version:?}", self.kind),
+            )),
         }
     }
 

@@ -1,9 +1,14 @@
-//! The part of `trimtab` that runs controllers: clients, caches, work queues, retries and leader election.
+//! The part of `trimtab` that runs controllers: clients, caches, work queues, retries and leader
+//! election.
 //!
-//! It sees only the `Backend` trait, so it cannot tell a store from a cluster. Use it through `trimtab`. Only what that
-//! crate shows is kept between releases.
+//! It sees only the `Backend` trait, so it cannot tell a store from a cluster. Use it through
+//! `trimtab`. Only what that crate shows is kept between releases.
 
-#![allow(missing_docs, missing_debug_implementations, reason = "only the other parts of trimtab use these items")]
+#![allow(
+    missing_docs,
+    missing_debug_implementations,
+    reason = "only the other parts of trimtab use these items"
+)]
 
 // The derives name `trimtab`, and this crate's tests use them.
 #[cfg(test)]
@@ -29,7 +34,9 @@ pub use trimtab_macros::Controller;
 pub mod __private {
     pub use trimtab_core::__private::*;
 
-    pub use crate::controller::{Access, Capability, ControllerSpec, FieldOptions, Pacing, RetryPolicy, Role, Wiring};
+    pub use crate::controller::{
+        Access, Capability, ControllerSpec, FieldOptions, Pacing, RetryPolicy, Role, Wiring,
+    };
 }
 
 /// What declaring a kind and its controller takes.
@@ -37,6 +44,7 @@ pub mod prelude {
     pub use trimtab_core::prelude::*;
 
     pub use crate::{
-        Cache, Client, Connect, Controller, Desired, Handle, Outcome, Owned, Query, Recorder, StatusWriter, Trigger,
+        Cache, Client, Connect, Controller, Desired, Handle, Outcome, Owned, Query, Recorder,
+        StatusWriter, Trigger,
     };
 }

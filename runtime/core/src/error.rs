@@ -9,7 +9,8 @@ type Source = Box<dyn std::error::Error + Send + Sync>;
 
 /// Any error, and whether trying again can help.
 ///
-/// `?` turns every standard error into an ordinary one, which is retried as the controller's policy allows.
+/// `?` turns every standard error into an ordinary one, which is retried as the controller's policy
+/// allows.
 ///
 /// ```
 /// use trimtab::{Error, Result};
@@ -38,17 +39,27 @@ pub enum Severity {
 impl Error {
     /// An error that is retried within the controller's policy. It takes an error or a text.
     pub fn new(cause: impl Into<Source>) -> Self {
-        Self { source: cause.into(), context: Vec::new(), severity: Severity::Ordinary }
+        Self {
+            source: cause.into(),
+            context: Vec::new(),
+            severity: Severity::Ordinary,
+        }
     }
 
     /// An error that is never retried: the key rests until its next change or resync.
     pub fn fatal(cause: impl Into<Source>) -> Self {
-        Self { severity: Severity::Fatal, ..Self::new(cause) }
+        Self {
+            severity: Severity::Fatal,
+            ..Self::new(cause)
+        }
     }
 
     /// An error that is always retried, whatever the policy.
     pub fn transient(cause: impl Into<Source>) -> Self {
-        Self { severity: Severity::Transient, ..Self::new(cause) }
+        Self {
+            severity: Severity::Transient,
+            ..Self::new(cause)
+        }
     }
 
     /// Says what was being done.
@@ -77,7 +88,11 @@ impl<E: std::error::Error + Send + Sync + 'static> From<E> for Error {
 
 impl From<Error> for Source {
     fn from(error: Error) -> Self {
-        if error.context.is_empty() { error.source } else { error.to_string().into() }
+        if error.context.is_empty() {
+            error.source
+        } else {
+            error.to_string().into()
+        }
     }
 }
 
@@ -105,5 +120,9 @@ impl fmt::Debug for Error {
 
 /// What a caught panic said.
 pub fn panic_text(panic: &(dyn std::any::Any + Send)) -> &str {
-    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
+    panic
+        .downcast_ref::<String>()
+        .map(String::as_str)
+        .or(panic.downcast_ref::<&str>().copied())
+        .unwrap_or("no message")
 }

@@ -1,8 +1,13 @@
-//! The base of `trimtab`: metadata, kinds, selectors, quantities, conversion, errors and the `Backend` trait.
+//! The base of `trimtab`: metadata, kinds, selectors, quantities, conversion, errors and the
+//! `Backend` trait.
 //!
 //! Use it through `trimtab`. Only what that crate shows is kept between releases.
 
-#![allow(missing_docs, missing_debug_implementations, reason = "only the other parts of trimtab use these items")]
+#![allow(
+    missing_docs,
+    missing_debug_implementations,
+    reason = "only the other parts of trimtab use these items"
+)]
 
 // The derives name `trimtab`, and this crate's own kinds use them.
 extern crate self as trimtab;

@@ -5,8 +5,8 @@ pub use serde;
 pub use serde_json;
 
 pub use crate::convert::expansion::{
-    ByConversion, ByFieldDefault, NoOwnFields, OwnFields, Probe, amended, any_value, at, defaults, no_counterpart,
-    pair, same_type,
+    ByConversion, ByFieldDefault, NoOwnFields, OwnFields, Probe, amended, any_value, at, defaults,
+    no_counterpart, pair, same_type,
 };
 pub use crate::convert::version::VersionFacts;
 pub use crate::declaration::{Cell, Declaration, Path, call, cell, compute, getter};

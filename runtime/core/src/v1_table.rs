@@ -1,4 +1,5 @@
-//! The generated table of the fields of Kubernetes' own types, as text. `v1.txt` describes its lines.
+//! The generated table of the fields of Kubernetes' own types, as text. `v1.txt` describes its
+//! lines.
 
 /// One struct of Kubernetes' API.
 pub struct Entry {
@@ -15,11 +16,17 @@ pub struct Entry {
 }
 
 pub fn entries() -> impl Iterator<Item = Entry> {
-    include_str!("v1.txt").split("\npackage ").skip(1).flat_map(|section| {
-        let mut blocks = section.split("\ntype ");
-        let package = blocks.next().and_then(|line| line.split_whitespace().nth(1)).unwrap_or_default();
-        blocks.map(move |block| entry(package, block))
-    })
+    include_str!("v1.txt")
+        .split("\npackage ")
+        .skip(1)
+        .flat_map(|section| {
+            let mut blocks = section.split("\ntype ");
+            let package = blocks
+                .next()
+                .and_then(|line| line.split_whitespace().nth(1))
+                .unwrap_or_default();
+            blocks.map(move |block| entry(package, block))
+        })
 }
 
 fn entry(package: &'static str, block: &'static str) -> Entry {
@@ -50,7 +57,11 @@ pub(crate) fn outline(name: &str) -> Option<serde_json::Value> {
             serde_json::json!({ "type": json_type, "format": format, crate::resource::schema::V1_TYPE: word }),
         ))
     };
-    let properties: serde_json::Map<_, _> =
-        entries().find(|entry| entry.name == name)?.fields.lines().filter_map(property).collect();
+    let properties: serde_json::Map<_, _> = entries()
+        .find(|entry| entry.name == name)?
+        .fields
+        .lines()
+        .filter_map(property)
+        .collect();
     Some(serde_json::json!({ "properties": properties }))
 }

@@ -1,4 +1,5 @@
-//! Bounds the work of checking an object. A step is about as much as comparing two short values, or 8 bytes of memory.
+//! Bounds the work of checking an object. A step is about as much as comparing two short values, or
+//! 8 bytes of memory.
 
 use trimtab_core::env;
 
@@ -32,18 +33,24 @@ impl Budget {
     }
 }
 
-/// Tries a check with a small budget. Only one that needs more is worth moving off the threads that serve.
+/// Tries a check with a small budget. Only one that needs more is worth moving off the threads that
+/// serve.
 pub(super) fn quick_or_in_full<T>(
     quick: impl FnOnce(Budget) -> Result<T, Exhausted>,
     mut in_full: impl FnMut(Budget) -> T,
 ) -> T {
-    quick(Budget(QUICK_STEPS)).unwrap_or_else(|Exhausted| env::block_in_place(|| in_full(Budget::default())))
+    quick(Budget(QUICK_STEPS))
+        .unwrap_or_else(|Exhausted| env::block_in_place(|| in_full(Budget::default())))
 }
 
 /// The start of a text that may be too long for a message.
 pub(super) fn shortened(text: &str, bytes: usize) -> String {
     let start = &text[..text.floor_char_boundary(bytes)];
-    if start.len() < text.len() { format!("{start}...") } else { start.to_owned() }
+    if start.len() < text.len() {
+        format!("{start}...")
+    } else {
+        start.to_owned()
+    }
 }
 
 #[cfg(test)]
@@ -58,14 +65,18 @@ mod tests {
         let checking = env::spawn(async {
             let (sender, receiver) = mpsc::channel();
             let _other = env::spawn(async move { sender.send(()) });
-            quick_or_in_full(|_| Err(Exhausted), |_| receiver.recv_timeout(Duration::from_secs(60)).is_ok())
+            quick_or_in_full(
+                |_| Err(Exhausted),
+                |_| receiver.recv_timeout(Duration::from_secs(60)).is_ok(),
+            )
         });
         assert_eq!(checking.join().await, Some(true));
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_long_check_runs_on_a_runtime_of_one_thread() {
-        let checking = env::spawn(async { quick_or_in_full(|_| Err(Exhausted), |budget| budget.0) });
+        let checking =
+            env::spawn(async { quick_or_in_full(|_| Err(Exhausted), |budget| budget.0) });
         assert_eq!(checking.join().await, Some(STEPS));
     }
 }

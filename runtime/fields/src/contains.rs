@@ -9,9 +9,12 @@ use super::node::{ANY, Form, Identity, List, Node, Scalar, Zero, is_zero};
 use super::normalize::{canonical_time, quantity};
 
 impl Shape {
-    /// Whether `object` has all that `desired` sets. What the server or another writer added does not count.
+    /// Whether `object` has all that `desired` sets. What the server or another writer added does
+    /// not count.
     pub fn contains(&self, object: &Value, desired: &Value) -> bool {
-        let (root, Some(live), Some(desired)) = (&self.0.root, object.as_object(), desired.as_object()) else {
+        let (root, Some(live), Some(desired)) =
+            (&self.0.root, object.as_object(), desired.as_object())
+        else {
             return false;
         };
         let is_secret = matches!(root.form, Form::V1(v1) if v1.name == "core.Secret");
@@ -26,7 +29,11 @@ impl Shape {
 /// A Secret's `stringData` is stored in its `data`.
 fn holds_encoded(data: &Value, plain: &Value) -> bool {
     let holds = |key: &str, text: &str| data[key] == BASE64_STANDARD.encode(text);
-    plain.as_object().into_iter().flatten().all(|(key, text)| text.as_str().is_some_and(|text| holds(key, text)))
+    plain
+        .as_object()
+        .into_iter()
+        .flatten()
+        .all(|(key, text)| text.as_str().is_some_and(|text| holds(key, text)))
 }
 
 fn holds_entry(parent: &Node, live: &Map<String, Value>, key: &str, desired: &Value) -> bool {
@@ -35,28 +42,43 @@ fn holds_entry(parent: &Node, live: &Map<String, Value>, key: &str, desired: &Va
         // The server drops a null, and may then fill in a default.
         _ if desired.is_null() => true,
         Some(live) => holds(node, live, desired),
-        None => is_zero(desired) && parent.field(key).is_some_and(|field| field.zero == Zero::Omitted),
+        None => {
+            is_zero(desired)
+                && parent
+                    .field(key)
+                    .is_some_and(|field| field.zero == Zero::Omitted)
+        }
     }
 }
 
 fn holds(node: &Node, live: &Value, desired: &Value) -> bool {
     match (live, desired) {
         (Value::Object(live), Value::Object(desired)) => {
-            let is_atomic_map = !node.is_granular() && node.object().is_some_and(|object| object.fields().is_empty());
+            let is_atomic_map = !node.is_granular()
+                && node
+                    .object()
+                    .is_some_and(|object| object.fields().is_empty());
             (!is_atomic_map || live.len() == desired.len())
-                && desired.iter().all(|(key, value)| holds_entry(node, live, key, value))
+                && desired
+                    .iter()
+                    .all(|(key, value)| holds_entry(node, live, key, value))
         }
         (Value::Array(live), Value::Array(desired)) => match node.associative() {
             Some(list) => holds_items(list, live, desired),
             None => {
                 let item = node.list().map_or(&ANY, |list| &list.item);
                 live.len() == desired.len()
-                    && live.iter().zip(desired).all(|(live, desired)| holds(item, live, desired))
+                    && live
+                        .iter()
+                        .zip(desired)
+                        .all(|(live, desired)| holds(item, live, desired))
             }
         },
         _ if live == desired => true,
         _ => match node.form {
-            Form::Scalar(Scalar::Quantity) => quantity(desired).is_some_and(|desired| quantity(live) == Some(desired)),
+            Form::Scalar(Scalar::Quantity) => {
+                quantity(desired).is_some_and(|desired| quantity(live) == Some(desired))
+            }
             Form::Scalar(time @ (Scalar::Time | Scalar::MicroTime)) => {
                 canonical_time(time, desired).is_some_and(|desired| *live == desired)
             }
@@ -72,7 +94,8 @@ fn holds_items(list: &List, live: &[Value], desired: &[Value]) -> bool {
         _ => a == b,
     };
     let mut live = live.iter();
-    desired
-        .iter()
-        .all(|item| live.find(|found| is_same(found, item)).is_some_and(|found| holds(&list.item, found, item)))
+    desired.iter().all(|item| {
+        live.find(|found| is_same(found, item))
+            .is_some_and(|found| holds(&list.item, found, item))
+    })
 }

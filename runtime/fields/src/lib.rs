@@ -1,8 +1,13 @@
-//! What the fields of a kind are, and all that follows from it: pruning, validation, patches, apply and OpenAPI.
+//! What the fields of a kind are, and all that follows from it: pruning, validation, patches, apply
+//! and OpenAPI.
 //!
 //! Everything here is synchronous and works on JSON values.
 
-#![allow(missing_docs, missing_debug_implementations, reason = "only the other parts of trimtab use these items")]
+#![allow(
+    missing_docs,
+    missing_debug_implementations,
+    reason = "only the other parts of trimtab use these items"
+)]
 
 mod budget;
 mod cel;
@@ -57,7 +62,9 @@ impl FromStr for Validation {
             "Ignore" => Ok(Self::Ignore),
             "Warn" | "" => Ok(Self::Warn),
             "Strict" => Ok(Self::Strict),
-            _ => Err(bad_request(format!("fieldValidation must be Ignore, Warn or Strict, not {text:?}"))),
+            _ => Err(bad_request(format!(
+                "fieldValidation must be Ignore, Warn or Strict, not {text:?}"
+            ))),
         }
     }
 }
@@ -73,7 +80,8 @@ struct Inner {
     root: Node,
     rules: Option<Rules>,
     cel: Option<cel::Cel>,
-    /// The shapes of the kind's versions, the hub first, for the managers that wrote in another one.
+    /// The shapes of the kind's versions, the hub first, for the managers that wrote in another
+    /// one.
     siblings: Box<[OnceLock<Option<Shape>>]>,
 }
 
@@ -85,14 +93,24 @@ enum Source {
 
 impl Source {
     fn of(kind: &Kind, api_version: &str) -> ApiResult<Self> {
-        if let Some(v1) = kind.spec().builtin.then(|| table::kind(api_version, kind.name())).flatten() {
+        if let Some(v1) = kind
+            .spec()
+            .builtin
+            .then(|| table::kind(api_version, kind.name()))
+            .flatten()
+        {
             return Ok(Self::Table(v1));
         }
-        match versions::find(kind, api_version)?.map(|version| &version.schema).or(kind.spec().schema.as_ref()) {
-            Some(schema) => schema().map(Self::Schema).map_err(|why| bad_schema(kind, &why)),
-            None => {
-                Ok(Self::Schema(serde_json::json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})))
-            }
+        match versions::find(kind, api_version)?
+            .map(|version| &version.schema)
+            .or(kind.spec().schema.as_ref())
+        {
+            Some(schema) => schema()
+                .map(Self::Schema)
+                .map_err(|why| bad_schema(kind, &why)),
+            None => Ok(Self::Schema(
+                serde_json::json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}),
+            )),
         }
     }
 }
@@ -114,19 +132,36 @@ impl Shape {
             api_version: api_version.to_owned(),
             flat,
             root,
-            rules: schema.as_ref().map(Rules::new).transpose().map_err(refused)?,
-            cel: schema.as_ref().map(cel::Cel::new).transpose().map_err(refused)?.flatten(),
-            siblings: (0..=kind.spec().versions.len()).map(|_| OnceLock::new()).collect(),
+            rules: schema
+                .as_ref()
+                .map(Rules::new)
+                .transpose()
+                .map_err(refused)?,
+            cel: schema
+                .as_ref()
+                .map(cel::Cel::new)
+                .transpose()
+                .map_err(refused)?
+                .flatten(),
+            siblings: (0..=kind.spec().versions.len())
+                .map(|_| OnceLock::new())
+                .collect(),
         })))
     }
 
-    /// Checks types, removes unknown fields and nulls, fills in the schema's defaults and makes values canonical.
+    /// Checks types, removes unknown fields and nulls, fills in the schema's defaults and makes
+    /// values canonical.
     pub fn normalize(&self, object: &mut Value) -> FieldErrors {
         normalize::normalize(&self.0.root, object, Mode::Whole)
     }
 
     /// Normalizes a body, and refuses it as Kubernetes would.
-    pub fn admit(&self, object: &mut Value, validation: Validation, warnings: &mut Vec<String>) -> ApiResult<()> {
+    pub fn admit(
+        &self,
+        object: &mut Value,
+        validation: Validation,
+        warnings: &mut Vec<String>,
+    ) -> ApiResult<()> {
         let errors = self.normalize(object);
         self.judge(object, errors, validation, warnings)
     }
@@ -141,16 +176,22 @@ impl Shape {
         let FieldErrors { unknown, mut wrong } = errors;
         let name = object["metadata"]["name"].as_str().unwrap_or_default();
         // Kubernetes decodes built-in kinds and all metadata into Go types, but validates the rest.
-        let is_undecodable = |violation: &Violation| self.is_builtin() || violation.field.starts_with("metadata");
+        let is_undecodable =
+            |violation: &Violation| self.is_builtin() || violation.field.starts_with("metadata");
         let strict = validation == Validation::Strict && !unknown.is_empty();
         if !strict && !wrong.is_empty() && !wrong.iter().any(is_undecodable) {
             return Err(ApiError::invalid(&self.0.kind, name, wrong));
         }
-        let mut faults: Vec<_> =
-            wrong.iter().map(|violation| format!("{} {}", violation.field, violation.message)).collect();
+        let mut faults: Vec<_> = wrong
+            .iter()
+            .map(|violation| format!("{} {}", violation.field, violation.message))
+            .collect();
         let messages = unknown.iter().map(|violation| violation.message.clone());
         if strict {
-            faults.push(format!("strict decoding error: {}", messages.collect::<Vec<_>>().join(", ")));
+            faults.push(format!(
+                "strict decoding error: {}",
+                messages.collect::<Vec<_>>().join(", ")
+            ));
             wrong.extend(unknown);
         } else if validation == Validation::Warn {
             warnings.extend(messages);
@@ -158,19 +199,33 @@ impl Shape {
         if faults.is_empty() {
             return Ok(());
         }
-        let message = format!("{} {name:?} cannot be read: {}", self.0.kind.name(), faults.join("; "));
-        Err(bad_request(message).about(&self.0.kind, name).with_violations(wrong))
+        let message = format!(
+            "{} {name:?} cannot be read: {}",
+            self.0.kind.name(),
+            faults.join("; ")
+        );
+        Err(bad_request(message)
+            .about(&self.0.kind, name)
+            .with_violations(wrong))
     }
 
-    /// Checks a normalized object against the schema's rules. The kinds of the table have theirs in hooks.
+    /// Checks a normalized object against the schema's rules. The kinds of the table have theirs in
+    /// hooks.
     pub fn validate(&self, object: &Value, old: Option<&Value>, violations: &mut Violations) {
-        let found = self.0.rules.as_ref().map(|rules| rules.violations(object, old)).unwrap_or_default();
+        let found = self
+            .0
+            .rules
+            .as_ref()
+            .map(|rules| rules.violations(object, old))
+            .unwrap_or_default();
         // CEL rules rely on required fields.
         let found = match &self.0.cel {
             Some(cel) if found.is_empty() => cel.violations(object, old),
             _ => found,
         };
-        found.into_iter().for_each(|violation| violations.push(violation));
+        found
+            .into_iter()
+            .for_each(|violation| violations.push(violation));
     }
 
     /// Carries out any patch but an apply.
@@ -183,16 +238,22 @@ impl Shape {
             }
             (Patch::Strategic(_), _) if !self.is_builtin() => Err(ApiError::new(
                 ApiReason::UnsupportedMediaType,
-                format!("{} takes no strategic merge patch: send a merge, JSON or apply patch", self.0.kind),
+                format!(
+                    "{} takes no strategic merge patch: send a merge, JSON or apply patch",
+                    self.0.kind
+                ),
             )),
             (Patch::Strategic(Value::Object(patch)), Value::Object(live)) => {
                 strategic::merge_object(&self.0.root, live, patch)
                     .map(Value::Object)
-                    .map_err(|why| bad_request(format!("the strategic merge patch is malformed: {why}")))
+                    .map_err(|why| {
+                        bad_request(format!("the strategic merge patch is malformed: {why}"))
+                    })
             }
-            (Patch::Apply { .. }, _) => {
-                Err(ApiError::new(ApiReason::UnsupportedMediaType, "an apply is not served here"))
-            }
+            (Patch::Apply { .. }, _) => Err(ApiError::new(
+                ApiReason::UnsupportedMediaType,
+                "an apply is not served here",
+            )),
             _ => Err(bad_request("a merge patch must be a JSON object")),
         }
     }
@@ -207,9 +268,19 @@ impl Shape {
             return Some(self);
         }
         let kind = &self.0.kind;
-        let others = kind.spec().versions.iter().map(|version| version.api_version.as_str());
-        let index = std::iter::once(kind.api_version()).chain(others).position(|name| name == api_version)?;
-        let shape = self.0.siblings.get(index)?.get_or_init(|| Self::of_version(kind, api_version).ok());
+        let others = kind
+            .spec()
+            .versions
+            .iter()
+            .map(|version| version.api_version.as_str());
+        let index = std::iter::once(kind.api_version())
+            .chain(others)
+            .position(|name| name == api_version)?;
+        let shape = self
+            .0
+            .siblings
+            .get(index)?
+            .get_or_init(|| Self::of_version(kind, api_version).ok());
         shape.as_ref().filter(|shape| !shape.0.flat)
     }
 
@@ -227,15 +298,24 @@ pub fn is_builtin(api_version: &str, name: &str) -> bool {
     table::kind(api_version, name).is_some()
 }
 
-/// Why a value, such as a default, does not fit a part of a schema. A fault of the schema itself is left to [`Shape`].
+/// Why a value, such as a default, does not fit a part of a schema. A fault of the schema itself is
+/// left to [`Shape`].
 pub fn fault_of_value(schema: &Value, value: &Value, budget: &mut Budget) -> Option<String> {
     let mut value = value.clone();
-    let FieldErrors { unknown, wrong } = normalize::normalize(&schema::node(schema).ok()?, &mut value, Mode::Whole);
+    let FieldErrors { unknown, wrong } =
+        normalize::normalize(&schema::node(schema).ok()?, &mut value, Mode::Whole);
     let broken = Rules::new(schema).ok()?.violations_within(&value, budget);
     let first = unknown.into_iter().chain(wrong).chain(broken).next()?;
-    Some(format!("{} {}", first.field, first.message).trim().to_owned())
+    Some(
+        format!("{} {}", first.field, first.message)
+            .trim()
+            .to_owned(),
+    )
 }
 
 fn bad_schema(kind: &Kind, why: &str) -> ApiError {
-    ApiError::new(ApiReason::Internal, format!("the schema of {kind} cannot be used: {why}"))
+    ApiError::new(
+        ApiReason::Internal,
+        format!("the schema of {kind} cannot be used: {why}"),
+    )
 }

@@ -1,4 +1,5 @@
-//! The one pass that checks types, prunes, fills in, and leaves an object as Kubernetes would store it.
+//! The one pass that checks types, prunes, fills in, and leaves an object as Kubernetes would store
+//! it.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -11,7 +12,8 @@ use super::node::{Form, List, Node, Object, Scalar, Zero, is_zero};
 use super::path::Path;
 
 pub(super) const MAX_STORED_DEPTH: usize = 120;
-/// Each `{}` of a list may get a large default. An object with this much of them could not be stored anyway.
+/// Each `{}` of a list may get a large default. An object with this much of them could not be
+/// stored anyway.
 const MAX_FILLED_BYTES: usize = 3 << 20;
 
 #[derive(Debug, Default)]
@@ -29,7 +31,12 @@ pub(super) enum Mode {
 }
 
 pub(super) fn normalize(node: &Node, value: &mut Value, mode: Mode) -> FieldErrors {
-    let mut normalizer = Normalizer { mode, depth: 0, filled: 0, errors: FieldErrors::default() };
+    let mut normalizer = Normalizer {
+        mode,
+        depth: 0,
+        filled: 0,
+        errors: FieldErrors::default(),
+    };
     normalizer.value(node, value, &Path::Root);
     if normalizer.filled > MAX_FILLED_BYTES {
         let message = "its defaults would take more than 3 MiB: shorten its lists";
@@ -49,7 +56,10 @@ struct Normalizer {
 impl Normalizer {
     /// A copy of the default, while there is room for it.
     fn default_of(&mut self, node: &Node) -> Option<Value> {
-        let default = node.default.as_ref().filter(|_| self.filled <= MAX_FILLED_BYTES)?;
+        let default = node
+            .default
+            .as_ref()
+            .filter(|_| self.filled <= MAX_FILLED_BYTES)?;
         self.filled += least_size(default);
         Some(default.clone())
     }
@@ -74,7 +84,12 @@ impl Normalizer {
     fn list(&mut self, list: &List, items: &mut [Value], path: &Path<'_>) {
         for (index, item) in items.iter_mut().enumerate() {
             if item.is_null() && !list.item.nullable {
-                *item = if list.go { list.item.zero() } else { self.default_of(&list.item) }.unwrap_or_default();
+                *item = if list.go {
+                    list.item.zero()
+                } else {
+                    self.default_of(&list.item)
+                }
+                .unwrap_or_default();
             }
             self.value(&list.item, item, &Path::Index(path, index));
         }
@@ -108,20 +123,29 @@ impl Normalizer {
             if self.mode == Mode::Sparse {
                 return true;
             }
-            match if object.go { node.zero() } else { self.default_of(node) } {
+            match if object.go {
+                node.zero()
+            } else {
+                self.default_of(node)
+            } {
                 Some(replacement) => *value = replacement,
                 None => return false,
             }
         }
         self.value(node, value, path);
-        self.mode == Mode::Sparse || !(field.is_some_and(|field| field.zero == Zero::Omitted) && is_zero(value))
+        self.mode == Mode::Sparse
+            || !(field.is_some_and(|field| field.zero == Zero::Omitted) && is_zero(value))
     }
 
     fn scalar(&mut self, scalar: Scalar, value: &mut Value, path: &Path<'_>) {
         if scalar != Scalar::Number && value.is_f64() {
             make_whole(value);
         }
-        let fits_i32 = |value: &Value| value.as_i64().is_some_and(|number| i32::try_from(number).is_ok());
+        let fits_i32 = |value: &Value| {
+            value
+                .as_i64()
+                .is_some_and(|number| i32::try_from(number).is_ok())
+        };
         let (fits, wanted) = match scalar {
             Scalar::String => (value.is_string(), "a string"),
             Scalar::Boolean => (value.is_boolean(), "true or false"),
@@ -129,12 +153,19 @@ impl Normalizer {
             Scalar::Int64 => (value.is_i64(), "a 64-bit integer"),
             Scalar::Integer => (value.is_i64() || value.is_u64(), "an integer"),
             Scalar::Number => (value.is_number(), "a number"),
-            Scalar::IntOrString => (value.is_string() || value.is_i64(), "an integer or a string"),
+            Scalar::IntOrString => (
+                value.is_string() || value.is_i64(),
+                "an integer or a string",
+            ),
             Scalar::Bytes => (rewrite(value, canonical_bytes), "base64 text"),
-            Scalar::Quantity => (rewrite(value, canonical_quantity), "a quantity, such as 500m or 2Gi"),
-            Scalar::Time | Scalar::MicroTime => {
-                (rewrite(value, |value| canonical_time(scalar, value)), "a time, such as 2030-01-31T12:00:00Z")
-            }
+            Scalar::Quantity => (
+                rewrite(value, canonical_quantity),
+                "a quantity, such as 500m or 2Gi",
+            ),
+            Scalar::Time | Scalar::MicroTime => (
+                rewrite(value, |value| canonical_time(scalar, value)),
+                "a time, such as 2030-01-31T12:00:00Z",
+            ),
         };
         if !fits {
             self.mistyped(wanted, value, path);
@@ -143,13 +174,25 @@ impl Normalizer {
 
     fn limit_depth(&mut self, value: &Value, limit: usize, path: &Path<'_>) {
         if nests_beyond(value, (limit + 1).saturating_sub(self.depth)) {
-            self.wrong(ViolationKind::TooLong, path, format!("must not nest more than {MAX_DEPTH} levels deep"));
+            self.wrong(
+                ViolationKind::TooLong,
+                path,
+                format!("must not nest more than {MAX_DEPTH} levels deep"),
+            );
         }
     }
 
     fn mistyped(&mut self, wanted: &str, value: &Value, path: &Path<'_>) {
-        let hint = if wanted == "a string" && (value.is_number() || value.is_boolean()) { "; quote it" } else { "" };
-        self.wrong(ViolationKind::WrongType, path, format!("must be {wanted}, not {}{hint}", describe(value)));
+        let hint = if wanted == "a string" && (value.is_number() || value.is_boolean()) {
+            "; quote it"
+        } else {
+            ""
+        };
+        self.wrong(
+            ViolationKind::WrongType,
+            path,
+            format!("must be {wanted}, not {}{hint}", describe(value)),
+        );
     }
 
     fn wrong(&mut self, kind: ViolationKind, path: &Path<'_>, message: String) {
@@ -160,9 +203,13 @@ impl Normalizer {
 
     fn unknown(&mut self, object: &Object, key: &str, path: &Path<'_>) {
         if self.errors.unknown.len() < MAX_VIOLATIONS {
-            let hint = nearest(object, key).map(|name| format!("; did you mean \"{name}\"?")).unwrap_or_default();
+            let hint = nearest(object, key)
+                .map(|name| format!("; did you mean \"{name}\"?"))
+                .unwrap_or_default();
             let message = format_args!("unknown field \"{path}\"{hint}");
-            self.errors.unknown.push(Violation::new(ViolationKind::Forbidden, path, message));
+            self.errors
+                .unknown
+                .push(Violation::new(ViolationKind::Forbidden, path, message));
         }
     }
 }
@@ -172,15 +219,22 @@ fn least_size(value: &Value) -> usize {
     1 + match value {
         Value::String(text) => text.len(),
         Value::Array(items) => items.iter().map(least_size).sum(),
-        Value::Object(map) => map.iter().map(|(key, value)| key.len() + least_size(value)).sum(),
+        Value::Object(map) => map
+            .iter()
+            .map(|(key, value)| key.len() + least_size(value))
+            .sum(),
         _ => 0,
     }
 }
 
 pub fn nests_beyond(value: &Value, levels: usize) -> bool {
     match value {
-        Value::Array(items) => levels == 0 || items.iter().any(|item| nests_beyond(item, levels - 1)),
-        Value::Object(map) => levels == 0 || map.values().any(|item| nests_beyond(item, levels - 1)),
+        Value::Array(items) => {
+            levels == 0 || items.iter().any(|item| nests_beyond(item, levels - 1))
+        }
+        Value::Object(map) => {
+            levels == 0 || map.values().any(|item| nests_beyond(item, levels - 1))
+        }
         _ => false,
     }
 }
@@ -199,14 +253,21 @@ pub(super) fn describe(value: &Value) -> String {
 fn nearest<'a>(object: &'a Object, key: &str) -> Option<&'a str> {
     let key = Some(key).filter(|key| key.len() <= 64)?.to_lowercase();
     let distance = |name: &str| strsim::osa_distance(&key, &name.to_lowercase());
-    let (distance, name) = object.fields().iter().map(|field| (distance(&field.name), field.name.as_str())).min()?;
+    let (distance, name) = object
+        .fields()
+        .iter()
+        .map(|field| (distance(&field.name), field.name.as_str()))
+        .min()?;
     (distance <= key.len().div_ceil(3)).then_some(name)
 }
 
 /// `3.0` is an integer to Kubernetes.
 fn make_whole(value: &mut Value) {
     const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
-    if let Some(number) = value.as_f64().filter(|number| number.fract() == 0.0 && number.abs() <= EXACT) {
+    if let Some(number) = value
+        .as_f64()
+        .filter(|number| number.fract() == 0.0 && number.abs() <= EXACT)
+    {
         *value = (number as i64).into();
     }
 }
@@ -238,5 +299,9 @@ pub(super) fn canonical_time(scalar: Scalar, value: &Value) -> Option<String> {
 }
 
 pub(super) fn format_time(scalar: Scalar, time: Time) -> String {
-    if scalar == Scalar::MicroTime { time.to_micro_string() } else { time.whole_seconds().to_string() }
+    if scalar == Scalar::MicroTime {
+        time.to_micro_string()
+    } else {
+        time.whole_seconds().to_string()
+    }
 }

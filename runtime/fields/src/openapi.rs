@@ -1,4 +1,5 @@
-//! The schemas of an OpenAPI v3 document. kubectl explains fields and computes strategic merge patches from them.
+//! The schemas of an OpenAPI v3 document. kubectl explains fields and computes strategic merge
+//! patches from them.
 
 use serde_json::{Map, Value, json};
 use trimtab_core::backend::ApiResult;
@@ -25,9 +26,18 @@ pub fn add_schemas(kind: &Kind, api_version: &str, schemas: &mut Schemas) -> Api
     });
     let identity = group_version_kind(api_version, kind.name());
     super::merge_patch(&mut schema, &json!({ "properties": { "metadata": null } }));
-    super::merge_patch(&mut schema, &json!({ "properties": properties, "x-kubernetes-group-version-kind": identity }));
-    let (group, version) = api_version.rsplit_once('/').unwrap_or(("core", api_version));
-    let name = group.rsplit('.').chain([version, kind.name()]).collect::<Vec<_>>().join(".");
+    super::merge_patch(
+        &mut schema,
+        &json!({ "properties": properties, "x-kubernetes-group-version-kind": identity }),
+    );
+    let (group, version) = api_version
+        .rsplit_once('/')
+        .unwrap_or(("core", api_version));
+    let name = group
+        .rsplit('.')
+        .chain([version, kind.name()])
+        .collect::<Vec<_>>()
+        .join(".");
     schemas.insert(name.clone(), schema);
     Ok(name)
 }
@@ -40,10 +50,14 @@ pub fn add_v1_type(name: &str, schemas: &mut Schemas) -> Option<String> {
 fn link_v1_types(schema: &mut Value, schemas: &mut Schemas) {
     if let Some(form) = schema[V1_TYPE].as_str().and_then(table::form) {
         let mut linked = describe(&form, schemas);
-        super::merge_patch(&mut linked, &json!({ "description": schema["description"] }));
+        super::merge_patch(
+            &mut linked,
+            &json!({ "description": schema["description"] }),
+        );
         *schema = linked;
     } else if let Value::Object(map) = schema {
-        map.values_mut().for_each(|inner| link_v1_types(inner, schemas));
+        map.values_mut()
+            .for_each(|inner| link_v1_types(inner, schemas));
     }
 }
 
@@ -58,8 +72,14 @@ fn add_type(v1: &V1Type, schemas: &mut Schemas) -> String {
         // A type may refer to itself.
         schemas.insert(name.clone(), Value::Null);
         let (object, fields) = (v1.object(), v1.object().fields().iter());
-        let required: Vec<_> = fields.clone().filter(|field| field.required).map(|field| &field.name).collect();
-        let properties: Schemas = fields.map(|field| (field.name.clone(), property(field, schemas))).collect();
+        let required: Vec<_> = fields
+            .clone()
+            .filter(|field| field.required)
+            .map(|field| &field.name)
+            .collect();
+        let properties: Schemas = fields
+            .map(|field| (field.name.clone(), property(field, schemas)))
+            .collect();
         let mut schema = json!({ "type": "object" });
         schema["properties"] = properties.into();
         let facts = json!({
@@ -76,8 +96,15 @@ fn add_type(v1: &V1Type, schemas: &mut Schemas) -> String {
 fn property(field: &Field, schemas: &mut Schemas) -> Value {
     let strategy = field.node.list().map(|list| &list.strategy);
     let merges = matches!(strategy, Some(Strategy::Union | Strategy::MergeBy(_)));
-    let strategies = [("merge", merges), ("replace", field.replaced), ("retainKeys", field.retains_keys)];
-    let strategies: Vec<_> = strategies.into_iter().filter_map(|(name, holds)| holds.then_some(name)).collect();
+    let strategies = [
+        ("merge", merges),
+        ("replace", field.replaced),
+        ("retainKeys", field.retains_keys),
+    ];
+    let strategies: Vec<_> = strategies
+        .into_iter()
+        .filter_map(|(name, holds)| holds.then_some(name))
+        .collect();
     let mut schema = describe(&field.node.form, schemas);
     let facts = json!({
         "x-kubernetes-patch-strategy": (!strategies.is_empty()).then(|| strategies.join(",")),
@@ -96,7 +123,9 @@ fn describe(form: &Form, schemas: &mut Schemas) -> Value {
         Form::Object(map) => {
             json!({ "type": "object", "additionalProperties": map.rest.as_ref().map(|rest| describe(&rest.form, schemas)) })
         }
-        Form::V1(v1) => json!({ "allOf": [{ "$ref": format!("#/components/schemas/{}", add_type(v1, schemas)) }] }),
+        Form::V1(v1) => {
+            json!({ "allOf": [{ "$ref": format!("#/components/schemas/{}", add_type(v1, schemas)) }] })
+        }
     }
 }
 
@@ -106,7 +135,8 @@ fn describe_list(list: &List, schemas: &mut Schemas) -> Value {
         Identity::Atomic => "atomic".into(),
         Identity::Value => "set".into(),
         Identity::Keys(keys) => {
-            schema["x-kubernetes-list-map-keys"] = keys.iter().map(|key| key.name.as_str()).collect();
+            schema["x-kubernetes-list-map-keys"] =
+                keys.iter().map(|key| key.name.as_str()).collect();
             "map".into()
         }
     };

@@ -1,4 +1,5 @@
-//! Strategic merge patches: merge patches whose lists merge by key, with directives that start with `$`.
+//! Strategic merge patches: merge patches whose lists merge by key, with directives that start with
+//! `$`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,7 +23,12 @@ pub(super) fn merge_object(node: &Node, mut live: Fields, patch: &Fields) -> Res
         None => {}
         Some(directive) if directive == "delete" => return Ok(Fields::new()),
         Some(directive) if directive == "replace" => live.clear(),
-        Some(other) => return Err(format!("{PATCH} must be \"replace\" or \"delete\", not {}", describe(other))),
+        Some(other) => {
+            return Err(format!(
+                "{PATCH} must be \"replace\" or \"delete\", not {}",
+                describe(other)
+            ));
+        }
     }
     if let Some(retained) = patch.get(RETAIN_KEYS) {
         retain_keys(&mut live, retained, patch)?;
@@ -34,7 +40,10 @@ pub(super) fn merge_object(node: &Node, mut live: Fields, patch: &Fields) -> Res
             Value::Object(fields) => merge_field(node, key, before, fields)?,
             Value::Array(items) => {
                 let order = patch.get(&format!("{SET_ORDER}{key}"));
-                Some(merge_list(node.child(key), before, items, order).map_err(|why| format!("{key:?}: {why}"))?)
+                Some(
+                    merge_list(node.child(key), before, items, order)
+                        .map_err(|why| format!("{key:?}: {why}"))?,
+                )
             }
             scalar => Some(scalar.clone()),
         };
@@ -51,8 +60,13 @@ fn is_directive(key: &str) -> bool {
 }
 
 fn retain_keys(live: &mut Fields, retained: &Value, patch: &Fields) -> Result<()> {
-    let retained: BTreeSet<_> = as_list(RETAIN_KEYS, retained)?.iter().filter_map(Value::as_str).collect();
-    let is_stray = |key: &str, value: &Value| !is_directive(key) && !value.is_null() && !retained.contains(key);
+    let retained: BTreeSet<_> = as_list(RETAIN_KEYS, retained)?
+        .iter()
+        .filter_map(Value::as_str)
+        .collect();
+    let is_stray = |key: &str, value: &Value| {
+        !is_directive(key) && !value.is_null() && !retained.contains(key)
+    };
     if let Some((key, _)) = patch.iter().find(|(key, value)| is_stray(key, value)) {
         return Err(format!("{key:?} is set, so {RETAIN_KEYS} must list it"));
     }
@@ -60,39 +74,77 @@ fn retain_keys(live: &mut Fields, retained: &Value, patch: &Fields) -> Result<()
     Ok(())
 }
 
-fn merge_field(node: &Node, key: &str, before: Option<Value>, patch: &Fields) -> Result<Option<Value>> {
+fn merge_field(
+    node: &Node,
+    key: &str,
+    before: Option<Value>,
+    patch: &Fields,
+) -> Result<Option<Value>> {
     let before = match before {
-        Some(Value::Object(fields)) if !node.field(key).is_some_and(|field| field.replaced) => fields,
-        None if patch.get(PATCH).is_some_and(|directive| directive == "delete") => return Ok(None),
+        Some(Value::Object(fields)) if !node.field(key).is_some_and(|field| field.replaced) => {
+            fields
+        }
+        None if patch
+            .get(PATCH)
+            .is_some_and(|directive| directive == "delete") =>
+        {
+            return Ok(None);
+        }
         _ => Fields::new(),
     };
-    Ok(Some(Value::Object(merge_object(node.child(key), before, patch)?)))
+    Ok(Some(Value::Object(merge_object(
+        node.child(key),
+        before,
+        patch,
+    )?)))
 }
 
 /// The directives that act on a list whether or not the patch has items for it.
-fn list_directive(node: &Node, live: &mut Fields, patch: &Fields, directive: &str, argument: &Value) -> Result<()> {
+fn list_directive(
+    node: &Node,
+    live: &mut Fields,
+    patch: &Fields,
+    directive: &str,
+    argument: &Value,
+) -> Result<()> {
     if let Some(key) = directive.strip_prefix(DELETE_FROM) {
-        let deleted: BTreeSet<_> = as_list(directive, argument)?.iter().map(Value::to_string).collect();
+        let deleted: BTreeSet<_> = as_list(directive, argument)?
+            .iter()
+            .map(Value::to_string)
+            .collect();
         if let Some(Value::Array(items)) = live.get_mut(key) {
             items.retain(|item| !deleted.contains(&item.to_string()));
         }
-    } else if let Some(key) = directive.strip_prefix(SET_ORDER).filter(|key| !patch.contains_key(*key))
+    } else if let Some(key) = directive
+        .strip_prefix(SET_ORDER)
+        .filter(|key| !patch.contains_key(*key))
         && let Some(Value::Array(items)) = live.get_mut(key)
     {
         let by = MergeKey::of(node.child(key));
-        let (wanted, before) = (by.positions(as_list(directive, argument)?), by.positions(&*items));
+        let (wanted, before) = (
+            by.positions(as_list(directive, argument)?),
+            by.positions(&*items),
+        );
         *items = by.arrange(std::mem::take(items), &wanted, &before);
     }
     Ok(())
 }
 
 fn as_list<'a>(directive: &str, argument: &'a Value) -> Result<&'a Vec<Value>> {
-    argument.as_array().ok_or_else(|| format!("{directive:?} must be a list"))
+    argument
+        .as_array()
+        .ok_or_else(|| format!("{directive:?} must be a list"))
 }
 
-fn merge_list(node: &Node, before: Option<Value>, patch: &[Value], order: Option<&Value>) -> Result<Value> {
+fn merge_list(
+    node: &Node,
+    before: Option<Value>,
+    patch: &[Value],
+    order: Option<&Value>,
+) -> Result<Value> {
     let by = MergeKey::of(node);
-    let (directives, patch): (Vec<_>, Vec<_>) = patch.iter().partition(|item| item.get(PATCH).is_some());
+    let (directives, patch): (Vec<_>, Vec<_>) =
+        patch.iter().partition(|item| item.get(PATCH).is_some());
     let mut items = match (before, node.list().map(|list| &list.strategy)) {
         (Some(Value::Array(items)), Some(Strategy::Union | Strategy::MergeBy(_))) => items,
         _ => return Ok(patch.into_iter().map(without_directives).collect()),
@@ -102,7 +154,11 @@ fn merge_list(node: &Node, before: Option<Value>, patch: &[Value], order: Option
         match item[PATCH].as_str() {
             Some("delete") => deleted.insert(by.required(item)?),
             Some("replace") => return Ok(patch.into_iter().map(without_directives).collect()),
-            _ => return Err(format!("{PATCH} in a list must be \"replace\" or \"delete\"")),
+            _ => {
+                return Err(format!(
+                    "{PATCH} in a list must be \"replace\" or \"delete\""
+                ));
+            }
         };
     }
     items.retain(|item| !deleted.contains(&by.identify(item)));
@@ -115,19 +171,35 @@ fn merge_list(node: &Node, before: Option<Value>, patch: &[Value], order: Option
         Some(order) => by.checked_order(as_list(SET_ORDER, order)?, &patch)?,
         None => by.positions(patch.iter().copied()),
     };
-    merge_items(node.list().map_or(&ANY, |list| &list.item), by, &mut items, &patch)?;
+    merge_items(
+        node.list().map_or(&ANY, |list| &list.item),
+        by,
+        &mut items,
+        &patch,
+    )?;
     Ok(Value::Array(by.arrange(items, &wanted, &before)))
 }
 
-fn merge_items(node: &Node, by: MergeKey<'_>, items: &mut Vec<Value>, patch: &[&Value]) -> Result<()> {
+fn merge_items(
+    node: &Node,
+    by: MergeKey<'_>,
+    items: &mut Vec<Value>,
+    patch: &[&Value],
+) -> Result<()> {
     let mut positions = by.positions(&*items);
     let mut merges = BTreeMap::<usize, usize>::new();
     for change in patch {
         let position = *positions.entry(by.required(change)?).or_insert(items.len());
         if holds_list(change)
-            && *merges.entry(position).and_modify(|count| *count += 1).or_insert(1) > MAX_MERGES_OF_AN_ITEM
+            && *merges
+                .entry(position)
+                .and_modify(|count| *count += 1)
+                .or_insert(1)
+                > MAX_MERGES_OF_AN_ITEM
         {
-            return Err(format!("more than {MAX_MERGES_OF_AN_ITEM} items have the same key and hold lists: join them"));
+            return Err(format!(
+                "more than {MAX_MERGES_OF_AN_ITEM} items have the same key and hold lists: join them"
+            ));
         }
         match (items.get_mut(position), change) {
             (Some(Value::Object(item)), Value::Object(change)) => {
@@ -141,17 +213,26 @@ fn merge_items(node: &Node, by: MergeKey<'_>, items: &mut Vec<Value>, patch: &[&
 }
 
 fn holds_list(value: &Value) -> bool {
-    value.is_array() || value.as_object().is_some_and(|fields| fields.values().any(holds_list))
+    value.is_array()
+        || value
+            .as_object()
+            .is_some_and(|fields| fields.values().any(holds_list))
 }
 
 /// What a part of a patch leaves where nothing was before.
 fn without_directives(patch: &Value) -> Value {
     let stays = |value: &Value| value.get(PATCH).is_none();
     match patch {
-        Value::Object(fields) => (fields.iter().filter(|(key, value)| !is_directive(key) && stays(value)))
-            .map(|(key, value)| (key.clone(), without_directives(value)))
+        Value::Object(fields) => (fields
+            .iter()
+            .filter(|(key, value)| !is_directive(key) && stays(value)))
+        .map(|(key, value)| (key.clone(), without_directives(value)))
+        .collect(),
+        Value::Array(items) => items
+            .iter()
+            .filter(|item| stays(item))
+            .map(without_directives)
             .collect(),
-        Value::Array(items) => items.iter().filter(|item| stays(item)).map(without_directives).collect(),
         scalar => scalar.clone(),
     }
 }
@@ -176,7 +257,9 @@ impl<'a> MergeKey<'a> {
 
     fn required(self, item: &Value) -> Result<String> {
         match self.0 {
-            Some(key) if item.get(key).is_none() => Err(format!("an item lacks {key:?}, by which the list is merged")),
+            Some(key) if item.get(key).is_none() => Err(format!(
+                "an item lacks {key:?}, by which the list is merged"
+            )),
             _ => Ok(self.identify(item)),
         }
     }
@@ -192,23 +275,33 @@ impl<'a> MergeKey<'a> {
 
     fn checked_order(self, order: &[Value], patch: &[&Value]) -> Result<Positions> {
         let mut listed = order.iter().map(|item| self.identify(item));
-        if order.is_empty() || patch.iter().map(|item| self.identify(item)).all(|item| listed.any(|next| next == item))
+        if order.is_empty()
+            || patch
+                .iter()
+                .map(|item| self.identify(item))
+                .all(|item| listed.any(|next| next == item))
         {
             return Ok(self.positions(order));
         }
-        Err(format!("{SET_ORDER} must list the patch's items, in their order"))
+        Err(format!(
+            "{SET_ORDER} must list the patch's items, in their order"
+        ))
     }
 
-    /// Puts the items that `wanted` names in its order. Each other item stays before those that it stood before.
+    /// Puts the items that `wanted` names in its order. Each other item stays before those that it
+    /// stood before.
     fn arrange(self, items: Vec<Value>, wanted: &Positions, before: &Positions) -> Vec<Value> {
         let identified = items.into_iter().map(|item| (self.identify(&item), item));
-        let (mut named, mut others): (Vec<_>, Vec<_>) = identified.partition(|(id, _)| wanted.contains_key(id));
+        let (mut named, mut others): (Vec<_>, Vec<_>) =
+            identified.partition(|(id, _)| wanted.contains_key(id));
         named.sort_by_key(|(id, _)| wanted.get(id));
         others.sort_by_key(|(id, _)| before.get(id));
         let mut others = others.into_iter().peekable();
         let mut arranged = Vec::new();
         for (id, item) in named {
-            while let Some((_, other)) = others.next_if(|(other, _)| before.get(other) < before.get(&id)) {
+            while let Some((_, other)) =
+                others.next_if(|(other, _)| before.get(other) < before.get(&id))
+            {
                 arranged.push(other);
             }
             arranged.push(item);

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use rcgen::{
-    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose,
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
+    Issuer, KeyPair, KeyUsagePurpose,
 };
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde::{Deserialize, Serialize};
@@ -25,21 +25,31 @@ impl Authority {
     pub fn generate() -> Result<Self> {
         let key = KeyPair::generate()?;
         let certificate = authority_params().self_signed(&key)?.pem();
-        Ok(Self { certificate, key: key.serialize_pem() })
+        Ok(Self {
+            certificate,
+            key: key.serialize_pem(),
+        })
     }
 
     /// A fresh serving certificate for these host names and addresses, and its key.
-    pub(super) fn issue(&self, names: &[String]) -> Result<(CertificateDer<'static>, PrivateKeyDer<'static>)> {
+    pub(super) fn issue(
+        &self,
+        names: &[String],
+    ) -> Result<(CertificateDer<'static>, PrivateKeyDer<'static>)> {
         let issuer = Issuer::new(authority_params(), KeyPair::from_pem(&self.key)?);
-        let mut params = CertificateParams::new(names)
-            .map_err(|error| Error::from(error).context(format!("making a certificate for {names:?}")))?;
+        let mut params = CertificateParams::new(names).map_err(|error| {
+            Error::from(error).context(format!("making a certificate for {names:?}"))
+        })?;
         describe(&mut params, "trimtab", CERTIFICATE_LIFE);
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         params.use_authority_key_identifier_extension = true;
         let key = KeyPair::generate()?;
         let certificate = params.signed_by(&key, &issuer)?;
-        Ok((certificate.der().clone(), PrivateKeyDer::Pkcs8(key.serialize_der().into())))
+        Ok((
+            certificate.der().clone(),
+            PrivateKeyDer::Pkcs8(key.serialize_der().into()),
+        ))
     }
 }
 

@@ -5,7 +5,8 @@
 const WANTED: nix::libc::rlim_t = 16_384;
 const MOST_RESERVED: usize = 1024;
 
-/// Clients may not have all file descriptors: the store, the node agent and the controllers need some too.
+/// Clients may not have all file descriptors: the store, the node agent and the controllers need
+/// some too.
 pub(super) fn most_connections() -> usize {
     let limit = raised_limit().unwrap_or(usize::MAX);
     limit - (limit / 8).min(MOST_RESERVED)

@@ -1,6 +1,10 @@
 //! What the API server, the webhook and the probes of an operator on Kubernetes share.
 
-#![allow(missing_docs, missing_debug_implementations, reason = "only the other parts of trimtab use these items")]
+#![allow(
+    missing_docs,
+    missing_debug_implementations,
+    reason = "only the other parts of trimtab use these items"
+)]
 
 mod authority;
 mod body;

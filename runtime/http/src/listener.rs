@@ -34,7 +34,8 @@ const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 const MAX_HEAD_BYTES: u32 = 128 << 10;
 const MAX_STREAMS: u32 = 2000;
 
-type Handler = Arc<dyn Fn(Request) -> BoxFuture<'static, Result<Response, Infallible>> + Send + Sync>;
+type Handler =
+    Arc<dyn Fn(Request) -> BoxFuture<'static, Result<Response, Infallible>> + Send + Sync>;
 
 /// A bound address that is not yet served.
 pub struct Listener {
@@ -54,8 +55,16 @@ pub struct Listening {
 impl Listener {
     /// `address` is `HOST:PORT`, or `:PORT` for every interface. Port 0 is any free one.
     pub async fn bind(address: &str) -> Result<Self> {
-        let failed = |error| Error::new(format!("cannot listen on {address:?}: {error}; give a free HOST:PORT"));
-        let full = if address.starts_with(':') { format!("0.0.0.0{address}") } else { address.to_owned() };
+        let failed = |error| {
+            Error::new(format!(
+                "cannot listen on {address:?}: {error}; give a free HOST:PORT"
+            ))
+        };
+        let full = if address.starts_with(':') {
+            format!("0.0.0.0{address}")
+        } else {
+            address.to_owned()
+        };
         let socket = TcpListener::bind(full).await.map_err(failed)?;
         let address = socket.local_addr().map_err(failed)?;
         Ok(Self {
@@ -83,8 +92,17 @@ impl Listener {
     {
         let tls = identity.map(Identity::acceptor).transpose()?;
         let handler = Arc::new(move |request| handler(request).map(Ok).boxed());
-        let accepting = env::spawn(accept(self.socket, self.most_connections, tls, handler, self.stopping.subscribe()));
-        Ok(Listening { accepting, stopping: self.stopping })
+        let accepting = env::spawn(accept(
+            self.socket,
+            self.most_connections,
+            tls,
+            handler,
+            self.stopping.subscribe(),
+        ));
+        Ok(Listening {
+            accepting,
+            stopping: self.stopping,
+        })
     }
 }
 
@@ -110,7 +128,9 @@ async fn accept(
     let (mut connections, mut warned) = (JoinSet::new(), None::<Instant>);
     let mut warn = |cause: String| {
         if warned.is_none_or(|last| last.elapsed() >= WARNING_INTERVAL) {
-            tracing::warn!("new clients must wait: {cause}; if file descriptors are short, raise `ulimit -n`");
+            tracing::warn!(
+                "new clients must wait: {cause}; if file descriptors are short, raise `ulimit -n`"
+            );
             warned = Some(Instant::now());
         }
     };
@@ -140,9 +160,13 @@ async fn accept(
 async fn greet(stream: TcpStream, tls: Option<TlsAcceptor>, peer: Peer) {
     let _ = stream.set_nodelay(true);
     let stream = StallGuard::new(stream);
-    let Some(tls) = tls else { return peer.speak_http1(stream).await };
+    let Some(tls) = tls else {
+        return peer.speak_http1(stream).await;
+    };
     match timeout(HANDSHAKE_TIME, tls.accept(stream)).await {
-        Ok(Ok(stream)) if stream.get_ref().1.alpn_protocol() == Some(b"h2") => peer.speak_http2(stream).await,
+        Ok(Ok(stream)) if stream.get_ref().1.alpn_protocol() == Some(b"h2") => {
+            peer.speak_http2(stream).await
+        }
         Ok(Ok(stream)) => peer.speak_http1(stream).await,
         Ok(Err(error)) => tracing::debug!("a TLS handshake failed: {error}"),
         Err(_) => tracing::debug!("a TLS handshake took over {HANDSHAKE_TIME:?}"),
@@ -170,7 +194,11 @@ impl Service<Request> for Peer {
 
 impl Peer {
     fn new(handler: Handler, stopping: watch::Receiver<bool>) -> Self {
-        Self { handler, has_asked: Arc::default(), stopping }
+        Self {
+            handler,
+            has_asked: Arc::default(),
+            stopping,
+        }
     }
 
     async fn speak_http1(self, stream: impl AsyncRead + AsyncWrite + Unpin + 'static) {
@@ -179,7 +207,8 @@ impl Peer {
             .header_read_timeout(SEND_TIME)
             .max_buf_size(MAX_HEAD_BYTES as usize)
             .serve_connection(TokioIo::new(stream), self.clone());
-        self.drive(connection, http1::Connection::graceful_shutdown).await;
+        self.drive(connection, http1::Connection::graceful_shutdown)
+            .await;
     }
 
     async fn speak_http2(self, stream: impl AsyncRead + AsyncWrite + Unpin + 'static) {
@@ -189,7 +218,8 @@ impl Peer {
             .max_concurrent_streams(MAX_STREAMS)
             .max_header_list_size(MAX_HEAD_BYTES)
             .serve_connection(TokioIo::new(stream), self.clone());
-        self.drive(connection, http2::Connection::graceful_shutdown).await;
+        self.drive(connection, http2::Connection::graceful_shutdown)
+            .await;
     }
 
     async fn drive<C: Future>(mut self, connection: C, wind_down: fn(Pin<&mut C>)) {
@@ -229,7 +259,10 @@ mod tests {
             }
         };
         client.write_all(sent.as_bytes()).await.unwrap();
-        let peer = Peer::new(Arc::new(move |request| handler(request).map(Ok).boxed()), stopping.subscribe());
+        let peer = Peer::new(
+            Arc::new(move |request| handler(request).map(Ok).boxed()),
+            stopping.subscribe(),
+        );
         if is_http2 {
             peer.speak_http2(server).await
         } else {
@@ -242,17 +275,36 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_request_that_is_never_finished_loses_its_connection() {
-        assert!(!reply_to("GET / HTTP/1.1\r\nHost", false).await.contains("200"));
+        assert!(
+            !reply_to("GET / HTTP/1.1\r\nHost", false)
+                .await
+                .contains("200")
+        );
         assert!(!reply_to("PRI * HT", true).await.contains("200"));
         let reply = reply_to("PUT / HTTP/1.1\r\nContent-Length: 5\r\n\r\nab", false).await;
-        assert!(reply.starts_with("HTTP/1.1 400") && reply.contains("not sent within 60s"), "{reply}");
+        assert!(
+            reply.starts_with("HTTP/1.1 400") && reply.contains("not sent within 60s"),
+            "{reply}"
+        );
     }
 
     #[tokio::test(start_paused = true)]
     async fn the_size_limit_holds_with_and_without_a_stated_length() {
         let chunked = "PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n4\r\nabcd\r\n";
-        assert!(reply_to(&format!("{chunked}4\r\nefgh\r\n0\r\n\r\n"), false).await.contains("abcdefgh"));
-        assert!(reply_to(&format!("{chunked}5\r\nefghi\r\n0\r\n\r\n"), false).await.starts_with("HTTP/1.1 413"));
-        assert!(reply_to("PUT / HTTP/1.1\r\nContent-Length: 9\r\n\r\n", false).await.starts_with("HTTP/1.1 413"));
+        assert!(
+            reply_to(&format!("{chunked}4\r\nefgh\r\n0\r\n\r\n"), false)
+                .await
+                .contains("abcdefgh")
+        );
+        assert!(
+            reply_to(&format!("{chunked}5\r\nefghi\r\n0\r\n\r\n"), false)
+                .await
+                .starts_with("HTTP/1.1 413")
+        );
+        assert!(
+            reply_to("PUT / HTTP/1.1\r\nContent-Length: 9\r\n\r\n", false)
+                .await
+                .starts_with("HTTP/1.1 413")
+        );
     }
 }

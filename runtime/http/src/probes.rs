@@ -20,7 +20,10 @@ impl Probes {
     pub fn health(&self, path: &str) -> Option<Response> {
         match path {
             "/healthz" | "/livez" => Some(answer(200, TEXT, "ok")),
-            "/readyz" => Some((self.unready)().map_or_else(|| answer(200, TEXT, "ok"), |why| answer(503, TEXT, why))),
+            "/readyz" => Some(
+                (self.unready)()
+                    .map_or_else(|| answer(200, TEXT, "ok"), |why| answer(503, TEXT, why)),
+            ),
             _ => None,
         }
     }
@@ -29,12 +32,15 @@ impl Probes {
         answer(200, OPEN_METRICS, (self.metrics)())
     }
 
-    /// Serves health and metrics alone, in plain HTTP and to anyone, as a kubelet and Prometheus expect of an operator.
+    /// Serves health and metrics alone, in plain HTTP and to anyone, as a kubelet and Prometheus
+    /// expect of an operator.
     pub fn serve(self, listener: super::Listener) -> trimtab_core::Result<super::Listening> {
         listener.serve(None, move |request: super::Request| {
             std::future::ready(match request.uri().path() {
                 "/metrics" => self.metrics(),
-                path => self.health(path).unwrap_or_else(|| answer(404, TEXT, "try /healthz, /readyz or /metrics\n")),
+                path => self
+                    .health(path)
+                    .unwrap_or_else(|| answer(404, TEXT, "try /healthz, /readyz or /metrics\n")),
             })
         })
     }

@@ -6,13 +6,17 @@ use trimtab_core::resource::{Violation, ViolationKind};
 
 pub fn failure(error: &ApiError) -> Value {
     let mut details = match error.subject() {
-        // kubectl prints `The Pod "a" is invalid` from these, and `pods "a" not found` from the others.
+        // kubectl prints `The Pod "a" is invalid` from these, and `pods "a" not found` from the
+        // others.
         Some(it) if error.is(ApiReason::Invalid) => subject(&it.group, &it.kind, &it.name),
         Some(it) => subject(&it.group, &it.plural, &it.name),
         None => Map::new(),
     };
     if !error.violations().is_empty() {
-        details.insert("causes".into(), error.violations().iter().map(cause).collect());
+        details.insert(
+            "causes".into(),
+            error.violations().iter().map(cause).collect(),
+        );
     }
     let mut status = json!({
         "kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure",
@@ -27,12 +31,17 @@ pub fn failure(error: &ApiError) -> Value {
 /// The `details` that name an object.
 pub fn subject(group: &str, called: &str, name: &str) -> Map<String, Value> {
     let fields = [("name", name), ("group", group), ("kind", called)].into_iter();
-    fields.filter(|(_, text)| !text.is_empty()).map(|(field, text)| (field.to_owned(), text.into())).collect()
+    fields
+        .filter(|(_, text)| !text.is_empty())
+        .map(|(field, text)| (field.to_owned(), text.into()))
+        .collect()
 }
 
 fn cause(violation: &Violation) -> Value {
     let message = match violation.kind {
-        ViolationKind::ManagerConflict | ViolationKind::NamespaceTerminating => violation.message.clone(),
+        ViolationKind::ManagerConflict | ViolationKind::NamespaceTerminating => {
+            violation.message.clone()
+        }
         kind => format!("{}: {}", kind.label(), violation.message),
     };
     json!({ "reason": violation.kind.reason(), "message": message, "field": violation.field })

@@ -21,15 +21,22 @@ use super::Authority;
 const REISSUE_AFTER: Duration = Duration::from_secs(30 * 24 * 3600);
 const REREAD_AFTER: Duration = Duration::from_secs(10);
 
-#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but the alternative is far slower to build")]
+#[allow(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but the alternative is far slower to build"
+)]
 fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
 /// Where a listener's certificate comes from.
 pub enum Identity {
-    /// Made for these host names and addresses, and made again when they change and long before it ends.
-    Issued { authority: Authority, names: watch::Receiver<BTreeSet<String>> },
+    /// Made for these host names and addresses, and made again when they change and long before it
+    /// ends.
+    Issued {
+        authority: Authority,
+        names: watch::Receiver<BTreeSet<String>>,
+    },
     /// The user's, read again every few seconds.
     Files(CertificateFiles),
 }
@@ -44,22 +51,40 @@ pub struct CertificateFiles {
 impl CertificateFiles {
     pub fn load(&self) -> Result<CertifiedKey> {
         let Self { chain, key } = self;
-        let certificates = CertificateDer::pem_slice_iter(&read_pem(chain)?).collect::<Result<Vec<_>, _>>();
-        let certificates = certificates.ok().filter(|certificates| !certificates.is_empty()).ok_or_else(|| {
-            Error::new(format!("{} holds no certificate: give PEM with BEGIN CERTIFICATE", chain.display()))
-        })?;
+        let certificates =
+            CertificateDer::pem_slice_iter(&read_pem(chain)?).collect::<Result<Vec<_>, _>>();
+        let certificates = certificates
+            .ok()
+            .filter(|certificates| !certificates.is_empty())
+            .ok_or_else(|| {
+                Error::new(format!(
+                    "{} holds no certificate: give PEM with BEGIN CERTIFICATE",
+                    chain.display()
+                ))
+            })?;
         let private = PrivateKeyDer::from_pem_slice(&read_pem(key)?).map_err(|_| {
-            Error::new(format!("{} holds no private key: give PEM without a passphrase", key.display()))
+            Error::new(format!(
+                "{} holds no private key: give PEM without a passphrase",
+                key.display()
+            ))
         })?;
         CertifiedKey::from_der(certificates, private, &provider()).map_err(|error| {
-            Error::new(format!("{} is not a usable key for {}: {error}", key.display(), chain.display()))
+            Error::new(format!(
+                "{} is not a usable key for {}: {error}",
+                key.display(),
+                chain.display()
+            ))
         })
     }
 }
 
 pub fn read_pem(path: &Path) -> Result<Vec<u8>> {
-    let bytes = std::fs::read(path).map_err(|error| Error::new(format!("cannot read {}: {error}", path.display())))?;
-    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
+    let bytes = std::fs::read(path)
+        .map_err(|error| Error::new(format!("cannot read {}: {error}", path.display())))?;
+    Ok(bytes
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(&bytes)
+        .to_vec())
 }
 
 impl Identity {
@@ -67,11 +92,18 @@ impl Identity {
         let (key, fresh_for) = match self {
             Self::Files(files) => (files.load()?, REREAD_AFTER),
             Self::Issued { authority, names } => {
-                let (certificate, key) = authority.issue(&Vec::from_iter(names.borrow_and_update().clone()))?;
-                (CertifiedKey::from_der(vec![certificate], key, &provider())?, REISSUE_AFTER)
+                let (certificate, key) =
+                    authority.issue(&Vec::from_iter(names.borrow_and_update().clone()))?;
+                (
+                    CertifiedKey::from_der(vec![certificate], key, &provider())?,
+                    REISSUE_AFTER,
+                )
             }
         };
-        Ok(Current { key: Arc::new(key), renew_at: Time::now() + fresh_for })
+        Ok(Current {
+            key: Arc::new(key),
+            renew_at: Time::now() + fresh_for,
+        })
     }
 
     pub(super) fn acceptor(self) -> Result<TlsAcceptor> {
@@ -136,7 +168,10 @@ mod tests {
     async fn an_issued_certificate_is_replaced_before_it_ends_and_when_names_change() {
         let _time = Virtual::install(1);
         let (rename, names) = watch::channel(["localhost".to_owned()].into());
-        let identity = Identity::Issued { authority: Authority::generate().unwrap(), names };
+        let identity = Identity::Issued {
+            authority: Authority::generate().unwrap(),
+            names,
+        };
         let renewing = Renewing::new(identity).unwrap();
         let first = renewing.key();
         advance(REISSUE_AFTER / 2).await;
@@ -151,15 +186,31 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn given_files_are_followed_but_a_half_replaced_pair_is_not_used() {
         let (_time, folder) = (Virtual::install(1), tempfile::tempdir().unwrap());
-        let files = CertificateFiles { chain: folder.path().join("tls.crt"), key: folder.path().join("tls.key") };
-        let (old, new) = (Authority::generate().unwrap(), Authority::generate().unwrap());
-        std::fs::write(&files.chain, format!("\u{feff}{}", old.certificate.replace('\n', "\r\n"))).unwrap();
+        let files = CertificateFiles {
+            chain: folder.path().join("tls.crt"),
+            key: folder.path().join("tls.key"),
+        };
+        let (old, new) = (
+            Authority::generate().unwrap(),
+            Authority::generate().unwrap(),
+        );
+        std::fs::write(
+            &files.chain,
+            format!("\u{feff}{}", old.certificate.replace('\n', "\r\n")),
+        )
+        .unwrap();
         std::fs::write(&files.key, &old.key).unwrap();
         let renewing = Renewing::new(Identity::Files(files.clone())).unwrap();
         let first = renewing.key();
 
         std::fs::write(&files.chain, &new.certificate).unwrap();
-        assert!(files.load().unwrap_err().to_string().contains("tls.key is not a usable key for"));
+        assert!(
+            files
+                .load()
+                .unwrap_err()
+                .to_string()
+                .contains("tls.key is not a usable key for")
+        );
         advance(REREAD_AFTER).await;
         assert_eq!(renewing.key().cert, first.cert);
 

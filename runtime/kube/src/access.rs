@@ -15,7 +15,8 @@ pub(super) enum Access {
 }
 
 impl Access {
-    /// It is read anew whenever the server refuses the credential, since that may have been replaced.
+    /// It is read anew whenever the server refuses the credential, since that may have been
+    /// replaced.
     pub(super) async fn load(&self) -> Result<Config> {
         match self {
             Self::Kubeconfig(path) => load_file(path).await.map_err(|error| error.context(self.to_string())),
@@ -29,10 +30,21 @@ impl Access {
 
 async fn load_file(path: &Path) -> Result<Config> {
     let file = Kubeconfig::read_from(path)?;
-    if file.current_context.as_deref().unwrap_or_default().is_empty() {
-        return Err(Error::new("it has no current-context; choose one with `kubectl config use-context`"));
+    if file
+        .current_context
+        .as_deref()
+        .unwrap_or_default()
+        .is_empty()
+    {
+        return Err(Error::new(
+            "it has no current-context; choose one with `kubectl config use-context`",
+        ));
     }
-    let names_proxy = file.clusters.iter().flat_map(|named| &named.cluster).any(|cluster| cluster.proxy_url.is_some());
+    let names_proxy = file
+        .clusters
+        .iter()
+        .flat_map(|named| &named.cluster)
+        .any(|cluster| cluster.proxy_url.is_some());
     let mut config = Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;
     // As for kubectl, the environment's proxy is not for a server on this machine.
     if !names_proxy && config.cluster_url.host().is_some_and(is_loopback) {
@@ -42,7 +54,11 @@ async fn load_file(path: &Path) -> Result<Config> {
 }
 
 fn is_loopback(host: &str) -> bool {
-    host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+    host == "localhost"
+        || host
+            .trim_matches(['[', ']'])
+            .parse::<IpAddr>()
+            .is_ok_and(|address| address.is_loopback())
 }
 
 impl fmt::Display for Access {

@@ -1,7 +1,7 @@
 //! As many HTTP/2 connections as the requests in flight need.
 //!
-//! hyper's client keeps one connection to a server, and queues what that has no stream for. So each connection here
-//! has a client of its own.
+//! hyper's client keeps one connection to a server, and queues what that has no stream for. So each
+//! connection here has a client of its own.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -46,18 +46,28 @@ struct Connection {
 
 impl Pool {
     pub(super) fn new(new_client: NewClient) -> Self {
-        Self { new_client, connections: Mutex::default(), speaks_http2: false.into() }
+        Self {
+            new_client,
+            connections: Mutex::default(),
+            speaks_http2: false.into(),
+        }
     }
 
     /// The request counts as in flight for as long as the extensions of its response live.
     pub(super) async fn send(&self, request: Request) -> Result<Response, BoxError> {
         let (index, connection) = self.with_a_free_stream();
-        // Further connections are opened in a burst, which must cost one handshake and not one for each request.
+        // Further connections are opened in a burst, which must cost one handshake and not one for
+        // each request.
         let is_http2 = index > 0 && self.speaks_http2.load(Ordering::Relaxed);
-        let client = if is_http2 { &connection.http2 } else { &connection.negotiated };
+        let client = if is_http2 {
+            &connection.http2
+        } else {
+            &connection.negotiated
+        };
         let answer = client.clone().oneshot(request).await;
         let version = answer.as_ref().ok().map(Response::version);
-        self.speaks_http2.store(version == Some(http::Version::HTTP_2), Ordering::Relaxed);
+        self.speaks_http2
+            .store(version == Some(http::Version::HTTP_2), Ordering::Relaxed);
         let mut response = answer?;
         response.extensions_mut().insert(connection);
         Ok(response)
@@ -66,11 +76,15 @@ impl Pool {
     /// The first, so that the later ones fall idle and close.
     fn with_a_free_stream(&self) -> (usize, Arc<Connection>) {
         let mut connections = self.connections.lock();
-        let index = connections.iter().position(|each| Arc::strong_count(each) <= STREAMS).unwrap_or_else(|| {
-            let [negotiated, http2] = [Protocol::Negotiated, Protocol::Http2].map(&*self.new_client);
-            connections.push(Arc::new(Connection { negotiated, http2 }));
-            connections.len() - 1
-        });
+        let index = connections
+            .iter()
+            .position(|each| Arc::strong_count(each) <= STREAMS)
+            .unwrap_or_else(|| {
+                let [negotiated, http2] =
+                    [Protocol::Negotiated, Protocol::Http2].map(&*self.new_client);
+                connections.push(Arc::new(Connection { negotiated, http2 }));
+                connections.len() - 1
+            });
         (index, connections[index].clone())
     }
 }

@@ -37,7 +37,12 @@ pub(super) struct Call {
 
 impl Call {
     pub(super) fn get(target: String) -> Self {
-        Self { method: Method::GET, target, accept: JSON, body: None }
+        Self {
+            method: Method::GET,
+            target,
+            accept: JSON,
+            body: None,
+        }
     }
 
     fn request(&self, user_agent: &HeaderValue) -> ApiResult<Request> {
@@ -49,10 +54,17 @@ impl Call {
         if let Some((media_type, _)) = self.body {
             request = request.header(CONTENT_TYPE, HeaderValue::from_static(media_type));
         }
-        let body = self.body.as_ref().map(|(_, body)| body.clone()).unwrap_or_default();
-        request
-            .body(body.into())
-            .map_err(|error| ApiError::new(ApiReason::BadRequest, format!("cannot form the request: {error}")))
+        let body = self
+            .body
+            .as_ref()
+            .map(|(_, body)| body.clone())
+            .unwrap_or_default();
+        request.body(body.into()).map_err(|error| {
+            ApiError::new(
+                ApiReason::BadRequest,
+                format!("cannot form the request: {error}"),
+            )
+        })
     }
 
     fn is_write(&self) -> bool {
@@ -72,10 +84,15 @@ pub(super) struct Session {
 impl Session {
     pub(super) async fn new(access: Access, app_name: &str) -> Result<Self> {
         let config = access.load().await?;
-        let transport = Transport::new(&config).map_err(|error| error.context(access.to_string()))?;
+        let transport =
+            Transport::new(&config).map_err(|error| error.context(access.to_string()))?;
         Ok(Self {
             access,
-            server: config.cluster_url.to_string().trim_end_matches('/').to_owned(),
+            server: config
+                .cluster_url
+                .to_string()
+                .trim_end_matches('/')
+                .to_owned(),
             user_agent: format!("{app_name}/trimtab-{}", env!("CARGO_PKG_VERSION")).try_into()?,
             transport: RwLock::new(Arc::new(transport)),
             reloaded: tokio::sync::Mutex::default(),
@@ -99,26 +116,50 @@ impl Session {
                 return Ok(response);
             }
             let pause = retry_after(&response).filter(|pause| waited + *pause <= THROTTLE_TIME);
-            let body = self.read(call, response.into_body()).await.unwrap_or_default();
+            let body = self
+                .read(call, response.into_body())
+                .await
+                .unwrap_or_default();
             if let Some(pause) = pause {
                 waited += pause;
                 // Without jitter, all that were turned away together would come back together.
                 sleep(pause + Duration::from_millis(trimtab_core::random() % 250)).await;
             } else if code != StatusCode::UNAUTHORIZED {
                 return Err(status::error(code.as_u16(), &body, call.is_write()));
-            } else if !(std::mem::take(&mut may_reload) && Box::pin(self.reload(&transport)).await) {
+            } else if !(std::mem::take(&mut may_reload) && Box::pin(self.reload(&transport)).await)
+            {
                 let message = format!("{} refuses the credential of {}", self.server, self.access);
                 return Err(ApiError::new(ApiReason::Unauthorized, message));
             }
         }
     }
 
-    async fn send(&self, transport: &Transport, call: &Call, is_watch: bool) -> ApiResult<Response> {
-        let limit = if is_watch { WATCH_START_TIME } else { ANSWER_TIME };
-        match timeout(limit, transport.send(call.request(&self.user_agent)?, is_watch)).await {
+    async fn send(
+        &self,
+        transport: &Transport,
+        call: &Call,
+        is_watch: bool,
+    ) -> ApiResult<Response> {
+        let limit = if is_watch {
+            WATCH_START_TIME
+        } else {
+            ANSWER_TIME
+        };
+        match timeout(
+            limit,
+            transport.send(call.request(&self.user_agent)?, is_watch),
+        )
+        .await
+        {
             Ok(Ok(response)) => Ok(response),
-            Ok(Err(error)) => Err(self.lost(call.is_write() && transport::may_have_arrived(&error), Error::new(error))),
-            Err(_) => Err(self.lost(call.is_write(), Error::new(format!("no answer within {limit:?}")))),
+            Ok(Err(error)) => Err(self.lost(
+                call.is_write() && transport::may_have_arrived(&error),
+                Error::new(error),
+            )),
+            Err(_) => Err(self.lost(
+                call.is_write(),
+                Error::new(format!("no answer within {limit:?}")),
+            )),
         }
     }
 
@@ -131,11 +172,16 @@ impl Session {
     }
 
     pub(super) fn lost(&self, may_have_written: bool, cause: Error) -> ApiError {
-        let reason = if may_have_written { ApiReason::OutcomeUnknown } else { ApiReason::Unavailable };
+        let reason = if may_have_written {
+            ApiReason::OutcomeUnknown
+        } else {
+            ApiReason::Unavailable
+        };
         ApiError::new(reason, format!("cannot reach {}: {cause}", self.server))
     }
 
-    /// Reads the credential again, and says whether there is now another transport than the refused one.
+    /// Reads the credential again, and says whether there is now another transport than the refused
+    /// one.
     async fn reload(&self, refused: &Arc<Transport>) -> bool {
         let mut reloaded = self.reloaded.lock().await;
         if !Arc::ptr_eq(refused, &self.transport.read()) {
@@ -149,11 +195,17 @@ impl Session {
             // `kubectl config use-context` must not move a running operator to another cluster.
             match config.cluster_url.to_string().trim_end_matches('/') == self.server {
                 true => Transport::new(&config),
-                false => Err(Error::new(format!("{} now names another server", self.access))),
+                false => Err(Error::new(format!(
+                    "{} now names another server",
+                    self.access
+                ))),
             }
         });
-        let fresh = fresh.inspect_err(|error| tracing::warn!("cannot renew the credential: {error}"));
-        fresh.map(|transport| *self.transport.write() = Arc::new(transport)).is_ok()
+        let fresh =
+            fresh.inspect_err(|error| tracing::warn!("cannot renew the credential: {error}"));
+        fresh
+            .map(|transport| *self.transport.write() = Arc::new(transport))
+            .is_ok()
     }
 }
 
@@ -161,9 +213,21 @@ impl Session {
 ///
 /// A 429 that names none is a refusal, as that of an eviction by a disruption budget is.
 fn retry_after(response: &Response) -> Option<Duration> {
-    if ![StatusCode::TOO_MANY_REQUESTS, StatusCode::SERVICE_UNAVAILABLE].contains(&response.status()) {
+    if ![
+        StatusCode::TOO_MANY_REQUESTS,
+        StatusCode::SERVICE_UNAVAILABLE,
+    ]
+    .contains(&response.status())
+    {
         return None;
     }
-    let seconds: u32 = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim().parse().ok()?;
+    let seconds: u32 = response
+        .headers()
+        .get(RETRY_AFTER)?
+        .to_str()
+        .ok()?
+        .trim()
+        .parse()
+        .ok()?;
     Some(Duration::from_secs(seconds.max(1).into()))
 }

@@ -11,15 +11,30 @@ const STORAGE_FAULTS: [&str; 3] = ["etcdserver:", "rpc error:", "context cancele
 
 pub(super) fn error(code: u16, body: &[u8], is_write: bool) -> ApiError {
     let status: Value = serde_json::from_slice(body).unwrap_or_default();
-    let message = status["message"].as_str().map(str::to_owned).unwrap_or_else(|| {
-        let text: String = String::from_utf8_lossy(body).trim().chars().take(QUOTED_CHARACTERS).collect();
-        format!("the server answered {code}: {text:?}")
-    });
-    let causes = status["details"]["causes"].as_array().map_or(&[][..], Vec::as_slice);
+    let message = status["message"]
+        .as_str()
+        .map(str::to_owned)
+        .unwrap_or_else(|| {
+            let text: String = String::from_utf8_lossy(body)
+                .trim()
+                .chars()
+                .take(QUOTED_CHARACTERS)
+                .collect();
+            format!("the server answered {code}: {text:?}")
+        });
+    let causes = status["details"]["causes"]
+        .as_array()
+        .map_or(&[][..], Vec::as_slice);
     let name = status["reason"].as_str().unwrap_or_default();
-    let is_ahead = causes.iter().any(|cause| cause["reason"] == "ResourceVersionTooLarge");
+    let is_ahead = causes
+        .iter()
+        .any(|cause| cause["reason"] == "ResourceVersionTooLarge");
     let is_lost = matches!(code, 502 | 504)
-        || code == 500 && (name == "ServerTimeout" || STORAGE_FAULTS.iter().any(|fault| message.starts_with(fault)));
+        || code == 500
+            && (name == "ServerTimeout"
+                || STORAGE_FAULTS
+                    .iter()
+                    .any(|fault| message.starts_with(fault)));
     let reason = match (is_ahead, is_lost, is_write) {
         (true, ..) => ApiReason::Expired,
         (_, true, true) => ApiReason::OutcomeUnknown,
@@ -31,7 +46,9 @@ pub(super) fn error(code: u16, body: &[u8], is_write: bool) -> ApiError {
 
 /// The error that an `ERROR` event of a watch carries.
 pub(super) fn from_event(status: &[u8]) -> ApiError {
-    let code = serde_json::from_slice::<Value>(status).ok().and_then(|status| status["code"].as_u64()?.try_into().ok());
+    let code = serde_json::from_slice::<Value>(status)
+        .ok()
+        .and_then(|status| status["code"].as_u64()?.try_into().ok());
     error(code.unwrap_or(500), status, false)
 }
 
@@ -42,6 +59,8 @@ fn violation(cause: &Value) -> Violation {
     Violation::new(
         kind,
         text("field"),
-        message.strip_prefix(kind.label()).map_or(message, |rest| rest.trim_start_matches(": ")),
+        message
+            .strip_prefix(kind.label())
+            .map_or(message, |rest| rest.trim_start_matches(": ")),
     )
 }

@@ -16,7 +16,8 @@ use super::endpoint::Endpoint;
 use super::session::Session;
 use super::status;
 
-/// The server sends a bookmark about once a minute, so a watch that is silent for longer may have stalled.
+/// The server sends a bookmark about once a minute, so a watch that is silent for longer may have
+/// stalled.
 const SILENCE: Duration = Duration::from_secs(90);
 const BATCH: usize = 256;
 const END_OF_LIST: &str = "k8s.io/initial-events-end";
@@ -42,10 +43,21 @@ impl WatchDecoder {
     ) -> ApiResult<Self> {
         // Spread out, so that the watches of many clients do not all end together.
         let seconds = (300 + trimtab_core::random() % 300).to_string();
-        let parameters =
-            [&[("watch", "true"), ("allowWatchBookmarks", "true"), ("timeoutSeconds", &seconds)], start].concat();
-        let response = session.open(&endpoint.query(filter, &parameters)?, true).await;
-        let body = response.map_err(|error| endpoint.explain(error))?.into_body();
+        let parameters = [
+            &[
+                ("watch", "true"),
+                ("allowWatchBookmarks", "true"),
+                ("timeoutSeconds", &seconds),
+            ],
+            start,
+        ]
+        .concat();
+        let response = session
+            .open(&endpoint.query(filter, &parameters)?, true)
+            .await;
+        let body = response
+            .map_err(|error| endpoint.explain(error))?
+            .into_body();
         Ok(Self {
             session,
             endpoint,
@@ -57,9 +69,13 @@ impl WatchDecoder {
         })
     }
 
-    /// Waits for an event, and takes those with it that have already arrived. `None` means: watch again.
+    /// Waits for an event, and takes those with it that have already arrived. `None` means: watch
+    /// again.
     pub(super) async fn next(&mut self) -> ApiResult<Option<Batch>> {
-        let mut batch = Batch { changes: Vec::new(), revision: 0 };
+        let mut batch = Batch {
+            changes: Vec::new(),
+            revision: 0,
+        };
         while self.end.is_none() && batch.changes.len() < BATCH {
             if let Some(line) = self.lines.next() {
                 match self.take_event(&line, &mut batch) {
@@ -67,7 +83,9 @@ impl WatchDecoder {
                     ended => self.end = Some(ended),
                 }
             } else if batch.revision == 0 {
-                let frame = timeout(SILENCE, self.body.frame()).await.unwrap_or_default();
+                let frame = timeout(SILENCE, self.body.frame())
+                    .await
+                    .unwrap_or_default();
                 self.take_frame(frame);
             } else if let Some(frame) = self.body.frame().now_or_never() {
                 self.take_frame(frame);
@@ -96,15 +114,19 @@ impl WatchDecoder {
             "MODIFIED" => Change::Modified,
             "DELETED" => Change::Deleted,
             "BOOKMARK" => {
-                let metadata = &serde_json::from_slice::<Value>(object).map_err(malformed)?["metadata"];
-                batch.revision = revision(metadata["resourceVersion"].as_str().unwrap_or_default())?;
+                let metadata =
+                    &serde_json::from_slice::<Value>(object).map_err(malformed)?["metadata"];
+                batch.revision =
+                    revision(metadata["resourceVersion"].as_str().unwrap_or_default())?;
                 self.is_listed = metadata["annotations"][END_OF_LIST] == "true";
                 return Ok(());
             }
             "ERROR" => return Err(status::from_event(object)),
             other => return Err(malformed(format!("its type is {other:?}"))),
         };
-        let document = self.endpoint.document(line.slice_ref(object), self.metadata_only)?;
+        let document = self
+            .endpoint
+            .document(line.slice_ref(object), self.metadata_only)?;
         batch.revision = batch.revision.max(document.revision());
         batch.changes.push(change(document));
         Ok(())
@@ -112,15 +134,24 @@ impl WatchDecoder {
 }
 
 pub(super) fn revision(text: &str) -> ApiResult<Revision> {
-    let why = || format!("the server's resourceVersion {text:?} is not a number, so changes cannot be put in order");
-    text.parse().map_err(|_| ApiError::new(ApiReason::Internal, why()))
+    let why = || {
+        format!(
+            "the server's resourceVersion {text:?} is not a number, so changes cannot be put in order"
+        )
+    };
+    text.parse()
+        .map_err(|_| ApiError::new(ApiReason::Internal, why()))
 }
 
 fn malformed(cause: impl std::fmt::Display) -> ApiError {
-    ApiError::new(ApiReason::Internal, format!("an event of the watch is malformed: {cause}"))
+    ApiError::new(
+        ApiReason::Internal,
+        format!("an event of the watch is malformed: {cause}"),
+    )
 }
 
-/// An event's type and object. In the form that Kubernetes writes, the object need not be scanned to find its end.
+/// An event's type and object. In the form that Kubernetes writes, the object need not be scanned
+/// to find its end.
 fn split(line: &[u8]) -> ApiResult<(&str, &[u8])> {
     #[derive(Deserialize)]
     struct Event<'a> {
@@ -129,14 +160,18 @@ fn split(line: &[u8]) -> ApiResult<(&str, &[u8])> {
     let usual = || {
         let rest = line.strip_prefix(br#"{"type":""#)?;
         let (event_type, rest) = rest.split_at(rest.iter().position(|byte| *byte == b'"')?);
-        Some((str::from_utf8(event_type).ok()?, rest.strip_prefix(br#"","object":"#)?.strip_suffix(b"}\n")?))
+        Some((
+            str::from_utf8(event_type).ok()?,
+            rest.strip_prefix(br#"","object":"#)?.strip_suffix(b"}\n")?,
+        ))
     };
     usual().map_or_else(
         || {
             let event: Event<'_> = serde_json::from_slice(line).map_err(malformed)?;
             Ok((
                 event.r#type,
-                trimtab_core::resource::json::raw_field(line, "object").ok_or_else(|| malformed("it has no object"))?,
+                trimtab_core::resource::json::raw_field(line, "object")
+                    .ok_or_else(|| malformed("it has no object"))?,
             ))
         },
         Ok,
@@ -158,7 +193,10 @@ impl Lines {
 
     fn next(&mut self) -> Option<Bytes> {
         while let Some(position) = memchr::memchr(b'\n', &self.buffer[self.searched..]) {
-            let line = self.buffer.split_to(std::mem::take(&mut self.searched) + position + 1).freeze();
+            let line = self
+                .buffer
+                .split_to(std::mem::take(&mut self.searched) + position + 1)
+                .freeze();
             if !line.trim_ascii().is_empty() {
                 return Some(line);
             }
@@ -184,7 +222,11 @@ mod tests {
                     events.push(format!("{event_type} {}", String::from_utf8_lossy(object)));
                 }
             }
-            assert_eq!(events, [r#"ADDED {"a":1}"#, r#"DELETED {"b":2}"#], "in pieces of {size}");
+            assert_eq!(
+                events,
+                [r#"ADDED {"a":1}"#, r#"DELETED {"b":2}"#],
+                "in pieces of {size}"
+            );
         }
     }
 }

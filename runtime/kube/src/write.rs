@@ -14,8 +14,15 @@ use super::session::{Call, JSON};
 use super::{Kubernetes, yaml};
 
 /// The subresources whose body and answer are the object itself.
-const WHOLE_OBJECT: [&str; 5] = ["approval", "ephemeralcontainers", "finalize", "resize", "status"];
-/// How often a converted patch is made again because another writer came between its read and its write.
+const WHOLE_OBJECT: [&str; 5] = [
+    "approval",
+    "ephemeralcontainers",
+    "finalize",
+    "resize",
+    "status",
+];
+/// How often a converted patch is made again because another writer came between its read and its
+/// write.
 const ATTEMPTS: usize = 8;
 
 impl Kubernetes {
@@ -28,7 +35,12 @@ impl Kubernetes {
         written.map_err(|error| error.about(&write.kind, write.key.name()))
     }
 
-    async fn send(&self, endpoint: &Endpoint, write: &Write, action: &Action) -> ApiResult<Written> {
+    async fn send(
+        &self,
+        endpoint: &Endpoint,
+        write: &Write,
+        action: &Action,
+    ) -> ApiResult<Written> {
         let call = call(endpoint, write, action)?;
         let _permit = self.in_flight.admit(write, &call.method).await;
         let (answer, body) = self.session.call(&call).await?;
@@ -36,27 +48,38 @@ impl Kubernetes {
         let has_object = is_whole_object(write) && !(is_delete && is_status(&body));
         // The write is done, so failing to read its answer must not pass for a refusal.
         let unreadable = |error| ApiError::new(ApiReason::OutcomeUnknown, error);
-        let document = has_object.then(|| endpoint.document(body, false)).transpose().map_err(unreadable)?;
+        let document = has_object
+            .then(|| endpoint.document(body, false))
+            .transpose()
+            .map_err(unreadable)?;
         let effect = match &document {
             None if is_delete => Effect::Removed,
             None => Effect::Changed,
             Some(_) if answer.status == StatusCode::CREATED => Effect::Created,
             Some(document) if is_gone(document, is_delete) => Effect::Removed,
-            Some(document) if precondition(action).and_then(|text| text.parse().ok()) == Some(document.revision()) => {
+            Some(document)
+                if precondition(action).and_then(|text| text.parse().ok())
+                    == Some(document.revision()) =>
+            {
                 Effect::Unchanged
             }
             Some(_) => Effect::Changed,
         };
-        Ok(Written { document, effect, warnings: warnings(&answer.headers) })
+        Ok(Written {
+            document,
+            effect,
+            warnings: warnings(&answer.headers),
+        })
     }
 
     async fn send_converted(&self, endpoint: &Endpoint, write: &Write) -> ApiResult<Written> {
         let action = match &write.action {
             Action::Create(object) => Action::Create(endpoint.to_served(object.clone())?),
             Action::Replace(object) => Action::Replace(endpoint.to_served(object.clone())?),
-            Action::Patch(Patch::Apply { desired, force }) => {
-                Action::Patch(Patch::Apply { desired: endpoint.to_served(desired.clone())?, force: *force })
-            }
+            Action::Patch(Patch::Apply { desired, force }) => Action::Patch(Patch::Apply {
+                desired: endpoint.to_served(desired.clone())?,
+                force: *force,
+            }),
             Action::Patch(patch) => return self.patch_converted(endpoint, write, patch).await,
             Action::Delete(_) => write.action.clone(),
         };
@@ -64,19 +87,35 @@ impl Kubernetes {
     }
 
     /// A patch cannot be converted, but its result can.
-    async fn patch_converted(&self, endpoint: &Endpoint, write: &Write, patch: &Patch) -> ApiResult<Written> {
-        let mut attempts = if precondition(&write.action).is_some() { 1 } else { ATTEMPTS };
+    async fn patch_converted(
+        &self,
+        endpoint: &Endpoint,
+        write: &Write,
+        patch: &Patch,
+    ) -> ApiResult<Written> {
+        let mut attempts = if precondition(&write.action).is_some() {
+            1
+        } else {
+            ATTEMPTS
+        };
         loop {
-            let (_, live) = self.session.call(&Call::get(endpoint.object(&write.key)?.finish())).await?;
+            let (_, live) = self
+                .session
+                .call(&Call::get(endpoint.object(&write.key)?.finish()))
+                .await?;
             let before = endpoint.to_hub(Document::from_json(&write.kind, live)?.value()?)?;
-            let after = endpoint.to_served(Shape::of(&write.kind)?.patch(before.clone(), patch)?)?;
+            let after =
+                endpoint.to_served(Shape::of(&write.kind)?.patch(before.clone(), patch)?)?;
             let mut converted = merge_diff(&endpoint.to_served(before)?, &after);
             merge_patch(
                 &mut converted,
                 &json!({ "metadata": { "resourceVersion": after["metadata"]["resourceVersion"] } }),
             );
             attempts -= 1;
-            match self.send(endpoint, write, &Action::Patch(Patch::Merge(converted))).await {
+            match self
+                .send(endpoint, write, &Action::Patch(Patch::Merge(converted)))
+                .await
+            {
                 Err(error) if error.is(ApiReason::Conflict) && attempts > 0 => {}
                 written => return written,
             }
@@ -85,7 +124,10 @@ impl Kubernetes {
 }
 
 fn is_whole_object(write: &Write) -> bool {
-    write.subresource.as_deref().is_none_or(|name| WHOLE_OBJECT.contains(&name))
+    write
+        .subresource
+        .as_deref()
+        .is_none_or(|name| WHOLE_OBJECT.contains(&name))
 }
 
 fn call(endpoint: &Endpoint, write: &Write, action: &Action) -> ApiResult<Call> {
@@ -101,20 +143,37 @@ fn call(endpoint: &Endpoint, write: &Write, action: &Action) -> ApiResult<Call> 
     let (method, media_type, body) = match action {
         Action::Create(object) => (Method::POST, JSON, object),
         Action::Replace(object) => (Method::PUT, JSON, object),
-        Action::Patch(Patch::Merge(patch)) => (Method::PATCH, "application/merge-patch+json", patch),
+        Action::Patch(Patch::Merge(patch)) => {
+            (Method::PATCH, "application/merge-patch+json", patch)
+        }
         Action::Patch(Patch::Json(patch)) => (Method::PATCH, "application/json-patch+json", patch),
-        Action::Patch(Patch::Strategic(patch)) => (Method::PATCH, "application/strategic-merge-patch+json", patch),
+        Action::Patch(Patch::Strategic(patch)) => (
+            Method::PATCH,
+            "application/strategic-merge-patch+json",
+            patch,
+        ),
         Action::Patch(Patch::Apply { desired, force }) => {
             target = target.with("force", if *force { "true" } else { "" });
             (Method::PATCH, "application/apply-patch+yaml", desired)
         }
-        Action::Delete(options) => (Method::DELETE, JSON, &delete_options(options, write.dry_run)),
+        Action::Delete(options) => (
+            Method::DELETE,
+            JSON,
+            &delete_options(options, write.dry_run),
+        ),
     };
     let body = match action {
         Action::Patch(Patch::Apply { .. }) => yaml::encode(body).into_bytes(),
-        _ => serde_json::to_vec(body).map_err(|error| ApiError::new(ApiReason::BadRequest, error))?,
+        _ => {
+            serde_json::to_vec(body).map_err(|error| ApiError::new(ApiReason::BadRequest, error))?
+        }
     };
-    Ok(Call { method, target: target.finish(), accept: JSON, body: Some((media_type, body.into())) })
+    Ok(Call {
+        method,
+        target: target.finish(),
+        accept: JSON,
+        body: Some((media_type, body.into())),
+    })
 }
 
 /// The server reads no parameter of a delete that has a body, so `dryRun` must be in here.
@@ -139,10 +198,12 @@ fn precondition(action: &Action) -> Option<&str> {
 }
 
 fn is_status(body: &Bytes) -> bool {
-    serde_json::from_slice::<Value>(body).is_ok_and(|answer| answer["kind"] == "Status" && answer["apiVersion"] == "v1")
+    serde_json::from_slice::<Value>(body)
+        .is_ok_and(|answer| answer["kind"] == "Status" && answer["apiVersion"] == "v1")
 }
 
-/// The server answers with the last state of what it removed, so whether anything still holds it must be read off that.
+/// The server answers with the last state of what it removed, so whether anything still holds it
+/// must be read off that.
 fn is_gone(document: &Document, is_delete: bool) -> bool {
     if !document.is_deleting() {
         return is_delete;
@@ -150,7 +211,10 @@ fn is_gone(document: &Document, is_delete: bool) -> bool {
     let object = trimtab_core::resource::json::parse(&document.json()).unwrap_or_default();
     let is_empty = |list: &Value| list.as_array().is_none_or(Vec::is_empty);
     is_empty(&object["metadata"]["finalizers"])
-        && object["metadata"]["deletionGracePeriodSeconds"].as_i64().unwrap_or(0) == 0
+        && object["metadata"]["deletionGracePeriodSeconds"]
+            .as_i64()
+            .unwrap_or(0)
+            == 0
         && (document.kind().id() != "namespaces" || is_empty(&object["spec"]["finalizers"]))
 }
 

@@ -1,12 +1,14 @@
 //! The body of an apply, which kube-apiserver reads as YAML 1.1 whatever it looks like.
 //!
-//! Not all JSON means the same in YAML. This writes JSON that does, unless a key is too long for that.
+//! Not all JSON means the same in YAML. This writes JSON that does, unless a key is too long for
+//! that.
 
 use std::fmt::Write;
 
 use serde_json::Value;
 
-/// YAML looks only 1,024 characters ahead for the colon after a key. A longer key must be announced with `?`.
+/// YAML looks only 1,024 characters ahead for the colon after a key. A longer key must be announced
+/// with `?`.
 const LONGEST_IMPLICIT_KEY: usize = 1000;
 
 pub(super) fn encode(value: &Value) -> String {
@@ -44,8 +46,8 @@ fn push_value(text: &mut String, value: &Value) {
     }
 }
 
-/// Escapes what YAML refuses or takes for a line break. Characters beyond U+FFFF stay as they are, since YAML has no
-/// surrogate pairs.
+/// Escapes what YAML refuses or takes for a line break. Characters beyond U+FFFF stay as they are,
+/// since YAML has no surrogate pairs.
 fn push_string(text: &mut String, string: &str) {
     text.push('"');
     for c in string.chars() {
@@ -54,7 +56,13 @@ fn push_string(text: &mut String, string: &str) {
             '\n' => text.push_str("\\n"),
             '\r' => text.push_str("\\r"),
             '\t' => text.push_str("\\t"),
-            '\0'..='\u{1f}' | '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            '\0'..='\u{1f}'
+            | '\u{7f}'..='\u{9f}'
+            | '\u{2028}'
+            | '\u{2029}'
+            | '\u{feff}'
+            | '\u{fffe}'
+            | '\u{ffff}' => {
                 _ = write!(text, "\\u{:04x}", u32::from(c));
             }
             _ => text.push(c),

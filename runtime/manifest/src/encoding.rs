@@ -34,8 +34,17 @@ fn transcode(bytes: Cow<'_, [u8]>) -> Result<String, Fault> {
         let causes = "the file is UTF-16 without a byte order mark, UTF-32, compressed or not text";
         return refuse(at, format!("a NUL byte, so {causes}; save it as UTF-8"));
     }
-    match text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_malformed) {
-        Some(at) => refuse(at, format!("a byte that is not {}; save the file as UTF-8", encoding.name())),
+    match text
+        .find(char::REPLACEMENT_CHARACTER)
+        .filter(|_| is_malformed)
+    {
+        Some(at) => refuse(
+            at,
+            format!(
+                "a byte that is not {}; save the file as UTF-8",
+                encoding.name()
+            ),
+        ),
         None => Ok(text.into_owned()),
     }
 }
@@ -56,24 +65,42 @@ fn normalize_lines(mut text: String) -> String {
 /// JSON strings may hold characters raw that YAML allows only as escapes.
 fn escape_in_json(text: String, fits: Fits) -> Result<String, Fault> {
     let is_json_only = |c: &char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}');
-    let is_json = || serde_json::Deserializer::from_str(&text).into_iter::<IgnoredAny>().all(|value| value.is_ok());
+    let is_json = || {
+        serde_json::Deserializer::from_str(&text)
+            .into_iter::<IgnoredAny>()
+            .all(|value| value.is_ok())
+    };
     // Nearly every text lacks their first bytes, which is quick to see.
-    let may_have_any = [0x7f, 0xc2, 0xef].iter().any(|first| text.as_bytes().contains(first));
+    let may_have_any = [0x7f, 0xc2, 0xef]
+        .iter()
+        .any(|first| text.as_bytes().contains(first));
     if !may_have_any || !is_json() {
         return Ok(text);
     }
-    let growth: usize = text.chars().filter(is_json_only).map(|c| r"\u0000".len() - c.len_utf8()).sum();
+    let growth: usize = text
+        .chars()
+        .filter(is_json_only)
+        .map(|c| r"\u0000".len() - c.len_utf8())
+        .sum();
     if growth == 0 {
         return Ok(text);
     }
     fits(text.len() + growth)?;
     let mut escaped = String::with_capacity(text.len() + growth);
     for c in text.chars() {
-        if is_json_only(&c) { push_escape(&mut escaped, c) } else { escaped.push(c) }
+        if is_json_only(&c) {
+            push_escape(&mut escaped, c)
+        } else {
+            escaped.push(c)
+        }
     }
     Ok(escaped)
 }
 
 pub(super) fn line_at(bytes: &[u8], offset: usize) -> usize {
-    1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count()
+    1 + bytes
+        .iter()
+        .take(offset)
+        .filter(|byte| **byte == b'\n')
+        .count()
 }

@@ -19,15 +19,24 @@ pub(super) struct Fault {
 
 impl Fault {
     pub(super) fn new(line: usize, cause: impl fmt::Display) -> Self {
-        Self { line: Some(line), cause: cause.to_string() }
+        Self {
+            line: Some(line),
+            cause: cause.to_string(),
+        }
     }
 
     pub(super) fn of_whole(cause: impl fmt::Display) -> Self {
-        Self { line: None, cause: cause.to_string() }
+        Self {
+            line: None,
+            cause: cause.to_string(),
+        }
     }
 
     pub(super) fn in_file(self, file: impl fmt::Display) -> ManifestError {
-        ManifestError { file: file.to_string(), fault: self }
+        ManifestError {
+            file: file.to_string(),
+            fault: self,
+        }
     }
 }
 
@@ -49,7 +58,8 @@ pub(super) fn is_unprintable(c: char) -> bool {
         || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
-/// One line of text for a terminal or a log. Control characters become `\uXXXX`, which is also valid in JSON strings.
+/// One line of text for a terminal or a log. Control characters become `\uXXXX`, which is also
+/// valid in JSON strings.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return text.into();
@@ -68,5 +78,9 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 pub(super) fn push_escape(text: &mut String, c: char) {
     text.push_str("\\u");
-    text.extend([12, 8, 4, 0].into_iter().filter_map(|shift| char::from_digit(u32::from(c) >> shift & 15, 16)));
+    text.extend(
+        [12, 8, 4, 0]
+            .into_iter()
+            .filter_map(|shift| char::from_digit(u32::from(c) >> shift & 15, 16)),
+    );
 }

@@ -16,12 +16,16 @@ pub(super) struct Place {
 }
 
 pub(super) fn parser(text: &str) -> Parser<'_, StrInput<'_>> {
-    let options = granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
+    let options =
+        granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
     Parser::new_from_str_with_options(text, options)
 }
 
 /// Gives each event, with the place of its document, to `take`, whose error gets the event's line.
-pub(super) fn each(text: &str, mut take: impl FnMut(Event<'_>, &Place) -> Result<(), String>) -> Result<(), Fault> {
+pub(super) fn each(
+    text: &str,
+    mut take: impl FnMut(Event<'_>, &Place) -> Result<(), String>,
+) -> Result<(), Fault> {
     let (mut start, mut first_line, mut place) = (0, 1, Place::default());
     for end in json_boundaries(text).chain([text.len()]) {
         let part = text.get(start..end).unwrap_or_default();
@@ -31,8 +35,14 @@ pub(super) fn each(text: &str, mut take: impl FnMut(Event<'_>, &Place) -> Result
             if let Event::DocumentStart { .. } = event {
                 let at = span.start.byte_offset().unwrap_or(0);
                 // With its indentation, so that the document reads the same on its own.
-                let line_start = part.get(..at).and_then(|before| before.rfind('\n')).map_or(0, |end| end + 1);
-                place = Place { bytes: start + line_start..end, first_line: line };
+                let line_start = part
+                    .get(..at)
+                    .and_then(|before| before.rfind('\n'))
+                    .map_or(0, |end| end + 1);
+                place = Place {
+                    bytes: start + line_start..end,
+                    first_line: line,
+                };
             }
             take(event, &place).map_err(|cause| Fault::new(line, cause))?;
         }
@@ -43,7 +53,10 @@ pub(super) fn each(text: &str, mut take: impl FnMut(Event<'_>, &Place) -> Result
 
 /// Where one JSON object ends and another follows with no `---` between them, as in JSON Lines.
 fn json_boundaries(text: &str) -> impl Iterator<Item = usize> {
-    let object_at = |offset| text.get(offset..).is_some_and(|rest: &str| rest.trim_start().starts_with('{'));
+    let object_at = |offset| {
+        text.get(offset..)
+            .is_some_and(|rest: &str| rest.trim_start().starts_with('{'))
+    };
     let mut stream = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
     std::iter::from_fn(move || {
         let is_whole = object_at(stream.byte_offset()) && matches!(stream.next(), Some(Ok(_)));

@@ -33,14 +33,16 @@ pub fn files(path: impl AsRef<Path>) -> Result<Vec<PathBuf>, ManifestError> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let entries =
+        fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut files: Vec<PathBuf> = entries.map_err(|error| unreadable(path, &error))?;
     files.retain(|file| is_manifest(file));
     files.sort();
     Ok(files)
 }
 
-/// The text of a file of any size and in any encoding that manifests may have, or for `-` of standard input.
+/// The text of a file of any size and in any encoding that manifests may have, or for `-` of
+/// standard input.
 pub fn read_text(path: &Path) -> Result<String, ManifestError> {
     let mut content = Vec::new();
     let read = match path == Path::new("-") {
@@ -52,15 +54,30 @@ pub fn read_text(path: &Path) -> Result<String, ManifestError> {
 }
 
 fn is_manifest(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
     // A pipe would block for ever. A broken link stays, so that it is reported.
     let is_file = path.metadata().map_or(true, |metadata| metadata.is_file());
-    !name.starts_with('.') && [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)) && is_file
+    !name.starts_with('.')
+        && [".yaml", ".yml", ".json"]
+            .iter()
+            .any(|end| name.ends_with(end))
+        && is_file
 }
 
-fn read_from(name: &str, reader: impl Read, likely_size: u64) -> Result<Vec<Manifest>, ManifestError> {
+fn read_from(
+    name: &str,
+    reader: impl Read,
+    likely_size: u64,
+) -> Result<Vec<Manifest>, ManifestError> {
     let mut content = Vec::with_capacity(likely_size.try_into().unwrap_or(0));
-    reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut content).map_err(|error| unreadable(name.as_ref(), &error))?;
+    reader
+        .take(MAX_FILE_BYTES + 1)
+        .read_to_end(&mut content)
+        .map_err(|error| unreadable(name.as_ref(), &error))?;
     parse_cow(name, content.into())
 }
 

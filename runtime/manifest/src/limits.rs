@@ -13,7 +13,8 @@ const MAX_FILE_VALUES: usize = 1_000_000;
 /// Lines and documents cost time even when they are empty.
 const MAX_LINES: usize = 4_000_000;
 const MAX_DOCUMENTS: usize = 250_000;
-/// Aliases may copy this many values, and [`COPIES_PER_VALUE`] more for each that the file spells out.
+/// Aliases may copy this many values, and [`COPIES_PER_VALUE`] more for each that the file spells
+/// out.
 const FREE_COPIES: usize = 100_000;
 const COPIES_PER_VALUE: usize = 10;
 /// Copying this much text counts as copying one value.
@@ -21,7 +22,10 @@ const BYTES_PER_COPY: usize = 128;
 
 pub(super) fn check_file_size(bytes: u64) -> Result<(), Fault> {
     if bytes > MAX_FILE_BYTES {
-        return Err(Fault::of_whole(format!("larger than the limit of {} MiB; split it", MAX_FILE_BYTES >> 20)));
+        return Err(Fault::of_whole(format!(
+            "larger than the limit of {} MiB; split it",
+            MAX_FILE_BYTES >> 20
+        )));
     }
     Ok(())
 }
@@ -29,7 +33,9 @@ pub(super) fn check_file_size(bytes: u64) -> Result<(), Fault> {
 pub(super) fn check_lines(text: &str) -> Result<(), Fault> {
     let count = |end| text.bytes().filter(|byte| *byte == end).count();
     if text.len() > MAX_LINES && count(b'\n').max(count(b'\r')) > MAX_LINES {
-        return Err(Fault::of_whole(format!("more lines than the limit of {MAX_LINES}; split it")));
+        return Err(Fault::of_whole(format!(
+            "more lines than the limit of {MAX_LINES}; split it"
+        )));
     }
     Ok(())
 }
@@ -48,7 +54,11 @@ pub(super) struct Size {
 
 impl Size {
     pub(super) fn of_one(bytes: usize) -> Self {
-        Self { values: 1, bytes, depth: 1 }
+        Self {
+            values: 1,
+            bytes,
+            depth: 1,
+        }
     }
 
     pub(super) fn hold(&mut self, child: Self) {
@@ -77,7 +87,9 @@ impl Budget {
         self.start_object();
         self.documents += 1;
         if self.documents > MAX_DOCUMENTS {
-            return Err(format!("the file has more documents than the limit of {MAX_DOCUMENTS}; split it"));
+            return Err(format!(
+                "the file has more documents than the limit of {MAX_DOCUMENTS}; split it"
+            ));
         }
         Ok(())
     }
@@ -96,7 +108,9 @@ impl Budget {
     pub(super) fn copy(&mut self, size: Size) -> Result<(), String> {
         self.copied += size.values + size.bytes / BYTES_PER_COPY;
         if self.copied > FREE_COPIES + COPIES_PER_VALUE * self.spelled {
-            return Err(format!("aliases make the file over {COPIES_PER_VALUE} times as large; use fewer"));
+            return Err(format!(
+                "aliases make the file over {COPIES_PER_VALUE} times as large; use fewer"
+            ));
         }
         Ok(())
     }
@@ -106,11 +120,18 @@ impl Budget {
         if parents + size.depth > MAX_DEPTH {
             Err(too_deep())
         } else if self.object.bytes > MAX_OBJECT_BYTES {
-            Err(format!("the object is larger than the limit of {} MiB", MAX_OBJECT_BYTES / MIB))
+            Err(format!(
+                "the object is larger than the limit of {} MiB",
+                MAX_OBJECT_BYTES / MIB
+            ))
         } else if self.object.values > MAX_OBJECT_VALUES {
-            Err(format!("the object has more keys and values than the limit of {MAX_OBJECT_VALUES}"))
+            Err(format!(
+                "the object has more keys and values than the limit of {MAX_OBJECT_VALUES}"
+            ))
         } else if self.values() > MAX_FILE_VALUES {
-            Err(format!("the file has more keys and values than the limit of {MAX_FILE_VALUES}; split it"))
+            Err(format!(
+                "the file has more keys and values than the limit of {MAX_FILE_VALUES}; split it"
+            ))
         } else {
             Ok(())
         }

@@ -11,18 +11,29 @@ pub struct Location {
     pub unquoted: Option<String>,
 }
 
-/// Follows a path such as `spec.ports[0].name` or `metadata.labels[a.b/c]` as far as the first document has it.
+/// Follows a path such as `spec.ports[0].name` or `metadata.labels[a.b/c]` as far as the first
+/// document has it.
 pub(super) fn find(text: &str, path: &str) -> Location {
     let mut events = parser(text).map_while(Result::ok);
     let Some((mut node, span)) = events.find(|(event, _)| event.is_node()) else {
-        return Location { line: 1, unquoted: None };
+        return Location {
+            line: 1,
+            unquoted: None,
+        };
     };
     let (mut line, mut rest) = (span.start.line(), path);
     loop {
         rest = rest.trim_start_matches('.');
         let step = match node {
-            Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. } if rest.is_empty() => {
-                return Location { line, unquoted: Some(value.into_owned()) };
+            Event::Scalar {
+                value,
+                style: ScalarStyle::Plain { .. },
+                ..
+            } if rest.is_empty() => {
+                return Location {
+                    line,
+                    unquoted: Some(value.into_owned()),
+                };
             }
             _ if rest.is_empty() => None,
             Event::MappingStart { .. } => enter_mapping(&mut events, rest),
@@ -31,7 +42,12 @@ pub(super) fn find(text: &str, path: &str) -> Location {
         };
         match step {
             Some(step) => (node, line, rest) = step,
-            None => return Location { line, unquoted: None },
+            None => {
+                return Location {
+                    line,
+                    unquoted: None,
+                };
+            }
         }
     }
 }
@@ -39,13 +55,17 @@ pub(super) fn find(text: &str, path: &str) -> Location {
 /// The first event of a child, its line, and what is left of the path.
 type Step<'t, 'p> = Option<(Event<'t>, usize, &'p str)>;
 
-fn enter_mapping<'t, 'p>(events: &mut impl Iterator<Item = (Event<'t>, Span)>, path: &'p str) -> Step<'t, 'p> {
+fn enter_mapping<'t, 'p>(
+    events: &mut impl Iterator<Item = (Event<'t>, Span)>,
+    path: &'p str,
+) -> Step<'t, 'p> {
     loop {
         let (key, span) = events.next().filter(|(key, _)| key.is_node())?;
         skip(&key, events);
         let (value, _) = events.next()?;
         let rest = key.scalar().and_then(|(key, _)| after_key(path, key));
-        // Keys may hold dots, so `app` with a plain value is not the way to `app.kubernetes.io/name`.
+        // Keys may hold dots, so `app` with a plain value is not the way to
+        // `app.kubernetes.io/name`.
         match rest.filter(|rest| rest.is_empty() || value.scalar().is_none()) {
             Some(rest) => return Some((value, span.start.line(), rest)),
             None => skip(&value, events),
@@ -55,12 +75,21 @@ fn enter_mapping<'t, 'p>(events: &mut impl Iterator<Item = (Event<'t>, Span)>, p
 
 fn after_key<'p>(path: &'p str, key: &str) -> Option<&'p str> {
     match path.strip_prefix('[') {
-        Some(inner) => inner.trim_start_matches('"').strip_prefix(key)?.trim_start_matches('"').strip_prefix(']'),
-        None => path.strip_prefix(key).filter(|rest| rest.is_empty() || rest.starts_with(['.', '['])),
+        Some(inner) => inner
+            .trim_start_matches('"')
+            .strip_prefix(key)?
+            .trim_start_matches('"')
+            .strip_prefix(']'),
+        None => path
+            .strip_prefix(key)
+            .filter(|rest| rest.is_empty() || rest.starts_with(['.', '['])),
     }
 }
 
-fn enter_sequence<'t, 'p>(events: &mut impl Iterator<Item = (Event<'t>, Span)>, path: &'p str) -> Step<'t, 'p> {
+fn enter_sequence<'t, 'p>(
+    events: &mut impl Iterator<Item = (Event<'t>, Span)>,
+    path: &'p str,
+) -> Step<'t, 'p> {
     let (index, rest) = path.strip_prefix('[')?.split_once(']')?;
     for _ in 0..index.parse::<usize>().ok()? {
         let (item, _) = events.next().filter(|(item, _)| item.is_node())?;

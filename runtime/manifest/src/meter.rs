@@ -48,10 +48,21 @@ impl Meter {
                 self.anchors.clear();
                 self.budget.start_document()
             }
-            Event::Scalar { value: text, anchor_id, .. } => {
+            Event::Scalar {
+                value: text,
+                anchor_id,
+                ..
+            } => {
                 let size = Size::of_one(text.len());
                 self.budget.spell(size, self.open.len())?;
-                self.finish(Measured { size, is_named: false }, *anchor_id, text)
+                self.finish(
+                    Measured {
+                        size,
+                        is_named: false,
+                    },
+                    *anchor_id,
+                    text,
+                )
             }
             Event::Alias { anchor_id, .. } => {
                 let copy = *self.anchors.get(anchor_id).ok_or(INSIDE_ITS_ANCHOR)?;
@@ -59,7 +70,12 @@ impl Meter {
                 self.budget.place(copy.size, self.open.len())?;
                 self.finish(copy, 0, "")
             }
-            Event::SequenceStart { anchor_id, .. } => self.begin(Next::Item { follows_an_object: false }, *anchor_id),
+            Event::SequenceStart { anchor_id, .. } => self.begin(
+                Next::Item {
+                    follows_an_object: false,
+                },
+                *anchor_id,
+            ),
             Event::MappingStart { anchor_id, .. } => self.begin(Next::Key, *anchor_id),
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => match self.open.pop() {
                 Some(Open { so_far, anchor, .. }) => self.finish(so_far, anchor, ""),
@@ -72,8 +88,20 @@ impl Meter {
     /// Each item of a list has the limits of an object to itself.
     fn is_at_list_item(&self) -> bool {
         match self.open.as_slice() {
-            [list] | [Open { next: Next::Value { of_items: true }, .. }, list] => {
-                matches!(list.next, Next::Item { follows_an_object: true })
+            [list]
+            | [
+                Open {
+                    next: Next::Value { of_items: true },
+                    ..
+                },
+                list,
+            ] => {
+                matches!(
+                    list.next,
+                    Next::Item {
+                        follows_an_object: true
+                    }
+                )
             }
             _ => false,
         }
@@ -82,7 +110,14 @@ impl Meter {
     fn begin(&mut self, next: Next, anchor: usize) -> Result<(), String> {
         let size = Size::of_one(0);
         self.budget.spell(size, self.open.len())?;
-        self.open.push(Open { so_far: Measured { size, is_named: false }, anchor, next });
+        self.open.push(Open {
+            so_far: Measured {
+                size,
+                is_named: false,
+            },
+            anchor,
+            next,
+        });
         Ok(())
     }
 
@@ -92,14 +127,20 @@ impl Meter {
             self.budget.copy(node.size)?;
             self.anchors.insert(anchor, node);
         }
-        let Some(parent) = self.open.last_mut() else { return Ok(()) };
+        let Some(parent) = self.open.last_mut() else {
+            return Ok(());
+        };
         parent.so_far.size.hold(node.size);
         parent.next = match parent.next {
-            Next::Item { .. } => Next::Item { follows_an_object: node.is_named },
+            Next::Item { .. } => Next::Item {
+                follows_an_object: node.is_named,
+            },
             Next::Key => {
                 // A merge may bring the metadata.
                 parent.so_far.is_named |= matches!(text, "metadata" | "id" | "<<");
-                Next::Value { of_items: text == "items" }
+                Next::Value {
+                    of_items: text == "items",
+                }
             }
             Next::Value { .. } => Next::Key,
         };

@@ -19,17 +19,29 @@ pub(super) fn value(text: &str, quoted: bool, tag: Option<&str>) -> Result<Value
         Some("null") => Value::is_null,
         Some(_) => |_: &Value| false,
     };
-    unquoted(text)?.filter(fits).ok_or_else(|| format!("{text:?} is not a !!{}", tag.unwrap_or_default()))
+    unquoted(text)?
+        .filter(fits)
+        .ok_or_else(|| format!("{text:?} is not a !!{}", tag.unwrap_or_default()))
 }
 
 /// What text without quotes stands for, or `None` if it is a string.
 pub(super) fn unquoted(text: &str) -> Result<Option<Value>, String> {
     Ok(Some(match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => true.into(),
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => false.into(),
-        _ if matches!(unsigned(text), ".inf" | ".Inf" | ".INF" | ".nan" | ".NaN" | ".NAN") => {
-            return Err(format!("{text} is a number that JSON cannot hold; quote it if it is text"));
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
+            true.into()
+        }
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
+            false.into()
+        }
+        _ if matches!(
+            unsigned(text),
+            ".inf" | ".Inf" | ".INF" | ".nan" | ".NaN" | ".NAN"
+        ) =>
+        {
+            return Err(format!(
+                "{text} is a number that JSON cannot hold; quote it if it is text"
+            ));
         }
         _ => return Ok(number(text).map(Value::Number)),
     }))
@@ -56,20 +68,34 @@ fn integer(text: &str) -> Option<Number> {
         _ if digits.starts_with('0') => (8, digits),
         _ => (10, digits),
     };
-    let magnitude = i128::from(u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?);
-    Number::from_i128(if text.starts_with('-') { -magnitude } else { magnitude })
+    let magnitude = i128::from(
+        u64::from_str_radix(digits, radix)
+            .ok()
+            .filter(|_| !digits.starts_with('+'))?,
+    );
+    Number::from_i128(if text.starts_with('-') {
+        -magnitude
+    } else {
+        magnitude
+    })
 }
 
 fn float(text: &str) -> Option<Number> {
     const EXACT: f64 = (1u64 << 53) as f64;
     let float: f64 = text.parse().ok()?;
     // kubectl sends `2.0` as `2`, so it fits an integer field.
-    if float.fract() == 0.0 && float.abs() <= EXACT { Some((float as i64).into()) } else { Number::from_f64(float) }
+    if float.fract() == 0.0 && float.abs() <= EXACT {
+        Some((float as i64).into())
+    } else {
+        Number::from_f64(float)
+    }
 }
 
 fn binary(text: &str) -> Result<Value, String> {
-    let bytes = base64::prelude::BASE64_STANDARD.decode(text.split_whitespace().collect::<String>());
+    let bytes =
+        base64::prelude::BASE64_STANDARD.decode(text.split_whitespace().collect::<String>());
     let text = bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok());
-    text.map(Value::String)
-        .ok_or_else(|| "!!binary must be the base64 of UTF-8 text; drop the tag to keep base64".into())
+    text.map(Value::String).ok_or_else(|| {
+        "!!binary must be the base64 of UTF-8 text; drop the tag to keep base64".into()
+    })
 }

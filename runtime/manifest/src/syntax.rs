@@ -6,7 +6,8 @@ use super::Fault;
 use super::limits::too_deep;
 
 pub(super) const SPECIAL_SPACES: [char; 3] = ['\u{a0}', '\u{200b}', '\u{3000}'];
-pub(super) const SPECIAL_SPACE: &str = "a no-break or other special space, as pasted from a web page; use plain spaces";
+pub(super) const SPECIAL_SPACE: &str =
+    "a no-break or other special space, as pasted from a web page; use plain spaces";
 
 /// `text` begins at `first_line` of its file.
 pub(super) fn fault(error: &ScanError, text: &str, first_line: usize) -> Fault {
@@ -16,7 +17,8 @@ pub(super) fn fault(error: &ScanError, text: &str, first_line: usize) -> Fault {
     let first = line.saturating_sub(2).max(1);
     let around: Vec<_> = text.lines().skip(first - 1).take(4).collect();
     let mut near = [line, line - 1, line + 1, line.saturating_sub(2)].into_iter();
-    let slip = near.find_map(|line| Some((line, slip(around.get(line.checked_sub(first)?)?, is_json)?)));
+    let slip =
+        near.find_map(|line| Some((line, slip(around.get(line.checked_sub(first)?)?, is_json)?)));
     let (line, cause) = match (error.kind(), slip) {
         (ErrorKind::RecursionLimitExceeded, _) => (line, too_deep()),
         (_, Some((line, cause))) => (line, cause.to_owned()),
@@ -31,9 +33,14 @@ fn slip(line: &str, is_json: bool) -> Option<&'static str> {
         Some("a tab in the indentation; YAML is indented with spaces")
     } else if line.starts_with("```") {
         Some("a Markdown code fence; remove it")
-    } else if ["//", "/*"].iter().any(|start| line.trim_start().starts_with(start)) {
+    } else if ["//", "/*"]
+        .iter()
+        .any(|start| line.trim_start().starts_with(start))
+    {
         Some("a comment must start with `#`")
     } else {
-        after_key.starts_with(SPECIAL_SPACES).then_some(SPECIAL_SPACE)
+        after_key
+            .starts_with(SPECIAL_SPACES)
+            .then_some(SPECIAL_SPACE)
     }
 }

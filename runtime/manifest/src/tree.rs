@@ -9,8 +9,8 @@ use super::events::{self, Place};
 use super::meter::{INSIDE_ITS_ANCHOR, Meter};
 use super::{Fault, scalar};
 
-/// A value can take a hundred times the memory of its text. So a file with more than these is first measured to its
-/// end, and then read again.
+/// A value can take a hundred times the memory of its text. So a file with more than these is first
+/// measured to its end, and then read again.
 const BUILT_ON_TRUST: usize = 150_000;
 
 /// The documents of a text that are not empty.
@@ -19,7 +19,9 @@ pub(super) fn documents(text: &str) -> Result<Vec<(Value, Place)>, Fault> {
     events::each(text, |event, place| {
         meter.take(&event)?;
         builder.take_if(|_| meter.values() > BUILT_ON_TRUST);
-        builder.as_mut().map_or(Ok(()), |builder| builder.take(event, place))
+        builder
+            .as_mut()
+            .map_or(Ok(()), |builder| builder.take(event, place))
     })?;
     if let Some(builder) = builder {
         return Ok(builder.documents);
@@ -40,7 +42,11 @@ struct Builder {
 
 enum Content {
     Sequence(Vec<Value>),
-    Mapping { own: Map<String, Value>, merged: Map<String, Value>, next: Slot },
+    Mapping {
+        own: Map<String, Value>,
+        merged: Map<String, Value>,
+        next: Slot,
+    },
 }
 
 /// What the next value in a mapping is.
@@ -54,27 +60,58 @@ enum Slot {
 
 impl Builder {
     fn take(&mut self, event: Event<'_>, place: &Place) -> Result<(), String> {
-        if let Some(tag) = event.tag().filter(|tag| tag.suffix_in_namespace(STANDARD_TAGS).is_none()) {
-            return Err(format!("the tag {} is not known; quote a text that starts with `!`", tag.original()));
+        if let Some(tag) = event
+            .tag()
+            .filter(|tag| tag.suffix_in_namespace(STANDARD_TAGS).is_none())
+        {
+            return Err(format!(
+                "the tag {} is not known; quote a text that starts with `!`",
+                tag.original()
+            ));
         }
         match event {
             Event::DocumentStart { .. } => self.anchors.clear(),
-            Event::DocumentEnd { .. } if !self.root.is_null() => self.documents.push((self.root.take(), place.clone())),
-            Event::Scalar { value: text, style, anchor_id, tag, .. } => {
+            Event::DocumentEnd { .. } if !self.root.is_null() => {
+                self.documents.push((self.root.take(), place.clone()))
+            }
+            Event::Scalar {
+                value: text,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
                 let quoted = !matches!(style, ScalarStyle::Plain { .. });
                 if let Some(next @ Slot::Key) = self.slot().filter(|_| !quoted && text == "<<") {
                     *next = Slot::Merge;
                     return Ok(());
                 }
-                let tag = tag.as_ref().and_then(|tag| tag.suffix_in_namespace(STANDARD_TAGS));
+                let tag = tag
+                    .as_ref()
+                    .and_then(|tag| tag.suffix_in_namespace(STANDARD_TAGS));
                 self.finish(scalar::value(&text, quoted, tag.as_deref())?, anchor_id)?;
             }
             Event::Alias { anchor_id, .. } => {
-                self.finish(self.anchors.get(&anchor_id).ok_or(INSIDE_ITS_ANCHOR)?.clone(), 0)?;
+                self.finish(
+                    self.anchors
+                        .get(&anchor_id)
+                        .ok_or(INSIDE_ITS_ANCHOR)?
+                        .clone(),
+                    0,
+                )?;
             }
-            Event::SequenceStart { anchor_id, .. } => self.open.push((Content::Sequence(Vec::new()), anchor_id)),
+            Event::SequenceStart { anchor_id, .. } => {
+                self.open.push((Content::Sequence(Vec::new()), anchor_id))
+            }
             Event::MappingStart { anchor_id, .. } => {
-                self.open.push((Content::Mapping { own: Map::new(), merged: Map::new(), next: Slot::Key }, anchor_id));
+                self.open.push((
+                    Content::Mapping {
+                        own: Map::new(),
+                        merged: Map::new(),
+                        next: Slot::Key,
+                    },
+                    anchor_id,
+                ));
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 if let Some((content, anchor)) = self.open.pop() {
@@ -123,7 +160,9 @@ impl Content {
     fn into_value(self) -> Value {
         match self {
             Self::Sequence(items) => items.into(),
-            Self::Mapping { mut own, merged, .. } => {
+            Self::Mapping {
+                mut own, merged, ..
+            } => {
                 fill(&mut own, merged);
                 own.into()
             }
@@ -137,11 +176,18 @@ fn new_key(key: Value, siblings: &Map<String, Value>) -> Result<String, String> 
         Value::Bool(_) | Value::Number(_) => key.to_string(),
         Value::Null => return Err("a key is empty or null; quote it if it is text".into()),
         Value::Array(_) | Value::Object(_) => {
-            return Err("a key is a list or a map; if `{{ }}` is a template, render it first or quote it".into());
+            return Err(
+                "a key is a list or a map; if `{{ }}` is a template, render it first or quote it"
+                    .into(),
+            );
         }
     };
     if siblings.contains_key(&key) {
-        let hint = if matches!(&*key, "apiVersion" | "kind") { "put `---` between objects" } else { "remove one" };
+        let hint = if matches!(&*key, "apiVersion" | "kind") {
+            "put `---` between objects"
+        } else {
+            "remove one"
+        };
         return Err(format!("duplicate key {key:?}; {hint}"));
     }
     Ok(key)

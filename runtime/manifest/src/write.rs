@@ -8,7 +8,8 @@ use super::{printable, scalar};
 /// The longest key that YAML allows without `?`, less room for quotes.
 const MAX_SIMPLE_KEY: usize = 1000;
 
-/// One YAML document. Text that a reader could take for anything else is quoted, and control characters are escaped.
+/// One YAML document. Text that a reader could take for anything else is quoted, and control
+/// characters are escaped.
 pub fn to_yaml(value: &Value) -> String {
     let mut out = String::new();
     write_value(&mut out, value, 0);
@@ -64,7 +65,9 @@ fn suits_block(text: &str) -> bool {
     text.contains('\n')
         && !text.starts_with([' ', '\n'])
         && !text.ends_with("\n\n")
-        && text.split('\n').all(|line| !line.ends_with(' ') && !line.contains(is_unprintable))
+        && text
+            .split('\n')
+            .all(|line| !line.ends_with(' ') && !line.contains(is_unprintable))
 }
 
 fn write_block(out: &mut String, text: &str, indent: usize) {
@@ -76,13 +79,21 @@ fn write_block(out: &mut String, text: &str, indent: usize) {
 }
 
 fn inline(text: &str) -> String {
-    if needs_no_quotes(text) { text.to_owned() } else { printable(&Value::from(text).to_string()).into_owned() }
+    if needs_no_quotes(text) {
+        text.to_owned()
+    } else {
+        printable(&Value::from(text).to_string()).into_owned()
+    }
 }
 
 fn needs_no_quotes(text: &str) -> bool {
-    // Some readers see dates, times and numbers in more than kubectl does, so only the likes of `100Mi` go bare.
+    // Some readers see dates, times and numbers in more than kubectl does, so only the likes of
+    // `100Mi` go bare.
     let is_amount = text.starts_with(|c: char| matches!(c, '1'..='9'))
-        && text.trim_start_matches(|c: char| c.is_ascii_digit()).chars().all(|c| c.is_ascii_alphabetic());
+        && text
+            .trim_start_matches(|c: char| c.is_ascii_digit())
+            .chars()
+            .all(|c| c.is_ascii_alphabetic());
     (is_amount || text.starts_with(|c: char| c.is_alphabetic() || c == '/'))
         && !text.ends_with([' ', ':'])
         && !text.contains(": ")

@@ -1,8 +1,8 @@
 //! Other versions of a kind.
 //!
-//! Each kind has one hub, the type that derives `Resource`; controllers see only that. Every other version derives
-//! [`Convert`] and converts to and from the hub. What a version cannot hold rides in one annotation, so that a read,
-//! an edit and a write through it lose nothing.
+//! Each kind has one hub, the type that derives `Resource`; controllers see only that. Every other
+//! version derives [`Convert`] and converts to and from the hub. What a version cannot hold rides
+//! in one annotation, so that a read, an edit and a write through it lose nothing.
 //!
 //! ```
 //! use trimtab::prelude::*;
@@ -32,4 +32,6 @@
 //! ```
 
 #[doc(inline)]
-pub use trimtab_core::convert::{Convert, FromHub, Version, assert_converts, assert_round_trips, first, same_json};
+pub use trimtab_core::convert::{
+    Convert, FromHub, Version, assert_converts, assert_round_trips, first, same_json,
+};

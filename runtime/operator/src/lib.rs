@@ -1,8 +1,8 @@
-//! `trimtab` for an operator that runs on Kubernetes alone: the same paths, without the stores, the API server and the
-//! simulator.
+//! `trimtab` for an operator that runs on Kubernetes alone: the same paths, without the stores, the
+//! API server and the simulator.
 //!
-//! The derives name the crate `trimtab`, so depend on this one under that name. Tests get their cluster from
-//! `trimtab-testing`, which the program itself does not link.
+//! The derives name the crate `trimtab`, so depend on this one under that name. Tests get their
+//! cluster from `trimtab-testing`, which the program itself does not link.
 //!
 //! ```toml
 //! [dependencies]
@@ -28,13 +28,14 @@ pub use app::{App, Bundle, cli};
 pub use trimtab_controller::__private;
 #[doc(inline)]
 pub use trimtab_controller::{
-    Attempts, Cache, Change, Client, Cluster, Connect, Controller, Desired, Dynamic, Handle, KindSource, List,
-    Metadata, Outcome, Owned, Polled, Query, Recorder, StatusWriter, Trigger, WatchEvent, offers,
+    Attempts, Cache, Change, Client, Cluster, Connect, Controller, Desired, Dynamic, Handle,
+    KindSource, List, Metadata, Outcome, Owned, Polled, Query, Recorder, StatusWriter, Trigger,
+    WatchEvent, offers,
 };
 #[doc(inline)]
 pub use trimtab_core::{
-    ApiError, ApiReason, DeleteOptions, Error, HasStatus, Key, Kind, Meta, Object, ObjectMeta, Propagation, Resource,
-    Result, Time, data, field_selector, kinds, random, round_trip,
+    ApiError, ApiReason, DeleteOptions, Error, HasStatus, Key, Kind, Meta, Object, ObjectMeta,
+    Propagation, Resource, Result, Time, data, field_selector, kinds, random, round_trip,
 };
 
 /// What nearly every operator uses.

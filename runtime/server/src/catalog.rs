@@ -55,12 +55,18 @@ impl Catalogs {
     pub(super) fn new(registry: &Registry, servings: Vec<Serving>) -> Self {
         let changes = registry.kinds();
         let catalog = Arc::new(Catalog::new(&registry.served(), &servings));
-        Self { servings, current: Mutex::new((changes, catalog)) }
+        Self {
+            servings,
+            current: Mutex::new((changes, catalog)),
+        }
     }
 
     pub(super) fn current(&self) -> Arc<Catalog> {
         let (changes, catalog) = &mut *self.current.lock();
-        if let Some(changes) = changes.as_mut().filter(|changes| changes.has_changed().unwrap_or(false)) {
+        if let Some(changes) = changes
+            .as_mut()
+            .filter(|changes| changes.has_changed().unwrap_or(false))
+        {
             *catalog = Arc::new(Catalog::new(&changes.borrow_and_update(), &self.servings));
         }
         catalog.clone()
@@ -74,8 +80,19 @@ impl Catalog {
             let serving = Arc::new(Serving::merged(kind, servings));
             for (api_version, names, flat) in versions_of(kind) {
                 let name = names.first().map_or(kind.name(), String::as_str).to_owned();
-                let (kind, columns, serving) = (kind.clone(), table::columns(kind), serving.clone());
-                catalog.add(Arc::new(ApiResource { kind, api_version, name, flat, columns, serving }), &names);
+                let (kind, columns, serving) =
+                    (kind.clone(), table::columns(kind), serving.clone());
+                catalog.add(
+                    Arc::new(ApiResource {
+                        kind,
+                        api_version,
+                        name,
+                        flat,
+                        columns,
+                        serving,
+                    }),
+                    &names,
+                );
             }
         }
         catalog
@@ -84,25 +101,40 @@ impl Catalog {
     fn add(&mut self, served: Arc<ApiResource>, names: &[String]) {
         let entry = self.0.entry(served.api_version.clone()).or_default();
         entry.flat = served.flat;
-        let old_plurals = names.iter().filter(|_| served.flat).map(|name| format!("{}s", name.to_lowercase()));
+        let old_plurals = names
+            .iter()
+            .filter(|_| served.flat)
+            .map(|name| format!("{}s", name.to_lowercase()));
         for plural in old_plurals.chain([served.kind.plural().to_owned()]) {
-            entry.collections.entry(plural).or_insert_with(|| Collection::Objects(served.clone()));
+            entry
+                .collections
+                .entry(plural)
+                .or_insert_with(|| Collection::Objects(served.clone()));
         }
         for (subresource, body) in &served.serving.requests {
-            entry.collections.insert(body.plural().to_owned(), Collection::Requests(served.clone(), subresource));
+            entry.collections.insert(
+                body.plural().to_owned(),
+                Collection::Requests(served.clone(), subresource),
+            );
         }
     }
 
     /// The versions that discovery tells of.
     pub(super) fn listed(&self) -> impl Iterator<Item = (&str, &GroupVersion)> {
-        self.0.iter().filter(|(_, entry)| !entry.flat).map(|(api_version, entry)| (api_version.as_str(), entry))
+        self.0
+            .iter()
+            .filter(|(_, entry)| !entry.flat)
+            .map(|(api_version, entry)| (api_version.as_str(), entry))
     }
 
     /// Each group with its listed `apiVersion`s, the preferred one first.
     pub(super) fn groups(&self) -> BTreeMap<&str, Vec<(&str, &GroupVersion)>> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for (api_version, entry) in self.listed() {
-            groups.entry(split(api_version).0).or_default().push((api_version, entry));
+            groups
+                .entry(split(api_version).0)
+                .or_default()
+                .push((api_version, entry));
         }
         for versions in groups.values_mut() {
             versions.sort_by_key(|(api_version, _)| Reverse(rank(split(api_version).1)));
@@ -113,10 +145,12 @@ impl Catalog {
 
 impl GroupVersion {
     pub(super) fn objects(&self) -> impl Iterator<Item = &Arc<ApiResource>> {
-        self.collections.values().filter_map(|collection| match collection {
-            Collection::Objects(served) => Some(served),
-            Collection::Requests(..) => None,
-        })
+        self.collections
+            .values()
+            .filter_map(|collection| match collection {
+                Collection::Objects(served) => Some(served),
+                Collection::Requests(..) => None,
+            })
     }
 }
 
@@ -130,36 +164,79 @@ impl ApiResource {
         match (self.kind.spec().read_only, self.kind.id()) {
             (true, _) => &["get", "list", "watch"],
             // As in Kubernetes, no single request deletes every namespace.
-            (false, "namespaces") => &["create", "delete", "get", "list", "patch", "update", "watch"],
-            (false, _) => &["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"],
+            (false, "namespaces") => &[
+                "create", "delete", "get", "list", "patch", "update", "watch",
+            ],
+            (false, _) => &[
+                "create",
+                "delete",
+                "deletecollection",
+                "get",
+                "list",
+                "patch",
+                "update",
+                "watch",
+            ],
         }
     }
 
     /// Each subresource with its verbs.
-    pub(super) fn subresources(&self) -> impl Iterator<Item = (&'static str, &'static [&'static str])> {
+    pub(super) fn subresources(
+        &self,
+    ) -> impl Iterator<Item = (&'static str, &'static [&'static str])> {
         let spec = self.kind.spec();
-        let views = [("scale", spec.scale.is_some() && !self.flat), ("status", spec.has_status)];
+        let views = [
+            ("scale", spec.scale.is_some() && !self.flat),
+            ("status", spec.has_status),
+        ];
         let views = views.into_iter().filter(|(_, present)| *present);
-        let hooks = spec.hooks.iter().flat_map(|hooks| hooks.subresources()).map(|name| match self.request(name) {
-            Some(_) => (*name, &["create"][..]),
-            None => (*name, &["create", "update"][..]),
-        });
-        let streams = self.serving.streams.iter().map(|(name, _)| (*name, &["create", "get"][..]));
-        views.map(|(name, _)| (name, &["get", "patch", "update"][..])).chain(hooks).chain(streams)
+        let hooks = spec
+            .hooks
+            .iter()
+            .flat_map(|hooks| hooks.subresources())
+            .map(|name| match self.request(name) {
+                Some(_) => (*name, &["create"][..]),
+                None => (*name, &["create", "update"][..]),
+            });
+        let streams = self
+            .serving
+            .streams
+            .iter()
+            .map(|(name, _)| (*name, &["create", "get"][..]));
+        views
+            .map(|(name, _)| (name, &["get", "patch", "update"][..]))
+            .chain(hooks)
+            .chain(streams)
     }
 
     /// The kind that is posted to a subresource, if it is not this one.
     pub(super) fn request(&self, subresource: &str) -> Option<&Kind> {
-        self.serving.requests.iter().find(|(name, _)| *name == subresource).map(|(_, body)| body)
+        self.serving
+            .requests
+            .iter()
+            .find(|(name, _)| *name == subresource)
+            .map(|(_, body)| body)
     }
 }
 
 /// Unless Kubernetes has the kind, a version from another group is only for reading old files.
 fn versions_of(kind: &Kind) -> impl Iterator<Item = (String, Vec<String>, bool)> {
     let is_served = |api_version: &str| kind.spec().builtin || split(api_version).0 == kind.group();
-    let others = kind.spec().versions.iter().filter(move |version| is_served(&version.api_version));
-    let others = others.map(|version| (version.api_version.clone(), version.kind_names.clone(), version.flat));
-    let all = [(kind.api_version().to_owned(), Vec::new(), false)].into_iter().chain(others);
+    let others = kind
+        .spec()
+        .versions
+        .iter()
+        .filter(move |version| is_served(&version.api_version));
+    let others = others.map(|version| {
+        (
+            version.api_version.clone(),
+            version.kind_names.clone(),
+            version.flat,
+        )
+    });
+    let all = [(kind.api_version().to_owned(), Vec::new(), false)]
+        .into_iter()
+        .chain(others);
     all.filter(|(api_version, ..)| !kind.spec().unserved.contains(api_version))
 }
 
@@ -170,14 +247,28 @@ pub(super) fn split(api_version: &str) -> (&str, &str) {
 
 /// The start of its paths, without a leading slash.
 pub(super) fn path_of(api_version: &str) -> String {
-    format!("{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
+    format!(
+        "{}/{api_version}",
+        if api_version.contains('/') {
+            "apis"
+        } else {
+            "api"
+        }
+    )
 }
 
-/// Kubernetes' order of versions: stable above beta above alpha, then by number. Other names come last.
+/// Kubernetes' order of versions: stable above beta above alpha, then by number. Other names come
+/// last.
 fn rank(version: &str) -> Option<(u8, u32, u32)> {
     let numbers = version.strip_prefix('v')?;
-    let staged = |word, stage| numbers.split_once(word).map(|(major, minor)| (stage, major, minor));
-    let (stage, major, minor) = staged("alpha", 0).or(staged("beta", 1)).unwrap_or((2, numbers, "0"));
+    let staged = |word, stage| {
+        numbers
+            .split_once(word)
+            .map(|(major, minor)| (stage, major, minor))
+    };
+    let (stage, major, minor) = staged("alpha", 0)
+        .or(staged("beta", 1))
+        .unwrap_or((2, numbers, "0"));
     Some((stage, major.parse().ok()?, minor.parse().ok()?))
 }
 
@@ -185,7 +276,17 @@ fn rank(version: &str) -> Option<(u8, u32, u32)> {
 mod tests {
     #[test]
     fn versions_rank_as_in_kubernetes() {
-        let order = ["v10", "v2", "v1", "v11beta2", "v10beta3", "v3beta1", "v12alpha1", "v11alpha2", "foo1"];
+        let order = [
+            "v10",
+            "v2",
+            "v1",
+            "v11beta2",
+            "v10beta3",
+            "v3beta1",
+            "v12alpha1",
+            "v11alpha2",
+            "foo1",
+        ];
         assert!(order.map(super::rank).is_sorted_by(|a, b| a > b));
     }
 }

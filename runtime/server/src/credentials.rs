@@ -1,7 +1,8 @@
 //! Tokens with a scope, and the kubeconfig files that carry them.
 //!
-//! The admin token is a random secret. Every other token is its scope, signed with that secret, so whoever has the
-//! admin's kubeconfig can make one without the server, and no replica has to be told.
+//! The admin token is a random secret. Every other token is its scope, signed with that secret, so
+//! whoever has the admin's kubeconfig can make one without the server, and no replica has to be
+//! told.
 
 use std::fmt;
 use std::path::Path;
@@ -23,7 +24,8 @@ pub(super) const FILE_NAME: &str = "kubeconfig";
 pub enum Scope {
     /// Everything.
     Admin,
-    /// What the agent of this node needs, as the kinds' [`NodeRule`](trimtab_core::resource::NodeRule)s say.
+    /// What the agent of this node needs, as the kinds'
+    /// [`NodeRule`](trimtab_core::resource::NodeRule)s say.
     Node(String),
     /// Every object in this namespace.
     Namespace(String),
@@ -52,24 +54,37 @@ pub(super) struct Tokens {
 impl Tokens {
     pub(super) fn new_admin_token() -> Result<String> {
         let secret = ring::rand::generate::<[u8; 32]>(&ring::rand::SystemRandom::new());
-        Ok(BASE64.encode(secret.map_err(|_| Error::new("the system gives no random bytes for a token"))?.expose()))
+        Ok(BASE64.encode(
+            secret
+                .map_err(|_| Error::new("the system gives no random bytes for a token"))?
+                .expose(),
+        ))
     }
 
     pub(super) fn new(admin: String) -> Self {
         let key = hmac::Key::new(hmac::HMAC_SHA256, admin.as_bytes());
-        Self { admin_tag: hmac::sign(&key, admin.as_bytes()), admin, key }
+        Self {
+            admin_tag: hmac::sign(&key, admin.as_bytes()),
+            admin,
+            key,
+        }
     }
 
     fn issue(&self, scope: &Scope) -> String {
         match scope {
             Scope::Admin => self.admin.clone(),
-            _ => format!("{scope}:{}", BASE64.encode(hmac::sign(&self.key, scope.to_string().as_bytes()))),
+            _ => format!(
+                "{scope}:{}",
+                BASE64.encode(hmac::sign(&self.key, scope.to_string().as_bytes()))
+            ),
         }
     }
 
     pub(super) fn verify(&self, token: &str) -> Option<Scope> {
         let Some((claim, signature)) = token.rsplit_once(':') else {
-            return hmac::verify(&self.key, token.as_bytes(), self.admin_tag.as_ref()).ok().map(|()| Scope::Admin);
+            return hmac::verify(&self.key, token.as_bytes(), self.admin_tag.as_ref())
+                .ok()
+                .map(|()| Scope::Admin);
         };
         hmac::verify(&self.key, claim.as_bytes(), &BASE64.decode(signature).ok()?).ok()?;
         match claim.split_once(':')? {
@@ -101,33 +116,56 @@ impl Credentials {
     pub fn read(data_dir: impl AsRef<Path>) -> Result<Self> {
         let path = data_dir.as_ref().join(FILE_NAME);
         let advice = "give the --data-dir of a server that is running";
-        let failed = |why: &dyn fmt::Display| Error::new(format!("cannot use {}: {why}; {advice}", path.display()));
+        let failed = |why: &dyn fmt::Display| {
+            Error::new(format!("cannot use {}: {why}; {advice}", path.display()))
+        };
         let bytes = std::fs::read(&path).map_err(|error| failed(&error))?;
         let config = super::decode::yaml(&bytes).map_err(|error| failed(&error))?;
         Self::from_config(&config).ok_or_else(|| failed(&"it is not the admin's kubeconfig"))
     }
 
     fn from_config(config: &Value) -> Option<Self> {
-        let ours = |list: &str| config[list].as_array()?.iter().find(|entry| entry["name"] == NAME);
+        let ours = |list: &str| {
+            config[list]
+                .as_array()?
+                .iter()
+                .find(|entry| entry["name"] == NAME)
+        };
         let (cluster, user) = (&ours("clusters")?["cluster"], &ours("users")?["user"]);
         Some(Self {
             url: cluster["server"].as_str()?.to_owned(),
-            authority: cluster["certificate-authority-data"].as_str().map(str::to_owned),
-            tokens: Tokens::new(user["token"].as_str().filter(|token| !token.contains(':'))?.to_owned()),
+            authority: cluster["certificate-authority-data"]
+                .as_str()
+                .map(str::to_owned),
+            tokens: Tokens::new(
+                user["token"]
+                    .as_str()
+                    .filter(|token| !token.contains(':'))?
+                    .to_owned(),
+            ),
         })
     }
 
-    /// The text of a kubeconfig file with this scope. It holds a secret, and works on every replica of the server.
+    /// The text of a kubeconfig file with this scope. It holds a secret, and works on every replica
+    /// of the server.
     pub fn kubeconfig(&self, scope: &Scope) -> Result<String> {
         let (checked, namespace) = match scope {
             Scope::Admin => (Ok(()), "default"),
             Scope::Node(name) => (names::check_dns_subdomain(name), "default"),
             Scope::Namespace(name) => (names::check_dns_label(name), name.as_str()),
         };
-        checked.map_err(|rule| Error::fatal(format!("no credential for {:?}: the name {rule}", scope.to_string())))?;
-        let [url, token, namespace] = [self.url.as_str(), &self.tokens.issue(scope), namespace].map(Value::from);
+        checked.map_err(|rule| {
+            Error::fatal(format!(
+                "no credential for {:?}: the name {rule}",
+                scope.to_string()
+            ))
+        })?;
+        let [url, token, namespace] =
+            [self.url.as_str(), &self.tokens.issue(scope), namespace].map(Value::from);
         let authority = self.authority.as_deref().map(Value::from);
-        let authority = authority.map(|data| format!("    certificate-authority-data: {data}\n")).unwrap_or_default();
+        let authority = authority
+            .map(|data| format!("    certificate-authority-data: {data}\n"))
+            .unwrap_or_default();
         Ok(format!(
             "apiVersion: v1
 kind: Config
@@ -153,7 +191,9 @@ users:
 
 impl fmt::Debug for Credentials {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Credentials").field("url", &self.url).finish_non_exhaustive()
+        f.debug_struct("Credentials")
+            .field("url", &self.url)
+            .finish_non_exhaustive()
     }
 }
 
@@ -168,7 +208,11 @@ mod tests {
     #[test]
     fn a_token_holds_only_unchanged_and_on_the_server_that_made_it() {
         let (ours, theirs) = (tokens(), tokens());
-        for scope in [Scope::Admin, Scope::Node("a.b".into()), Scope::Namespace("a".into())] {
+        for scope in [
+            Scope::Admin,
+            Scope::Node("a.b".into()),
+            Scope::Namespace("a".into()),
+        ] {
             let token = ours.issue(&scope);
             assert_eq!(ours.verify(&token), Some(scope));
             assert_eq!(theirs.verify(&token), None);
@@ -177,20 +221,47 @@ mod tests {
                 assert_eq!(ours.verify(&token[cut + 1..]), None);
             }
         }
-        assert_eq!(ours.verify(&ours.issue(&Scope::Node("a".into())).replacen("node", "namespace", 1)), None);
+        assert_eq!(
+            ours.verify(
+                &ours
+                    .issue(&Scope::Node("a".into()))
+                    .replacen("node", "namespace", 1)
+            ),
+            None
+        );
     }
 
     #[test]
     fn only_the_admins_kubeconfig_makes_others() {
-        let credentials = Credentials { url: "https://[::1]:1".into(), authority: None, tokens: tokens() };
+        let credentials = Credentials {
+            url: "https://[::1]:1".into(),
+            authority: None,
+            tokens: tokens(),
+        };
         let folder = tempfile::tempdir().unwrap();
         let reread = |scope| {
-            std::fs::write(folder.path().join(FILE_NAME), credentials.kubeconfig(&scope).unwrap()).unwrap();
+            std::fs::write(
+                folder.path().join(FILE_NAME),
+                credentials.kubeconfig(&scope).unwrap(),
+            )
+            .unwrap();
             Credentials::read(folder.path())
         };
         let scope = Scope::Namespace("no".into());
-        assert_eq!(reread(Scope::Admin).unwrap().kubeconfig(&scope).unwrap(), credentials.kubeconfig(&scope).unwrap());
-        assert!(reread(scope).unwrap_err().to_string().contains("not the admin's"));
-        assert!(credentials.kubeconfig(&Scope::Namespace(String::new())).is_err());
+        assert_eq!(
+            reread(Scope::Admin).unwrap().kubeconfig(&scope).unwrap(),
+            credentials.kubeconfig(&scope).unwrap()
+        );
+        assert!(
+            reread(scope)
+                .unwrap_err()
+                .to_string()
+                .contains("not the admin's")
+        );
+        assert!(
+            credentials
+                .kubeconfig(&Scope::Namespace(String::new()))
+                .is_err()
+        );
     }
 }

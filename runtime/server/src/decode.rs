@@ -32,7 +32,10 @@ pub(super) struct Decoded {
 
 /// Without its parameters. `kubectl scale` sends JSON and does not say so.
 pub(super) fn media_type(headers: &HeaderMap) -> String {
-    let text = headers.get(CONTENT_TYPE).map(|value| String::from_utf8_lossy(value.as_bytes())).unwrap_or_default();
+    let text = headers
+        .get(CONTENT_TYPE)
+        .map(|value| String::from_utf8_lossy(value.as_bytes()))
+        .unwrap_or_default();
     Some(text.split(';').next().unwrap_or_default().trim())
         .filter(|text| !text.is_empty())
         .unwrap_or(JSON)
@@ -40,14 +43,20 @@ pub(super) fn media_type(headers: &HeaderMap) -> String {
 }
 
 pub(super) fn unsupported(media_type: &str, served: &[&str]) -> ApiError {
-    let message = format!("the body's Content-Type is {media_type:?}: send one of {}", served.join(", "));
+    let message = format!(
+        "the body's Content-Type is {media_type:?}: send one of {}",
+        served.join(", ")
+    );
     ApiError::new(ApiReason::UnsupportedMediaType, message)
 }
 
 /// An object. `loose` reads anything as YAML that is not JSON, as the first Kubernetes servers did.
 pub(super) async fn object(headers: &HeaderMap, body: Incoming, loose: bool) -> ApiResult<Decoded> {
     let bytes = read_body(body, MAX_BODY_BYTES).await?;
-    let plain = |value| Decoded { value, duplicates: Vec::new() };
+    let plain = |value| Decoded {
+        value,
+        duplicates: Vec::new(),
+    };
     let decoded = match &*media_type(headers) {
         _ if bytes.is_empty() => return Ok(Decoded::default()),
         PROTOBUF => plain(trimtab_fields::protobuf::decode(&bytes)?),
@@ -56,34 +65,55 @@ pub(super) async fn object(headers: &HeaderMap, body: Incoming, loose: bool) -> 
         JSON => json(&bytes)?,
         other => return Err(unsupported(other, &[JSON, YAML, PROTOBUF])),
     };
-    if decoded.value.is_object() { Ok(decoded) } else { Err(bad_request("the body must be one object")) }
+    if decoded.value.is_object() {
+        Ok(decoded)
+    } else {
+        Err(bad_request("the body must be one object"))
+    }
 }
 
 pub(super) async fn patch(body: Incoming, may_be_yaml: bool) -> ApiResult<Decoded> {
     let bytes = read_body(body, MAX_BODY_BYTES).await?;
-    if may_be_yaml { json_or_yaml(&bytes) } else { json(&bytes) }
+    if may_be_yaml {
+        json_or_yaml(&bytes)
+    } else {
+        json(&bytes)
+    }
 }
 
 fn json_or_yaml(bytes: &[u8]) -> ApiResult<Decoded> {
     json(bytes).or_else(|_| {
         let value = yaml(bytes)?;
         let mut duplicates = Vec::new();
-        let value = Checked { depth: 0, duplicates: &mut duplicates }.deserialize(value).map_err(bad_request)?;
+        let value = Checked {
+            depth: 0,
+            duplicates: &mut duplicates,
+        }
+        .deserialize(value)
+        .map_err(bad_request)?;
         Ok(Decoded { value, duplicates })
     })
 }
 
 pub(super) fn yaml(bytes: &[u8]) -> ApiResult<Value> {
-    trimtab_manifest::parse_body(bytes).map_err(|error| bad_request(format!("the body is not valid YAML: {error}")))
+    trimtab_manifest::parse_body(bytes)
+        .map_err(|error| bad_request(format!("the body is not valid YAML: {error}")))
 }
 
 fn json(bytes: &[u8]) -> ApiResult<Decoded> {
     let mut duplicates = Vec::new();
-    let mut reader = serde_json::Deserializer::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
-    let value = Checked { depth: 0, duplicates: &mut duplicates }.deserialize(&mut reader);
+    let mut reader = serde_json::Deserializer::from_slice(
+        bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes),
+    );
+    let value = Checked {
+        depth: 0,
+        duplicates: &mut duplicates,
+    }
+    .deserialize(&mut reader);
     let value = value.and_then(|value| reader.end().map(|()| value));
     Ok(Decoded {
-        value: value.map_err(|error| bad_request(format!("the body is not valid JSON: {error}")))?,
+        value: value
+            .map_err(|error| bad_request(format!("the body is not valid JSON: {error}")))?,
         duplicates,
     })
 }
@@ -97,8 +127,13 @@ struct Checked<'a> {
 impl Checked<'_> {
     fn inner<E: de::Error>(&mut self) -> Result<Checked<'_>, E> {
         match self.depth < MAX_DEPTH {
-            true => Ok(Checked { depth: self.depth + 1, duplicates: self.duplicates }),
-            false => Err(E::custom(format_args!("it nests deeper than {MAX_DEPTH} levels"))),
+            true => Ok(Checked {
+                depth: self.depth + 1,
+                duplicates: self.duplicates,
+            }),
+            false => Err(E::custom(format_args!(
+                "it nests deeper than {MAX_DEPTH} levels"
+            ))),
         }
     }
 }
@@ -126,7 +161,13 @@ impl<'de> Visitor<'de> for Checked<'_> {
         f.write_str("JSON")
     }
 
-    scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    scalars!(
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
 
     fn visit_unit<E>(self) -> Result<Value, E> {
         Ok(Value::Null)
@@ -147,7 +188,8 @@ impl<'de> Visitor<'de> for Checked<'_> {
             match fields.entry(key) {
                 serde_json::map::Entry::Vacant(entry) => drop(entry.insert(value)),
                 serde_json::map::Entry::Occupied(mut entry) => {
-                    self.duplicates.push(format!("duplicate field {:?}", entry.key()));
+                    self.duplicates
+                        .push(format!("duplicate field {:?}", entry.key()));
                     entry.insert(value);
                 }
             }

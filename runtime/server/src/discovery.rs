@@ -26,27 +26,54 @@ pub(super) fn version() -> Response {
 }
 
 pub(super) fn core_versions(catalog: &Catalog) -> Response {
-    let versions: Vec<_> = catalog.groups().remove("").into_iter().flatten().map(|(version, _)| version).collect();
-    json_answer(200, &json!({ "kind": "APIVersions", "versions": versions, "serverAddressByClientCIDRs": [] }))
+    let versions: Vec<_> = catalog
+        .groups()
+        .remove("")
+        .into_iter()
+        .flatten()
+        .map(|(version, _)| version)
+        .collect();
+    json_answer(
+        200,
+        &json!({ "kind": "APIVersions", "versions": versions, "serverAddressByClientCIDRs": [] }),
+    )
 }
 
 pub(super) fn groups(catalog: &Catalog) -> Response {
-    json_answer(200, &json!({ "kind": "APIGroupList", "apiVersion": "v1", "groups": named_groups(catalog) }))
+    json_answer(
+        200,
+        &json!({ "kind": "APIGroupList", "apiVersion": "v1", "groups": named_groups(catalog) }),
+    )
 }
 
 pub(super) fn group(catalog: &Catalog, name: &str) -> ApiResult<Response> {
-    let mut group = named_groups(catalog).into_iter().find(|group| group["name"] == name).ok_or_else(no_such_path)?;
+    let mut group = named_groups(catalog)
+        .into_iter()
+        .find(|group| group["name"] == name)
+        .ok_or_else(no_such_path)?;
     (group["kind"], group["apiVersion"]) = ("APIGroup".into(), "v1".into());
     Ok(json_answer(200, &group))
 }
 
 fn named_groups(catalog: &Catalog) -> Vec<Value> {
     let mut groups: Vec<(&str, Vec<&str>)> = Vec::new();
-    for (name, versions) in catalog.groups().into_iter().filter(|(name, _)| !name.is_empty()) {
-        groups.push((name, versions.into_iter().map(|(api_version, _)| api_version).collect()));
+    for (name, versions) in catalog
+        .groups()
+        .into_iter()
+        .filter(|(name, _)| !name.is_empty())
+    {
+        groups.push((
+            name,
+            versions
+                .into_iter()
+                .map(|(api_version, _)| api_version)
+                .collect(),
+        ));
     }
-    groups.extend(Review::ALL.map(|review| (split(review.api_version).0, vec![review.api_version])));
-    // Of two kinds with one name, clients take the first, which should be the one that Kubernetes has.
+    groups
+        .extend(Review::ALL.map(|review| (split(review.api_version).0, vec![review.api_version])));
+    // Of two kinds with one name, clients take the first, which should be the one that Kubernetes
+    // has.
     groups.sort_by_key(|(name, _)| name.contains('.') && !name.ends_with(".k8s.io"));
     let version = |api_version: &&str| json!({ "groupVersion": api_version, "version": split(api_version).1 });
     let describe = |(name, versions): (&str, Vec<&str>)| {
@@ -57,29 +84,40 @@ fn named_groups(catalog: &Catalog) -> Vec<Value> {
 }
 
 pub(super) fn resources(catalog: &Catalog, api_version: &str) -> ApiResult<Response> {
-    let reviews = Review::ALL.into_iter().filter(|review| review.api_version == api_version);
-    let mut resources: Vec<_> =
-        reviews.map(|review| resource(review.plural, review.kind, false, &["create"])).collect();
+    let reviews = Review::ALL
+        .into_iter()
+        .filter(|review| review.api_version == api_version);
+    let mut resources: Vec<_> = reviews
+        .map(|review| resource(review.plural, review.kind, false, &["create"]))
+        .collect();
     let entry = catalog.0.get(api_version).filter(|entry| !entry.flat);
     for (plural, collection) in entry.into_iter().flat_map(|entry| &entry.collections) {
         match collection {
             Collection::Objects(served) => resources.extend(resources_of(served)),
             Collection::Requests(served, subresource) => {
                 let name = served.request(subresource).map_or("", |kind| kind.name());
-                resources.push(resource(plural, name, served.kind.is_namespaced(), &["create"]));
+                resources.push(resource(
+                    plural,
+                    name,
+                    served.kind.is_namespaced(),
+                    &["create"],
+                ));
             }
         }
     }
     if resources.is_empty() {
         return Err(no_such_path());
     }
-    let list =
-        json!({ "kind": "APIResourceList", "apiVersion": "v1", "groupVersion": api_version, "resources": resources });
+    let list = json!({ "kind": "APIResourceList", "apiVersion": "v1", "groupVersion": api_version, "resources": resources });
     Ok(json_answer(200, &list))
 }
 
 fn resource(name: &str, kind: &str, namespaced: bool, verbs: &[&str]) -> Value {
-    let singular = if name.contains('/') { String::new() } else { kind.to_lowercase() };
+    let singular = if name.contains('/') {
+        String::new()
+    } else {
+        kind.to_lowercase()
+    };
     json!({ "name": name, "singularName": singular, "namespaced": namespaced, "kind": kind, "verbs": verbs })
 }
 
@@ -87,16 +125,27 @@ fn resources_of(served: &ApiResource) -> impl Iterator<Item = Value> {
     let spec = served.kind.spec();
     let mut main = resource(&spec.plural, &served.name, spec.namespaced, served.verbs());
     main["singularName"] = served.kind.singular().into();
-    for (field, names) in [("shortNames", &spec.short_names), ("categories", &spec.categories)] {
+    for (field, names) in [
+        ("shortNames", &spec.short_names),
+        ("categories", &spec.categories),
+    ] {
         if !names.is_empty() {
             main[field] = json!(names);
         }
     }
     let subresources = served.subresources().map(|(name, verbs)| {
-        let kind = served.request(name).map_or(served.name.as_str(), |kind| kind.name());
-        let mut entry = resource(&format!("{}/{name}", spec.plural), kind, spec.namespaced, verbs);
+        let kind = served
+            .request(name)
+            .map_or(served.name.as_str(), |kind| kind.name());
+        let mut entry = resource(
+            &format!("{}/{name}", spec.plural),
+            kind,
+            spec.namespaced,
+            verbs,
+        );
         if name == "scale" {
-            (entry["group"], entry["version"], entry["kind"]) = ("autoscaling".into(), "v1".into(), "Scale".into());
+            (entry["group"], entry["version"], entry["kind"]) =
+                ("autoscaling".into(), "v1".into(), "Scale".into());
         }
         entry
     });

@@ -20,9 +20,14 @@ pub(super) async fn respond(api: Arc<Api>, request: Request) -> Response {
     if let Some(health) = api.probes.health(request.uri().path()) {
         return health;
     }
-    let answered = AssertUnwindSafe(dispatch(&api, request)).catch_unwind().await;
+    let answered = AssertUnwindSafe(dispatch(&api, request))
+        .catch_unwind()
+        .await;
     let answered = answered.unwrap_or_else(|_| {
-        Err(ApiError::new(ApiReason::Internal, "the request caused a panic; the server's log has the place"))
+        Err(ApiError::new(
+            ApiReason::Internal,
+            "the request caused a panic; the server's log has the place",
+        ))
     });
     answered.unwrap_or_else(|error| status::failure(&error, None))
 }
@@ -38,7 +43,10 @@ async fn dispatch(api: &Arc<Api>, request: Request) -> ApiResult<Response> {
             Ok(answered.unwrap_or_else(|error| status::failure(&error, Some(&served))))
         }
         Route::Metrics if scope == Scope::Admin => Ok(api.probes.metrics()),
-        Route::Metrics => Err(ApiError::new(ApiReason::Forbidden, format!("{scope} may not read /metrics"))),
+        Route::Metrics => Err(ApiError::new(
+            ApiReason::Forbidden,
+            format!("{scope} may not read /metrics"),
+        )),
         Route::Version => Ok(discovery::version()),
         Route::CoreVersions => Ok(discovery::core_versions(&catalog)),
         Route::Groups => Ok(discovery::groups(&catalog)),
@@ -53,14 +61,29 @@ async fn dispatch(api: &Arc<Api>, request: Request) -> ApiResult<Response> {
 }
 
 fn authenticate(api: &Api, headers: &HeaderMap) -> ApiResult<Scope> {
-    let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let token = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
-    let scope = token.and_then(|token| api.tokens.verify(token)).ok_or_else(|| {
-        ApiError::new(ApiReason::Unauthorized, "Unauthorized: send the bearer token of this server's kubeconfig")
-    })?;
+    let header = headers
+        .get(AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.split_once(' '));
+    let token = header
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map(|(_, token)| token.trim());
+    let scope = token
+        .and_then(|token| api.tokens.verify(token))
+        .ok_or_else(|| {
+            ApiError::new(
+                ApiReason::Unauthorized,
+                "Unauthorized: send the bearer token of this server's kubeconfig",
+            )
+        })?;
     // Were it ignored, `kubectl --as` would act with more rights than its user meant to have.
-    if headers.keys().any(|name| name.as_str().starts_with("impersonate-")) {
-        return Err(ApiError::new(ApiReason::Forbidden, "impersonation is not served; use a credential with a scope"));
+    if headers
+        .keys()
+        .any(|name| name.as_str().starts_with("impersonate-"))
+    {
+        return Err(ApiError::new(
+            ApiReason::Forbidden,
+            "impersonation is not served; use a credential with a scope",
+        ));
     }
     Ok(scope)
 }
@@ -73,12 +96,23 @@ async fn objects(
     headers: HeaderMap,
     body: Incoming,
 ) -> ApiResult<Response> {
-    let stream = target.served.serving.streams.iter().find(|(name, _)| Some(*name) == target.subresource);
+    let stream = target
+        .served
+        .serving
+        .streams
+        .iter()
+        .find(|(name, _)| Some(*name) == target.subresource);
     if let Some((_, open)) = stream {
         return streams::open(api, &scope, &target, query, body, open).await;
     }
     let view = View::negotiate(&headers, &query, &target)?;
-    let call = Call { scope, target, query, view, headers };
+    let call = Call {
+        scope,
+        target,
+        query,
+        view,
+        headers,
+    };
     match call.target.verb {
         "get" => read::get(api, &call).await,
         "list" => read::list(api, &call).await,

@@ -1,6 +1,10 @@
 //! The Kubernetes HTTP API over the registry.
 
-#![allow(missing_docs, missing_debug_implementations, reason = "only the other parts of trimtab use these items")]
+#![allow(
+    missing_docs,
+    missing_debug_implementations,
+    reason = "only the other parts of trimtab use these items"
+)]
 
 mod access;
 mod catalog;
@@ -63,7 +67,9 @@ impl Api {
     /// Room for one more watch or stream, until the permit is dropped.
     fn admit_stream(&self) -> ApiResult<OwnedSemaphorePermit> {
         self.open_streams.clone().try_acquire_owned().map_err(|_| {
-            let message = format!("{MAX_OPEN_STREAMS} watches and streams are open, which is the limit; close some");
+            let message = format!(
+                "{MAX_OPEN_STREAMS} watches and streams are open, which is the limit; close some"
+            );
             ApiError::new(ApiReason::TooManyRequests, message)
         })
     }

@@ -1,4 +1,5 @@
-//! OpenAPI v3, which kubectl reads to explain fields, to build patches and to leave validation to the server.
+//! OpenAPI v3, which kubectl reads to explain fields, to build patches and to leave validation to
+//! the server.
 
 use bytes::Bytes;
 use serde_json::{Map, Value, json};
@@ -11,10 +12,16 @@ use super::decode::{APPLY_PATCH, JSON_PATCH, MERGE_PATCH, STRATEGIC_PATCH};
 use super::discovery::git_version;
 use super::status::json_answer;
 
-const WRITE_OPTIONS: &[(&str, &str)] =
-    &[("dryRun", "string"), ("fieldManager", "string"), ("fieldValidation", "string")];
-const DELETE_OPTIONS: &[(&str, &str)] =
-    &[("dryRun", "string"), ("gracePeriodSeconds", "integer"), ("propagationPolicy", "string")];
+const WRITE_OPTIONS: &[(&str, &str)] = &[
+    ("dryRun", "string"),
+    ("fieldManager", "string"),
+    ("fieldValidation", "string"),
+];
+const DELETE_OPTIONS: &[(&str, &str)] = &[
+    ("dryRun", "string"),
+    ("gracePeriodSeconds", "integer"),
+    ("propagationPolicy", "string"),
+];
 const SELECTORS: &[(&str, &str)] = &[("labelSelector", "string"), ("fieldSelector", "string")];
 const LIST_OPTIONS: &[(&str, &str)] = &[
     ("limit", "integer"),
@@ -28,20 +35,36 @@ const LIST_OPTIONS: &[(&str, &str)] = &[
 ];
 
 pub(super) fn index(catalog: &Catalog) -> Response {
-    let entry = |path: String| (path.clone(), json!({ "serverRelativeURL": format!("/openapi/v3/{path}") }));
-    let paths: Map<_, _> = catalog.listed().map(|(api_version, _)| entry(path_of(api_version))).collect();
+    let entry = |path: String| {
+        (
+            path.clone(),
+            json!({ "serverRelativeURL": format!("/openapi/v3/{path}") }),
+        )
+    };
+    let paths: Map<_, _> = catalog
+        .listed()
+        .map(|(api_version, _)| entry(path_of(api_version)))
+        .collect();
     json_answer(200, &json!({ "paths": paths }))
 }
 
 pub(super) fn document(api_version: &str, entry: &GroupVersion) -> ApiResult<Response> {
-    Ok(answer(200, JSON, entry.openapi.get_or_init(|| build(api_version, entry)).clone()?))
+    Ok(answer(
+        200,
+        JSON,
+        entry
+            .openapi
+            .get_or_init(|| build(api_version, entry))
+            .clone()?,
+    ))
 }
 
 fn build(api_version: &str, entry: &GroupVersion) -> ApiResult<Bytes> {
     let (mut paths, mut schemas) = (Map::new(), Map::new());
     for served in entry.objects() {
         let name = add_schemas(&served.kind, api_version, &mut schemas)?;
-        let list_metadata = add_v1_type("meta.ListMeta", &mut schemas).map_or(json!({}), |name| reference(&name));
+        let list_metadata =
+            add_v1_type("meta.ListMeta", &mut schemas).map_or(json!({}), |name| reference(&name));
         let list = json!({
             "type": "object",
             "properties": {
@@ -52,7 +75,12 @@ fn build(api_version: &str, entry: &GroupVersion) -> ApiResult<Bytes> {
             },
         });
         schemas.entry(format!("{name}List")).or_insert(list);
-        let scale = served.kind.spec().scale.as_ref().and_then(|_| add_v1_type("autoscaling.Scale", &mut schemas));
+        let scale = served
+            .kind
+            .spec()
+            .scale
+            .as_ref()
+            .and_then(|_| add_v1_type("autoscaling.Scale", &mut schemas));
         add_paths(&mut paths, served, &name, scale.as_deref());
     }
     let info = json!({ "title": "trimtab", "version": git_version() });
@@ -65,14 +93,24 @@ fn reference(schema: &str) -> Value {
     json!({ "$ref": format!("#/components/schemas/{schema}") })
 }
 
-fn add_paths(paths: &mut Map<String, Value>, served: &ApiResource, schema: &str, scale: Option<&str>) {
+fn add_paths(
+    paths: &mut Map<String, Value>,
+    served: &ApiResource,
+    schema: &str,
+    scale: Option<&str>,
+) {
     let (root, plural) = (path_of(&served.api_version), served.kind.plural());
     let (group, version) = split(&served.api_version);
     let own = json!({ "group": group, "version": version, "kind": served.name });
     let mut add = |path: &str, verb: &str, identity: &Value, schema: &str| {
-        let Some((method, mut operation)) = operation(verb, schema, served.kind.spec().builtin) else { return };
+        let Some((method, mut operation)) = operation(verb, schema, served.kind.spec().builtin)
+        else {
+            return;
+        };
         operation["x-kubernetes-group-version-kind"] = identity.clone();
-        paths.entry(path).or_insert_with(|| json!({ "parameters": path_parameters(path) }))[method] = operation;
+        paths
+            .entry(path)
+            .or_insert_with(|| json!({ "parameters": path_parameters(path) }))[method] = operation;
     };
     let mut collection = format!("/{root}/{plural}");
     if served.kind.is_namespaced() {
@@ -82,7 +120,11 @@ fn add_paths(paths: &mut Map<String, Value>, served: &ApiResource, schema: &str,
     let object = format!("{collection}/{{name}}");
     for verb in served.verbs() {
         add(
-            if ["list", "create", "deletecollection"].contains(verb) { &collection } else { &object },
+            if ["list", "create", "deletecollection"].contains(verb) {
+                &collection
+            } else {
+                &object
+            },
             verb,
             &own,
             schema,
@@ -95,12 +137,16 @@ fn add_paths(paths: &mut Map<String, Value>, served: &ApiResource, schema: &str,
             ("scale", Some(scale)) => (&of_scale, scale),
             _ => continue,
         };
-        verbs.iter().for_each(|verb| add(&format!("{object}/{name}"), verb, identity, schema));
+        verbs
+            .iter()
+            .for_each(|verb| add(&format!("{object}/{name}"), verb, identity, schema));
     }
 }
 
 fn path_parameters(path: &str) -> Vec<Value> {
-    let names = path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
+    let names = path
+        .split('/')
+        .filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
     names.map(|name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } })).collect()
 }
 
@@ -112,22 +158,42 @@ fn operation(verb: &str, schema: &str, builtin: bool) -> Option<(&'static str, V
         "list" => ("get", "list", [SELECTORS, LIST_OPTIONS].concat(), &list),
         "create" => ("post", "post", WRITE_OPTIONS.to_vec(), &object),
         "update" => ("put", "put", WRITE_OPTIONS.to_vec(), &object),
-        "patch" => ("patch", "patch", [WRITE_OPTIONS, &[("force", "boolean")]].concat(), &object),
-        "delete" => ("delete", "delete", DELETE_OPTIONS.to_vec(), &json!({ "type": "object" })),
-        "deletecollection" => ("delete", "deletecollection", [SELECTORS, DELETE_OPTIONS].concat(), &list),
+        "patch" => (
+            "patch",
+            "patch",
+            [WRITE_OPTIONS, &[("force", "boolean")]].concat(),
+            &object,
+        ),
+        "delete" => (
+            "delete",
+            "delete",
+            DELETE_OPTIONS.to_vec(),
+            &json!({ "type": "object" }),
+        ),
+        "deletecollection" => (
+            "delete",
+            "deletecollection",
+            [SELECTORS, DELETE_OPTIONS].concat(),
+            &list,
+        ),
         _ => return None,
     };
-    let parameter = |(name, data_type)| json!({ "name": name, "in": "query", "schema": { "type": data_type } });
+    let parameter =
+        |(name, data_type)| json!({ "name": name, "in": "query", "schema": { "type": data_type } });
     let code = if verb == "create" { "201" } else { "200" };
     let mut operation = json!({
         "x-kubernetes-action": action,
         "parameters": options.into_iter().map(parameter).collect::<Value>(),
         "responses": { code: { "description": "OK", "content": { JSON: { "schema": result } } } },
     });
-    let patches = [MERGE_PATCH, JSON_PATCH, APPLY_PATCH].into_iter().chain(builtin.then_some(STRATEGIC_PATCH));
+    let patches = [MERGE_PATCH, JSON_PATCH, APPLY_PATCH]
+        .into_iter()
+        .chain(builtin.then_some(STRATEGIC_PATCH));
     let content = match verb {
         "create" | "update" => json!({ JSON: { "schema": object } }),
-        "patch" => patches.map(|media_type| (media_type, json!({ "schema": {} }))).collect(),
+        "patch" => patches
+            .map(|media_type| (media_type, json!({ "schema": {} })))
+            .collect(),
         _ => return Some((method, operation)),
     };
     operation["requestBody"] = json!({ "required": true, "content": content });

@@ -13,7 +13,10 @@ use super::{Call, bad_request, decode};
 const MAX_MANAGER_BYTES: usize = 128;
 
 /// The options, from the body or else the query, and whether it is a dry run.
-pub(super) async fn delete_options(call: &Call, body: Incoming) -> ApiResult<(DeleteOptions, bool)> {
+pub(super) async fn delete_options(
+    call: &Call,
+    body: Incoming,
+) -> ApiResult<(DeleteOptions, bool)> {
     #[derive(Default, Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Sent {
@@ -30,37 +33,71 @@ pub(super) async fn delete_options(call: &Call, body: Incoming) -> ApiResult<(De
         uid: Option<String>,
         resource_version: Option<String>,
     }
-    let (query, value) = (&call.query, decode::object(&call.headers, body, call.target.served.flat).await?.value);
+    let (query, value) = (
+        &call.query,
+        decode::object(&call.headers, body, call.target.served.flat)
+            .await?
+            .value,
+    );
     let sent: Option<Sent> = serde_path_to_error::deserialize(value)
         .map_err(|error| bad_request(format!("the body is not DeleteOptions: {error}")))?;
     let sent = sent.unwrap_or_default();
-    let policy = sent.propagation_policy.as_deref().or(query.text("propagationPolicy"));
-    let Preconditions { uid, resource_version } = sent.preconditions.unwrap_or_default();
+    let policy = sent
+        .propagation_policy
+        .as_deref()
+        .or(query.text("propagationPolicy"));
+    let Preconditions {
+        uid,
+        resource_version,
+    } = sent.preconditions.unwrap_or_default();
     let mut options = DeleteOptions::default();
-    options.grace_period = sent.grace_period_seconds.or(query.number("gracePeriodSeconds")?);
-    options.propagation = propagation(policy, sent.orphan_dependents.or(query.switch("orphanDependents")))?;
+    options.grace_period = sent
+        .grace_period_seconds
+        .or(query.number("gracePeriodSeconds")?);
+    options.propagation = propagation(
+        policy,
+        sent.orphan_dependents.or(query.switch("orphanDependents")),
+    )?;
     (options.uid, options.resource_version) = (uid, resource_version);
-    Ok((options, is_dry_run(query, &sent.dry_run.unwrap_or_default())?))
+    Ok((
+        options,
+        is_dry_run(query, &sent.dry_run.unwrap_or_default())?,
+    ))
 }
 
 fn propagation(policy: Option<&str>, orphan: Option<bool>) -> ApiResult<Option<Propagation>> {
     let refuse = |kind, problem| Err(invalid_option(kind, "propagationPolicy", problem));
     match (policy, orphan) {
         (None, None) => Ok(None),
-        (Some(_), Some(_)) => refuse(ViolationKind::Invalid, "it does not go with orphanDependents"),
+        (Some(_), Some(_)) => refuse(
+            ViolationKind::Invalid,
+            "it does not go with orphanDependents",
+        ),
         (Some("Orphan"), _) | (_, Some(true)) => Ok(Some(Propagation::Orphan)),
         (Some("Background"), _) | (_, Some(false)) => Ok(Some(Propagation::Background)),
         (Some("Foreground"), _) => Ok(Some(Propagation::Foreground)),
-        (Some(_), _) => refuse(ViolationKind::NotSupported, "use Background, Foreground or Orphan"),
+        (Some(_), _) => refuse(
+            ViolationKind::NotSupported,
+            "use Background, Foreground or Orphan",
+        ),
     }
 }
 
 /// Any value but `All` is refused, so that a misspelt dry run never writes.
 pub(super) fn is_dry_run(query: &Query, in_body: &[String]) -> ApiResult<bool> {
-    let mut values = query.0.iter().filter(|(name, _)| name == "dryRun").map(|(_, value)| value).chain(in_body);
+    let mut values = query
+        .0
+        .iter()
+        .filter(|(name, _)| name == "dryRun")
+        .map(|(_, value)| value)
+        .chain(in_body);
     values.try_fold(false, |_, value| match value.as_str() {
         "All" => Ok(true),
-        _ => Err(invalid_option(ViolationKind::NotSupported, "dryRun", "its only value is All")),
+        _ => Err(invalid_option(
+            ViolationKind::NotSupported,
+            "dryRun",
+            "its only value is All",
+        )),
     })
 }
 
@@ -69,7 +106,11 @@ pub(super) fn field_validation(query: &Query) -> ApiResult<Validation> {
         None | Some("Warn") => Ok(Validation::Warn),
         Some("Strict") => Ok(Validation::Strict),
         Some("Ignore") => Ok(Validation::Ignore),
-        Some(_) => Err(invalid_option(ViolationKind::NotSupported, "fieldValidation", "use Ignore, Warn or Strict")),
+        Some(_) => Err(invalid_option(
+            ViolationKind::NotSupported,
+            "fieldValidation",
+            "use Ignore, Warn or Strict",
+        )),
     }
 }
 
@@ -77,16 +118,27 @@ pub(super) fn field_validation(query: &Query) -> ApiResult<Validation> {
 pub(super) fn manager(call: &Call, action: &Action) -> ApiResult<String> {
     let refuse = |kind, problem| Err(invalid_option(kind, "fieldManager", problem));
     match call.query.text("fieldManager") {
-        Some(name) if name.len() > MAX_MANAGER_BYTES => refuse(ViolationKind::TooLong, "it may have 128 bytes"),
-        Some(name) if name.contains(char::is_control) => refuse(ViolationKind::Invalid, "it must be printable"),
+        Some(name) if name.len() > MAX_MANAGER_BYTES => {
+            refuse(ViolationKind::TooLong, "it may have 128 bytes")
+        }
+        Some(name) if name.contains(char::is_control) => {
+            refuse(ViolationKind::Invalid, "it must be printable")
+        }
         Some(name) => Ok(name.to_owned()),
         None if matches!(action, Action::Patch(Patch::Apply { .. })) => {
             refuse(ViolationKind::Required, "is required for apply patch")
         }
         None => {
-            let agent = call.headers.get(USER_AGENT).and_then(|agent| agent.to_str().ok()?.split('/').next());
+            let agent = call
+                .headers
+                .get(USER_AGENT)
+                .and_then(|agent| agent.to_str().ok()?.split('/').next());
             let agent = agent.filter(|agent| !agent.is_empty()).unwrap_or("unknown");
-            Ok(agent.chars().filter(|letter| !letter.is_control()).take(MAX_MANAGER_BYTES).collect())
+            Ok(agent
+                .chars()
+                .filter(|letter| !letter.is_control())
+                .take(MAX_MANAGER_BYTES)
+                .collect())
         }
     }
 }

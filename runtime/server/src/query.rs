@@ -13,17 +13,27 @@ pub(super) struct Query(pub(super) Vec<(String, String)>);
 /// Parameters that do not go together.
 pub(super) fn invalid_option(kind: ViolationKind, name: &str, problem: &str) -> ApiError {
     let violation = Violation::new(kind, name, problem);
-    ApiError::new(ApiReason::Invalid, format!("the request's options are invalid: {violation}"))
-        .with_violations(vec![violation])
+    ApiError::new(
+        ApiReason::Invalid,
+        format!("the request's options are invalid: {violation}"),
+    )
+    .with_violations(vec![violation])
 }
 
 impl Query {
     pub(super) fn parse(text: Option<&str>) -> Self {
-        Self(form_urlencoded::parse(text.unwrap_or_default().as_bytes()).into_owned().collect())
+        Self(
+            form_urlencoded::parse(text.unwrap_or_default().as_bytes())
+                .into_owned()
+                .collect(),
+        )
     }
 
     fn raw(&self, name: &str) -> Option<&str> {
-        self.0.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+        self.0
+            .iter()
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value.as_str())
     }
 
     /// An empty value is none.
@@ -33,7 +43,8 @@ impl Query {
 
     /// As in Kubernetes, anything but `false` and `0` is true.
     pub(super) fn switch(&self, name: &str) -> Option<bool> {
-        self.raw(name).map(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
+        self.raw(name)
+            .map(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
     }
 
     pub(super) fn flag(&self, name: &str) -> bool {
@@ -41,19 +52,27 @@ impl Query {
     }
 
     pub(super) fn number<T: FromStr>(&self, name: &str) -> ApiResult<Option<T>> {
-        let parse = |text: &str| text.parse().map_err(|_| bad_request(format!("{name} is {text:?}: give a number")));
+        let parse = |text: &str| {
+            text.parse()
+                .map_err(|_| bad_request(format!("{name} is {text:?}: give a number")))
+        };
         self.text(name).map(parse).transpose()
     }
 
     /// `0`, which means any revision, is none.
     pub(super) fn revision(&self) -> ApiResult<Option<Revision>> {
-        Ok(self.number("resourceVersion")?.filter(|revision| *revision != 0))
+        Ok(self
+            .number("resourceVersion")?
+            .filter(|revision| *revision != 0))
     }
 
     pub(super) fn filter(&self, target: &Target) -> ApiResult<Filter> {
         let served = &target.served;
         let old = |name| self.text(name).filter(|_| served.flat);
-        let labels = old("labels").or(self.text("labelSelector")).unwrap_or_default().parse()?;
+        let labels = old("labels")
+            .or(self.text("labelSelector"))
+            .unwrap_or_default()
+            .parse()?;
         let mut fields = match old("fields") {
             Some(text) => from_flat(text.parse()?, target)?,
             None => self.text("fieldSelector").unwrap_or_default().parse()?,
@@ -62,7 +81,12 @@ impl Query {
         if let Some(name) = &target.name {
             fields = fields.equals("metadata.name", name);
         }
-        Ok(Filter { namespace: target.namespace.clone(), labels, fields, metadata_only: false })
+        Ok(Filter {
+            namespace: target.namespace.clone(),
+            labels,
+            fields,
+            metadata_only: false,
+        })
     }
 }
 
@@ -73,11 +97,22 @@ fn from_flat(selector: FieldSelector, target: &Target) -> ApiResult<FieldSelecto
         if field == "name" {
             return Ok(("metadata.name".to_owned(), value.to_owned()));
         }
-        let (_, path, convert) = known.iter().find(|(name, ..)| *name == field).ok_or_else(|| {
-            let names: Vec<_> = ["name"].into_iter().chain(known.iter().map(|(name, ..)| *name)).collect();
-            bad_request(format!("field label not supported: {field}; use {}", names.join(", ")))
-        })?;
-        let value = convert(value).ok_or_else(|| bad_request(format!("{field} cannot be {value:?}")))?;
+        let (_, path, convert) =
+            known
+                .iter()
+                .find(|(name, ..)| *name == field)
+                .ok_or_else(|| {
+                    let names: Vec<_> = ["name"]
+                        .into_iter()
+                        .chain(known.iter().map(|(name, ..)| *name))
+                        .collect();
+                    bad_request(format!(
+                        "field label not supported: {field}; use {}",
+                        names.join(", ")
+                    ))
+                })?;
+        let value =
+            convert(value).ok_or_else(|| bad_request(format!("{field} cannot be {value:?}")))?;
         Ok(((*path).to_owned(), value))
     })
 }

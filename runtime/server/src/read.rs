@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use trimtab_admission::scale_of;
-use trimtab_core::backend::{ApiError, ApiReason, ApiResult, Backend, Document, ListOptions, Page, Revision};
+use trimtab_core::backend::{
+    ApiError, ApiReason, ApiResult, Backend, Document, ListOptions, Page, Revision,
+};
 use trimtab_core::resource::ViolationKind;
 use trimtab_http::{JSON, Response, answer, stream_answer};
 
@@ -21,7 +23,11 @@ pub(super) const CHUNK_BYTES: usize = 64 << 10;
 pub(super) async fn get(api: &Api, call: &Call) -> ApiResult<Response> {
     let document = match authorize(api, &call.scope, &call.target, RequestContent::None).await? {
         Some(allowed) => allowed,
-        None => api.registry.get(&call.target.served.kind, &call.target.key()).await?,
+        None => {
+            api.registry
+                .get(&call.target.served.kind, &call.target.key())
+                .await?
+        }
     };
     object_answer(200, call, &document)
 }
@@ -36,18 +42,50 @@ pub(super) fn object_answer(code: u16, call: &Call, document: &Document) -> ApiR
 pub(super) async fn list(api: &Api, call: &Call) -> ApiResult<Response> {
     let (served, query) = (&call.target.served, &call.query);
     let filter = query.filter(&call.target)?;
-    authorize(api, &call.scope, &call.target, RequestContent::Selected(&filter)).await?;
+    authorize(
+        api,
+        &call.scope,
+        &call.target,
+        RequestContent::Selected(&filter),
+    )
+    .await?;
     let (wanted, exactly) = wanted_revision(query)?;
     // A flat list has no place for the token of the next page.
-    let limit = query.number::<i64>("limit")?.filter(|limit| *limit > 0 && !served.flat);
+    let limit = query
+        .number::<i64>("limit")?
+        .filter(|limit| *limit > 0 && !served.flat);
     let limit = limit.and_then(|limit| usize::try_from(limit).ok());
     let resume = query.text("continue").map(str::to_owned);
-    let page = api.registry.list(&served.kind, ListOptions { filter, limit, resume }).await?;
+    let page = api
+        .registry
+        .list(
+            &served.kind,
+            ListOptions {
+                filter,
+                limit,
+                resume,
+            },
+        )
+        .await?;
     check_not_older(page.revision, wanted)?;
     if let Some(wanted) = wanted.filter(|_| exactly) {
-        return match api.registry.last_change(&served.kind).is_some_and(|last| last <= wanted) {
-            true => list_answer(call.view, served, Page { revision: wanted, ..page }),
-            false => Err(ApiError::new(ApiReason::Expired, format!("too old resource version: {wanted}; list anew"))),
+        return match api
+            .registry
+            .last_change(&served.kind)
+            .is_some_and(|last| last <= wanted)
+        {
+            true => list_answer(
+                call.view,
+                served,
+                Page {
+                    revision: wanted,
+                    ..page
+                },
+            ),
+            false => Err(ApiError::new(
+                ApiReason::Expired,
+                format!("too old resource version: {wanted}; list anew"),
+            )),
         };
     }
     list_answer(call.view, served, page)
@@ -58,17 +96,28 @@ fn wanted_revision(query: &Query) -> ApiResult<(Option<Revision>, bool)> {
     let refuse = |kind, problem| Err(invalid_option(kind, "resourceVersionMatch", problem));
     let revision = query.revision()?;
     if query.switch("sendInitialEvents").is_some() {
-        return Err(invalid_option(ViolationKind::Forbidden, "sendInitialEvents", "it is only for a watch"));
+        return Err(invalid_option(
+            ViolationKind::Forbidden,
+            "sendInitialEvents",
+            "it is only for a watch",
+        ));
     }
     if revision.is_some() && query.text("continue").is_some() {
-        return Err(bad_request("specifying resource version is not allowed when using continue"));
+        return Err(bad_request(
+            "specifying resource version is not allowed when using continue",
+        ));
     }
     match query.text("resourceVersionMatch") {
         None => Ok((revision, false)),
-        Some(_) if query.text("resourceVersion").is_none() => refuse(ViolationKind::Forbidden, "give resourceVersion"),
+        Some(_) if query.text("resourceVersion").is_none() => {
+            refuse(ViolationKind::Forbidden, "give resourceVersion")
+        }
         Some("NotOlderThan") => Ok((revision, false)),
         Some("Exact") if revision.is_some() => Ok((revision, true)),
-        Some("Exact") => refuse(ViolationKind::Forbidden, "Exact needs a resourceVersion other than 0"),
+        Some("Exact") => refuse(
+            ViolationKind::Forbidden,
+            "Exact needs a resourceVersion other than 0",
+        ),
         Some(_) => refuse(ViolationKind::NotSupported, "use Exact or NotOlderThan"),
     }
 }
@@ -78,18 +127,31 @@ pub(super) fn check_not_older(current: Revision, wanted: Option<Revision>) -> Ap
     match wanted.filter(|wanted| *wanted > current) {
         None => Ok(()),
         Some(wanted) => {
-            let message = format!("Timeout: Too large resource version: {wanted}, current: {current}");
+            let message =
+                format!("Timeout: Too large resource version: {wanted}, current: {current}");
             Err(ApiError::new(ApiReason::OutcomeUnknown, message))
         }
     }
 }
 
-pub(super) fn list_answer(view: View, served: &Arc<ApiResource>, page: Page) -> ApiResult<Response> {
+pub(super) fn list_answer(
+    view: View,
+    served: &Arc<ApiResource>,
+    page: Page,
+) -> ApiResult<Response> {
     if served.serving.flat_items.is_none() && page.items.iter().any(Document::is_expanded) {
         return Ok(expanded_list_answer(view, served.clone(), page));
     }
-    let items = page.items.iter().map(|document| view.item(served, document)).collect::<ApiResult<Vec<_>>>()?;
-    let mut pieces = vec![Bytes::from(view.list_head(served, page.revision, page.resume.as_deref()))];
+    let items = page
+        .items
+        .iter()
+        .map(|document| view.item(served, document))
+        .collect::<ApiResult<Vec<_>>>()?;
+    let mut pieces = vec![Bytes::from(view.list_head(
+        served,
+        page.revision,
+        page.resume.as_deref(),
+    ))];
     push_separated(&mut pieces, &items);
     if let Some(alias) = served.serving.flat_items.filter(|_| served.flat) {
         pieces.push(format!("],{alias:?}:[").into());
@@ -99,17 +161,33 @@ pub(super) fn list_answer(view: View, served: &Arc<ApiResource>, page: Page) -> 
     if pieces.iter().map(Bytes::len).sum::<usize>() <= CHUNK_BYTES {
         return Ok(answer(200, JSON, pieces.concat()));
     }
-    Ok(stream_answer(JSON, futures::stream::iter(chunks(pieces).map(Ok))))
+    Ok(stream_answer(
+        JSON,
+        futures::stream::iter(chunks(pieces).map(Ok)),
+    ))
 }
 
 /// Makes each item as it is sent, since together they may be far larger than all that is stored.
 fn expanded_list_answer(view: View, served: Arc<ApiResource>, page: Page) -> Response {
     let head = view.list_head(&served, page.revision, page.resume.as_deref());
-    let items = page.items.into_iter().enumerate().map(move |(number, document)| {
-        let item = view.item(&served, &document).map_err(std::io::Error::other)?;
-        Ok(if number == 0 { item } else { [b",", &*item].concat().into() })
-    });
-    let pieces = [Ok(head.into())].into_iter().chain(items).chain([Ok(Bytes::from_static(b"]}\n"))]);
+    let items = page
+        .items
+        .into_iter()
+        .enumerate()
+        .map(move |(number, document)| {
+            let item = view
+                .item(&served, &document)
+                .map_err(std::io::Error::other)?;
+            Ok(if number == 0 {
+                item
+            } else {
+                [b",", &*item].concat().into()
+            })
+        });
+    let pieces = [Ok(head.into())]
+        .into_iter()
+        .chain(items)
+        .chain([Ok(Bytes::from_static(b"]}\n"))]);
     stream_answer(JSON, futures::stream::iter(pieces))
 }
 

@@ -39,10 +39,15 @@ impl std::str::FromStr for Advertised {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let parsed = text.parse::<http::uri::Authority>().ok().filter(|parsed| {
-            !text.contains('@') && !parsed.host().is_empty() && (parsed.host() == text || parsed.port().is_some())
+            !text.contains('@')
+                && !parsed.host().is_empty()
+                && (parsed.host() == text || parsed.port().is_some())
         });
         let parsed = parsed.ok_or("give HOST or HOST:PORT, with IPv6 in brackets")?;
-        Ok(Self { host: parsed.host().to_owned(), port: parsed.port_u16() })
+        Ok(Self {
+            host: parsed.host().to_owned(),
+            port: parsed.port_u16(),
+        })
     }
 }
 
@@ -87,15 +92,30 @@ impl Server {
             open_streams: Arc::new(Semaphore::new(MAX_OPEN_STREAMS)),
             stopping: listener.stopping(),
         });
-        let listening = listener.serve(Some(identity), move |request| dispatch::respond(api.clone(), request))?;
-        Ok(Self { listening, credentials, kubeconfig })
+        let listening = listener.serve(Some(identity), move |request| {
+            dispatch::respond(api.clone(), request)
+        })?;
+        Ok(Self {
+            listening,
+            credentials,
+            kubeconfig,
+        })
     }
 
     /// Writes the admin's kubeconfig, which tells those who wait for it that all is ready.
     pub fn announce(&self) -> Result<()> {
-        write_private(&self.kubeconfig, &self.credentials.kubeconfig(&Scope::Admin)?)
-            .map_err(|error| Error::from(error).context(format!("writing {}", self.kubeconfig.display())))?;
-        tracing::info!("serving the API at {}; use kubectl --kubeconfig {:?}", self.credentials.url, self.kubeconfig);
+        write_private(
+            &self.kubeconfig,
+            &self.credentials.kubeconfig(&Scope::Admin)?,
+        )
+        .map_err(|error| {
+            Error::from(error).context(format!("writing {}", self.kubeconfig.display()))
+        })?;
+        tracing::info!(
+            "serving the API at {}; use kubectl --kubeconfig {:?}",
+            self.credentials.url,
+            self.kubeconfig
+        );
         Ok(())
     }
 
@@ -106,18 +126,38 @@ impl Server {
 }
 
 async fn shared_secrets(registry: &Registry) -> Result<Secrets> {
-    let fresh = Secrets { token: Tokens::new_admin_token()?, authority: Authority::generate()? };
-    let stored = registry.shared_secret("server", serde_json::to_vec(&fresh)?.into()).await?;
-    serde_json::from_slice(&stored).map_err(|error| Error::from(error).context("reading the server's stored keys"))
+    let fresh = Secrets {
+        token: Tokens::new_admin_token()?,
+        authority: Authority::generate()?,
+    };
+    let stored = registry
+        .shared_secret("server", serde_json::to_vec(&fresh)?.into())
+        .await?;
+    serde_json::from_slice(&stored)
+        .map_err(|error| Error::from(error).context("reading the server's stored keys"))
 }
 
 /// The host, as a URL has it, and the port for clients.
 fn advertised(given: Option<Advertised>, bound: SocketAddr) -> (String, u16) {
     let own = match bound.ip() {
-        IpAddr::V4(ip) => (if ip.is_unspecified() { Ipv4Addr::LOCALHOST } else { ip }).to_string(),
-        IpAddr::V6(ip) => format!("[{}]", if ip.is_unspecified() { Ipv6Addr::LOCALHOST } else { ip }),
+        IpAddr::V4(ip) => (if ip.is_unspecified() {
+            Ipv4Addr::LOCALHOST
+        } else {
+            ip
+        })
+        .to_string(),
+        IpAddr::V6(ip) => format!(
+            "[{}]",
+            if ip.is_unspecified() {
+                Ipv6Addr::LOCALHOST
+            } else {
+                ip
+            }
+        ),
     };
-    given.map_or((own, bound.port()), |given| (given.host, given.port.unwrap_or(bound.port())))
+    given.map_or((own, bound.port()), |given| {
+        (given.host, given.port.unwrap_or(bound.port()))
+    })
 }
 
 /// The server's identity, and the PEM by which clients know it.
@@ -129,9 +169,18 @@ fn identity(
 ) -> Result<(Identity, Option<Vec<u8>>)> {
     if let Some(files) = options.certificate {
         let read = |path: PathBuf| trimtab_http::read_pem(&path);
-        return Ok((Identity::Files(files), options.certificate_authority.map(read).transpose()?));
+        return Ok((
+            Identity::Files(files),
+            options.certificate_authority.map(read).transpose()?,
+        ));
     }
-    let names = ["localhost", "127.0.0.1", "::1", host.trim_matches(['[', ']']), &bound.ip().to_string()];
+    let names = [
+        "localhost",
+        "127.0.0.1",
+        "::1",
+        host.trim_matches(['[', ']']),
+        &bound.ip().to_string(),
+    ];
     let (_, names) = tokio::sync::watch::channel(names.map(str::to_owned).into());
     let trusted = authority.certificate.clone().into_bytes();
     Ok((Identity::Issued { authority, names }, Some(trusted)))
@@ -145,7 +194,11 @@ fn write_private(path: &Path, text: &str) -> io::Result<()> {
     let mut options = fs::OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create_new(true).open(&draft)?.write_all(text.as_bytes())?;
+    options
+        .write(true)
+        .create_new(true)
+        .open(&draft)?
+        .write_all(text.as_bytes())?;
     fs::rename(&draft, path)
 }
 
@@ -156,13 +209,28 @@ mod tests {
     #[test]
     fn clients_are_given_an_address_that_they_can_dial() {
         let of = |given: Option<&str>, bound: &str| {
-            Some(advertised(given.map(str::parse).transpose().ok()?, bound.parse().unwrap()))
+            Some(advertised(
+                given.map(str::parse).transpose().ok()?,
+                bound.parse().unwrap(),
+            ))
         };
         assert_eq!(of(None, "0.0.0.0:1"), Some(("127.0.0.1".into(), 1)));
         assert_eq!(of(None, "[::]:1"), Some(("[::1]".into(), 1)));
-        assert_eq!(of(Some("api.example"), "0.0.0.0:1"), Some(("api.example".into(), 1)));
-        assert_eq!(of(Some("api.example:443"), "0.0.0.0:1"), Some(("api.example".into(), 443)));
-        for bad in ["", "https://api.example", "a b", "me@api.example:1", "api.example:port"] {
+        assert_eq!(
+            of(Some("api.example"), "0.0.0.0:1"),
+            Some(("api.example".into(), 1))
+        );
+        assert_eq!(
+            of(Some("api.example:443"), "0.0.0.0:1"),
+            Some(("api.example".into(), 443))
+        );
+        for bad in [
+            "",
+            "https://api.example",
+            "a b",
+            "me@api.example:1",
+            "api.example:port",
+        ] {
             assert_eq!(of(Some(bad), "0.0.0.0:1"), None, "{bad}");
         }
     }

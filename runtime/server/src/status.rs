@@ -22,7 +22,9 @@ pub(super) fn failure(error: &ApiError, served: Option<&ApiResource>) -> Respons
     }
     let mut response = json_answer(error.reason().code(), &describe(error, served));
     if error.is(ApiReason::TooManyRequests) {
-        response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1"));
+        response
+            .headers_mut()
+            .insert(RETRY_AFTER, HeaderValue::from_static("1"));
     }
     response
 }
@@ -43,7 +45,8 @@ pub(super) fn success(code: u16, served: &ApiResource, name: &str, uid: &str) ->
 
 /// A flat version has no `metadata`, and calls a name an `id`.
 fn in_version(mut status: Value, served: Option<&ApiResource>) -> Value {
-    if let (Some(flat), Value::Object(fields)) = (served.filter(|served| served.flat), &mut status) {
+    if let (Some(flat), Value::Object(fields)) = (served.filter(|served| served.flat), &mut status)
+    {
         fields.remove("metadata");
         fields.insert("apiVersion".into(), flat.api_version.as_str().into());
         if let Some(Value::Object(details)) = fields.get_mut("details")
@@ -59,8 +62,14 @@ pub(super) fn with_warnings(mut response: Response, warnings: &[String]) -> Resp
     let more = warnings.len().saturating_sub(MAX_WARNINGS);
     let summary = (more > 0).then(|| format!("and {more} more warnings"));
     for warning in warnings.iter().take(MAX_WARNINGS).chain(&summary) {
-        let plain = warning.chars().take(MAX_WARNING_CHARS).map(|c| if c.is_control() { ' ' } else { c });
-        let quoted = plain.collect::<String>().replace('\\', r"\\").replace('"', "\\\"");
+        let plain = warning
+            .chars()
+            .take(MAX_WARNING_CHARS)
+            .map(|c| if c.is_control() { ' ' } else { c });
+        let quoted = plain
+            .collect::<String>()
+            .replace('\\', r"\\")
+            .replace('"', "\\\"");
         if let Ok(value) = HeaderValue::try_from(format!("299 - \"{quoted}\"")) {
             response.headers_mut().append(WARNING, value);
         }

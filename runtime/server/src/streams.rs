@@ -30,8 +30,11 @@ pub(super) async fn open(
         None => api.registry.get(&target.served.kind, &key).await?,
     };
     let permit = api.admit_stream()?;
-    let upload = (target.verb == "create")
-        .then(|| Box::pin(StreamReader::new(body.into_data_stream().map_err(io::Error::other))) as ByteStream);
+    let upload = (target.verb == "create").then(|| {
+        Box::pin(StreamReader::new(
+            body.into_data_stream().map_err(io::Error::other),
+        )) as ByteStream
+    });
     let reader = open(StreamRequest::new(key, document.value()?, query.0, upload)).await?;
     let chunks = ReaderStream::new(reader).take_until(api.stopped());
     Ok(stream_answer(TEXT, chunks.inspect(move |_| _ = &permit)))

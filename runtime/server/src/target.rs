@@ -19,6 +19,9 @@ pub(super) struct Target {
 
 impl Target {
     pub(super) fn key(&self) -> Key {
-        Key::new(self.namespace.as_deref().unwrap_or_default(), self.name.as_deref().unwrap_or_default())
+        Key::new(
+            self.namespace.as_deref().unwrap_or_default(),
+            self.name.as_deref().unwrap_or_default(),
+        )
     }
 }

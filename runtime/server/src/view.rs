@@ -35,13 +35,25 @@ pub(super) enum RowObject {
 
 impl View {
     /// The first of the accepted media types that is served.
-    pub(super) fn negotiate(headers: &HeaderMap, query: &Query, target: &Target) -> ApiResult<Self> {
-        let accept = headers.get(ACCEPT).and_then(|value| value.to_str().ok()).filter(|text| !text.is_empty());
-        let Some(accept) = accept else { return Ok(Self::Whole) };
+    pub(super) fn negotiate(
+        headers: &HeaderMap,
+        query: &Query,
+        target: &Target,
+    ) -> ApiResult<Self> {
+        let accept = headers
+            .get(ACCEPT)
+            .and_then(|value| value.to_str().ok())
+            .filter(|text| !text.is_empty());
+        let Some(accept) = accept else {
+            return Ok(Self::Whole);
+        };
         let whole_only = target.served.flat || target.subresource == Some("scale");
         for offer in accept.split(',') {
             let mut parts = offer.split(';').map(str::trim);
-            if !matches!(parts.next(), Some("application/json" | "application/*" | "*/*")) {
+            if !matches!(
+                parts.next(),
+                Some("application/json" | "application/*" | "*/*")
+            ) {
                 continue;
             }
             let parameter = |name| parts.clone().find_map(|part: &str| part.strip_prefix(name));
@@ -49,20 +61,29 @@ impl View {
                 (None, _) => return Ok(Self::Whole),
                 _ if whole_only => {}
                 (Some("Table"), Some("v1")) => return row_object(query).map(Self::Table),
-                (Some("PartialObjectMetadata" | "PartialObjectMetadataList"), Some("v1")) => return Ok(Self::Metadata),
+                (Some("PartialObjectMetadata" | "PartialObjectMetadataList"), Some("v1")) => {
+                    return Ok(Self::Metadata);
+                }
                 _ => {}
             }
         }
-        Err(ApiError::new(ApiReason::NotAcceptable, format!("cannot answer in {accept:?}: accept application/json")))
+        Err(ApiError::new(
+            ApiReason::NotAcceptable,
+            format!("cannot answer in {accept:?}: accept application/json"),
+        ))
     }
 
     /// One object on its own.
     pub(super) fn object(self, served: &ApiResource, document: &Document) -> ApiResult<Bytes> {
         let item = self.item(served, document)?;
         Ok(match self {
-            Self::Table(_) => {
-                [self.list_head(served, document.revision(), None).as_bytes(), &item, b"]}"].concat().into()
-            }
+            Self::Table(_) => [
+                self.list_head(served, document.revision(), None).as_bytes(),
+                &item,
+                b"]}",
+            ]
+            .concat()
+            .into(),
             Self::Whole | Self::Metadata => item,
         })
     }
@@ -77,18 +98,38 @@ impl View {
             Self::Table(RowObject::Whole) => Self::Whole.item(served, document)?,
         };
         let hub = document.value()?;
-        let cells = served.columns.iter().map(|column| table::cell(column, &hub)).collect::<Value>().to_string();
-        Ok([br#"{"cells":"#, cells.as_bytes(), br#","object":"#, &object, b"}"].concat().into())
+        let cells = served
+            .columns
+            .iter()
+            .map(|column| table::cell(column, &hub))
+            .collect::<Value>()
+            .to_string();
+        Ok([
+            br#"{"cells":"#,
+            cells.as_bytes(),
+            br#","object":"#,
+            &object,
+            b"}",
+        ]
+        .concat()
+        .into())
     }
 
     /// A list up to its first item; `]}` ends it.
-    pub(super) fn list_head(self, served: &ApiResource, revision: Revision, resume: Option<&str>) -> String {
+    pub(super) fn list_head(
+        self,
+        served: &ApiResource,
+        revision: Revision,
+        resume: Option<&str>,
+    ) -> String {
         let (api_version, kind) = match self {
             Self::Whole => (served.api_version.as_str(), format!("{}List", served.name)),
             Self::Metadata => (META, "PartialObjectMetadataList".to_owned()),
             Self::Table(_) => (META, "Table".to_owned()),
         };
-        let resume = resume.map(|token| format!(r#","continue":{}"#, json!(token))).unwrap_or_default();
+        let resume = resume
+            .map(|token| format!(r#","continue":{}"#, json!(token)))
+            .unwrap_or_default();
         let metadata = match served.flat {
             true => {
                 let link = format!("/api/{api_version}/{}", lower_camel_plural(&served.name));
@@ -98,15 +139,27 @@ impl View {
         };
         let items = match self {
             Self::Table(_) => {
-                format!(r#""columnDefinitions":{},"rows""#, served.columns.iter().map(definition).collect::<Value>())
+                format!(
+                    r#""columnDefinitions":{},"rows""#,
+                    served.columns.iter().map(definition).collect::<Value>()
+                )
             }
             Self::Whole | Self::Metadata => r#""items""#.to_owned(),
         };
-        format!(r#"{{"kind":{},"apiVersion":{},{metadata},{items}:["#, json!(kind), json!(api_version))
+        format!(
+            r#"{{"kind":{},"apiVersion":{},{metadata},{items}:["#,
+            json!(kind),
+            json!(api_version)
+        )
     }
 
     /// The object of a bookmark, which says only how far a watch has come.
-    pub(super) fn bookmark(self, served: &ApiResource, revision: Revision, ends_initial_events: bool) -> String {
+    pub(super) fn bookmark(
+        self,
+        served: &ApiResource,
+        revision: Revision,
+        ends_initial_events: bool,
+    ) -> String {
         let mut metadata = json!({ "resourceVersion": revision.to_string() });
         if ends_initial_events {
             metadata["annotations"] = json!({ "k8s.io/initial-events-end": "true" });
@@ -133,7 +186,13 @@ fn definition(column: &Column) -> Value {
 
 fn lower_camel_plural(name: &str) -> String {
     let mut letters = name.chars();
-    letters.next().map(|first| first.to_ascii_lowercase()).into_iter().chain(letters).chain(['s']).collect()
+    letters
+        .next()
+        .map(|first| first.to_ascii_lowercase())
+        .into_iter()
+        .chain(letters)
+        .chain(['s'])
+        .collect()
 }
 
 fn row_object(query: &Query) -> ApiResult<RowObject> {
@@ -141,7 +200,9 @@ fn row_object(query: &Query) -> ApiResult<RowObject> {
         None | Some("Metadata") => Ok(RowObject::Metadata),
         Some("None") => Ok(RowObject::None),
         Some("Object") => Ok(RowObject::Whole),
-        Some(other) => Err(bad_request(format!("includeObject is {other:?}: use None, Metadata or Object"))),
+        Some(other) => Err(bad_request(format!(
+            "includeObject is {other:?}: use None, Metadata or Object"
+        ))),
     }
 }
 
@@ -149,7 +210,11 @@ fn metadata(object: &[u8]) -> ApiResult<Bytes> {
     let lacking = || ApiError::new(ApiReason::Internal, "the object has no metadata");
     let metadata = json::raw_field(object, "metadata").ok_or_else(lacking)?;
     let start = br#"{"kind":"PartialObjectMetadata","apiVersion":""#;
-    Ok([start, META.as_bytes(), br#"","metadata":"#, metadata, b"}"].concat().into())
+    Ok(
+        [start, META.as_bytes(), br#"","metadata":"#, metadata, b"}"]
+            .concat()
+            .into(),
+    )
 }
 
 /// The rows and metadata that watches sent a moment ago, so that each is made once for all of them.
@@ -158,7 +223,8 @@ pub(super) struct EncodingCache(Mutex<Recent>);
 
 #[derive(Default)]
 struct Recent {
-    /// By the address of the source, which the entry holds so that no other object can get that address.
+    /// By the address of the source, which the entry holds so that no other object can get that
+    /// address.
     made: HashMap<(usize, View), (Bytes, Bytes)>,
     since: Option<Instant>,
 }
@@ -168,7 +234,12 @@ impl EncodingCache {
     const FRESH_FOR: Duration = Duration::from_secs(1);
     const CAPACITY: usize = 1024;
 
-    pub(super) fn object(&self, view: View, served: &ApiResource, document: &Document) -> ApiResult<Bytes> {
+    pub(super) fn object(
+        &self,
+        view: View,
+        served: &ApiResource,
+        document: &Document,
+    ) -> ApiResult<Bytes> {
         if document.is_expanded() {
             return view.object(served, document);
         }
@@ -177,8 +248,15 @@ impl EncodingCache {
             return Ok(source);
         }
         let (key, mut recent) = ((source.as_ptr().addr(), view), self.0.lock());
-        if recent.made.len() >= Self::CAPACITY || recent.since.is_none_or(|since| since.elapsed() > Self::FRESH_FOR) {
-            *recent = Recent { made: HashMap::new(), since: Some(Instant::now()) };
+        if recent.made.len() >= Self::CAPACITY
+            || recent
+                .since
+                .is_none_or(|since| since.elapsed() > Self::FRESH_FOR)
+        {
+            *recent = Recent {
+                made: HashMap::new(),
+                since: Some(Instant::now()),
+            };
         }
         if let Some((_, made)) = recent.made.get(&key) {
             return Ok(made.clone());

@@ -1,4 +1,5 @@
-//! Watches. A client pulls events from the registry's history at its own pace, so a slow one holds up nobody.
+//! Watches. A client pulls events from the registry's history at its own pace, so a slow one holds
+//! up nobody.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -8,7 +9,9 @@ use bytes::Bytes;
 use futures::StreamExt;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, sleep};
-use trimtab_core::backend::{ApiError, ApiResult, Backend, Batch, Change, Filter, ListOptions, Revision};
+use trimtab_core::backend::{
+    ApiError, ApiResult, Backend, Batch, Change, Filter, ListOptions, Revision,
+};
 use trimtab_core::resource::ViolationKind;
 use trimtab_http::{JSON, Response, stream_answer};
 use trimtab_store::registry;
@@ -22,20 +25,41 @@ use super::view::View;
 use super::{Api, Call, status};
 
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
-/// A watch without a time-out ends after this, so that one whose client has vanished does not stay for ever.
+/// A watch without a time-out ends after this, so that one whose client has vanished does not stay
+/// for ever.
 const DEFAULT_SECONDS: u64 = 3600;
 
 pub(super) async fn open(api: &Arc<Api>, call: Call) -> ApiResult<Response> {
-    let Call { scope, target, query, view, .. } = call;
+    let Call {
+        scope,
+        target,
+        query,
+        view,
+        ..
+    } = call;
     let filter = query.filter(&target)?;
     authorize(api, &scope, &target, RequestContent::Selected(&filter)).await?;
-    let seconds = query.number("timeoutSeconds")?.filter(|seconds| *seconds > 0).unwrap_or(DEFAULT_SECONDS);
+    let seconds = query
+        .number("timeoutSeconds")?
+        .filter(|seconds| *seconds > 0)
+        .unwrap_or(DEFAULT_SECONDS);
     let permit = api.admit_stream()?;
-    let Batch { changes: initial, revision } = beginning(api, &target.served, &query, &filter).await?;
+    let Batch {
+        changes: initial,
+        revision,
+    } = beginning(api, &target.served, &query, &filter).await?;
     let bookmarks = query.flag("allowWatchBookmarks");
     let watch = Watch {
         changes: Some(
-            api.registry.clone().start_watch(target.served.kind.clone(), filter, revision, Wake::IfSelected).await,
+            api.registry
+                .clone()
+                .start_watch(
+                    target.served.kind.clone(),
+                    filter,
+                    revision,
+                    Wake::IfSelected,
+                )
+                .await,
         ),
         api: api.clone(),
         served: target.served,
@@ -46,8 +70,15 @@ pub(super) async fn open(api: &Arc<Api>, call: Call) -> ApiResult<Response> {
         bookmarks: bookmarks.then(bookmark_timer),
         _permit: permit,
     };
-    let chunks = futures::stream::unfold(watch, |mut watch| async { Some((Ok(watch.next_chunk().await?), watch)) });
-    Ok(stream_answer(JSON, chunks.take_until(sleep(Duration::from_secs(seconds))).take_until(api.stopped())))
+    let chunks = futures::stream::unfold(watch, |mut watch| async {
+        Some((Ok(watch.next_chunk().await?), watch))
+    });
+    Ok(stream_answer(
+        JSON,
+        chunks
+            .take_until(sleep(Duration::from_secs(seconds)))
+            .take_until(api.stopped()),
+    ))
 }
 
 fn bookmark_timer() -> Interval {
@@ -56,26 +87,53 @@ fn bookmark_timer() -> Interval {
     timer
 }
 
-/// The events that stand for what exists, if they are wanted, and the revision after which changes follow.
-async fn beginning(api: &Api, served: &ApiResource, query: &Query, filter: &Filter) -> ApiResult<Batch> {
+/// The events that stand for what exists, if they are wanted, and the revision after which changes
+/// follow.
+async fn beginning(
+    api: &Api,
+    served: &ApiResource,
+    query: &Query,
+    filter: &Filter,
+) -> ApiResult<Batch> {
     let (asked, revision) = (query.switch("sendInitialEvents"), query.revision()?);
     let problem = match (asked, query.text("resourceVersionMatch")) {
         (None, None) | (Some(_), Some("NotOlderThan")) => None,
         (None, Some(_)) => Some("a watch takes it only with sendInitialEvents"),
-        (Some(_), _) => Some("sendInitialEvents requires setting resourceVersionMatch to NotOlderThan"),
+        (Some(_), _) => {
+            Some("sendInitialEvents requires setting resourceVersionMatch to NotOlderThan")
+        }
     };
     if let Some(problem) = problem {
-        return Err(invalid_option(ViolationKind::Forbidden, "resourceVersionMatch", problem));
+        return Err(invalid_option(
+            ViolationKind::Forbidden,
+            "resourceVersionMatch",
+            problem,
+        ));
     }
     let initial = asked.unwrap_or(revision.is_none());
     if let (false, Some(revision)) = (initial, revision) {
-        return Ok(Batch { changes: Vec::new(), revision });
+        return Ok(Batch {
+            changes: Vec::new(),
+            revision,
+        });
     }
-    let options = ListOptions { filter: filter.clone(), limit: (!initial).then_some(1), resume: None };
+    let options = ListOptions {
+        filter: filter.clone(),
+        limit: (!initial).then_some(1),
+        resume: None,
+    };
     let page = api.registry.list(&served.kind, options).await?;
     check_not_older(page.revision, revision)?;
-    let changes = page.items.into_iter().filter(|_| initial).map(Change::Added).collect();
-    Ok(Batch { changes, revision: page.revision })
+    let changes = page
+        .items
+        .into_iter()
+        .filter(|_| initial)
+        .map(Change::Added)
+        .collect();
+    Ok(Batch {
+        changes,
+        revision: page.revision,
+    })
 }
 
 struct Watch {
@@ -123,7 +181,10 @@ impl Watch {
 
     fn encode_pending(&mut self) -> Bytes {
         let mut chunk = Vec::new();
-        while let Some(change) = (chunk.len() < CHUNK_BYTES).then(|| self.pending.pop_front()).flatten() {
+        while let Some(change) = (chunk.len() < CHUNK_BYTES)
+            .then(|| self.pending.pop_front())
+            .flatten()
+        {
             let (name, document) = match &change {
                 Change::Added(document) => ("ADDED", document),
                 Change::Modified(document) => ("MODIFIED", document),
@@ -142,20 +203,36 @@ impl Watch {
         push_event(
             &mut chunk,
             "BOOKMARK",
-            self.view.bookmark(&self.served, self.revision, ends_initial_events).as_bytes(),
+            self.view
+                .bookmark(&self.served, self.revision, ends_initial_events)
+                .as_bytes(),
         );
         chunk.into()
     }
 
     fn fail(&mut self, mut chunk: Vec<u8>, error: &ApiError) -> Bytes {
         (self.changes, self.pending, self.owes_initial_bookmark) = (None, VecDeque::new(), false);
-        push_event(&mut chunk, "ERROR", status::describe(error, Some(&self.served)).to_string().as_bytes());
+        push_event(
+            &mut chunk,
+            "ERROR",
+            status::describe(error, Some(&self.served))
+                .to_string()
+                .as_bytes(),
+        );
         chunk.into()
     }
 }
 
 fn push_event(chunk: &mut Vec<u8>, name: &str, object: &[u8]) {
-    let pieces = [br#"{"type":""#, name.as_bytes(), br#"","object":"#, object, b"}\n"];
+    let pieces = [
+        br#"{"type":""#,
+        name.as_bytes(),
+        br#"","object":"#,
+        object,
+        b"}\n",
+    ];
     chunk.reserve(pieces.iter().map(|piece| piece.len()).sum());
-    pieces.iter().for_each(|piece| chunk.extend_from_slice(piece));
+    pieces
+        .iter()
+        .for_each(|piece| chunk.extend_from_slice(piece));
 }

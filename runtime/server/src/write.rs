@@ -5,7 +5,8 @@ use hyper::body::Incoming;
 use serde_json::Value;
 use trimtab_admission::WriteOptions;
 use trimtab_core::backend::{
-    Action, ApiReason, ApiResult, Backend, Document, Effect, ListOptions, Page, Patch, Write, Written, versions,
+    Action, ApiReason, ApiResult, Backend, Document, Effect, ListOptions, Page, Patch, Write,
+    Written, versions,
 };
 use trimtab_core::resource::{Kind, ViolationKind};
 use trimtab_fields::Validation;
@@ -30,7 +31,11 @@ struct WriteBody {
 pub(super) async fn one(api: &Api, mut call: Call, body: Incoming) -> ApiResult<Response> {
     screen(&call.scope, &call.target)?;
     let validation = field_validation(&call.query)?;
-    let WriteBody { mut action, dry_run, duplicates } = read_request(&call, body).await?;
+    let WriteBody {
+        mut action,
+        dry_run,
+        duplicates,
+    } = read_request(&call, body).await?;
     let mut warnings = judge_duplicates(duplicates, &validation)?;
     let version = body_to_hub(&mut call, &mut action)?;
     let content = match &action {
@@ -48,17 +53,46 @@ pub(super) async fn one(api: &Api, mut call: Call, body: Incoming) -> ApiResult<
         ..Write::new(&call.target.served.kind, call.target.key(), action)
     };
     let authorizer = references::authorizer(&api.registry, &call.scope, &call.target.served);
-    let written = api.registry.write_external(write, &WriteOptions { version, validation, authorizer }).await?;
+    let written = api
+        .registry
+        .write_external(
+            write,
+            &WriteOptions {
+                version,
+                validation,
+                authorizer,
+            },
+        )
+        .await?;
     let response = answer(&call, &written)?;
     warnings.extend(written.warnings);
     Ok(status::with_warnings(response, &warnings))
 }
 
-pub(super) async fn delete_collection(api: &Api, call: &Call, body: Incoming) -> ApiResult<Response> {
+pub(super) async fn delete_collection(
+    api: &Api,
+    call: &Call,
+    body: Incoming,
+) -> ApiResult<Response> {
     let (kind, filter) = (&call.target.served.kind, call.query.filter(&call.target)?);
-    authorize(api, &call.scope, &call.target, RequestContent::Selected(&filter)).await?;
+    authorize(
+        api,
+        &call.scope,
+        &call.target,
+        RequestContent::Selected(&filter),
+    )
+    .await?;
     let (options, dry_run) = delete_options(call, body).await?;
-    let page = api.registry.list(kind, ListOptions { filter, ..ListOptions::default() }).await?;
+    let page = api
+        .registry
+        .list(
+            kind,
+            ListOptions {
+                filter,
+                ..ListOptions::default()
+            },
+        )
+        .await?;
     let delete = |listed: Document| {
         // An object that took the name since the list may not match the selectors.
         let uid = options.uid.clone().or(Some(listed.uid().to_owned()));
@@ -67,87 +101,163 @@ pub(super) async fn delete_collection(api: &Api, call: &Call, body: Incoming) ->
         let action = Action::Delete(own);
         let has_precondition = options.uid.is_some() || options.resource_version.is_some();
         async move {
-            match api.registry.write(Write { dry_run, ..Write::new(kind, listed.key().clone(), action) }).await {
+            match api
+                .registry
+                .write(Write {
+                    dry_run,
+                    ..Write::new(kind, listed.key().clone(), action)
+                })
+                .await
+            {
                 Err(error) if error.is(ApiReason::NotFound) => Ok(None),
                 Err(error) if error.is(ApiReason::Conflict) && !has_precondition => Ok(None),
                 written => written.map(|written| written.document),
             }
         }
     };
-    let deleted: Vec<_> =
-        futures::stream::iter(page.items).map(delete).buffered(DELETES_IN_FLIGHT).try_collect().await?;
+    let deleted: Vec<_> = futures::stream::iter(page.items)
+        .map(delete)
+        .buffered(DELETES_IN_FLIGHT)
+        .try_collect()
+        .await?;
     let items = deleted.into_iter().flatten().collect();
-    list_answer(call.view, &call.target.served, Page { items, revision: page.revision, resume: None })
+    list_answer(
+        call.view,
+        &call.target.served,
+        Page {
+            items,
+            revision: page.revision,
+            resume: None,
+        },
+    )
 }
 
 async fn read_request(call: &Call, body: Incoming) -> ApiResult<WriteBody> {
     let (action, duplicates) = match call.target.verb {
         "delete" => {
             let (options, dry_run) = delete_options(call, body).await?;
-            return Ok(WriteBody { action: Action::Delete(options), dry_run, duplicates: Vec::new() });
+            return Ok(WriteBody {
+                action: Action::Delete(options),
+                dry_run,
+                duplicates: Vec::new(),
+            });
         }
         "patch" => read_patch(call, body).await?,
         verb => match decode::object(&call.headers, body, call.target.served.flat).await? {
-            Decoded { value: Value::Null, .. } => return Err(bad_request("the request has no body")),
-            Decoded { value, duplicates } if verb == "create" => (Action::Create(value), duplicates),
+            Decoded {
+                value: Value::Null, ..
+            } => return Err(bad_request("the request has no body")),
+            Decoded { value, duplicates } if verb == "create" => {
+                (Action::Create(value), duplicates)
+            }
             Decoded { value, duplicates } => (Action::Replace(value), duplicates),
         },
     };
-    Ok(WriteBody { action, dry_run: is_dry_run(&call.query, &[])?, duplicates })
+    Ok(WriteBody {
+        action,
+        dry_run: is_dry_run(&call.query, &[])?,
+        duplicates,
+    })
 }
 
 async fn read_patch(call: &Call, body: Incoming) -> ApiResult<(Action, Vec<String>)> {
-    let (media_type, force) = (decode::media_type(&call.headers), call.query.switch("force"));
+    let (media_type, force) = (
+        decode::media_type(&call.headers),
+        call.query.switch("force"),
+    );
     let Decoded { value, duplicates } = decode::patch(body, media_type == APPLY_PATCH).await?;
     let patch = match (&*media_type, force) {
-        (APPLY_PATCH, force) => Patch::Apply { desired: value, force: force.unwrap_or(false) },
-        (_, Some(_)) => return Err(invalid_option(ViolationKind::Forbidden, "force", "it is only for an apply patch")),
+        (APPLY_PATCH, force) => Patch::Apply {
+            desired: value,
+            force: force.unwrap_or(false),
+        },
+        (_, Some(_)) => {
+            return Err(invalid_option(
+                ViolationKind::Forbidden,
+                "force",
+                "it is only for an apply patch",
+            ));
+        }
         (MERGE_PATCH, _) => Patch::Merge(value),
         (JSON_PATCH, _) => Patch::Json(value),
         (STRATEGIC_PATCH, _) => Patch::Strategic(value),
-        (other, _) => return Err(decode::unsupported(other, &[MERGE_PATCH, JSON_PATCH, STRATEGIC_PATCH, APPLY_PATCH])),
+        (other, _) => {
+            return Err(decode::unsupported(
+                other,
+                &[MERGE_PATCH, JSON_PATCH, STRATEGIC_PATCH, APPLY_PATCH],
+            ));
+        }
     };
     Ok((Action::Patch(patch), duplicates))
 }
 
 fn judge_duplicates(duplicates: Vec<String>, validation: &Validation) -> ApiResult<Vec<String>> {
     match (validation, duplicates.first()) {
-        (Validation::Strict, Some(first)) => Err(bad_request(format!("strict decoding error: {first}"))),
+        (Validation::Strict, Some(first)) => {
+            Err(bad_request(format!("strict decoding error: {first}")))
+        }
         (Validation::Warn, _) => Ok(duplicates),
         _ => Ok(Vec::new()),
     }
 }
 
-/// Brings what hooks will read into the hub's version, and names the target of a create after its body.
-/// Gives the version that the body then has, if it is not the hub's.
+/// Brings what hooks will read into the hub's version, and names the target of a create after its
+/// body. Gives the version that the body then has, if it is not the hub's.
 fn body_to_hub(call: &mut Call, action: &mut Action) -> ApiResult<Option<String>> {
     let (served, subresource) = (&call.target.served, call.target.subresource);
     let for_hooks = subresource.filter(|name| !["status", "scale"].contains(name));
     let is_old = !served.is_hub();
     if let Action::Create(body) | Action::Replace(body) = action {
-        if let Some(kind) = for_hooks.and_then(|name| served.request(name).or(is_old.then_some(&served.kind))) {
+        if let Some(kind) =
+            for_hooks.and_then(|name| served.request(name).or(is_old.then_some(&served.kind)))
+        {
             *body = to_hub(kind, &served.api_version, body.take())?;
         }
-        let name = if served.flat && for_hooks.is_none() { &body["id"] } else { &body["metadata"]["name"] };
-        call.target.name.get_or_insert_with(|| name.as_str().unwrap_or_default().to_owned());
+        let name = if served.flat && for_hooks.is_none() {
+            &body["id"]
+        } else {
+            &body["metadata"]["name"]
+        };
+        call.target
+            .name
+            .get_or_insert_with(|| name.as_str().unwrap_or_default().to_owned());
     }
-    Ok((is_old && matches!(subresource, None | Some("status"))).then(|| served.api_version.clone()))
+    Ok(
+        (is_old && matches!(subresource, None | Some("status")))
+            .then(|| served.api_version.clone()),
+    )
 }
 
 fn to_hub(kind: &Kind, api_version: &str, body: Value) -> ApiResult<Value> {
     if let Some(sent) = body["kind"].as_str().filter(|sent| *sent != kind.name()) {
-        return Err(bad_request(format!("the body is a {sent:?}: send a {}", kind.name())));
+        return Err(bad_request(format!(
+            "the body is a {sent:?}: send a {}",
+            kind.name()
+        )));
     }
     versions::to_hub(kind, api_version, body)
 }
 
 fn answer(call: &Call, written: &Written) -> ApiResult<Response> {
     let (target, served) = (&call.target, &call.target.served);
-    let code = if target.verb == "create" || written.effect == Effect::Created { 201 } else { 200 };
-    let removed = target.verb == "delete" && written.effect == Effect::Removed && !served.serving.returns_deleted;
-    let requested = target.subresource.is_some_and(|name| served.request(name).is_some());
+    let code = if target.verb == "create" || written.effect == Effect::Created {
+        201
+    } else {
+        200
+    };
+    let removed = target.verb == "delete"
+        && written.effect == Effect::Removed
+        && !served.serving.returns_deleted;
+    let requested = target
+        .subresource
+        .is_some_and(|name| served.request(name).is_some());
     match &written.document {
         Some(document) if !removed && !requested => object_answer(code, call, document),
-        document => Ok(status::success(code, served, target.key().name(), document.as_ref().map_or("", Document::uid))),
+        document => Ok(status::success(
+            code,
+            served,
+            target.key().name(),
+            document.as_ref().map_or("", Document::uid),
+        )),
     }
 }

@@ -1,9 +1,13 @@
 //! Bytes by path, changed in compare-and-swap transactions.
 //!
-//! A store has no point reads. It gives each [`Follower`] a snapshot and then every commit, and the follower
-//! answers reads.
+//! A store has no point reads. It gives each [`Follower`] a snapshot and then every commit, and the
+//! follower answers reads.
 
-#![allow(missing_docs, missing_debug_implementations, reason = "only the other parts of trimtab use these items")]
+#![allow(
+    missing_docs,
+    missing_debug_implementations,
+    reason = "only the other parts of trimtab use these items"
+)]
 
 #[cfg(feature = "etcd")]
 mod etcd;
@@ -66,7 +70,10 @@ impl Txn {
 
     /// The first expectation that does not hold.
     fn refusal(&self, revision_of: impl Fn(&str) -> Revision) -> Option<TxnResult> {
-        let stale = self.expected.iter().find(|(path, revision)| revision_of(path) != *revision);
+        let stale = self
+            .expected
+            .iter()
+            .find(|(path, revision)| revision_of(path) != *revision);
         stale.map(|(path, _)| TxnResult::Stale(path.clone()))
     }
 }
@@ -84,9 +91,11 @@ pub struct Commit {
     pub changes: Vec<(Path, Option<Bytes>)>,
 }
 
-/// Is told what a store holds. Calls come one at a time, from any thread, and only for durable data.
+/// Is told what a store holds. Calls come one at a time, from any thread, and only for durable
+/// data.
 pub trait Follower: Send + Sync {
-    /// Replaces all that it knew: at the start, after a restore, and if the commits that it missed are compacted.
+    /// Replaces all that it knew: at the start, after a restore, and if the commits that it missed
+    /// are compacted.
     fn reset(&self, snapshot: Snapshot);
 
     /// The next commits, in order.
@@ -97,7 +106,8 @@ pub trait Store: Send + Sync + 'static {
     /// Resets the follower before it returns, and feeds it for as long as it lives.
     fn follow(&self, follower: Weak<dyn Follower>) -> BoxFuture<'_, ApiResult<()>>;
 
-    /// When it returns, the followers have seen the commit, or the change that made the transaction stale.
+    /// When it returns, the followers have seen the commit, or the change that made the transaction
+    /// stale.
     fn commit(&self, txn: Txn) -> BoxFuture<'_, ApiResult<TxnResult>>;
 
     fn snapshot(&self) -> BoxFuture<'_, ApiResult<Snapshot>>;
@@ -107,7 +117,8 @@ pub trait Store: Send + Sync + 'static {
         false
     }
 
-    /// Waits until the followers have seen every commit that any process was told of before the call.
+    /// Waits until the followers have seen every commit that any process was told of before the
+    /// call.
     fn catch_up(&self) -> BoxFuture<'_, ApiResult<()>> {
         ready(Ok(())).boxed()
     }
@@ -117,8 +128,8 @@ pub trait Store: Send + Sync + 'static {
         None
     }
 
-    /// How often its follower was reset, if that can happen again. What was read before a reset may have been lost
-    /// since, and its revisions may be given out anew.
+    /// How often its follower was reset, if that can happen again. What was read before a reset may
+    /// have been lost since, and its revisions may be given out anew.
     fn resets(&self) -> Option<tokio::sync::watch::Receiver<u64>> {
         None
     }
@@ -146,6 +157,11 @@ impl Followers {
     }
 
     fn apply(&mut self, commits: &[Commit]) {
-        self.0.retain(|follower| follower.upgrade().inspect(|follower| follower.apply(commits)).is_some());
+        self.0.retain(|follower| {
+            follower
+                .upgrade()
+                .inspect(|follower| follower.apply(commits))
+                .is_some()
+        });
     }
 }

@@ -1,7 +1,7 @@
 //! The lock of a data directory.
 //!
-//! SQLite would admit a second writer, whose commits no follower here would see. And on any store, a second server
-//! would replace the files that the first keeps there.
+//! SQLite would admit a second writer, whose commits no follower here would see. And on any store,
+//! a second server would replace the files that the first keeps there.
 
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::Write;
@@ -15,7 +15,8 @@ use trimtab_core::backend::{ApiError, ApiReason, ApiResult};
 pub fn try_acquire(data_dir: &Path) -> ApiResult<Result<File, String>> {
     let shown = data_dir.display();
     let failed = |error| {
-        let message = format!("cannot use {shown} as the data directory: {error}; check --data-dir");
+        let message =
+            format!("cannot use {shown} as the data directory: {error}; check --data-dir");
         ApiError::new(ApiReason::Unavailable, message)
     };
     let mut builder = DirBuilder::new();
@@ -28,14 +29,20 @@ pub fn try_acquire(data_dir: &Path) -> ApiResult<Result<File, String>> {
     match file.try_lock() {
         Ok(()) => {
             // The number only improves a message, so a full disk need not stop the start.
-            let _ = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id()));
+            let _ = file
+                .set_len(0)
+                .and_then(|()| write!(file, "{}", std::process::id()));
             Ok(Ok(file))
         }
         Err(TryLockError::Error(error)) => Err(failed(error)),
         Err(TryLockError::WouldBlock) => {
-            let pid = fs::read_to_string(&path).ok().and_then(|text| text.parse::<u32>().ok());
+            let pid = fs::read_to_string(&path)
+                .ok()
+                .and_then(|text| text.parse::<u32>().ok());
             let holder = pid.map_or("another process".to_owned(), |pid| format!("process {pid}"));
-            Ok(Err(format!("the data directory {shown} is in use by {holder}")))
+            Ok(Err(format!(
+                "the data directory {shown} is in use by {holder}"
+            )))
         }
     }
 }

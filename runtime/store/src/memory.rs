@@ -1,4 +1,5 @@
-//! A store in memory. It has no thread and no clock, and its futures are ready at once, so a run on it replays.
+//! A store in memory. It has no thread and no clock, and its futures are ready at once, so a run on
+//! it replays.
 
 use std::collections::BTreeMap;
 use std::sync::Weak;
@@ -28,21 +29,31 @@ impl Contents {
             revision: *revision,
             value: value.clone(),
         };
-        Snapshot { entries: self.entries.iter().map(entry).collect(), revision: self.revision }
+        Snapshot {
+            entries: self.entries.iter().map(entry).collect(),
+            revision: self.revision,
+        }
     }
 
     fn commit(&mut self, txn: Txn) -> TxnResult {
-        if let Some(refusal) = txn.refusal(|path| self.entries.get(path).map_or(ABSENT, |entry| entry.0)) {
+        if let Some(refusal) =
+            txn.refusal(|path| self.entries.get(path).map_or(ABSENT, |entry| entry.0))
+        {
             return refusal;
         }
         self.revision += 1;
         for (path, value) in &txn.changes {
             match value {
-                Some(value) => self.entries.insert(path.clone(), (self.revision, value.clone())),
+                Some(value) => self
+                    .entries
+                    .insert(path.clone(), (self.revision, value.clone())),
                 None => self.entries.remove(path),
             };
         }
-        self.followers.apply(&[Commit { revision: self.revision, changes: txn.changes }]);
+        self.followers.apply(&[Commit {
+            revision: self.revision,
+            changes: txn.changes,
+        }]);
         TxnResult::Committed(self.revision)
     }
 }

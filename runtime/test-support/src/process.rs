@@ -14,24 +14,37 @@ const PATIENCE: Duration = Duration::from_secs(180);
 /// Whether all these programs are on `PATH`.
 pub fn have(programs: &[&str]) -> bool {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let is_missing = |program: &&&str| !std::env::split_paths(&path).any(|folder| folder.join(program).is_file());
-    let Some(missing) = programs.iter().find(is_missing) else { return true };
+    let is_missing = |program: &&&str| {
+        !std::env::split_paths(&path).any(|folder| folder.join(program).is_file())
+    };
+    let Some(missing) = programs.iter().find(is_missing) else {
+        return true;
+    };
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    assert!(std::env::var("CI").as_deref() != Ok("true"), "{test} needs {missing} on PATH");
+    assert!(
+        std::env::var("CI").as_deref() != Ok("true"),
+        "{test} needs {missing} on PATH"
+    );
     // Written past the harness, which hides what a passing test prints.
-    let _ = writeln!(std::io::stderr(), "SKIPPED {test}: {missing} is not on PATH; `cargo xtask test` installs it");
+    let _ = writeln!(
+        std::io::stderr(),
+        "SKIPPED {test}: {missing} is not on PATH; `cargo xtask test` installs it"
+    );
     false
 }
 
 /// A port that stays free for a server that is about to start, or to start again.
 ///
-/// It is below the range from which the system gives ports to connections, and a lock keeps other tests off it.
+/// It is below the range from which the system gives ports to connections, and a lock keeps other
+/// tests off it.
 pub fn free_port() -> u16 {
     static HELD: Mutex<Vec<File>> = Mutex::new(Vec::new());
     let locks = std::env::temp_dir().join("trimtab-test-ports");
     fs::create_dir_all(&locks).unwrap();
     let reserve = |port: &u16| {
-        let lock = File::create(locks.join(port.to_string())).ok().filter(|lock| lock.try_lock().is_ok());
+        let lock = File::create(locks.join(port.to_string()))
+            .ok()
+            .filter(|lock| lock.try_lock().is_ok());
         let lock = lock.filter(|_| TcpListener::bind(("127.0.0.1", *port)).is_ok());
         lock.map(|lock| HELD.lock().unwrap().push(lock)).is_some()
     };
@@ -45,8 +58,13 @@ pub fn wait_until<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         if let Some(found) = probe() {
             return found;
         }
-        assert!(started.elapsed() < PATIENCE, "timed out waiting until {what}");
-        std::thread::sleep((started.elapsed() / 10).clamp(Duration::from_millis(10), Duration::from_millis(250)));
+        assert!(
+            started.elapsed() < PATIENCE,
+            "timed out waiting until {what}"
+        );
+        std::thread::sleep(
+            (started.elapsed() / 10).clamp(Duration::from_millis(10), Duration::from_millis(250)),
+        );
     }
 }
 
@@ -54,7 +72,9 @@ pub fn wait_until<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
 pub fn http_get(port: u16, path: &str) -> Option<String> {
     let mut stream = TcpStream::connect(("127.0.0.1", port)).ok()?;
     stream.set_read_timeout(Some(Duration::from_secs(3))).ok()?;
-    stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).ok()?;
+    stream
+        .write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())
+        .ok()?;
     let mut answer = String::new();
     stream.read_to_string(&mut answer).ok()?;
     (answer.split(' ').nth(1) == Some("200")).then_some(answer)
@@ -71,8 +91,16 @@ pub struct Process {
 impl Process {
     pub fn start(program: impl AsRef<OsStr>, arguments: &[impl AsRef<OsStr>], log: &Path) -> Self {
         let program = program.as_ref().to_owned();
-        let arguments: Vec<_> = arguments.iter().map(|argument| argument.as_ref().to_owned()).collect();
-        Self { child: spawn(&program, &arguments, log), program, arguments, log: log.to_owned() }
+        let arguments: Vec<_> = arguments
+            .iter()
+            .map(|argument| argument.as_ref().to_owned())
+            .collect();
+        Self {
+            child: spawn(&program, &arguments, log),
+            program,
+            arguments,
+            log: log.to_owned(),
+        }
     }
 
     pub fn id(&self) -> u32 {
@@ -90,7 +118,11 @@ impl Process {
     /// Like [`wait_until`], but fails at once, with the log, if the process ends.
     pub fn wait_until<T>(&mut self, what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         wait_until(what, || {
-            assert!(self.exit_status().is_none(), "the process ended before {what}:\n{}", self.log());
+            assert!(
+                self.exit_status().is_none(),
+                "the process ended before {what}:\n{}",
+                self.log()
+            );
             probe()
         })
     }
@@ -99,7 +131,13 @@ impl Process {
     pub fn signal(&mut self, name: &str) {
         if self.exit_status().is_none() {
             let script = r#"kill -s "$0" "$1""#;
-            assert!(Command::new("sh").args(["-c", script, name, &self.id().to_string()]).status().unwrap().success());
+            assert!(
+                Command::new("sh")
+                    .args(["-c", script, name, &self.id().to_string()])
+                    .status()
+                    .unwrap()
+                    .success()
+            );
         }
     }
 
@@ -118,8 +156,14 @@ impl Process {
 fn spawn(program: &OsStr, arguments: &[OsString], log: &Path) -> Child {
     let log = File::options().create(true).append(true).open(log).unwrap();
     let mut command = Command::new(program);
-    command.args(arguments).stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log);
-    command.spawn().unwrap_or_else(|error| panic!("cannot start {}: {error}", program.display()))
+    command
+        .args(arguments)
+        .stdin(Stdio::null())
+        .stdout(log.try_clone().unwrap())
+        .stderr(log);
+    command
+        .spawn()
+        .unwrap_or_else(|error| panic!("cannot start {}: {error}", program.display()))
 }
 
 impl Drop for Process {

@@ -23,13 +23,29 @@ struct Links {
 impl Proxy {
     pub fn to(target: u16) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let proxy = Self { port: listener.local_addr().unwrap().port(), state: Arc::default() };
+        let proxy = Self {
+            port: listener.local_addr().unwrap().port(),
+            state: Arc::default(),
+        };
         let state = proxy.state.clone();
         thread::spawn(move || {
-            for client in listener.incoming().flatten().take_while(|_| !state.closed.load(Ordering::SeqCst)) {
-                let Ok(server) = TcpStream::connect(("127.0.0.1", target)) else { continue };
-                for (direction, (from, to)) in [(&client, &server), (&server, &client)].into_iter().enumerate() {
-                    let (from, to, state) = (from.try_clone().unwrap(), to.try_clone().unwrap(), state.clone());
+            for client in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !state.closed.load(Ordering::SeqCst))
+            {
+                let Ok(server) = TcpStream::connect(("127.0.0.1", target)) else {
+                    continue;
+                };
+                for (direction, (from, to)) in [(&client, &server), (&server, &client)]
+                    .into_iter()
+                    .enumerate()
+                {
+                    let (from, to, state) = (
+                        from.try_clone().unwrap(),
+                        to.try_clone().unwrap(),
+                        state.clone(),
+                    );
                     thread::spawn(move || state.pump(direction, from, to));
                 }
                 state.open.lock().unwrap().push(client);
@@ -42,7 +58,8 @@ impl Proxy {
         format!("http://127.0.0.1:{}", self.port)
     }
 
-    /// Holds back traffic and leaves the connections open. What was held back arrives once it is let go.
+    /// Holds back traffic and leaves the connections open. What was held back arrives once it is
+    /// let go.
     pub fn hold(&self, requests: bool, answers: bool) {
         self.state.held_back.lock().unwrap().clear();
         self.state.held[0].store(requests, Ordering::SeqCst);
@@ -56,7 +73,12 @@ impl Proxy {
 
     /// Closes the clients' side of the open connections.
     pub fn cut(&self) {
-        self.state.open.lock().unwrap().drain(..).for_each(|client| drop(client.shutdown(Shutdown::Both)));
+        self.state
+            .open
+            .lock()
+            .unwrap()
+            .drain(..)
+            .for_each(|client| drop(client.shutdown(Shutdown::Both)));
     }
 }
 

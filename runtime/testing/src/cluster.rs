@@ -21,7 +21,8 @@ const PATIENCE: [Duration; 2] = [Duration::from_secs(3600), Duration::from_secs(
 /// More writes than this while settling are taken for a loop.
 const MOST_WRITES: usize = 50_000;
 
-/// An [`App`]'s controllers on the real registry and the memory store. It is also a [`Cluster`], for clients.
+/// An [`App`]'s controllers on the real registry and the memory store. It is also a [`Cluster`],
+/// for clients.
 ///
 /// Under `#[tokio::test(start_paused = true)]` back-offs and timers take no real time.
 pub struct TestCluster {
@@ -35,7 +36,9 @@ pub struct TestCluster {
 
 impl std::fmt::Debug for TestCluster {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("TestCluster").field("app", &self.app).finish_non_exhaustive()
+        f.debug_struct("TestCluster")
+            .field("app", &self.app)
+            .finish_non_exhaustive()
     }
 }
 
@@ -50,15 +53,24 @@ impl std::ops::Deref for TestCluster {
 impl TestCluster {
     /// Starts the controllers on an empty store.
     pub async fn start(app: App) -> Result<Self> {
-        let clock = (Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread).then(|| Virtual::install(0));
+        let clock = (Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread)
+            .then(|| Virtual::install(0));
         let (registry, writes) = (Registry::in_memory(app.bundle.all_kinds())?, Arc::default());
         let manager = start_manager(&app, &registry, &writes)?;
         manager.until_cached().await;
         let user = Cluster::new(Arc::new(registry.clone()), None);
-        Ok(Self { app, registry, user, manager, writes, clock })
+        Ok(Self {
+            app,
+            registry,
+            user,
+            manager,
+            writes,
+            clock,
+        })
     }
 
-    /// Ends the controllers in the middle of whatever they do, and starts them again with empty caches.
+    /// Ends the controllers in the middle of whatever they do, and starts them again with empty
+    /// caches.
     pub fn restart(&mut self) -> Result<()> {
         self.manager.abort();
         self.manager = start_manager(&self.app, &self.registry, &self.writes)?;
@@ -76,19 +88,29 @@ impl TestCluster {
     /// An object that must be there.
     pub async fn get<K: Resource>(&self, key: impl Into<Key>) -> Result<Arc<K>> {
         let key = key.into();
-        self.client().get(&key).await?.ok_or_else(|| Error::new(format!("there is no {} {key}", K::kind().name())))
+        self.client()
+            .get(&key)
+            .await?
+            .ok_or_else(|| Error::new(format!("there is no {} {key}", K::kind().name())))
     }
 
-    /// Waits until the controllers have nothing left to do. It is an error, which names each key and its reason,
-    /// unless all is as desired then.
+    /// Waits until the controllers have nothing left to do. It is an error, which names each key
+    /// and its reason, unless all is as desired then.
     pub async fn settle(&self) -> Result<()> {
         let unfinished = self.until_quiet().await?;
-        if unfinished.is_empty() { Ok(()) } else { Err(Error::new(unfinished.join("\n"))) }
+        if unfinished.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::new(unfinished.join("\n")))
+        }
     }
 
     /// Like [`TestCluster::settle`], but gives a line for each key that waits or was given up.
     pub async fn until_quiet(&self) -> Result<Vec<String>> {
-        let (patience, written) = (PATIENCE[usize::from(!is_paused())], self.writes.lock().len());
+        let (patience, written) = (
+            PATIENCE[usize::from(!is_paused())],
+            self.writes.lock().len(),
+        );
         let hot = async {
             while self.writes.lock().len().saturating_sub(written) < MOST_WRITES {
                 tokio::time::sleep(Duration::from_millis(100)).await;
@@ -100,14 +122,23 @@ impl TestCluster {
             () = tokio::time::sleep(patience) => format!("did not settle within {patience:?}"),
             () = hot => format!("did not settle within {MOST_WRITES} writes"),
         };
-        let pending = self.manager.pending().into_iter().map(|pending| pending.to_string());
+        let pending = self
+            .manager
+            .pending()
+            .into_iter()
+            .map(|pending| pending.to_string());
         Err(Error::new(
-            [problem].into_iter().chain(pending).chain(self.manager.troubles()).collect::<Vec<_>>().join("\n"),
+            [problem]
+                .into_iter()
+                .chain(pending)
+                .chain(self.manager.troubles())
+                .collect::<Vec<_>>()
+                .join("\n"),
         ))
     }
 
-    /// Lets time pass, running all that comes due, without waiting for real.
-    /// It needs a runtime on one thread, which is the default of `#[tokio::test]`; on others it really waits.
+    /// Lets time pass, running all that comes due, without waiting for real. It needs a runtime on
+    /// one thread, which is the default of `#[tokio::test]`; on others it really waits.
     pub async fn advance(&self, time: Duration) {
         let pauses = self.clock.is_some() && !is_paused();
         if pauses {
@@ -132,8 +163,15 @@ impl TestCluster {
     }
 }
 
-fn start_manager(app: &App, registry: &Registry, writes: &Arc<Mutex<Vec<Written>>>) -> Result<Manager> {
-    let backend = Recording { inner: Arc::new(registry.clone()), writes: writes.clone() };
+fn start_manager(
+    app: &App,
+    registry: &Registry,
+    writes: &Arc<Mutex<Vec<Written>>>,
+) -> Result<Manager> {
+    let backend = Recording {
+        inner: Arc::new(registry.clone()),
+        writes: writes.clone(),
+    };
     let manager = app.bundle.manager(Cluster::new(Arc::new(backend), None))?;
     manager.start()?;
     Ok(manager)

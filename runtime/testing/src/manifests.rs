@@ -15,17 +15,24 @@ pub(super) struct Request {
 
 pub(super) fn parse(kinds: &[Kind], manifests: &str) -> Result<Vec<Request>> {
     let manifests = trimtab_manifest::parse("the manifest", manifests.as_bytes())?;
-    manifests.into_iter().map(|manifest| request(kinds, manifest.into_value())).collect()
+    manifests
+        .into_iter()
+        .map(|manifest| request(kinds, manifest.into_value()))
+        .collect()
 }
 
 fn request(kinds: &[Kind], object: serde_json::Value) -> Result<Request> {
-    let [api_version, name] = ["apiVersion", "kind"].map(|field| object[field].as_str().unwrap_or_default().to_owned());
+    let [api_version, name] =
+        ["apiVersion", "kind"].map(|field| object[field].as_str().unwrap_or_default().to_owned());
     let kind = kinds.iter().find(|kind| {
         let mut versions = kind.spec().versions.iter();
         (kind.api_version() == api_version && kind.name() == name)
-            || versions.any(|version| version.api_version == api_version && version.kind_names.contains(&name))
+            || versions.any(|version| {
+                version.api_version == api_version && version.kind_names.contains(&name)
+            })
     });
-    let kind = kind.ok_or_else(|| Error::new(format!("the App has no kind {name:?} in {api_version:?}")))?;
+    let kind =
+        kind.ok_or_else(|| Error::new(format!("the App has no kind {name:?} in {api_version:?}")))?;
     let hub = if object["metadata"].is_object() {
         object.clone()
     } else {
@@ -33,16 +40,30 @@ fn request(kinds: &[Kind], object: serde_json::Value) -> Result<Request> {
     };
     let named = |field: &str| hub["metadata"][field].as_str().unwrap_or_default();
     let key = kind.scoped(&Key::new(named("namespace"), named("name")));
-    let mut write = Write::new(kind, key, Action::Patch(Patch::Apply { desired: object, force: true }));
+    let mut write = Write::new(
+        kind,
+        key,
+        Action::Patch(Patch::Apply {
+            desired: object,
+            force: true,
+        }),
+    );
     write.manager = Some("test".to_owned());
     Ok(Request { write, api_version })
 }
 
-pub(super) async fn send(registry: &Registry, Request { write, api_version }: Request) -> ApiResult<Written> {
+pub(super) async fn send(
+    registry: &Registry,
+    Request { write, api_version }: Request,
+) -> ApiResult<Written> {
     registry
         .write_external(
             write,
-            &WriteOptions { version: Some(api_version), validation: Validation::Strict, ..Default::default() },
+            &WriteOptions {
+                version: Some(api_version),
+                validation: Validation::Strict,
+                ..Default::default()
+            },
         )
         .await
 }

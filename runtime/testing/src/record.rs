@@ -12,7 +12,8 @@ use trimtab_core::backend::{
 };
 use trimtab_core::resource::{Key, Kind};
 
-/// A request to write. It prints as `apply Deployment default/web` or `update Website/status default/web`.
+/// A request to write. It prints as `apply Deployment default/web` or
+/// `update Website/status default/web`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Written {
@@ -34,13 +35,22 @@ impl Written {
             Action::Replace(_) | Action::Patch(_) => "update",
             Action::Delete(_) => "delete",
         };
-        Self { verb, kind: write.kind.clone(), subresource: write.subresource.clone(), key: write.key.clone() }
+        Self {
+            verb,
+            kind: write.kind.clone(),
+            subresource: write.subresource.clone(),
+            key: write.key.clone(),
+        }
     }
 }
 
 impl fmt::Display for Written {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let part = self.subresource.as_ref().map(|name| format!("/{name}")).unwrap_or_default();
+        let part = self
+            .subresource
+            .as_ref()
+            .map(|name| format!("/{name}"))
+            .unwrap_or_default();
         write!(f, "{} {}{part} {}", self.verb, self.kind.name(), self.key)
     }
 }
@@ -65,17 +75,27 @@ impl Backend for Recording {
         self.inner.list(kind, options)
     }
 
-    fn watch(&self, kind: &Kind, filter: Filter, after: Revision) -> BoxStream<'static, ApiResult<Batch>> {
+    fn watch(
+        &self,
+        kind: &Kind,
+        filter: Filter,
+        after: Revision,
+    ) -> BoxStream<'static, ApiResult<Batch>> {
         self.inner.watch(kind, filter, after)
     }
 
     fn write(&self, write: Write) -> BoxFuture<'_, ApiResult<backend::Written>> {
         Box::pin(async move {
             let mut request = Written::of(&write);
-            // As on a real store, a write takes time, so that a controller that never rests cannot stop a paused clock.
+            // As on a real store, a write takes time, so that a controller that never rests cannot
+            // stop a paused clock.
             tokio::time::sleep(std::time::Duration::from_millis(1)).await;
             let result = self.inner.write(write).await;
-            if let Ok(backend::Written { document: Some(document), .. }) = &result {
+            if let Ok(backend::Written {
+                document: Some(document),
+                ..
+            }) = &result
+            {
                 request.key = document.key().clone();
             }
             self.writes.lock().push(request);

@@ -149,7 +149,11 @@ fn edited(site: &Site, edit: impl FnOnce(&mut Value)) -> Site {
 
 fn violations(site: &Site) -> Vec<Violation> {
     let mut violations = Violations::default();
-    Site::kind().spec().hooks.iter().for_each(|hooks| hooks.validate(&json!(site), None, &mut violations));
+    Site::kind()
+        .spec()
+        .hooks
+        .iter()
+        .for_each(|hooks| hooks.validate(&json!(site), None, &mut violations));
     violations.into_vec()
 }
 
@@ -170,41 +174,88 @@ fn each_direction_gives_the_written_out_values() {
         json!({ "metadata": { "name": "a" }, "spec": { "image": "i", "hosts": ["h"] } }),
     );
     let flat = FlatSite::encode(&site(json!({}))).unwrap();
-    assert_eq!((&flat["apiVersion"], &flat["kind"], flat.get("annotations")), (&json!("v0"), &json!("Page"), None));
+    assert_eq!(
+        (&flat["apiVersion"], &flat["kind"], flat.get("annotations")),
+        (&json!("v0"), &json!("Page"), None)
+    );
 }
 
 #[test]
 fn an_edit_through_the_old_version_loses_nothing() {
-    let before = site(json!({ "scale": { "min": 1, "max": 7 }, "hosts": ["a", "b"], "mode": "Draining" }));
+    let before =
+        site(json!({ "scale": { "min": 1, "max": 7 }, "hosts": ["a", "b"], "mode": "Draining" }));
     let mut expected = before.clone();
     (expected.spec.image, expected.spec.scale.min) = ("new".into(), 3);
-    assert_eq!(edited(&before, |spec| (spec["image"], spec["replicas"]) = (json!("new"), json!(3))), expected);
+    assert_eq!(
+        edited(&before, |spec| (spec["image"], spec["replicas"]) =
+            (json!("new"), json!(3))),
+        expected
+    );
 }
 
 #[test]
 fn up_decides_a_field_that_the_client_changed() {
-    let before =
-        site(json!({ "hosts": ["a", "b", "c"], "mode": "Draining", "tls": { "secret": "s", "strict": true } }));
-    assert_eq!(edited(&before, |spec| spec["host"] = json!("c")).spec.hosts, ["c", "b"]);
-    assert!(edited(&before, |spec| spec["host"] = Value::Null).spec.hosts.is_empty());
-    assert_eq!(edited(&before, |spec| spec["mode"] = json!("On")).spec.mode, Mode::Live);
+    let before = site(
+        json!({ "hosts": ["a", "b", "c"], "mode": "Draining", "tls": { "secret": "s", "strict": true } }),
+    );
+    assert_eq!(
+        edited(&before, |spec| spec["host"] = json!("c")).spec.hosts,
+        ["c", "b"]
+    );
+    assert!(
+        edited(&before, |spec| spec["host"] = Value::Null)
+            .spec
+            .hosts
+            .is_empty()
+    );
+    assert_eq!(
+        edited(&before, |spec| spec["mode"] = json!("On")).spec.mode,
+        Mode::Live
+    );
     assert_eq!(
         edited(&before, |spec| spec["secret"] = json!("t")).spec.tls,
-        Some(Tls { secret: "t".into(), strict: true })
+        Some(Tls {
+            secret: "t".into(),
+            strict: true
+        })
     );
 }
 
 #[test]
 fn kept_values_follow_their_items() {
-    let weights = |site: Site| site.spec.routes.iter().map(|route| route.weight).collect::<Vec<_>>();
-    let with_routes = |before: &Site, routes: Value| weights(edited(before, |spec| spec["urlRoutes"] = routes));
-    let named = site(json!({ "routes": [{ "name": "a", "weight": 1 }, { "name": "b", "weight": 2 }] }));
-    assert_eq!(with_routes(&named, json!([{ "name": "new" }, { "name": "b", "port": 1 }, { "name": "a" }])), [0, 2, 1]);
-    assert_eq!(with_routes(&named, json!([{ "name": "b" }, { "name": "new" }])), [2, 0]);
+    let weights = |site: Site| {
+        site.spec
+            .routes
+            .iter()
+            .map(|route| route.weight)
+            .collect::<Vec<_>>()
+    };
+    let with_routes =
+        |before: &Site, routes: Value| weights(edited(before, |spec| spec["urlRoutes"] = routes));
+    let named =
+        site(json!({ "routes": [{ "name": "a", "weight": 1 }, { "name": "b", "weight": 2 }] }));
+    assert_eq!(
+        with_routes(
+            &named,
+            json!([{ "name": "new" }, { "name": "b", "port": 1 }, { "name": "a" }])
+        ),
+        [0, 2, 1]
+    );
+    assert_eq!(
+        with_routes(&named, json!([{ "name": "b" }, { "name": "new" }])),
+        [2, 0]
+    );
 
-    let unnamed = site(json!({ "routes": [{ "path": "a", "weight": 1 }, { "path": "b", "weight": 2 }] }));
-    assert_eq!(with_routes(&unnamed, json!([{ "path": "b" }, { "path": "a" }])), [2, 1]);
-    assert_eq!(with_routes(&unnamed, json!([{ "path": "edited" }, { "path": "b" }])), [1, 2]);
+    let unnamed =
+        site(json!({ "routes": [{ "path": "a", "weight": 1 }, { "path": "b", "weight": 2 }] }));
+    assert_eq!(
+        with_routes(&unnamed, json!([{ "path": "b" }, { "path": "a" }])),
+        [2, 1]
+    );
+    assert_eq!(
+        with_routes(&unnamed, json!([{ "path": "edited" }, { "path": "b" }])),
+        [1, 2]
+    );
     assert_eq!(with_routes(&unnamed, json!([{ "path": "b" }])), [2]);
 
     let twins = site(json!({ "routes": [{ "weight": 1 }, {}, { "weight": 3 }] }));
@@ -216,7 +267,10 @@ fn what_only_the_old_version_has_rides_on_the_hub() {
     let hub = OldSite::decode(json!({ "spec": { "note": "mine" } })).unwrap();
     assert!(hub.annotation(KEPT).is_some());
     let old = OldSite::encode(&hub).unwrap();
-    assert_eq!((&old["spec"]["note"], &old["metadata"]), (&json!("mine"), &json!({})));
+    assert_eq!(
+        (&old["spec"]["note"], &old["metadata"]),
+        (&json!("mine"), &json!({}))
+    );
 }
 
 #[test]
@@ -234,11 +288,22 @@ fn the_annotation_is_small_stable_and_does_not_pile_up() {
 #[test]
 fn a_malformed_annotation_is_dropped() {
     let wrong_type = r#"{"example.com/v1":{"spec":{"hosts":["",7]}}}"#;
-    for text in ["", "[]", r#"{"example.com/v1":7}"#, r#"{"example.com/v1":{"spec":[9,[[99,"","",{}]]]}}"#, wrong_type]
-    {
-        let hub = OldSite::decode(json!({ "metadata": { "annotations": { KEPT: text } }, "spec": { "image": "i" } }))
-            .unwrap();
-        assert_eq!((&*hub.spec.image, hub.annotation(KEPT)), ("i", None), "{text}");
+    for text in [
+        "",
+        "[]",
+        r#"{"example.com/v1":7}"#,
+        r#"{"example.com/v1":{"spec":[9,[[99,"","",{}]]]}}"#,
+        wrong_type,
+    ] {
+        let hub = OldSite::decode(
+            json!({ "metadata": { "annotations": { KEPT: text } }, "spec": { "image": "i" } }),
+        )
+        .unwrap();
+        assert_eq!(
+            (&*hub.spec.image, hub.annotation(KEPT)),
+            ("i", None),
+            "{text}"
+        );
     }
 }
 
@@ -250,19 +315,26 @@ fn metadata_that_the_type_does_not_model_passes_and_no_status_is_invented() {
     let hub = (version.to_hub)(json!({ "metadata": metadata, "spec": {} })).unwrap();
     let old = (version.from_hub)(hub.clone()).unwrap();
     for object in [hub, old] {
-        assert_eq!((&object["metadata"], object.get("status")), (&metadata, None));
+        assert_eq!(
+            (&object["metadata"], object.get("status")),
+            (&metadata, None)
+        );
     }
 }
 
 #[test]
 fn a_write_with_no_room_for_kept_data_is_refused() {
     let mut full = site(json!({ "tls": {} }));
-    full.metadata.annotations.insert("a".into(), "x".repeat((256 << 10) - 1));
+    full.metadata
+        .annotations
+        .insert("a".into(), "x".repeat((256 << 10) - 1));
     assert_eq!(violations(&full), []);
     full.spec.scale.max = 7;
     let refusal = violations(&full)[0].to_string();
     assert!(
-        refusal.starts_with("metadata.annotations: Too long: with what example.com/v1alpha1 cannot hold"),
+        refusal.starts_with(
+            "metadata.annotations: Too long: with what example.com/v1alpha1 cannot hold"
+        ),
         "{refusal}"
     );
 }
@@ -271,14 +343,30 @@ fn a_write_with_no_room_for_kept_data_is_refused() {
 fn what_is_accepted_near_the_annotations_limit_is_within_it_in_every_version() {
     const LIMIT: usize = 256 << 10;
     let size = |annotations: &Value| -> usize {
-        annotations.as_object().unwrap().iter().map(|(key, value)| key.len() + value.as_str().unwrap().len()).sum()
+        annotations
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(key, value)| key.len() + value.as_str().unwrap().len())
+            .sum()
     };
     let accepted = (1..600).step_by(7).filter(|room| {
-        let mut full = site(json!({ "scale": { "min": 2, "max": 7 }, "hosts": ["a", "b"], "mode": "Draining" }));
-        full.metadata.annotations.insert("a".into(), "x".repeat(LIMIT - room));
-        let (old, flat) = (OldSite::encode(&full).unwrap(), FlatSite::encode(&full).unwrap());
+        let mut full = site(
+            json!({ "scale": { "min": 2, "max": 7 }, "hosts": ["a", "b"], "mode": "Draining" }),
+        );
+        full.metadata
+            .annotations
+            .insert("a".into(), "x".repeat(LIMIT - room));
+        let (old, flat) = (
+            OldSite::encode(&full).unwrap(),
+            FlatSite::encode(&full).unwrap(),
+        );
         let fits = size(&old["metadata"]["annotations"]).max(size(&flat["annotations"])) <= LIMIT;
-        assert_eq!(violations(&full).is_empty(), fits, "with {room} bytes of room");
+        assert_eq!(
+            violations(&full).is_empty(),
+            fits,
+            "with {room} bytes of room"
+        );
         assert_eq!(OldSite::decode(old).unwrap(), full);
         fits
     });
@@ -288,10 +376,20 @@ fn what_is_accepted_near_the_annotations_limit_is_within_it_in_every_version() {
 #[test]
 fn a_failure_names_its_field() {
     let wide = site(json!({ "routes": [{}, { "port": 70_000 }] }));
-    assert_eq!(OldSite::encode(&wide).unwrap_err().field, "spec.urlRoutes[1].port");
-    assert!(violations(&wide)[0].message.starts_with("cannot be read as example.com/v1alpha1"));
+    assert_eq!(
+        OldSite::encode(&wide).unwrap_err().field,
+        "spec.urlRoutes[1].port"
+    );
+    assert!(
+        violations(&wide)[0]
+            .message
+            .starts_with("cannot be read as example.com/v1alpha1")
+    );
     let broken = OldSite::decode(json!({ "spec": { "mode": "Broken" } })).unwrap_err();
-    assert_eq!(broken.to_string(), "spec.mode: Unsupported value: the other version has no Broken");
+    assert_eq!(
+        broken.to_string(),
+        "spec.mode: Unsupported value: the other version has no Broken"
+    );
 }
 
 #[test]
@@ -305,7 +403,13 @@ fn a_projection_goes_one_way() {
         state: Status,
     }
     let summary = Summary::down(&site(json!({ "image": "i" }))).unwrap();
-    assert_eq!(summary, Summary { image: "i".into(), state: Status::default() });
+    assert_eq!(
+        summary,
+        Summary {
+            image: "i".into(),
+            state: Status::default()
+        }
+    );
 }
 
 #[test]
@@ -323,7 +427,8 @@ fn a_storage_version_must_exist() {
     }
     let problem = New::kind().spec().schema.as_ref().unwrap()().unwrap_err();
     assert!(
-        problem.contains("two types have the version") && problem.contains("example.com/v2 must be in"),
+        problem.contains("two types have the version")
+            && problem.contains("example.com/v2 must be in"),
         "{problem}"
     );
 }
@@ -363,7 +468,10 @@ mod mistaken {
     #[should_panic(expected = "converting to the hub: .max is 1 and should be 2")]
     fn swapped_fields_pass_a_round_trip_but_not_one_direction() {
         assert_round_trips::<Swapped>();
-        assert_converts::<Swapped>(json!({ "low": 1, "high": 2 }), json!({ "min": 1, "max": 2 }));
+        assert_converts::<Swapped>(
+            json!({ "low": 1, "high": 2 }),
+            json!({ "min": 1, "max": 2 }),
+        );
     }
 
     #[test]
@@ -393,13 +501,27 @@ async fn a_write_obeys_the_rules_of_its_own_version_and_of_the_hub() {
         size: u32,
     }
 
-    let cluster = trimtab::testing::TestCluster::start(App::new("disks").resource::<Disk>()).await.unwrap();
+    let cluster = trimtab::testing::TestCluster::start(App::new("disks").resource::<Disk>())
+        .await
+        .unwrap();
     let write = async |version: &str, field: &str| {
-        let disk = format!("{{apiVersion: example.com/{version}, kind: Disk, metadata: {{name: a}}, {field}}}");
+        let disk = format!(
+            "{{apiVersion: example.com/{version}, kind: Disk, metadata: {{name: a}}, {field}}}"
+        );
         cluster.apply(disk).await.map_err(|error| error.to_string())
     };
-    assert!(write("v1alpha1", "size: 0").await.unwrap_err().contains("gib: Invalid value: 0"));
+    assert!(
+        write("v1alpha1", "size: 0")
+            .await
+            .unwrap_err()
+            .contains("gib: Invalid value: 0")
+    );
     write("v1alpha1", "size: 100").await.unwrap();
-    assert!(write("v1alpha1", "size: 101").await.unwrap_err().contains("size: Invalid value: 101"));
+    assert!(
+        write("v1alpha1", "size: 101")
+            .await
+            .unwrap_err()
+            .contains("size: Invalid value: 101")
+    );
     write("v1", "gib: 101").await.unwrap();
 }

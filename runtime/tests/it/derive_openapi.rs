@@ -15,9 +15,23 @@ struct Runner {
 
 impl Handle for Runner {
     async fn handle(&self, config: &ConfigMap) -> Result<Outcome> {
-        let spec = JobSpec { parallelism: Some(2), ..JobSpec::default() };
-        let job = self.jobs.apply(config, Job { spec: Some(spec), ..Job::default() }).await?;
-        self.status.update(&job, |status| status.active = Some(2)).await?;
+        let spec = JobSpec {
+            parallelism: Some(2),
+            ..JobSpec::default()
+        };
+        let job = self
+            .jobs
+            .apply(
+                config,
+                Job {
+                    spec: Some(spec),
+                    ..Job::default()
+                },
+            )
+            .await?;
+        self.status
+            .update(&job, |status| status.active = Some(2))
+            .await?;
         Ok(Outcome::done())
     }
 }
@@ -25,7 +39,10 @@ impl Handle for Runner {
 #[test]
 fn their_kinds_are_known() {
     let (job, node, config) = (Job::kind(), Node::kind(), ConfigMap::kind());
-    assert_eq!((job.api_version(), job.name(), job.plural()), ("batch/v1", "Job", "jobs"));
+    assert_eq!(
+        (job.api_version(), job.name(), job.plural()),
+        ("batch/v1", "Job", "jobs")
+    );
     assert!(job.is_namespaced() && !node.is_namespaced());
     assert!(job.spec().has_status && !config.spec().has_status);
     assert_eq!(node.spec().selectable, ["spec.unschedulable"]);
@@ -34,15 +51,31 @@ fn their_kinds_are_known() {
 #[tokio::test(start_paused = true)]
 async fn they_are_handled_and_owned() -> Result<()> {
     let cluster = TestCluster::start(App::new("runner").controller::<Runner>()).await?;
-    cluster.apply("{ apiVersion: v1, kind: ConfigMap, metadata: { name: a } }").await?;
+    cluster
+        .apply("{ apiVersion: v1, kind: ConfigMap, metadata: { name: a } }")
+        .await?;
     cluster.settle().await?;
-    let (config, job) = (cluster.get::<ConfigMap>("a").await?, cluster.get::<Job>("a").await?);
+    let (config, job) = (
+        cluster.get::<ConfigMap>("a").await?,
+        cluster.get::<Job>("a").await?,
+    );
     assert_eq!(job.meta().controller().unwrap().uid, config.uid());
-    assert_eq!((job.spec.as_ref().unwrap().parallelism, job.status.as_ref().unwrap().active), (Some(2), Some(2)));
+    assert_eq!(
+        (
+            job.spec.as_ref().unwrap().parallelism,
+            job.status.as_ref().unwrap().active
+        ),
+        (Some(2), Some(2))
+    );
     assert!(job.meta().created().is_some());
 
     cluster.take_writes();
-    cluster.client().update(&*config, |config| config.data = Some([("k".into(), "v".into())].into())).await?;
+    cluster
+        .client()
+        .update(&*config, |config| {
+            config.data = Some([("k".into(), "v".into())].into())
+        })
+        .await?;
     cluster.settle().await?;
     assert!(cluster.take_writes().is_empty());
 

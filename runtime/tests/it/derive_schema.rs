@@ -1,4 +1,5 @@
-//! One kind with every form that serde has: Kubernetes accepts its schema, and both servers keep each value.
+//! One kind with every form that serde has: Kubernetes accepts its schema, and both servers keep
+//! each value.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroI32;
@@ -172,7 +173,10 @@ async fn a_store_keeps_every_form() -> Result<()> {
     let cluster = TestCluster::start(App::new("zoo").resource::<Zoo>()).await?;
     for (name, spec) in accepted().iter().enumerate() {
         cluster.apply(zoo(name, spec)).await?;
-        assert_eq!(json!(cluster.get::<Zoo>(&*format!("zoo-{name}")).await?.spec), *spec);
+        assert_eq!(
+            json!(cluster.get::<Zoo>(&*format!("zoo-{name}")).await?.spec),
+            *spec
+        );
     }
     for spec in refused() {
         assert!(cluster.apply(zoo(9, &spec)).await.is_err(), "{spec}");
@@ -184,15 +188,23 @@ async fn a_store_keeps_every_form() -> Result<()> {
 fn an_int_or_string_is_marked_and_has_no_type() {
     let schema = Zoo::kind().spec().schema.as_ref().unwrap()().unwrap();
     let port = &schema["properties"]["spec"]["properties"]["port"];
-    assert_eq!((&port["x-kubernetes-int-or-string"], port.get("type")), (&json!(true), None));
+    assert_eq!(
+        (&port["x-kubernetes-int-or-string"], port.get("type")),
+        (&json!(true), None)
+    );
 }
 
 #[test]
 fn kubernetes_keeps_every_form() {
-    let Some(cluster) = Kubernetes::start() else { return };
+    let Some(cluster) = Kubernetes::start() else {
+        return;
+    };
     let mut schema = Zoo::kind().spec().schema.as_ref().unwrap()().unwrap();
     // As `manifests` does: only this project's own server knows the key.
-    schema["properties"]["spec"]["properties"]["amount"].as_object_mut().unwrap().remove("x-trimtab-v1-type");
+    schema["properties"]["spec"]["properties"]["amount"]
+        .as_object_mut()
+        .unwrap()
+        .remove("x-trimtab-v1-type");
     let definition = json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": { "name": "zoos.example.com" },
         "spec": {
@@ -201,17 +213,40 @@ fn kubernetes_keeps_every_form() {
         },
     });
     cluster.kubectl(&["create", "-f", "-"], &definition.to_string());
-    cluster.kubectl(&["wait", "--for=condition=Established", "--timeout=2m", "crd/zoos.example.com"], "");
+    cluster.kubectl(
+        &[
+            "wait",
+            "--for=condition=Established",
+            "--timeout=2m",
+            "crd/zoos.example.com",
+        ],
+        "",
+    );
     for (name, spec) in accepted().iter().enumerate() {
-        let stored = cluster.kubectl(&["create", "-o", "json", "-f", "-"], &zoo(name, spec).to_string());
-        assert_eq!(serde_json::from_str::<Value>(&stored).unwrap()["spec"], *spec);
+        let stored = cluster.kubectl(
+            &["create", "-o", "json", "-f", "-"],
+            &zoo(name, spec).to_string(),
+        );
+        assert_eq!(
+            serde_json::from_str::<Value>(&stored).unwrap()["spec"],
+            *spec
+        );
     }
-    cluster.kubectl(&["create", "-f", "-"], &zoo(8, &json!({ "choice": null, "external": null })).to_string());
+    cluster.kubectl(
+        &["create", "-f", "-"],
+        &zoo(8, &json!({ "choice": null, "external": null })).to_string(),
+    );
     for spec in refused() {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, zoo(9, &spec).to_string()).unwrap();
-        let output =
-            crate::support::kubectl(&cluster.kubeconfig()).args(["create", "-f"]).arg(file.path()).output().unwrap();
-        assert!(String::from_utf8_lossy(&output.stderr).contains("is invalid"), "{spec}: {output:?}");
+        let output = crate::support::kubectl(&cluster.kubeconfig())
+            .args(["create", "-f"])
+            .arg(file.path())
+            .output()
+            .unwrap();
+        assert!(
+            String::from_utf8_lossy(&output.stderr).contains("is invalid"),
+            "{spec}: {output:?}"
+        );
     }
 }

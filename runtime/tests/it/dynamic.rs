@@ -8,7 +8,9 @@ struct Widgets;
 
 impl KindSource for Widgets {
     fn kind() -> Kind {
-        Kind::external("example.com/v1", "Widget", "widgets").unwrap().with_status()
+        Kind::external("example.com/v1", "Widget", "widgets")
+            .unwrap()
+            .with_status()
     }
 }
 
@@ -20,7 +22,11 @@ struct Measurer {
 
 impl Handle for Measurer {
     async fn handle(&self, widget: &Dynamic<Widgets>) -> Result<Outcome> {
-        self.status.update(widget, |status| *status = json!({ "size": widget.at("spec.size") })).await?;
+        self.status
+            .update(widget, |status| {
+                *status = json!({ "size": widget.at("spec.size") })
+            })
+            .await?;
         Ok(Outcome::done())
     }
 }
@@ -33,19 +39,38 @@ async fn they_are_found_written_and_handled() -> Result<()> {
     let mut widget = Dynamic::new(&kind, ObjectMeta::named("a"));
     widget.fields.insert("spec".into(), json!({ "size": 1 }));
     widgets.create(&widget).await?;
-    widgets.apply(json!({ "metadata": { "name": "b" }, "spec": { "size": 2 } })).await?;
+    widgets
+        .apply(json!({ "metadata": { "name": "b" }, "spec": { "size": 2 } }))
+        .await?;
     cluster.settle().await?;
-    let sizes: Vec<_> = widgets.list(Query::all()).await?.items.iter().map(|it| it.at("status.size").clone()).collect();
+    let sizes: Vec<_> = widgets
+        .list(Query::all())
+        .await?
+        .items
+        .iter()
+        .map(|it| it.at("status.size").clone())
+        .collect();
     assert_eq!(sizes, [1, 2]);
     Ok(())
 }
 
 #[test]
 fn their_names_are_checked() {
-    for (api_version, name, plural) in
-        [("a/b/c", "A", "as"), ("/v1", "A", "as"), ("v1", "", "as"), ("v1", "A", "../as")]
-    {
-        assert!(Kind::external(api_version, name, plural).is_err(), "{api_version} {name} {plural}");
+    for (api_version, name, plural) in [
+        ("a/b/c", "A", "as"),
+        ("/v1", "A", "as"),
+        ("v1", "", "as"),
+        ("v1", "A", "../as"),
+    ] {
+        assert!(
+            Kind::external(api_version, name, plural).is_err(),
+            "{api_version} {name} {plural}"
+        );
     }
-    assert!(!Kind::external("v1", "Node", "nodes").unwrap().cluster_scoped().is_namespaced());
+    assert!(
+        !Kind::external("v1", "Node", "nodes")
+            .unwrap()
+            .cluster_scoped()
+            .is_namespaced()
+    );
 }

@@ -81,7 +81,12 @@ impl Diary {
 
 pub async fn start<C: Handle>() -> (TestCluster, Diary) {
     let diary = Diary::default();
-    (TestCluster::start(app().given(diary.clone()).controller::<C>()).await.unwrap(), diary)
+    (
+        TestCluster::start(app().given(diary.clone()).controller::<C>())
+            .await
+            .unwrap(),
+        diary,
+    )
 }
 
 pub fn secs(seconds: u64) -> std::time::Duration {

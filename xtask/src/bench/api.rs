@@ -14,7 +14,8 @@ use super::support::kubectl;
 /// An error that can leave a thread.
 pub(super) type Fallible<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-pub(super) const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+pub(super) const METADATA_ONLY: &str =
+    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 const CONNECTIONS: usize = 16;
 const TIMEOUT: Duration = Duration::from_secs(900);
 
@@ -28,11 +29,23 @@ pub(super) struct Api {
 
 impl Api {
     pub(super) fn connect(kubeconfig: &Path) -> Fallible<Self> {
-        let view =
-            kubectl(kubeconfig).args(["config", "view", "--raw", "--minify", "--flatten", "-o=json"]).output()?;
+        let view = kubectl(kubeconfig)
+            .args([
+                "config",
+                "view",
+                "--raw",
+                "--minify",
+                "--flatten",
+                "-o=json",
+            ])
+            .output()?;
         let config: Value = serde_json::from_slice(&view.stdout)?;
-        let text =
-            |pointer| config.pointer(pointer).and_then(Value::as_str).ok_or(format!("the kubeconfig lacks {pointer}"));
+        let text = |pointer| {
+            config
+                .pointer(pointer)
+                .and_then(Value::as_str)
+                .ok_or(format!("the kubeconfig lacks {pointer}"))
+        };
         let pem = base64::engine::general_purpose::STANDARD
             .decode(text("/clusters/0/cluster/certificate-authority-data")?)?;
         let authorities = ureq::tls::parse_pem(&pem).filter_map(|item| match item {
@@ -53,11 +66,26 @@ impl Api {
             .max_idle_connections_per_host(CONNECTIONS);
         let authorization = format!("Bearer {}", text("/users/0/user/token")?);
         let server = text("/clusters/0/cluster/server")?.to_owned();
-        Ok(Self { agent: agent.build().into(), server, authorization, authorities })
+        Ok(Self {
+            agent: agent.build().into(),
+            server,
+            authorization,
+            authorities,
+        })
     }
 
-    fn send(&self, method: &str, path: &str, accept: &str, body: Option<&Value>) -> Fallible<impl BufRead + use<>> {
-        let media = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
+    fn send(
+        &self,
+        method: &str,
+        path: &str,
+        accept: &str,
+        body: Option<&Value>,
+    ) -> Fallible<impl BufRead + use<>> {
+        let media = if method == "PATCH" {
+            "application/merge-patch+json"
+        } else {
+            "application/json"
+        };
         let request = ureq::http::Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.server))
@@ -69,14 +97,22 @@ impl Api {
             None => self.agent.run(request.body(())?)?,
         };
         if !response.status().is_success() {
-            return Err(format!("{method} {path}: {}", response.body_mut().read_to_string()?).into());
+            return Err(
+                format!("{method} {path}: {}", response.body_mut().read_to_string()?).into(),
+            );
         }
-        Ok(BufReader::with_capacity(1 << 16, response.into_body().into_reader()))
+        Ok(BufReader::with_capacity(
+            1 << 16,
+            response.into_body().into_reader(),
+        ))
     }
 
     pub(super) fn call(&self, method: &str, path: &str, body: Option<&Value>) -> Fallible<Value> {
         let mut bytes = Vec::new();
-        std::io::copy(&mut self.send(method, path, "application/json", body)?, &mut bytes)?;
+        std::io::copy(
+            &mut self.send(method, path, "application/json", body)?,
+            &mut bytes,
+        )?;
         Ok(serde_json::from_slice(&bytes)?)
     }
 
@@ -86,10 +122,17 @@ impl Api {
 
     pub(super) fn create_all(&self, path: &str, objects: &[Value]) -> Fallible {
         std::thread::scope(|scope| {
-            let create = |part: &[Value]| part.iter().try_for_each(|one| self.call("POST", path, Some(one)).map(drop));
+            let create = |part: &[Value]| {
+                part.iter()
+                    .try_for_each(|one| self.call("POST", path, Some(one)).map(drop))
+            };
             let parts = objects.chunks(objects.len().div_ceil(CONNECTIONS).max(1));
-            let threads: Vec<_> = parts.map(|part| scope.spawn(move || create(part))).collect();
-            threads.into_iter().try_for_each(|thread| thread.join().map_err(|_| "a thread panicked")?)
+            let threads: Vec<_> = parts
+                .map(|part| scope.spawn(move || create(part)))
+                .collect();
+            threads
+                .into_iter()
+                .try_for_each(|thread| thread.join().map_err(|_| "a thread panicked")?)
         })
     }
 
@@ -98,8 +141,15 @@ impl Api {
         let mut resume = String::new();
         loop {
             let page = self.get(&format!("{path}?limit=2000&continue={resume}"))?;
-            page["items"].as_array().into_iter().flatten().try_for_each(&mut visit)?;
-            match page["metadata"]["continue"].as_str().filter(|token| !token.is_empty()) {
+            page["items"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .try_for_each(&mut visit)?;
+            match page["metadata"]["continue"]
+                .as_str()
+                .filter(|token| !token.is_empty())
+            {
                 Some(token) => resume = token.bytes().map(|byte| format!("%{byte:02X}")).collect(),
                 None => return Ok(()),
             }
@@ -113,13 +163,26 @@ impl Api {
     /// A watch from now on. `query` is empty, or starts with `&`.
     pub(super) fn watch(&self, path: &str, query: &str, accept: &'static str) -> Fallible<Watch> {
         let target = format!("{path}?watch=true{query}&resourceVersion=");
-        let lines = Box::new(self.send("GET", &format!("{target}{}", self.version(path)?), accept, None)?);
-        Ok(Watch { api: self.clone(), target, accept, lines, last: String::new() })
+        let lines = Box::new(self.send(
+            "GET",
+            &format!("{target}{}", self.version(path)?),
+            accept,
+            None,
+        )?);
+        Ok(Watch {
+            api: self.clone(),
+            target,
+            accept,
+            lines,
+            last: String::new(),
+        })
     }
 
     pub(super) fn create_namespace(&self, name: &str) -> Fallible {
-        let namespace = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": name } });
-        self.call("POST", "/api/v1/namespaces", Some(&namespace)).map(drop)
+        let namespace =
+            json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": name } });
+        self.call("POST", "/api/v1/namespaces", Some(&namespace))
+            .map(drop)
     }
 }
 
@@ -144,15 +207,23 @@ impl Watch {
                     Ok(&self.last)
                 };
             }
-            let event: Value = serde_json::from_str(&self.last).map_err(|_| "a watch ended with no event")?;
-            let target = format!("{}{}", self.target, text(&event["object"]["metadata"]["resourceVersion"]));
+            let event: Value =
+                serde_json::from_str(&self.last).map_err(|_| "a watch ended with no event")?;
+            let target = format!(
+                "{}{}",
+                self.target,
+                text(&event["object"]["metadata"]["resourceVersion"])
+            );
             self.lines = Box::new(self.api.send("GET", &target, self.accept, None)?);
         }
         Err("a watch keeps ending with no event".into())
     }
 }
 
-#[allow(deprecated, reason = "the same provider as the server that it measures")]
+#[allow(
+    deprecated,
+    reason = "the same provider as the server that it measures"
+)]
 pub(super) fn crypto() -> Arc<rustls::crypto::CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
@@ -166,5 +237,9 @@ pub(super) fn name(object: &Value) -> &str {
 }
 
 pub(super) fn ensure(holds: bool, otherwise: impl FnOnce() -> String) -> Fallible {
-    if holds { Ok(()) } else { Err(otherwise().into()) }
+    if holds {
+        Ok(())
+    } else {
+        Err(otherwise().into())
+    }
 }

@@ -1,4 +1,5 @@
-//! `cargo xtask bench`: each workload on trimtab and on its peer, in one run, with the results checked.
+//! `cargo xtask bench`: each workload on trimtab and on its peer, in one run, with the results
+//! checked.
 
 #[cfg(feature = "load")]
 mod api;
@@ -19,13 +20,14 @@ use crate::Result;
 
 #[derive(clap::Args)]
 pub(crate) struct Bench {
-    /// Of pods, etcd, scale, scheduler, echo, server, start, watchers, build, idle, fairness, simulation and churn.
-    /// The default is all but churn, which takes an hour.
+    /// Of pods, etcd, scale, scheduler, echo, server, start, watchers, build, idle, fairness,
+    /// simulation and churn. The default is all but churn, which takes an hour.
     names: Vec<String>,
     /// How often each is run.
     #[arg(long, default_value_t = 3)]
     rounds: usize,
-    /// Writes the figures into docs/reference/performance.md and its chart. Those of other workloads stay.
+    /// Writes the figures into docs/reference/performance.md and its chart. Those of other
+    /// workloads stay.
     #[arg(long)]
     write: bool,
     /// Measures this `trimtab` binary in place of a fresh release build.
@@ -39,16 +41,31 @@ impl Bench {
     pub(crate) fn run(self) -> Result {
         let crate::programs::Programs { path, missing } = crate::programs::find()?;
         if !missing.is_empty() {
-            return Err(format!("the peers need {}: put them, or micromamba, on PATH", missing.join(", ")).into());
+            return Err(format!(
+                "the peers need {}: put them, or micromamba, on PATH",
+                missing.join(", ")
+            )
+            .into());
         }
         let mut cargo = crate::build::cargo()?;
-        cargo.args(["run", "--release", "--package", "xtask", "--features", "load", "--"]);
+        cargo.args([
+            "run",
+            "--release",
+            "--package",
+            "xtask",
+            "--features",
+            "load",
+            "--",
+        ]);
         crate::shell::run(cargo.args(std::env::args_os().skip(1)).env("PATH", path))
     }
 
     #[cfg(feature = "load")]
     pub(crate) fn run(self) -> Result {
-        let (chosen, programs) = (rows::choose(&self.names)?, systems::Programs::new(self.binary)?);
+        let (chosen, programs) = (
+            rows::choose(&self.names)?,
+            systems::Programs::new(self.binary)?,
+        );
         let mut samples: Vec<Vec<report::Sample>> = vec![Vec::new(); chosen.len()];
         for number in 1..=self.rounds {
             let round = rows::Round::new(&programs);
@@ -60,7 +77,11 @@ impl Bench {
                 }
             }
         }
-        println!("{}\n{}", report::HEAD, report::rows(&samples.concat()).join("\n"));
+        println!(
+            "{}\n{}",
+            report::HEAD,
+            report::rows(&samples.concat()).join("\n")
+        );
         Ok(())
     }
 }

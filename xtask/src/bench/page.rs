@@ -6,15 +6,27 @@ use std::fs;
 use super::report::{HEAD, short};
 use crate::{Result, shell};
 
-const MARKS: [&str; 2] = ["<!-- written by `cargo xtask bench --write` -->\n", "<!-- end -->\n"];
+const MARKS: [&str; 2] = [
+    "<!-- written by `cargo xtask bench --write` -->\n",
+    "<!-- end -->\n",
+];
 
 pub(super) fn update(fresh: Vec<String>) -> Result {
     let page = shell::root().join("docs/reference/performance.md");
     let (text, [start, end]) = (fs::read_to_string(&page)?, MARKS);
-    let parts = text.split_once(start).and_then(|(before, rest)| Some((before, rest.split_once(end)?)));
-    let (before, (table, after)) = parts.ok_or_else(|| format!("{} lacks the lines {MARKS:?}", page.display()))?;
+    let parts = text
+        .split_once(start)
+        .and_then(|(before, rest)| Some((before, rest.split_once(end)?)));
+    let (before, (table, after)) =
+        parts.ok_or_else(|| format!("{} lacks the lines {MARKS:?}", page.display()))?;
     let rows = merged(table, fresh);
-    fs::write(&page, format!("{before}{start}\n{HEAD}\n{}\n\n{end}{after}", rows.join("\n")))?;
+    fs::write(
+        &page,
+        format!(
+            "{before}{start}\n{HEAD}\n{}\n\n{end}{after}",
+            rows.join("\n")
+        ),
+    )?;
     Ok(fs::write(page.with_extension("svg"), chart(&rows))?)
 }
 
@@ -24,7 +36,12 @@ fn cells(row: &str) -> Vec<&str> {
 
 /// The rows of a table, with each fresh one in the place of its figure, or else at the end.
 fn merged(table: &str, fresh: Vec<String>) -> Vec<String> {
-    let mut rows: Vec<String> = table.trim().lines().skip(HEAD.lines().count()).map(str::to_owned).collect();
+    let mut rows: Vec<String> = table
+        .trim()
+        .lines()
+        .skip(HEAD.lines().count())
+        .map(str::to_owned)
+        .collect();
     for row in fresh {
         match rows.iter_mut().find(|old| cells(old)[0] == cells(&row)[0]) {
             Some(old) => *old = row,
@@ -36,10 +53,16 @@ fn merged(table: &str, fresh: Vec<String>) -> Vec<String> {
 
 /// A figure, how many times better than its peer it is, and how many times better it should be.
 fn advantage(row: &str) -> Option<(&str, f64, f64)> {
-    let [what, _, _, _, ratio, target, _] = cells(row)[..] else { return None };
+    let [what, _, _, _, ratio, target, _] = cells(row)[..] else {
+        return None;
+    };
     let (sign, bound) = target.split_once(' ')?;
     let (ratio, bound): (f64, f64) = (ratio.split(' ').next()?.parse().ok()?, bound.parse().ok()?);
-    Some(if sign == "≥" { (what, ratio, bound) } else { (what, 1.0 / ratio, 1.0 / bound) })
+    Some(if sign == "≥" {
+        (what, ratio, bound)
+    } else {
+        (what, 1.0 / ratio, 1.0 / bound)
+    })
 }
 
 /// A bar for each advantage, on a logarithmic scale, with a mark at its target.
@@ -61,7 +84,8 @@ fn chart(rows: &[String]) -> String {
         );
         y += 26;
     }
-    let title = r#"<text x="520" y="16">times better than the peer (log scale; | is the target)</text>"#;
+    let title =
+        r#"<text x="520" y="16">times better than the peer (log scale; | is the target)</text>"#;
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 900 {y}\" font-family=\"sans-serif\" font-size=\"13\">\n\
          <rect width=\"900\" height=\"{y}\" fill=\"#fff\"/>{title}\n{shapes}</svg>\n"
@@ -76,10 +100,21 @@ mod tests {
     #[test]
     fn a_figure_that_was_not_measured_again_stays_in_the_table_and_the_chart() {
         let time = |ours| Sample::beside("time", ours, 8.0, Target::AtMost(0.5));
-        let old = rows(&[time(4.0), Sample::beside("rate", 30.0, 10.0, Target::AtLeast(5.0))]);
-        let fresh = rows(&[time(1.0), time(2.0), time(4.0), Sample::alone("size", 7.0, Target::AtMost(9.0))]);
+        let old = rows(&[
+            time(4.0),
+            Sample::beside("rate", 30.0, 10.0, Target::AtLeast(5.0)),
+        ]);
+        let fresh = rows(&[
+            time(1.0),
+            time(2.0),
+            time(4.0),
+            Sample::alone("size", 7.0, Target::AtMost(9.0)),
+        ]);
         let table = merged(&format!("\n{HEAD}\n{}\n\n", old.join("\n")), fresh);
         let advantages: Vec<_> = table.iter().map(|row| advantage(row)).collect();
-        assert_eq!(advantages, [Some(("time", 4.0, 2.0)), Some(("rate", 3.0, 5.0)), None]);
+        assert_eq!(
+            advantages,
+            [Some(("time", 4.0, 2.0)), Some(("rate", 3.0, 5.0)), None]
+        );
     }
 }

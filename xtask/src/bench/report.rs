@@ -22,11 +22,21 @@ pub(super) enum Target {
 
 impl Sample {
     pub(super) fn beside(what: &str, ours: f64, peer: f64, target: Target) -> Self {
-        Self { what: what.to_owned(), ours, peer: Some(peer), target }
+        Self {
+            what: what.to_owned(),
+            ours,
+            peer: Some(peer),
+            target,
+        }
     }
 
     pub(super) fn alone(what: &str, ours: f64, target: Target) -> Self {
-        Self { what: what.to_owned(), ours, peer: None, target }
+        Self {
+            what: what.to_owned(),
+            ours,
+            peer: None,
+            target,
+        }
     }
 
     fn judged(&self) -> f64 {
@@ -45,13 +55,22 @@ pub(super) fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64
 
 /// To three digits, or whole.
 pub(super) fn short(value: f64) -> String {
-    let decimals = if value == 0.0 { 0.0 } else { (2.0 - value.abs().log10().floor()).clamp(0.0, 4.0) };
+    let decimals = if value == 0.0 {
+        0.0
+    } else {
+        (2.0 - value.abs().log10().floor()).clamp(0.0, 4.0)
+    };
     let text = format!("{value:.*}", decimals as usize);
-    if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').to_owned() } else { text }
+    if text.contains('.') {
+        text.trim_end_matches('0').trim_end_matches('.').to_owned()
+    } else {
+        text
+    }
 }
 
 fn spread(values: &[f64]) -> String {
-    let [low, middle, high] = [0.0, 0.5, 1.0].map(|share| short(quantile(values.iter().copied(), share)));
+    let [low, middle, high] =
+        [0.0, 0.5, 1.0].map(|share| short(quantile(values.iter().copied(), share)));
     match values {
         [] => String::new(),
         _ if low == high => middle,
@@ -61,15 +80,25 @@ fn spread(values: &[f64]) -> String {
 
 /// The rounds of each figure, in the order of their first appearance.
 fn figures(samples: &[Sample]) -> Vec<Vec<&Sample>> {
-    let firsts =
-        samples.iter().enumerate().filter(|(at, one)| !samples[..*at].iter().any(|other| other.what == one.what));
-    firsts.map(|(_, first)| samples.iter().filter(|one| one.what == first.what).collect()).collect()
+    let firsts = samples
+        .iter()
+        .enumerate()
+        .filter(|(at, one)| !samples[..*at].iter().any(|other| other.what == one.what));
+    firsts
+        .map(|(_, first)| {
+            samples
+                .iter()
+                .filter(|one| one.what == first.what)
+                .collect()
+        })
+        .collect()
 }
 
 pub(super) fn rows(samples: &[Sample]) -> Vec<String> {
     let row = |rounds: Vec<&Sample>| {
-        let column =
-            |of: fn(&Sample) -> Option<f64>| spread(&rounds.iter().filter_map(|one| of(one)).collect::<Vec<_>>());
+        let column = |of: fn(&Sample) -> Option<f64>| {
+            spread(&rounds.iter().filter_map(|one| of(one)).collect::<Vec<_>>())
+        };
         let judged = quantile(rounds.iter().map(|one| one.judged()), 0.5);
         let verdict = |met| if met { "yes" } else { "**no**" };
         let (target, met) = match rounds[0].target {
@@ -77,9 +106,16 @@ pub(super) fn rows(samples: &[Sample]) -> Vec<String> {
             Target::AtMost(bound) => (format!("≤ {}", short(bound)), verdict(judged <= bound)),
             Target::None => (String::new(), ""),
         };
-        let (ours, peer, ratio) =
-            (column(|one| Some(one.ours)), column(|one| one.peer), column(|one| Some(one.ours / one.peer?)));
-        format!("| {} | {} | {ours} | {peer} | {ratio} | {target} | {met} |", rounds[0].what, rounds.len())
+        let (ours, peer, ratio) = (
+            column(|one| Some(one.ours)),
+            column(|one| one.peer),
+            column(|one| Some(one.ours / one.peer?)),
+        );
+        format!(
+            "| {} | {} | {ours} | {peer} | {ratio} | {target} | {met} |",
+            rounds[0].what,
+            rounds.len()
+        )
     };
     figures(samples).into_iter().map(row).collect()
 }

@@ -22,13 +22,23 @@ impl Lines {
         let server: Uri = api.server.parse()?;
         let address = server.authority().ok_or("the kubeconfig names no server")?;
         let tcp = TcpStream::connect(address.as_str()).await?;
-        let tls = connector(api)?.connect(address.host().to_owned().try_into()?, tcp).await?;
-        let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(tls)).await?;
+        let tls = connector(api)?
+            .connect(address.host().to_owned().try_into()?, tcp)
+            .await?;
+        let (mut sender, connection) =
+            hyper::client::conn::http1::handshake(TokioIo::new(tls)).await?;
         tokio::spawn(connection);
-        let request = Request::get(target).header(HOST, address.as_str()).header(AUTHORIZATION, &api.authorization);
+        let request = Request::get(target)
+            .header(HOST, address.as_str())
+            .header(AUTHORIZATION, &api.authorization);
         let response = sender.send_request(request.body(String::new())?).await?;
-        ensure(response.status().is_success(), || format!("GET {target}: {}", response.status()))?;
-        Ok(Self { body: response.into_body(), unread: String::new() })
+        ensure(response.status().is_success(), || {
+            format!("GET {target}: {}", response.status())
+        })?;
+        Ok(Self {
+            body: response.into_body(),
+            unread: String::new(),
+        })
     }
 
     /// The lines must be ASCII.
@@ -46,8 +56,15 @@ impl Lines {
 
 fn connector(api: &Api) -> Fallible<TlsConnector> {
     let mut roots = rustls::RootCertStore::empty();
-    api.authorities.iter().try_for_each(|authority| roots.add(authority.der().into()))?;
+    api.authorities
+        .iter()
+        .try_for_each(|authority| roots.add(authority.der().into()))?;
     let config = rustls::ClientConfig::builder_with_provider(crypto());
-    Ok(Arc::new(config.with_safe_default_protocol_versions()?.with_root_certificates(roots).with_no_client_auth())
-        .into())
+    Ok(Arc::new(
+        config
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(roots)
+            .with_no_client_auth(),
+    )
+    .into())
 }

@@ -2,9 +2,18 @@
 
 /// Modules of tests, which are emptied, each with its reason.
 pub(super) const FILES: [(&str, &str); 3] = [
-    ("macros/tests/it/controller.rs", "it reads the expansion's `__private` types"),
-    ("macros/tests/it/main.rs", "it pins the compiler's messages, which name `__private` paths"),
-    ("runtime/tests/it/layers.rs", "it reads the source of the one runtime crate; Cargo holds the layers now"),
+    (
+        "macros/tests/it/controller.rs",
+        "it reads the expansion's `__private` types",
+    ),
+    (
+        "macros/tests/it/main.rs",
+        "it pins the compiler's messages, which name `__private` paths",
+    ),
+    (
+        "runtime/tests/it/layers.rs",
+        "it reads the source of the one runtime crate; Cargo holds the layers now",
+    ),
 ];
 
 /// Single tests, which are skipped, each with its reason.
@@ -14,5 +23,7 @@ pub(super) const TESTS: [(&str, &str); 1] = [(
 )];
 
 /// Lines that are removed, so that the tests around them can run, each with its reason.
-pub(super) const LINES: [(&str, &str); 1] =
-    [("use trimtab::__private::Specified;", "it is `__private`, and its method needs no import now")];
+pub(super) const LINES: [(&str, &str); 1] = [(
+    "use trimtab::__private::Specified;",
+    "it is `__private`, and its method needs no import now",
+)];

@@ -14,7 +14,12 @@ use crate::{Result, build, shell};
 /// Runs every check, so that one run names all that broke.
 pub(crate) fn run(revision: &str) -> Result {
     let commit = format!("{revision}^{{commit}}");
-    let commit = shell::output(shell::command("git").args(["rev-parse", "--verify", "--end-of-options", &commit]))?;
+    let commit = shell::output(shell::command("git").args([
+        "rev-parse",
+        "--verify",
+        "--end-of-options",
+        &commit,
+    ]))?;
     let (commit, work) = (commit.trim(), build::target_dir()?.join("compat"));
     let results = [
         ("schemas", schemas(commit)),
@@ -40,7 +45,12 @@ fn schemas(commit: &str) -> Result {
 /// Puts the files of a commit into a folder, in place of what it held.
 fn unpack(commit: &str, folder: &Path) -> Result {
     empty(folder)?;
-    shell::run(shell::command("git").arg("--work-tree").arg(folder).args(["restore", "--source", commit, "--", "."]))
+    shell::run(
+        shell::command("git")
+            .arg("--work-tree")
+            .arg(folder)
+            .args(["restore", "--source", commit, "--", "."]),
+    )
 }
 
 fn empty(folder: &Path) -> Result {
@@ -53,14 +63,18 @@ fn empty(folder: &Path) -> Result {
 /// The packages of the workspace in a folder, as `cargo metadata` describes them.
 fn packages(workspace: &Path) -> Result<Vec<Value>> {
     let arguments = ["metadata", "--no-deps", "--format-version", "1"];
-    let metadata: Value = serde_json::from_str(&shell::output(shell::cargo().args(arguments).current_dir(workspace))?)?;
+    let metadata: Value = serde_json::from_str(&shell::output(
+        shell::cargo().args(arguments).current_dir(workspace),
+    )?)?;
     Ok(metadata["packages"].as_array().cloned().unwrap_or_default())
 }
 
 /// All files below a folder that have this extension, in the order of their paths.
 fn files(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
-    for entry in fs::read_dir(folder).map_err(|error| format!("cannot read {}: {error}", folder.display()))? {
+    for entry in fs::read_dir(folder)
+        .map_err(|error| format!("cannot read {}: {error}", folder.display()))?
+    {
         let path = entry?.path();
         if path.is_dir() {
             found.extend(files(&path, extension)?);

@@ -1,7 +1,7 @@
 //! Builds and runs a commit's tests, examples, doctests and scaffold against today's crates.
 //!
-//! They become packages beside today's, in a copy of the working tree. That keeps the times of its files and the
-//! features of its dependencies, so cargo builds only the released programs.
+//! They become packages beside today's, in a copy of the working tree. That keeps the times of its
+//! files and the features of its dependencies, so cargo builds only the released programs.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -14,7 +14,8 @@ use serde_json::Value;
 use super::left_out;
 use crate::{Result, build, programs, shell};
 
-/// The folders of a release that hold programs of the kind that users write. The scaffold is an example of the last.
+/// The folders of a release that hold programs of the kind that users write. The scaffold is an
+/// example of the last.
 const FOLDERS: [&str; 3] = ["runtime", "api", "controllers"];
 
 pub(super) fn check(commit: &str, work: &Path) -> Result {
@@ -29,23 +30,42 @@ pub(super) fn check(commit: &str, work: &Path) -> Result {
     let locked = fs::read_to_string(copy.join("Cargo.lock"))?;
     for package in super::packages(&released)? {
         let manifest = Path::new(text(&package["manifest_path"]));
-        if let Some(folder) = FOLDERS.into_iter().find(|folder| manifest.parent() == Some(&released.join(folder))) {
-            fs::write(manifest.with_file_name("doctests.rs"), doctests(&released.join(folder).join("src"))?)?;
+        if let Some(folder) = FOLDERS
+            .into_iter()
+            .find(|folder| manifest.parent() == Some(&released.join(folder)))
+        {
+            fs::write(
+                manifest.with_file_name("doctests.rs"),
+                doctests(&released.join(folder).join("src"))?,
+            )?;
             let mut targets = Vec::new();
-            fs::write(manifest, manifest_of(&package, folder, &today, &locked, &mut targets)?)?;
+            fs::write(
+                manifest,
+                manifest_of(&package, folder, &today, &locked, &mut targets)?,
+            )?;
             runs.push((folder, targets));
         }
     }
     fs::remove_file(released.join("Cargo.toml"))?;
-    let members = FOLDERS.map(|folder| format!("\"released/{folder}\", ")).concat();
+    let members = FOLDERS
+        .map(|folder| format!("\"released/{folder}\", "))
+        .concat();
     let workspace = fs::read_to_string(copy.join("Cargo.toml"))?;
-    fs::write(copy.join("Cargo.toml"), workspace.replacen("\nmembers = [", &format!("\nmembers = [{members}"), 1))?;
+    fs::write(
+        copy.join("Cargo.toml"),
+        workspace.replacen("\nmembers = [", &format!("\nmembers = [{members}"), 1),
+    )?;
 
     let (target, path) = (build::target_dir()?, programs::find()?.path);
     let test = || -> Result<Command> {
         let mut cargo = build::everything("test")?;
-        cargo.args(["--offline", "--no-fail-fast", "--target-dir"]).arg(&target).current_dir(&copy);
-        cargo.env("PATH", &path).env("CARGO_BIN_EXE_trimtab", binary.get_program());
+        cargo
+            .args(["--offline", "--no-fail-fast", "--target-dir"])
+            .arg(&target)
+            .current_dir(&copy);
+        cargo
+            .env("PATH", &path)
+            .env("CARGO_BIN_EXE_trimtab", binary.get_program());
         Ok(cargo)
     };
     let skipped = left_out::TESTS.map(|(name, _)| format!("--skip={name}"));
@@ -59,12 +79,17 @@ pub(super) fn check(commit: &str, work: &Path) -> Result {
     result
 }
 
-/// Leaves only the released doctests to `--doc`, which cannot name packages without changing their features.
+/// Leaves only the released doctests to `--doc`, which cannot name packages without changing their
+/// features.
 fn without_doctests(package: &Value) -> Result {
     let path = text(&package["manifest_path"]);
     if items(&package["targets"]).any(|target| target["doctest"] == true) {
         let manifest = fs::read_to_string(path)?;
-        let manifest = if manifest.contains("[lib]") { manifest } else { manifest + "[lib]\n" };
+        let manifest = if manifest.contains("[lib]") {
+            manifest
+        } else {
+            manifest + "[lib]\n"
+        };
         fs::write(path, manifest.replace("[lib]", "[lib]\ndoctest = false"))?;
     }
     Ok(())
@@ -80,24 +105,38 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
 
 fn copy_working_tree(copy: &Path) -> Result {
     super::empty(copy)?;
-    let listed = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
+    let listed = [
+        "ls-files",
+        "-z",
+        "--cached",
+        "--others",
+        "--exclude-standard",
+    ];
     for file in shell::output(shell::command("git").args(listed))?.split('\0') {
         let (from, to) = (shell::root().join(file), copy.join(file));
         if from.is_file() {
             fs::create_dir_all(to.parent().unwrap_or(copy))?;
             fs::copy(&from, &to)?;
-            fs::File::options().write(true).open(to)?.set_modified(from.metadata()?.modified()?)?;
+            fs::File::options()
+                .write(true)
+                .open(to)?
+                .set_modified(from.metadata()?.modified()?)?;
         }
     }
     Ok(())
 }
 
 fn leave_out(released: &Path) -> Result {
-    for (file, reason) in left_out::FILES.into_iter().filter(|(file, _)| released.join(file).exists()) {
+    for (file, reason) in left_out::FILES
+        .into_iter()
+        .filter(|(file, _)| released.join(file).exists())
+    {
         eprintln!("left out {file}: {reason}");
         fs::write(released.join(file), "")?;
     }
-    left_out::TESTS.iter().for_each(|(test, reason)| eprintln!("left out {test}: {reason}"));
+    left_out::TESTS
+        .iter()
+        .for_each(|(test, reason)| eprintln!("left out {test}: {reason}"));
     for (line, reason) in left_out::LINES {
         eprintln!("left out `{line}`: {reason}");
         for file in super::files(released, "rs")? {
@@ -107,7 +146,8 @@ fn leave_out(released: &Path) -> Result {
     Ok(())
 }
 
-/// A package with the tests and examples of a released one, which depends on today's package of that name.
+/// A package with the tests and examples of a released one, which depends on today's package of
+/// that name.
 ///
 /// It adds the flags that select them to `targets`.
 fn manifest_of(
@@ -122,7 +162,11 @@ fn manifest_of(
          [lints.rust]\nwarnings = \"allow\"\n[lib]\npath = \"doctests.rs\"\n[features]\n",
         package["edition"]
     );
-    for feature in package["features"].as_object().into_iter().flat_map(|features| features.keys()) {
+    for feature in package["features"]
+        .as_object()
+        .into_iter()
+        .flat_map(|features| features.keys())
+    {
         writeln!(manifest, "{feature:?} = []")?;
     }
     manifest += "[dependencies]\n";
@@ -130,38 +174,66 @@ fn manifest_of(
     for dependency in [package].into_iter().chain(items(&package["dependencies"])) {
         let name = text(&dependency["name"]);
         let source = match today.iter().find(|package| package["name"] == name) {
-            Some(own) => format!("path = {:?}", Path::new(text(&own["manifest_path"])).with_file_name("")),
-            None if locked.contains(&format!("name = {name:?}")) => format!("version = {}", dependency["req"]),
+            Some(own) => format!(
+                "path = {:?}",
+                Path::new(text(&own["manifest_path"])).with_file_name("")
+            ),
+            None if locked.contains(&format!("name = {name:?}")) => {
+                format!("version = {}", dependency["req"])
+            }
             // If a test needs it, the build says so.
             None => continue,
         };
         if named.insert(name) {
-            writeln!(manifest, "{name} = {{ {source}, default-features = false }}")?;
+            writeln!(
+                manifest,
+                "{name} = {{ {source}, default-features = false }}"
+            )?;
         }
     }
-    for target in items(&package["targets"]).filter(|target| matches!(text(&target["kind"][0]), "test" | "example")) {
+    for target in items(&package["targets"])
+        .filter(|target| matches!(text(&target["kind"][0]), "test" | "example"))
+    {
         let (kind, path) = (text(&target["kind"][0]), text(&target["src_path"]));
         let name = format!("released-{folder}-{}", text(&target["name"]));
         let has_harness = kind == "example" || !fs::read_to_string(path)?.contains("\nfn main(");
-        writeln!(manifest, "[[{kind}]]\nname = {name:?}\npath = {path:?}\nharness = {has_harness}")?;
+        writeln!(
+            manifest,
+            "[[{kind}]]\nname = {name:?}\npath = {path:?}\nharness = {has_harness}"
+        )?;
         targets.push(format!("--{kind}={name}"));
     }
     Ok(manifest)
 }
 
-/// A library of nothing but the doc comments below a folder that have code, and of the manual if it is there.
+/// A library of nothing but the doc comments below a folder that have code, and of the manual if it
+/// is there.
 fn doctests(src: &Path) -> Result<String> {
     let mut library = String::new();
     if src.join("manual.rs").exists() {
         library += "#[cfg(doctest)]\n#[path = \"src/manual.rs\"]\nmod manual;\n";
     }
     for file in super::files(src, "rs")? {
-        let (source, name) = (fs::read_to_string(&file)?, file.strip_prefix(src)?.display().to_string());
+        let (source, name) = (
+            fs::read_to_string(&file)?,
+            file.strip_prefix(src)?.display().to_string(),
+        );
         let lines: Vec<_> = source.lines().map(str::trim_start).map(doc_text).collect();
         for (index, comment) in lines.split(Option::is_none).enumerate() {
-            if comment.iter().flatten().any(|line| line.trim_start().starts_with("```")) {
-                comment.iter().flatten().try_for_each(|line| writeln!(library, "///{line}"))?;
-                writeln!(library, "mod {}_{index} {{}}", name.replace(|c: char| !c.is_alphanumeric(), "_"))?;
+            if comment
+                .iter()
+                .flatten()
+                .any(|line| line.trim_start().starts_with("```"))
+            {
+                comment
+                    .iter()
+                    .flatten()
+                    .try_for_each(|line| writeln!(library, "///{line}"))?;
+                writeln!(
+                    library,
+                    "mod {}_{index} {{}}",
+                    name.replace(|c: char| !c.is_alphanumeric(), "_")
+                )?;
             }
         }
     }

@@ -1,7 +1,8 @@
 //! Reads struct types from a Go executable.
 //!
-//! OpenAPI does not say whether a field is a pointer, whether JSON omits its zero, or what its protobuf number is.
-//! Go keeps all of that in the executable for reflection. The layout is that of `internal/abi` on 64-bit Linux.
+//! OpenAPI does not say whether a field is a pointer, whether JSON omits its zero, or what its
+//! protobuf number is. Go keeps all of that in the executable for reflection. The layout is that of
+//! `internal/abi` on 64-bit Linux.
 
 use std::collections::BTreeMap;
 
@@ -30,17 +31,33 @@ pub struct Executable {
 
 impl Executable {
     pub fn new(bytes: Vec<u8>) -> Option<Self> {
-        let mut this = Self { bytes, types: (0, 0), shift: 0 };
+        let mut this = Self {
+            bytes,
+            types: (0, 0),
+            shift: 0,
+        };
         this.bytes.starts_with(b"\x7fELF\x02\x01").then_some(())?;
-        let header = this.section(".data.rel.ro").or_else(|| this.section(".rodata"))?;
-        let (address, start, size) = (this.int(header + 16, 8)?, this.int(header + 24, 8)?, this.int(header + 32, 8)?);
-        (this.types, this.shift) = ((start, start.checked_add(size)?), address.checked_sub(start)?);
+        let header = this
+            .section(".data.rel.ro")
+            .or_else(|| this.section(".rodata"))?;
+        let (address, start, size) = (
+            this.int(header + 16, 8)?,
+            this.int(header + 24, 8)?,
+            this.int(header + 32, 8)?,
+        );
+        (this.types, this.shift) = (
+            (start, start.checked_add(size)?),
+            address.checked_sub(start)?,
+        );
         Some(this)
     }
 
     /// The position of each named struct, by its name in OpenAPI.
     pub fn structs(&self) -> BTreeMap<String, usize> {
-        (self.types.0..self.types.1).step_by(8).filter_map(|at| Some((self.struct_name(at)?, at))).collect()
+        (self.types.0..self.types.1)
+            .step_by(8)
+            .filter_map(|at| Some((self.struct_name(at)?, at)))
+            .collect()
     }
 
     /// The fields of the struct at a position, by JSON name.
@@ -51,11 +68,16 @@ impl Executable {
             let (name, field_type) = (self.pointer(record)?, self.pointer(record + 8)?);
             let tags = self.tags(name).unwrap_or_default();
             let json: Vec<_> = tag(tags, "json").split(',').collect();
-            let number: Option<u32> = tag(tags, "protobuf").split(',').nth(1).and_then(|number| number.parse().ok());
+            let number: Option<u32> = tag(tags, "protobuf")
+                .split(',')
+                .nth(1)
+                .and_then(|number| number.parse().ok());
             let kind = self.kind(field_type)?;
             if json[0].is_empty() && kind == KIND_STRUCT {
                 for (name, mut field) in self.fields(field_type)? {
-                    field.numbers = number.map_or(Vec::new(), |number| [&[number], &field.numbers[..]].concat());
+                    field.numbers = number.map_or(Vec::new(), |number| {
+                        [&[number], &field.numbers[..]].concat()
+                    });
                     fields.insert(name, field);
                 }
             } else {
@@ -74,15 +96,30 @@ impl Executable {
     fn section(&self, name: &str) -> Option<usize> {
         let (table, size, count) = (self.int(0x28, 8)?, self.int(0x3a, 2)?, self.int(0x3c, 2)?);
         let names = self.int(table + self.int(0x3e, 2)? * size + 24, 8)?;
-        let name_of = |header| self.bytes.get(names + self.int(header, 4)?..)?.split(|byte| *byte == 0).next();
-        (0..count).map(|index| table + index * size).find(|header| name_of(*header) == Some(name.as_bytes()))
+        let name_of = |header| {
+            self.bytes
+                .get(names + self.int(header, 4)?..)?
+                .split(|byte| *byte == 0)
+                .next()
+        };
+        (0..count)
+            .map(|index| table + index * size)
+            .find(|header| name_of(*header) == Some(name.as_bytes()))
     }
 
     fn struct_name(&self, at: usize) -> Option<String> {
-        (self.kind(at)? == KIND_STRUCT && self.bytes.get(at + 20)? & NAMED_IN_PACKAGE == NAMED_IN_PACKAGE)
+        (self.kind(at)? == KIND_STRUCT
+            && self.bytes.get(at + 20)? & NAMED_IN_PACKAGE == NAMED_IN_PACKAGE)
             .then_some(())?;
-        let name = self.text(self.types.0 + self.int(at + 40, 4)? + 1)?.0.rsplit('.').next()?;
-        let package = self.text(self.types.0 + self.int(at + 80, 4)? + 1)?.0.strip_prefix("k8s.io/")?;
+        let name = self
+            .text(self.types.0 + self.int(at + 40, 4)? + 1)?
+            .0
+            .rsplit('.')
+            .next()?;
+        let package = self
+            .text(self.types.0 + self.int(at + 80, 4)? + 1)?
+            .0
+            .strip_prefix("k8s.io/")?;
         Some(format!("io.k8s.{}.{name}", package.replace('/', ".")))
     }
 
@@ -102,7 +139,10 @@ impl Executable {
             short @ ..0x80 => (at + 1, short),
             low => (at + 2, low & 0x7f | self.int(at + 1, 1)? << 7),
         };
-        Some((str::from_utf8(self.bytes.get(start..start + length)?).ok()?, start + length))
+        Some((
+            str::from_utf8(self.bytes.get(start..start + length)?).ok()?,
+            start + length,
+        ))
     }
 
     fn pointer(&self, at: usize) -> Option<usize> {
@@ -110,10 +150,17 @@ impl Executable {
     }
 
     fn int(&self, at: usize, size: usize) -> Option<usize> {
-        Some(self.bytes.get(at..at.checked_add(size)?)?.iter().rfold(0, |value, byte| value << 8 | usize::from(*byte)))
+        Some(
+            self.bytes
+                .get(at..at.checked_add(size)?)?
+                .iter()
+                .rfold(0, |value, byte| value << 8 | usize::from(*byte)),
+        )
     }
 }
 
 fn tag<'a>(tags: &'a str, name: &str) -> &'a str {
-    tags.split_once(&format!("{name}:\"")).and_then(|(_, rest)| rest.split('"').next()).unwrap_or_default()
+    tags.split_once(&format!("{name}:\""))
+        .and_then(|(_, rest)| rest.split('"').next())
+        .unwrap_or_default()
 }

@@ -26,25 +26,40 @@ pub struct Table {
 
 impl Table {
     pub fn run(self) -> Result<()> {
-        let path =
-            self.executable.clone().or_else(on_path).ok_or("kube-apiserver is not on PATH: give --executable")?;
+        let path = self
+            .executable
+            .clone()
+            .or_else(on_path)
+            .ok_or("kube-apiserver is not on PATH: give --executable")?;
         let bytes = fs::read(&path).map_err(|error| format!("{}: {error}", path.display()))?;
         let executable = go::Executable::new(bytes)
             .ok_or_else(|| format!("{} is not a Go executable for 64-bit Linux", path.display()))?;
         let version = self.get("/version")?;
         let version = format!("{}.{}", text(&version["major"]), text(&version["minor"]));
         let table = render::table(&version, &self.schemas()?, &executable)?;
-        Ok(fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join(OUTPUT), table)?)
+        Ok(fs::write(
+            Path::new(env!("CARGO_MANIFEST_DIR")).join(OUTPUT),
+            table,
+        )?)
     }
 
     /// The schemas of every group's stable versions.
     fn schemas(&self) -> Result<BTreeMap<String, Value>> {
         let mut schemas = BTreeMap::new();
         let index = self.get("/openapi/v3")?;
-        for path in index["paths"].as_object().into_iter().flat_map(|paths| paths.keys()) {
+        for path in index["paths"]
+            .as_object()
+            .into_iter()
+            .flat_map(|paths| paths.keys())
+        {
             if path.ends_with("/v1") || path.ends_with("/v2") {
                 let document = self.get(&format!("/openapi/v3/{path}"))?;
-                schemas.extend(document["components"]["schemas"].as_object().cloned().unwrap_or_default());
+                schemas.extend(
+                    document["components"]["schemas"]
+                        .as_object()
+                        .cloned()
+                        .unwrap_or_default(),
+                );
             }
         }
         Ok(schemas)
@@ -52,17 +67,28 @@ impl Table {
 
     fn get(&self, path: &str) -> Result<Value> {
         let mut kubectl = Command::new("kubectl");
-        kubectl.arg("--kubeconfig").arg(&self.kubeconfig).args(["get", "--raw", path]);
-        let output = kubectl.output().map_err(|error| format!("cannot run kubectl: {error}"))?;
+        kubectl
+            .arg("--kubeconfig")
+            .arg(&self.kubeconfig)
+            .args(["get", "--raw", path]);
+        let output = kubectl
+            .output()
+            .map_err(|error| format!("cannot run kubectl: {error}"))?;
         if !output.status.success() {
-            return Err(format!("cannot get {path}: {}", String::from_utf8_lossy(&output.stderr).trim()).into());
+            return Err(format!(
+                "cannot get {path}: {}",
+                String::from_utf8_lossy(&output.stderr).trim()
+            )
+            .into());
         }
         Ok(serde_json::from_slice(&output.stdout)?)
     }
 }
 
 fn on_path() -> Option<PathBuf> {
-    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join("kube-apiserver")).find(|path| path.is_file())
+    env::split_paths(&env::var_os("PATH")?)
+        .map(|folder| folder.join("kube-apiserver"))
+        .find(|path| path.is_file())
 }
 
 fn text(value: &Value) -> &str {

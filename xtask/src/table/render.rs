@@ -17,22 +17,35 @@ const LEGEND: &str = "\
 ";
 
 pub fn table(version: &str, schemas: &Schemas, executable: &go::Executable) -> Result<String> {
-    let mut out =
-        format!("# The fields of Kubernetes {version}. Written by `cargo xtask table`; do not edit.\n{LEGEND}");
+    let mut out = format!(
+        "# The fields of Kubernetes {version}. Written by `cargo xtask table`; do not edit.\n{LEGEND}"
+    );
     let structs = executable.structs();
     let mut last_package = "";
-    for (name, schema) in schemas.iter().filter(|(name, _)| scalar(name).is_none() && !is_list(name, schemas)) {
+    for (name, schema) in schemas
+        .iter()
+        .filter(|(name, _)| scalar(name).is_none() && !is_list(name, schemas))
+    {
         let (package, _) = name.rsplit_once('.').unwrap_or_default();
         if package != std::mem::replace(&mut last_package, package) {
             writeln!(out, "package {} {package}", short_package(package))?;
         }
         let facts = structs.get(name).and_then(|at| executable.fields(*at));
-        let facts = facts.ok_or_else(|| format!("the executable has no type {name}: is it the server's own?"))?;
+        let facts = facts
+            .ok_or_else(|| format!("the executable has no type {name}: is it the server's own?"))?;
         writeln!(out, "{}", type_line(name, schema))?;
         for (field, property) in schema["properties"].as_object().into_iter().flatten() {
-            let go = facts.get(field).ok_or_else(|| format!("the executable has no field {name}.{field}"))?;
-            let required = schema["required"].as_array().is_some_and(|names| names.iter().any(|name| name == field));
-            writeln!(out, "  {field} {}", field_words(property, go, required, schemas).join(" "))?;
+            let go = facts
+                .get(field)
+                .ok_or_else(|| format!("the executable has no field {name}.{field}"))?;
+            let required = schema["required"]
+                .as_array()
+                .is_some_and(|names| names.iter().any(|name| name == field));
+            writeln!(
+                out,
+                "  {field} {}",
+                field_words(property, go, required, schemas).join(" ")
+            )?;
         }
     }
     Ok(out)
@@ -40,7 +53,8 @@ pub fn table(version: &str, schemas: &Schemas, executable: &go::Executable) -> R
 
 /// Such as PodList: all have the same fields.
 fn is_list(name: &str, schemas: &Schemas) -> bool {
-    name.strip_suffix("List").is_some_and(|item| schemas.contains_key(item))
+    name.strip_suffix("List")
+        .is_some_and(|item| schemas.contains_key(item))
 }
 
 /// The structs that JSON does not write as their fields.
@@ -59,7 +73,10 @@ fn scalar(name: &str) -> Option<&'static str> {
 
 fn short_package(package: &str) -> String {
     let mut parts = package.rsplit('.');
-    match (parts.next().unwrap_or_default(), parts.next().unwrap_or_default()) {
+    match (
+        parts.next().unwrap_or_default(),
+        parts.next().unwrap_or_default(),
+    ) {
         ("v1", group) => group.to_owned(),
         (version, group) => format!("{group}-{version}"),
     }
@@ -75,7 +92,10 @@ fn type_line(name: &str, schema: &Value) -> String {
     if schema["x-kubernetes-map-type"] == "atomic" {
         line += " atomic";
     }
-    if let Some([kind]) = schema["x-kubernetes-group-version-kind"].as_array().map(Vec::as_slice) {
+    if let Some([kind]) = schema["x-kubernetes-group-version-kind"]
+        .as_array()
+        .map(Vec::as_slice)
+    {
         let api_version = format!("{}/{}", text(&kind["group"]), text(&kind["version"]));
         line += &format!(" kind={}", api_version.trim_start_matches('/'));
     }
@@ -83,7 +103,11 @@ fn type_line(name: &str, schema: &Value) -> String {
 }
 
 fn reference(property: &Value) -> Option<&str> {
-    property["$ref"].as_str().or(property["allOf"][0]["$ref"].as_str())?.rsplit('/').next()
+    property["$ref"]
+        .as_str()
+        .or(property["allOf"][0]["$ref"].as_str())?
+        .rsplit('/')
+        .next()
 }
 
 fn type_word(property: &Value) -> String {
@@ -100,13 +124,33 @@ fn type_word(property: &Value) -> String {
 }
 
 fn field_words(property: &Value, go: &go::Field, required: bool, schemas: &Schemas) -> Vec<String> {
-    let numbers = go.numbers.iter().map(u32::to_string).collect::<Vec<_>>().join(".");
-    let mut words = vec![type_word(property), if numbers.is_empty() { "-".to_owned() } else { numbers }];
-    let is_collection = property.get("items").or(property.get("additionalProperties")).is_some();
-    let strategies: Vec<_> = text(&property["x-kubernetes-patch-strategy"]).split(',').collect();
+    let numbers = go
+        .numbers
+        .iter()
+        .map(u32::to_string)
+        .collect::<Vec<_>>()
+        .join(".");
+    let mut words = vec![
+        type_word(property),
+        if numbers.is_empty() {
+            "-".to_owned()
+        } else {
+            numbers
+        },
+    ];
+    let is_collection = property
+        .get("items")
+        .or(property.get("additionalProperties"))
+        .is_some();
+    let strategies: Vec<_> = text(&property["x-kubernetes-patch-strategy"])
+        .split(',')
+        .collect();
     let flags = [
         ("optional", go.pointer),
-        ("always", !go.pointer && !is_collection && (go.is_struct || !go.omit_empty)),
+        (
+            "always",
+            !go.pointer && !is_collection && (go.is_struct || !go.omit_empty),
+        ),
         ("required", required),
         ("atomic", property["x-kubernetes-map-type"] == "atomic"),
         ("granular", property["x-kubernetes-map-type"] == "granular"),
@@ -114,14 +158,27 @@ fn field_words(property: &Value, go: &go::Field, required: bool, schemas: &Schem
         ("replace", strategies.contains(&"replace")),
         ("retain-keys", strategies.contains(&"retainKeys")),
     ];
-    words.extend(flags.iter().filter(|(_, holds)| *holds).map(|(flag, _)| (*flag).to_owned()));
+    words.extend(
+        flags
+            .iter()
+            .filter(|(_, holds)| *holds)
+            .map(|(flag, _)| (*flag).to_owned()),
+    );
     if let Some(keys) = property["x-kubernetes-list-map-keys"].as_array() {
         let item = reference(&property["items"]).and_then(|name| schemas.get(name));
-        let with_default = |key: &str| match item.and_then(|item| item["properties"][key].get("default")) {
-            Some(default) => format!("{key}:{default}"),
-            None => key.to_owned(),
-        };
-        words.push(format!("keys={}", keys.iter().map(text).map(with_default).collect::<Vec<_>>().join(",")));
+        let with_default =
+            |key: &str| match item.and_then(|item| item["properties"][key].get("default")) {
+                Some(default) => format!("{key}:{default}"),
+                None => key.to_owned(),
+            };
+        words.push(format!(
+            "keys={}",
+            keys.iter()
+                .map(text)
+                .map(with_default)
+                .collect::<Vec<_>>()
+                .join(",")
+        ));
     }
     match property["x-kubernetes-patch-merge-key"].as_str() {
         _ if !strategies.contains(&"merge") => {}

@@ -9,15 +9,29 @@ pub(super) fn status(node: &Node) -> String {
         Some(_) => "NotReady",
         None => "Unknown",
     };
-    listed([ready, if node.spec.unschedulable { "SchedulingDisabled" } else { "" }])
+    listed([
+        ready,
+        if node.spec.unschedulable {
+            "SchedulingDisabled"
+        } else {
+            ""
+        },
+    ])
 }
 
 pub(super) fn roles(node: &Node) -> String {
     listed(node.metadata.labels.iter().filter_map(|(key, value)| {
-        key.strip_prefix("node-role.kubernetes.io/").or((key == "kubernetes.io/role").then_some(value))
+        key.strip_prefix("node-role.kubernetes.io/")
+            .or((key == "kubernetes.io/role").then_some(value))
     }))
 }
 
 pub(super) fn address(node: &Node, type_: &str) -> String {
-    listed(node.status.addresses.iter().find(|address| address.type_ == type_).map(|address| &address.address))
+    listed(
+        node.status
+            .addresses
+            .iter()
+            .find(|address| address.type_ == type_)
+            .map(|address| &address.address),
+    )
 }

@@ -10,7 +10,14 @@ use crate::rules;
 
 /// A machine that runs pods.
 #[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
-#[resource(group = "", version = "v1", builtin, cluster, short = "no", storage_folder = "minions")]
+#[resource(
+    group = "",
+    version = "v1",
+    builtin,
+    cluster,
+    short = "no",
+    storage_folder = "minions"
+)]
 #[resource(hooks = rules::NodeRules)]
 #[resource(selectable(spec.unschedulable))]
 #[resource(column(name = "Status", with = columns::status))]
@@ -136,21 +143,37 @@ impl Node {
     /// A ready node that offers all of this capacity.
     pub fn ready(name: impl Into<String>, capacity: impl Into<ResourceList>) -> Self {
         let capacity = capacity.into();
-        let ready = NodeCondition { type_: "Ready".to_owned(), status: ConditionStatus::True, ..Default::default() };
-        let status =
-            NodeStatus { allocatable: capacity.clone(), capacity, conditions: vec![ready], ..Default::default() };
-        Self { metadata: ObjectMeta::named(name), status, ..Self::default() }
+        let ready = NodeCondition {
+            type_: "Ready".to_owned(),
+            status: ConditionStatus::True,
+            ..Default::default()
+        };
+        let status = NodeStatus {
+            allocatable: capacity.clone(),
+            capacity,
+            conditions: vec![ready],
+            ..Default::default()
+        };
+        Self {
+            metadata: ObjectMeta::named(name),
+            status,
+            ..Self::default()
+        }
     }
 
     /// Whether its `Ready` condition holds.
     pub fn is_ready(&self) -> bool {
-        self.status.condition("Ready").is_some_and(|ready| ready.status == ConditionStatus::True)
+        self.status
+            .condition("Ready")
+            .is_some_and(|ready| ready.status == ConditionStatus::True)
     }
 }
 
 impl NodeStatus {
     /// The condition of this type.
     pub fn condition(&self, type_: &str) -> Option<&NodeCondition> {
-        self.conditions.iter().find(|condition| condition.type_ == type_)
+        self.conditions
+            .iter()
+            .find(|condition| condition.type_ == type_)
     }
 }

@@ -267,7 +267,11 @@ words! {
 impl Container {
     /// A container that runs an image as it is.
     pub fn new(name: impl Into<String>, image: impl Into<String>) -> Self {
-        Self { name: name.into(), image: image.into(), ..Self::default() }
+        Self {
+            name: name.into(),
+            image: image.into(),
+            ..Self::default()
+        }
     }
 
     /// Sets the program and its arguments.
@@ -287,7 +291,10 @@ impl Container {
     /// Adds a TCP port.
     #[must_use]
     pub fn with_port(mut self, container_port: i32) -> Self {
-        self.ports.push(ContainerPort { container_port, ..ContainerPort::default() });
+        self.ports.push(ContainerPort {
+            container_port,
+            ..ContainerPort::default()
+        });
         self
     }
 }
@@ -295,6 +302,10 @@ impl Container {
 impl EnvVar {
     /// A variable with a fixed value.
     pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {
-        Self { name: name.into(), value: value.into(), ..Self::default() }
+        Self {
+            name: name.into(),
+            value: value.into(),
+            ..Self::default()
+        }
     }
 }

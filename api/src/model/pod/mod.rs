@@ -142,7 +142,11 @@ words! {
 impl Pod {
     /// A pod of one container.
     pub fn new(name: impl Into<String>, container: Container) -> Self {
-        Self { metadata: ObjectMeta::named(name), spec: container.into(), ..Self::default() }
+        Self {
+            metadata: ObjectMeta::named(name),
+            spec: container.into(),
+            ..Self::default()
+        }
     }
 
     /// Whether it has neither ended nor begun to be deleted.
@@ -152,13 +156,18 @@ impl Pod {
 
     /// Whether its `Ready` condition holds.
     pub fn is_ready(&self) -> bool {
-        self.status.condition("Ready").is_some_and(|ready| ready.status == ConditionStatus::True)
+        self.status
+            .condition("Ready")
+            .is_some_and(|ready| ready.status == ConditionStatus::True)
     }
 }
 
 impl From<Container> for PodSpec {
     fn from(container: Container) -> Self {
-        Self { containers: vec![container], ..Self::default() }
+        Self {
+            containers: vec![container],
+            ..Self::default()
+        }
     }
 }
 
@@ -168,7 +177,15 @@ impl PodTemplateSpec {
         labels: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
         spec: impl Into<PodSpec>,
     ) -> Self {
-        let metadata = labels.into_iter().fold(ObjectMeta::default(), |meta, (key, value)| meta.with_label(key, value));
-        Self { metadata, spec: spec.into(), ..Self::default() }
+        let metadata = labels
+            .into_iter()
+            .fold(ObjectMeta::default(), |meta, (key, value)| {
+                meta.with_label(key, value)
+            });
+        Self {
+            metadata,
+            spec: spec.into(),
+            ..Self::default()
+        }
     }
 }

@@ -173,38 +173,68 @@ impl PodPhase {
 impl PodStatus {
     /// The condition of this type.
     pub fn condition(&self, type_: &str) -> Option<&PodCondition> {
-        self.conditions.iter().find(|condition| condition.type_ == type_)
+        self.conditions
+            .iter()
+            .find(|condition| condition.type_ == type_)
     }
 
     /// Sets a condition. Its transition time moves only if its status changes.
     pub fn set_condition(&mut self, type_: &str, holds: bool, reason: &str, message: &str) {
-        let status = if holds { ConditionStatus::True } else { ConditionStatus::False };
-        let index = self.conditions.iter().position(|condition| condition.type_ == type_).unwrap_or_else(|| {
-            self.conditions.push(PodCondition { type_: type_.to_owned(), ..PodCondition::default() });
-            self.conditions.len() - 1
-        });
+        let status = if holds {
+            ConditionStatus::True
+        } else {
+            ConditionStatus::False
+        };
+        let index = self
+            .conditions
+            .iter()
+            .position(|condition| condition.type_ == type_)
+            .unwrap_or_else(|| {
+                self.conditions.push(PodCondition {
+                    type_: type_.to_owned(),
+                    ..PodCondition::default()
+                });
+                self.conditions.len() - 1
+            });
         let condition = &mut self.conditions[index];
         if condition.status != status {
             condition.last_transition_time = Some(Time::now().whole_seconds());
         }
-        (condition.status, condition.reason, condition.message) = (status, reason.to_owned(), message.to_owned());
+        (condition.status, condition.reason, condition.message) =
+            (status, reason.to_owned(), message.to_owned());
     }
 }
 
 impl ContainerState {
     /// Not started, for a reason.
     pub fn waiting(reason: impl Into<String>, message: impl Into<String>) -> Self {
-        let waiting = ContainerWaiting { reason: reason.into(), message: message.into(), ..Default::default() };
-        Self { waiting: Some(Box::new(waiting)), ..Self::default() }
+        let waiting = ContainerWaiting {
+            reason: reason.into(),
+            message: message.into(),
+            ..Default::default()
+        };
+        Self {
+            waiting: Some(Box::new(waiting)),
+            ..Self::default()
+        }
     }
 
     /// Running since a time.
     pub fn running(since: Time) -> Self {
-        Self { running: Some(ContainerRunning { started_at: Some(since), ..Default::default() }), ..Self::default() }
+        Self {
+            running: Some(ContainerRunning {
+                started_at: Some(since),
+                ..Default::default()
+            }),
+            ..Self::default()
+        }
     }
 
     /// Ended.
     pub fn terminated(how: ContainerTerminated) -> Self {
-        Self { terminated: Some(Box::new(how)), ..Self::default() }
+        Self {
+            terminated: Some(Box::new(how)),
+            ..Self::default()
+        }
     }
 }

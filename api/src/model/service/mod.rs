@@ -100,10 +100,20 @@ impl Service {
         port: i32,
     ) -> Self {
         let spec = ServiceSpec {
-            selector: selector.into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
-            ports: vec![ServicePort { port, ..Default::default() }],
+            selector: selector
+                .into_iter()
+                .map(|(key, value)| (key.into(), value.into()))
+                .collect(),
+            ports: vec![ServicePort {
+                port,
+                ..Default::default()
+            }],
             ..Default::default()
         };
-        Self { metadata: ObjectMeta::named(name), spec, ..Self::default() }
+        Self {
+            metadata: ObjectMeta::named(name),
+            spec,
+            ..Self::default()
+        }
     }
 }

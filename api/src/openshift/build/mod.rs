@@ -11,7 +11,12 @@ use crate::{EnvVar, ObjectReference, ResourceRequirements};
 
 /// Makes builds when an image changes, or on request.
 #[derive(Resource, Clone, Debug, Default, PartialEq)]
-#[resource(group = "build.openshift.io", version = "v1", short = "bc", also(legacy::BuildConfig))]
+#[resource(
+    group = "build.openshift.io",
+    version = "v1",
+    short = "bc",
+    also(legacy::BuildConfig)
+)]
 #[resource(hooks = rules::BuildConfigRules)]
 #[resource(column(name = "Type", path = ".spec.strategy.type"), column(name = "Latest", path = status.last_version))]
 pub struct BuildConfig {
@@ -215,27 +220,45 @@ words! {
 impl BuildPhase {
     /// Whether it is final.
     pub fn has_ended(self) -> bool {
-        matches!(self, Self::Complete | Self::Failed | Self::Error | Self::Cancelled)
+        matches!(
+            self,
+            Self::Complete | Self::Failed | Self::Error | Self::Cancelled
+        )
     }
 }
 
 impl BuildStrategy {
     /// The name of the strategy that is set: `Docker`, `Source`, `Custom` or `JenkinsPipeline`.
     pub fn name(&self) -> Option<&'static str> {
-        let settings =
-            [("Docker", &self.docker_strategy), ("Source", &self.source_strategy), ("Custom", &self.custom_strategy)];
-        let name = settings.into_iter().find(|each| each.1.is_some()).map(|each| each.0);
-        name.or(self.jenkins_pipeline_strategy.as_ref().map(|_| "JenkinsPipeline"))
+        let settings = [
+            ("Docker", &self.docker_strategy),
+            ("Source", &self.source_strategy),
+            ("Custom", &self.custom_strategy),
+        ];
+        let name = settings
+            .into_iter()
+            .find(|each| each.1.is_some())
+            .map(|each| each.0);
+        name.or(self
+            .jenkins_pipeline_strategy
+            .as_ref()
+            .map(|_| "JenkinsPipeline"))
     }
 
     /// The settings of the strategy that is set.
     pub fn settings(&self) -> Option<&StrategySettings> {
-        self.docker_strategy.as_ref().or(self.source_strategy.as_ref()).or(self.custom_strategy.as_ref())
+        self.docker_strategy
+            .as_ref()
+            .or(self.source_strategy.as_ref())
+            .or(self.custom_strategy.as_ref())
     }
 
     /// The settings of the strategy that is set.
     pub fn settings_mut(&mut self) -> Option<&mut StrategySettings> {
-        self.docker_strategy.as_mut().or(self.source_strategy.as_mut()).or(self.custom_strategy.as_mut())
+        self.docker_strategy
+            .as_mut()
+            .or(self.source_strategy.as_mut())
+            .or(self.custom_strategy.as_mut())
     }
 
     /// The image to start from.
@@ -248,6 +271,9 @@ impl BuildConfigStatus {
     /// Gives a request the next number, and queues it.
     pub fn request(&mut self, request: BuildRequest) {
         self.last_version = self.last_version.saturating_add(1);
-        self.requests.push(BuildRequest { version: self.last_version, ..request });
+        self.requests.push(BuildRequest {
+            version: self.last_version,
+            ..request
+        });
     }
 }

@@ -30,10 +30,15 @@ impl Hooks for BuildConfigRules {
     fn validate(&self, config: &Value, _: Option<&Value>, violations: &mut Violations) {
         inspect(config, violations, |config| {
             let name = config.get("metadata");
-            name.get("name").must(name.get("name").text().len() <= 63, "must fit in a label: at most 63 characters");
+            name.get("name").must(
+                name.get("name").text().len() <= 63,
+                "must fit in a label: at most 63 characters",
+            );
             let spec = config.get("spec");
             check_spec(spec);
-            spec.each("triggers", |trigger| check_trigger(trigger, &spec.value["strategy"]));
+            spec.each("triggers", |trigger| {
+                check_trigger(trigger, &spec.value["strategy"])
+            });
         });
     }
 
@@ -44,7 +49,11 @@ impl Hooks for BuildConfigRules {
     fn subresource(&self, _: &str, request: &Value, config: &mut Value) -> Result<(), ApiError> {
         let env = read::<Option<_>>(&request["env"])?.unwrap_or_default();
         edit_status(config, |config: &mut BuildConfig| {
-            config.status.request(BuildRequest { message: "Manually triggered".to_owned(), env, ..Default::default() });
+            config.status.request(BuildRequest {
+                message: "Manually triggered".to_owned(),
+                env,
+                ..Default::default()
+            });
             Ok(())
         })
     }
@@ -65,7 +74,8 @@ pub(super) fn build(build: &Build, old: Option<&Build>, violations: &mut Violati
     if old.is_some_and(|old| old.spec != build.spec) {
         violations.invalid("spec", "field is immutable");
     }
-    if old.is_some_and(|old| old.status.phase.has_ended() && old.status.phase != build.status.phase) {
+    if old.is_some_and(|old| old.status.phase.has_ended() && old.status.phase != build.status.phase)
+    {
         violations.invalid("status.phase", "cannot change once the build has ended");
     }
     if old.is_none() {
@@ -98,9 +108,15 @@ fn check_spec(spec: Field) {
 fn check_trigger(trigger: Field, strategy: &Value) {
     if trigger.get("type").needed().text() == "ImageChange" {
         let own = trigger.value["imageChange"].get("from");
-        let from = own.or_else(|| STRATEGIES.iter().find_map(|each| strategy[each.0].get("from")));
+        let from = own.or_else(|| {
+            STRATEGIES
+                .iter()
+                .find_map(|each| strategy[each.0].get("from"))
+        });
         if from.is_none_or(|from| from["kind"] != "ImageStreamTag") {
-            trigger.get("imageChange").invalid("its `from`, or else the strategy's, must be an ImageStreamTag");
+            trigger
+                .get("imageChange")
+                .invalid("its `from`, or else the strategy's, must be an ImageStreamTag");
         }
     }
 }

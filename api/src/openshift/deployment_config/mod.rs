@@ -11,7 +11,12 @@ use crate::{EnvVar, IntOrString, ObjectReference, PodTemplateSpec, ResourceRequi
 
 /// Rolls out each version of a pod template as a ReplicationController of its own, through a deployer pod.
 #[derive(Resource, Clone, Debug, Default, PartialEq)]
-#[resource(group = "apps.openshift.io", version = "v1", short = "dc", also(legacy::DeploymentConfig))]
+#[resource(
+    group = "apps.openshift.io",
+    version = "v1",
+    short = "dc",
+    also(legacy::DeploymentConfig)
+)]
 #[resource(default = DeploymentConfig::fill_defaults, hooks = rules::DeploymentConfigRules)]
 #[resource(scale(spec = spec.replicas, status = status.replicas))]
 #[resource(column(name = "Revision", path = status.latest_version), column(name = "Desired", path = spec.replicas))]
@@ -231,10 +236,17 @@ impl DeploymentConfig {
         if spec.selector.is_empty() {
             spec.selector.clone_from(&spec.template.metadata.labels);
         }
-        let on_change = || DeploymentTrigger { type_: "ConfigChange".to_owned(), image_change_params: None };
+        let on_change = || DeploymentTrigger {
+            type_: "ConfigChange".to_owned(),
+            image_change_params: None,
+        };
         spec.triggers.get_or_insert_with(|| vec![on_change()]);
         match spec.strategy.type_ {
-            StrategyType::Rolling => spec.strategy.rolling_params.get_or_insert_default().fill_rolling_defaults(),
+            StrategyType::Rolling => spec
+                .strategy
+                .rolling_params
+                .get_or_insert_default()
+                .fill_rolling_defaults(),
             StrategyType::Recreate => _ = spec.strategy.recreate_params.get_or_insert_default(),
             StrategyType::Custom | StrategyType::Other(_) => {}
         }
@@ -242,12 +254,20 @@ impl DeploymentConfig {
 
     /// Whether a change of its template starts a new version.
     pub fn follows_its_template(&self) -> bool {
-        self.spec.triggers.as_ref().is_none_or(|all| all.iter().any(|trigger| trigger.type_ == "ConfigChange"))
+        self.spec
+            .triggers
+            .as_ref()
+            .is_none_or(|all| all.iter().any(|trigger| trigger.type_ == "ConfigChange"))
     }
 
     /// Its `ImageChange` triggers.
     pub fn image_triggers(&self) -> impl Iterator<Item = &ImageChangeParams> {
-        let triggers = self.spec.triggers.iter().flatten().filter(|trigger| trigger.type_ == "ImageChange");
+        let triggers = self
+            .spec
+            .triggers
+            .iter()
+            .flatten()
+            .filter(|trigger| trigger.type_ == "ImageChange");
         triggers.filter_map(|trigger| trigger.image_change_params.as_ref())
     }
 }
@@ -257,7 +277,10 @@ impl StrategyParams {
         self.update_period_seconds.get_or_insert(1);
         self.interval_seconds.get_or_insert(1);
         // One bound that is given, and lets the rollout move, is the only allowance.
-        let beside = |other: &Option<IntOrString>| match other.as_ref().and_then(|other| other.of_rounded_up(100)) {
+        let beside = |other: &Option<IntOrString>| match other
+            .as_ref()
+            .and_then(|other| other.of_rounded_up(100))
+        {
             None | Some(0) => IntOrString::from("25%"),
             Some(_) => IntOrString::Int(0),
         };
@@ -272,8 +295,14 @@ impl DeploymentConfigStatus {
     pub fn advance_from(&mut self, version: i64, cause: &str) {
         if self.latest_version == version {
             self.latest_version = version.saturating_add(1);
-            let causes = vec![DeploymentCause { type_: cause.to_owned(), rest: Rest::default() }];
-            self.details = Some(DeploymentDetails { message: String::new(), causes });
+            let causes = vec![DeploymentCause {
+                type_: cause.to_owned(),
+                rest: Rest::default(),
+            }];
+            self.details = Some(DeploymentDetails {
+                message: String::new(),
+                causes,
+            });
         }
     }
 }

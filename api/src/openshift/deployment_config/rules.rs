@@ -45,17 +45,24 @@ impl Hooks for DeploymentConfigRules {
         edit_status(config, |config: &mut DeploymentConfig| {
             let (name, spec) = (&config.metadata.name, &config.spec.template.spec);
             if config.spec.paused {
-                return Err(bad_request(format!("deployment config {name} is paused: unset spec.paused first")));
+                return Err(bad_request(format!(
+                    "deployment config {name} is paused: unset spec.paused first"
+                )));
             }
-            if let Some(bare) =
-                spec.containers.iter().chain(&spec.init_containers).find(|it| it.image.trim().is_empty())
+            if let Some(bare) = spec
+                .containers
+                .iter()
+                .chain(&spec.init_containers)
+                .find(|it| it.image.trim().is_empty())
             {
                 return Err(bad_request(format!(
                     "container {} of {name} has no image yet: import one first",
                     bare.name
                 )));
             }
-            config.status.advance_from(config.status.latest_version, "Manual");
+            config
+                .status
+                .advance_from(config.status.latest_version, "Manual");
             Ok(())
         })
     }
@@ -66,9 +73,14 @@ fn assume_triggered_images(spec: &mut Value) {
     let triggers = spec["triggers"].list().iter();
     let fed = triggers.flat_map(|trigger| trigger["imageChangeParams"]["containerNames"].list());
     let fed: BTreeSet<_> = fed.map(|name| name.text().to_owned()).collect();
-    let Some(pod) = spec.pointer_mut("/template/spec") else { return };
+    let Some(pod) = spec.pointer_mut("/template/spec") else {
+        return;
+    };
     for list in CONTAINER_LISTS {
-        let containers = pod.list_mut(list).iter_mut().filter(|container| fed.contains(container["name"].text()));
+        let containers = pod
+            .list_mut(list)
+            .iter_mut()
+            .filter(|container| fed.contains(container["name"].text()));
         containers.for_each(|container| container.set("image", "triggered"));
     }
 }
@@ -78,21 +90,37 @@ fn check_spec(spec: Field) {
     spec.with("template", check_template);
     check_label_map(spec);
     let pod = &spec.value["template"]["spec"];
-    let containers = CONTAINER_LISTS.iter().flat_map(|list| by_name(&pod[list])).collect();
+    let containers = CONTAINER_LISTS
+        .iter()
+        .flat_map(|list| by_name(&pod[list]))
+        .collect();
     spec.each("triggers", |trigger| check_trigger(trigger, &containers));
     check_strategy(spec.get("strategy"), &containers);
 }
 
 fn names_container(name: Field, containers: &ByName) {
-    name.needed().must(containers.contains_key(name.text()), "the template has no such container");
+    name.needed().must(
+        containers.contains_key(name.text()),
+        "the template has no such container",
+    );
 }
 
 fn check_trigger(trigger: Field, containers: &ByName) {
-    if trigger.get("type").needed().one_of(&["ConfigChange", "ImageChange", "Manual"]).text() == "ImageChange" {
+    if trigger
+        .get("type")
+        .needed()
+        .one_of(&["ConfigChange", "ImageChange", "Manual"])
+        .text()
+        == "ImageChange"
+    {
         let params = trigger.get("imageChangeParams");
         params.get("from").get("kind").one_of(&["ImageStreamTag"]);
         params.get("from").needs(&["name"]);
-        params.get("containerNames").needed().items().for_each(|name| names_container(name, containers));
+        params
+            .get("containerNames")
+            .needed()
+            .items()
+            .for_each(|name| names_container(name, containers));
     }
 }
 
@@ -103,7 +131,10 @@ fn check_strategy(strategy: Field, containers: &ByName) {
     }
     if strategy.get("type").text() == "Rolling" {
         check_bounds(strategy.get("rollingParams"));
-        strategy.get("rollingParams").get("mid").forbidden_if(true, "only Recreate has a mid hook");
+        strategy
+            .get("rollingParams")
+            .get("mid")
+            .forbidden_if(true, "only Recreate has a mid hook");
     }
     for params in ["rollingParams", "recreateParams"] {
         for point in ["pre", "mid", "post"] {

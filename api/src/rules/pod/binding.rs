@@ -11,14 +11,25 @@ use crate::rules::field::inspect;
 use crate::rules::{formats, labels};
 
 pub(super) fn bind(binding: &Value, pod: &mut Value) -> Result<(), ApiError> {
-    for (key, value) in binding["metadata"]["annotations"].as_object().into_iter().flatten() {
-        pod.within("metadata", |metadata| metadata.within("annotations", |all| all.set(key, value.clone())));
+    for (key, value) in binding["metadata"]["annotations"]
+        .as_object()
+        .into_iter()
+        .flatten()
+    {
+        pod.within("metadata", |metadata| {
+            metadata.within("annotations", |all| all.set(key, value.clone()))
+        });
     }
     check(binding, pod)?;
     if let Some(why) = obstacle(pod) {
-        return Err(ApiError::new(ApiReason::Conflict, format!("pod {} {why}", pod["metadata"]["name"].text())));
+        return Err(ApiError::new(
+            ApiReason::Conflict,
+            format!("pod {} {why}", pod["metadata"]["name"].text()),
+        ));
     }
-    pod.within("spec", |spec| spec.set("nodeName", binding["target"]["name"].clone()));
+    pod.within("spec", |spec| {
+        spec.set("nodeName", binding["target"]["name"].clone())
+    });
     pod.within("status", mark_scheduled);
     Ok(())
 }
@@ -29,15 +40,23 @@ fn check(binding: &Value, pod: &Value) -> Result<(), ApiError> {
         let target = binding.get("target");
         target.get("kind").one_of(&["Node", "Minion"]);
         let name = target.get("name");
-        name.needed().format(formats::dns_subdomain).must(name.value.is_string(), "must be a string");
+        name.needed()
+            .format(formats::dns_subdomain)
+            .must(name.value.is_string(), "must be a string");
     });
     if !binding["metadata"]["annotations"].is_null() {
-        inspect(pod, &mut violations, |pod| labels::annotations(pod.get("metadata").get("annotations")));
+        inspect(pod, &mut violations, |pod| {
+            labels::annotations(pod.get("metadata").get("annotations"))
+        });
     }
     if violations.is_empty() {
         return Ok(());
     }
-    Err(ApiError::invalid(&Binding::kind(), pod["metadata"]["name"].text(), violations.into_vec()))
+    Err(ApiError::invalid(
+        &Binding::kind(),
+        pod["metadata"]["name"].text(),
+        violations.into_vec(),
+    ))
 }
 
 fn obstacle(pod: &Value) -> Option<String> {
@@ -52,9 +71,12 @@ fn obstacle(pod: &Value) -> Option<String> {
 
 fn mark_scheduled(status: &mut Value) {
     let now = Time::now().to_string();
-    let scheduled =
-        json!({ "type": "PodScheduled", "status": "True", "lastProbeTime": null, "lastTransitionTime": now });
-    match status.list_mut("conditions").iter_mut().find(|condition| condition["type"] == "PodScheduled") {
+    let scheduled = json!({ "type": "PodScheduled", "status": "True", "lastProbeTime": null, "lastTransitionTime": now });
+    match status
+        .list_mut("conditions")
+        .iter_mut()
+        .find(|condition| condition["type"] == "PodScheduled")
+    {
         Some(condition) => *condition = scheduled,
         None => status.append("conditions", scheduled),
     }

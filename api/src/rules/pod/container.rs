@@ -22,7 +22,11 @@ pub(super) struct PodIndex<'a> {
 
 impl<'a> PodIndex<'a> {
     pub(super) fn of(spec: &'a Value) -> Self {
-        Self { spec, volumes: by_name(&spec["volumes"]), claims: by_name(&spec["resourceClaims"]) }
+        Self {
+            spec,
+            volumes: by_name(&spec["volumes"]),
+            claims: by_name(&spec["resourceClaims"]),
+        }
     }
 }
 
@@ -30,13 +34,25 @@ pub(super) fn check(container: Field, pod: &PodIndex, host_ports: &mut HostPorts
     let spec = pod.spec;
     container.get("name").needed().format(dns_label);
     container.get("image").needed();
-    container.get("imagePullPolicy").one_of(&["Always", "IfNotPresent", "Never"]);
-    container.get("terminationMessagePolicy").one_of(&["File", "FallbackToLogsOnError"]);
-    container.get("restartPolicy").one_of(&["Always", "OnFailure", "Never"]);
-    container.get("ports").unique_by("name").items().for_each(|each| port(each, spec, host_ports));
+    container
+        .get("imagePullPolicy")
+        .one_of(&["Always", "IfNotPresent", "Never"]);
+    container
+        .get("terminationMessagePolicy")
+        .one_of(&["File", "FallbackToLogsOnError"]);
+    container
+        .get("restartPolicy")
+        .one_of(&["Always", "OnFailure", "Never"]);
+    container
+        .get("ports")
+        .unique_by("name")
+        .items()
+        .for_each(|each| port(each, spec, host_ports));
     environment::check(container);
     resources::check(container.get("resources"));
-    container.get("resources").each("claims", |claim| names_one(claim.get("name"), &pod.claims, "claim"));
+    container.get("resources").each("claims", |claim| {
+        names_one(claim.get("name"), &pod.claims, "claim")
+    });
     container.with("securityContext", security::container);
     mounts(container, &pod.volumes);
     probes(container);
@@ -44,9 +60,19 @@ pub(super) fn check(container: Field, pod: &PodIndex, host_ports: &mut HostPorts
         lifecycle.with("postStart", |handler| lifecycle_handler(handler, spec));
         lifecycle.with("preStop", |handler| lifecycle_handler(handler, spec));
     });
-    for policy in container.get("resizePolicy").unique_by("resourceName").items() {
-        policy.get("resourceName").needed().one_of(&["cpu", "memory"]);
-        policy.get("restartPolicy").needed().one_of(&["NotRequired", "RestartContainer"]);
+    for policy in container
+        .get("resizePolicy")
+        .unique_by("resourceName")
+        .items()
+    {
+        policy
+            .get("resourceName")
+            .needed()
+            .one_of(&["cpu", "memory"]);
+        policy
+            .get("restartPolicy")
+            .needed()
+            .one_of(&["NotRequired", "RestartContainer"]);
     }
 }
 
@@ -59,7 +85,14 @@ fn port(port: Field, spec: &Value, host_ports: &mut HostPorts) {
     }
     let protocol = port.get("protocol").one_of(&["SCTP", "TCP", "UDP"]).text();
     if outer.in_range(PORTS).number() != 0 {
-        outer.distinct(host_ports, (port.get("hostIP").text().to_owned(), protocol.to_owned(), outer.number()));
+        outer.distinct(
+            host_ports,
+            (
+                port.get("hostIP").text().to_owned(),
+                protocol.to_owned(),
+                outer.number(),
+            ),
+        );
         outer.must(
             spec["hostNetwork"] != true || outer.value == inner.value,
             "must match containerPort with hostNetwork",
@@ -69,47 +102,85 @@ fn port(port: Field, spec: &Value, host_ports: &mut HostPorts) {
 
 fn names_one(name: Field, known: &ByName, what: &str) {
     if !name.needed().is_empty() && !known.contains_key(name.text()) {
-        name.report(ViolationKind::NotFound, format_args!("{}: the pod has no such {what}", name.value));
+        name.report(
+            ViolationKind::NotFound,
+            format_args!("{}: the pod has no such {what}", name.value),
+        );
     }
 }
 
 fn mounts(container: Field, volumes: &ByName) {
-    let (mounts, devices) = (container.get("volumeMounts"), container.get("volumeDevices"));
+    let (mounts, devices) = (
+        container.get("volumeMounts"),
+        container.get("volumeDevices"),
+    );
     let mut paths = BTreeSet::new();
     for mount in mounts.items() {
         names_one(mount.get("name"), volumes, "volume");
-        mount.get("mountPath").needed().must(paths.insert(mount.value["mountPath"].text()), "must be unique");
+        mount.get("mountPath").needed().must(
+            paths.insert(mount.value["mountPath"].text()),
+            "must be unique",
+        );
         mount.get("subPath").format(relative_path);
-        mount.get("subPathExpr").format(relative_path).must(!mount.has("subPath"), "excludes subPath");
+        mount
+            .get("subPathExpr")
+            .format(relative_path)
+            .must(!mount.has("subPath"), "excludes subPath");
         let propagation = mount.get("mountPropagation");
-        let is_shared = propagation.one_of(&["Bidirectional", "HostToContainer", "None"]).text() == "Bidirectional";
+        let is_shared = propagation
+            .one_of(&["Bidirectional", "HostToContainer", "None"])
+            .text()
+            == "Bidirectional";
         let is_privileged = container.value["securityContext"]["privileged"] == true;
-        propagation.forbidden_if(is_shared && !is_privileged, "Bidirectional needs a privileged container");
+        propagation.forbidden_if(
+            is_shared && !is_privileged,
+            "Bidirectional needs a privileged container",
+        );
         let recursive = mount.get("recursiveReadOnly");
-        let is_on = recursive.one_of(&["Disabled", "Enabled", "IfPossible"]).text() != "Disabled";
+        let is_on = recursive
+            .one_of(&["Disabled", "Enabled", "IfPossible"])
+            .text()
+            != "Disabled";
         recursive.forbidden_if(is_on && !mount.has("readOnly"), "needs readOnly");
     }
     for device in devices.unique_by("name").items() {
         let name = device.get("name");
         names_one(name, volumes, "volume");
         let volume = volumes.get(name.text()).copied();
-        let is_claim = |volume: &Value| volume["persistentVolumeClaim"].is_object() || volume["ephemeral"].is_object();
+        let is_claim = |volume: &Value| {
+            volume["persistentVolumeClaim"].is_object() || volume["ephemeral"].is_object()
+        };
         name.must(volume.is_none_or(is_claim), "must be the volume of a claim");
         let is_free = paths.insert(device.value["devicePath"].text());
-        device.get("devicePath").needed().format(no_backsteps).must(is_free, "must be unique");
+        device
+            .get("devicePath")
+            .needed()
+            .format(no_backsteps)
+            .must(is_free, "must be unique");
     }
 }
 
 fn probes(container: Field) {
-    for (name, stops_it) in [("livenessProbe", true), ("startupProbe", true), ("readinessProbe", false)] {
+    for (name, stops_it) in [
+        ("livenessProbe", true),
+        ("startupProbe", true),
+        ("readinessProbe", false),
+    ] {
         container.with(name, |probe| {
             action(probe, &["exec", "httpGet", "tcpSocket", "grpc"]);
-            for name in
-                ["initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"]
-            {
+            for name in [
+                "initialDelaySeconds",
+                "timeoutSeconds",
+                "periodSeconds",
+                "successThreshold",
+                "failureThreshold",
+            ] {
                 probe.get(name).in_range(NOT_NEGATIVE);
             }
-            probe.get("successThreshold").must(!stops_it || probe.value["successThreshold"] == 1, "must be 1");
+            probe.get("successThreshold").must(
+                !stops_it || probe.value["successThreshold"] == 1,
+                "must be 1",
+            );
             probe
                 .get("terminationGracePeriodSeconds")
                 .in_range(POSITIVE)
@@ -122,7 +193,10 @@ fn lifecycle_handler(handler: Field, spec: &Value) {
     action(handler, &["exec", "httpGet", "tcpSocket", "sleep"]);
     let grace = spec["terminationGracePeriodSeconds"].as_i64().unwrap_or(0);
     handler.with("sleep", |sleep| {
-        sleep.must((0..=grace).contains(&sleep.get("seconds").number()), "must be from 0 to the pod's grace period");
+        sleep.must(
+            (0..=grace).contains(&sleep.get("seconds").number()),
+            "must be from 0 to the pod's grace period",
+        );
     });
 }
 
@@ -131,9 +205,17 @@ fn action(action: Field, choices: &[&str]) {
     action.with("exec", |exec| exec.needs(&["command"]));
     action.with("httpGet", |get| {
         get.get("scheme").one_of(&["HTTP", "HTTPS"]);
-        get.each("httpHeaders", |header| header.format_of(header.get("name").text(), header_name));
+        get.each("httpHeaders", |header| {
+            header.format_of(header.get("name").text(), header_name)
+        });
     });
     for name in ["httpGet", "tcpSocket", "grpc"] {
-        action.with(name, |target| _ = target.get("port").needed().in_range(PORTS).format(port_name));
+        action.with(name, |target| {
+            _ = target
+                .get("port")
+                .needed()
+                .in_range(PORTS)
+                .format(port_name)
+        });
     }
 }

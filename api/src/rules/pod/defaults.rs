@@ -7,21 +7,27 @@ use crate::rules::edit::Json;
 use crate::rules::image::default_pull_policy;
 
 /// The priority classes that every cluster has.
-const PRIORITIES: [(&str, i32); 2] =
-    [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)];
+const PRIORITIES: [(&str, i32); 2] = [
+    ("system-cluster-critical", 2_000_000_000),
+    ("system-node-critical", 2_000_001_000),
+];
 
 pub(crate) fn template(template: &mut Value) {
     template.within("spec", shared);
 }
 
-/// A pod has more defaults than its template, so that an edit of the template need not repeat itself.
+/// A pod has more defaults than its template, so that an edit of the template need not repeat
+/// itself.
 pub(super) fn pod_spec(spec: &mut Value) {
     shared(spec);
     spec.fill("enableServiceLinks", true);
     if spec["terminationGracePeriodSeconds"].as_i64() < Some(0) {
         spec.set("terminationGracePeriodSeconds", 1);
     }
-    if let Some((_, priority)) = PRIORITIES.iter().find(|class| spec["priorityClassName"] == class.0) {
+    if let Some((_, priority)) = PRIORITIES
+        .iter()
+        .find(|class| spec["priorityClassName"] == class.0)
+    {
         spec.fill("priority", *priority);
     }
     let on_host = spec["hostNetwork"] == true;
@@ -35,7 +41,9 @@ pub(super) fn pod_spec(spec: &mut Value) {
 }
 
 fn each_container(spec: &mut Value, mut edit: impl FnMut(&mut Value)) {
-    spec.list_mut("initContainers").iter_mut().for_each(&mut edit);
+    spec.list_mut("initContainers")
+        .iter_mut()
+        .for_each(&mut edit);
     spec.list_mut("containers").iter_mut().for_each(&mut edit);
 }
 
@@ -55,13 +63,22 @@ fn shared(spec: &mut Value) {
 
 fn container(container: &mut Value) {
     if container["imagePullPolicy"].is_null() {
-        container.set("imagePullPolicy", default_pull_policy(container["image"].text()));
+        container.set(
+            "imagePullPolicy",
+            default_pull_policy(container["image"].text()),
+        );
     }
     container.fill("terminationMessagePath", "/dev/termination-log");
     container.fill("terminationMessagePolicy", "File");
     container.edit("resources", resources::round_requirements);
-    container.list_mut("ports").iter_mut().for_each(|port| port.fill("protocol", "TCP"));
-    container.list_mut("env").iter_mut().for_each(|variable| variable.edit("valueFrom", environment::fill_source));
+    container
+        .list_mut("ports")
+        .iter_mut()
+        .for_each(|port| port.fill("protocol", "TCP"));
+    container
+        .list_mut("env")
+        .iter_mut()
+        .for_each(|variable| variable.edit("valueFrom", environment::fill_source));
     for name in ["livenessProbe", "readinessProbe", "startupProbe"] {
         container.edit(name, probe);
     }
@@ -72,9 +89,12 @@ fn container(container: &mut Value) {
 }
 
 fn probe(probe: &mut Value) {
-    for (name, value) in
-        [("timeoutSeconds", 1), ("periodSeconds", 10), ("successThreshold", 1), ("failureThreshold", 3)]
-    {
+    for (name, value) in [
+        ("timeoutSeconds", 1),
+        ("periodSeconds", 10),
+        ("successThreshold", 1),
+        ("failureThreshold", 3),
+    ] {
         probe.fill(name, value);
     }
     action(probe);

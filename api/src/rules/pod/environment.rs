@@ -26,23 +26,36 @@ pub(super) fn fill_source(source: &mut Value) {
 pub(super) fn check(container: Field) {
     container.each("env", |variable| {
         variable.get("name").needed().format(variable_name);
-        variable
-            .with("valueFrom", |from| source(from.must(!variable.has("value"), "may not be set together with value")));
+        variable.with("valueFrom", |from| {
+            source(from.must(!variable.has("value"), "may not be set together with value"))
+        });
     });
     container.each("envFrom", |from| {
         from.get("prefix").format(variable_name);
         from.exactly_one_of(&["configMapRef", "secretRef"]);
         for name in ["configMapRef", "secretRef"] {
-            from.with(name, |object| _ = object.get("name").needed().format(dns_subdomain));
+            from.with(name, |object| {
+                _ = object.get("name").needed().format(dns_subdomain)
+            });
         }
     });
 }
 
 fn source(source: Field) {
-    source.exactly_one_of(&["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef"]);
-    source.with("fieldRef", |field| field_reference(field, &ONLY_IN_VARIABLES));
+    source.exactly_one_of(&[
+        "fieldRef",
+        "resourceFieldRef",
+        "configMapKeyRef",
+        "secretKeyRef",
+        "fileKeyRef",
+    ]);
+    source.with("fieldRef", |field| {
+        field_reference(field, &ONLY_IN_VARIABLES)
+    });
     source.with("resourceFieldRef", resource_reference);
-    source.with("fileKeyRef", |file| file.needs(&["key", "path", "volumeName"]));
+    source.with("fileKeyRef", |file| {
+        file.needs(&["key", "path", "volumeName"])
+    });
     for name in ["configMapKeyRef", "secretKeyRef"] {
         source.with(name, |key| {
             key.get("name").needed().format(dns_subdomain);
@@ -64,7 +77,11 @@ pub(super) fn downward_file(file: Field) {
 fn field_reference(reference: Field, further: &[&str]) {
     reference.get("apiVersion").one_of(&["v1"]);
     let path = reference.get("fieldPath").needed();
-    match path.text().strip_suffix("']").and_then(|path| path.split_once("['")) {
+    match path
+        .text()
+        .strip_suffix("']")
+        .and_then(|path| path.split_once("['"))
+    {
         Some(("metadata.labels", key)) => path.format_of(key, label_key),
         Some(("metadata.annotations", key)) => path.format_of(&key.to_ascii_lowercase(), label_key),
         _ => _ = path.one_of(&[&METADATA, further].concat()),
@@ -73,12 +90,21 @@ fn field_reference(reference: Field, further: &[&str]) {
 
 fn resource_reference(reference: Field) {
     let resource = reference.get("resource").needed();
-    let name = ["limits.", "requests."].iter().find_map(|side| resource.text().strip_prefix(side)).unwrap_or_default();
-    let is_known = ["cpu", "memory", "ephemeral-storage"].contains(&name) || name.starts_with("hugepages-");
-    resource.must(is_known, "must be limits. or requests. and then cpu, memory, ephemeral-storage or hugepages-SIZE");
+    let name = ["limits.", "requests."]
+        .iter()
+        .find_map(|side| resource.text().strip_prefix(side))
+        .unwrap_or_default();
+    let is_known =
+        ["cpu", "memory", "ephemeral-storage"].contains(&name) || name.starts_with("hugepages-");
+    resource.must(
+        is_known,
+        "must be limits. or requests. and then cpu, memory, ephemeral-storage or hugepages-SIZE",
+    );
     let divisors: &[&str] = match name {
         "cpu" => &["1m", "1"],
-        _ => &["1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei"],
+        _ => &[
+            "1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei",
+        ],
     };
     if reference.value["divisor"] != "0" {
         reference.get("divisor").one_of(divisors);

@@ -1,7 +1,7 @@
 //! The claims of bound pods on their nodes' ports.
 //!
-//! A claim ends in its pod's uid. So a pod that was created on a node despite a clash holds the port too, and still
-//! does once the first holder has gone.
+//! A claim ends in its pod's uid. So a pod that was created on a node despite a clash holds the
+//! port too, and still does once the first holder has gone.
 
 use std::net::{IpAddr, Ipv4Addr};
 
@@ -24,21 +24,35 @@ impl HostPort<'_> {
     }
 
     fn claim(&self, node: &str, pod: &Value) -> String {
-        format!("{}{}/{}", self.folder(node), self.address, pod["metadata"]["uid"].text())
+        format!(
+            "{}{}/{}",
+            self.folder(node),
+            self.address,
+            pod["metadata"]["uid"].text()
+        )
     }
 
     fn is_taken(&self, node: &str, transaction: &dyn Transaction) -> bool {
-        let overlaps = |other: IpAddr| other == self.address || [other, self.address].contains(&EVERY_ADDRESS);
+        let overlaps =
+            |other: IpAddr| other == self.address || [other, self.address].contains(&EVERY_ADDRESS);
         let claims = transaction.claims(&self.folder(node));
-        claims.iter().filter_map(|claim| claim.rsplit('/').nth(1)?.parse().ok()).any(overlaps)
+        claims
+            .iter()
+            .filter_map(|claim| claim.rsplit('/').nth(1)?.parse().ok())
+            .any(overlaps)
     }
 }
 
 const EVERY_ADDRESS: IpAddr = IpAddr::V4(Ipv4Addr::UNSPECIFIED);
 
 fn host_ports(pod: &Value) -> impl Iterator<Item = HostPort<'_>> {
-    let sidecars = pod["spec"]["initContainers"].list().iter().filter(|each| each["restartPolicy"] == "Always");
-    let ports = sidecars.chain(pod["spec"]["containers"].list()).flat_map(|container| container["ports"].list());
+    let sidecars = pod["spec"]["initContainers"]
+        .list()
+        .iter()
+        .filter(|each| each["restartPolicy"] == "Always");
+    let ports = sidecars
+        .chain(pod["spec"]["containers"].list())
+        .flat_map(|container| container["ports"].list());
     ports.filter_map(|port| {
         Some(HostPort {
             port: port["hostPort"].as_i64().filter(|number| *number > 0)?,
@@ -54,10 +68,12 @@ pub(super) fn count(pod: &Value) -> usize {
 
 /// A pod and its node, while it occupies that.
 fn occupant(pod: Option<&Value>) -> Option<(&Value, &str)> {
-    pod.filter(|pod| !has_ended(pod)).and_then(|pod| Some((pod, node_of(pod)?)))
+    pod.filter(|pod| !has_ended(pod))
+        .and_then(|pod| Some((pod, node_of(pod)?)))
 }
 
-/// A pod's ports and node never change, so there is work only when it starts or stops occupying the node.
+/// A pod's ports and node never change, so there is work only when it starts or stops occupying the
+/// node.
 pub(super) fn follow(
     pod: Option<&Value>,
     old: Option<&Value>,
@@ -65,7 +81,9 @@ pub(super) fn follow(
 ) -> Result<(), ApiError> {
     match (occupant(old), occupant(pod)) {
         (None, Some((pod, node))) => return claim(pod, node, transaction),
-        (Some((old, node)), None) => host_ports(old).for_each(|port| transaction.release(&port.claim(node, old))),
+        (Some((old, node)), None) => {
+            host_ports(old).for_each(|port| transaction.release(&port.claim(node, old)))
+        }
         _ => {}
     }
     Ok(())
@@ -76,7 +94,9 @@ fn claim(pod: &Value, node: &str, transaction: &mut dyn Transaction) -> Result<(
         transaction.guard(&format!("ports/{node}"));
         if transaction.subresource() == Some("binding") && port.is_taken(node, transaction) {
             let (name, HostPort { port, protocol, .. }) = (pod["metadata"]["name"].text(), port);
-            let message = format!("pod {name} cannot be bound: host port {port}/{protocol} is in use on node {node:?}");
+            let message = format!(
+                "pod {name} cannot be bound: host port {port}/{protocol} is in use on node {node:?}"
+            );
             return Err(ApiError::new(ApiReason::Conflict, message));
         }
         transaction.claim(&port.claim(node, pod));

@@ -31,11 +31,16 @@ pub(crate) struct PodRules;
 
 /// The init containers and then the containers of a spec.
 fn containers(spec: &Value) -> impl Iterator<Item = &Value> {
-    spec["initContainers"].list().iter().chain(spec["containers"].list())
+    spec["initContainers"]
+        .list()
+        .iter()
+        .chain(spec["containers"].list())
 }
 
 fn node_of(pod: &Value) -> Option<&str> {
-    pod["spec"]["nodeName"].as_str().filter(|node| !node.is_empty())
+    pod["spec"]["nodeName"]
+        .as_str()
+        .filter(|node| !node.is_empty())
 }
 
 fn has_ended(pod: &Value) -> bool {
@@ -68,8 +73,12 @@ impl Hooks for PodRules {
             if !keeps_spec(pod.value, old) {
                 spec::pod(pod.get("spec"));
                 old.inspect(|old| update::check(pod.get("spec"), &old["spec"]));
-                let is_mirror = old.is_some_and(|old| old["metadata"]["annotations"][MIRROR].is_string());
-                pod.get("spec").forbidden_if(is_mirror, "a mirror pod is read-only: edit its node's file or URL");
+                let is_mirror =
+                    old.is_some_and(|old| old["metadata"]["annotations"][MIRROR].is_string());
+                pod.get("spec").forbidden_if(
+                    is_mirror,
+                    "a mirror pod is read-only: edit its node's file or URL",
+                );
             }
             old.inspect(|old| status::check(pod.get("status"), &old["status"]));
         });
@@ -80,7 +89,9 @@ impl Hooks for PodRules {
         if node_of(pod).is_none() || has_ended(pod) {
             return 0;
         }
-        requested.or(pod["spec"]["terminationGracePeriodSeconds"].as_i64()).unwrap_or(0)
+        requested
+            .or(pod["spec"]["terminationGracePeriodSeconds"].as_i64())
+            .unwrap_or(0)
     }
 
     fn subresources(&self) -> &[&'static str] {

@@ -14,7 +14,8 @@ const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 const POD_AFFINITIES: [&str; 2] = ["podAffinity", "podAntiAffinity"];
 
-/// Writes a new pod's values of `matchLabelKeys` and `mismatchLabelKeys` into the selectors beside them.
+/// Writes a new pod's values of `matchLabelKeys` and `mismatchLabelKeys` into the selectors beside
+/// them.
 pub(super) fn merge_label_keys(pod: &mut Value) {
     if pod["spec"]["affinity"].is_null() && pod["spec"]["topologySpreadConstraints"].is_null() {
         return;
@@ -23,22 +24,41 @@ pub(super) fn merge_label_keys(pod: &mut Value) {
     let merge = |term: &mut Value| merge_into_selector(term, &labels);
     let merge_all = |affinity: &mut Value| {
         affinity.list_mut(REQUIRED).iter_mut().for_each(merge);
-        affinity.list_mut(PREFERRED).iter_mut().for_each(|weighted| weighted.edit("podAffinityTerm", merge));
+        affinity
+            .list_mut(PREFERRED)
+            .iter_mut()
+            .for_each(|weighted| weighted.edit("podAffinityTerm", merge));
     };
     pod.edit("spec", |spec| {
-        spec.list_mut("topologySpreadConstraints").iter_mut().for_each(merge);
-        spec.edit("affinity", |affinity| POD_AFFINITIES.iter().for_each(|name| affinity.edit(name, merge_all)));
+        spec.list_mut("topologySpreadConstraints")
+            .iter_mut()
+            .for_each(merge);
+        spec.edit("affinity", |affinity| {
+            POD_AFFINITIES
+                .iter()
+                .for_each(|name| affinity.edit(name, merge_all))
+        });
     });
 }
 
 fn merge_into_selector(term: &mut Value, labels: &Value) {
     for (name, operator) in [("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn")] {
         let mut seen = BTreeSet::new();
-        for key in term[name].list().to_vec().into_iter().filter(|key| seen.insert(key.text().to_owned())) {
+        for key in term[name]
+            .list()
+            .to_vec()
+            .into_iter()
+            .filter(|key| seen.insert(key.text().to_owned()))
+        {
             // Labels have yet to be validated, and a long one must not be copied into each term.
-            if let Some(value) = labels.get(key.text()).filter(|value| label_value(value.text()).is_ok()) {
+            if let Some(value) = labels
+                .get(key.text())
+                .filter(|value| label_value(value.text()).is_ok())
+            {
                 let requirement = json!({ "key": key, "operator": operator, "values": [value] });
-                term.edit("labelSelector", |selector| selector.append("matchExpressions", requirement));
+                term.edit("labelSelector", |selector| {
+                    selector.append("matchExpressions", requirement)
+                });
             }
         }
     }
@@ -53,7 +73,9 @@ pub(super) fn check(spec: Field) {
     }
     spec.with("affinity", |affinity| {
         affinity.with("nodeAffinity", node_affinity);
-        POD_AFFINITIES.iter().for_each(|name| affinity.with(name, pod_affinity));
+        POD_AFFINITIES
+            .iter()
+            .for_each(|name| affinity.with(name, pod_affinity));
     });
 }
 
@@ -72,7 +94,13 @@ fn toleration(toleration: Field) {
 }
 
 fn node_affinity(affinity: Field) {
-    affinity.with(REQUIRED, |required| required.get("nodeSelectorTerms").needed().items().for_each(node_term));
+    affinity.with(REQUIRED, |required| {
+        required
+            .get("nodeSelectorTerms")
+            .needed()
+            .items()
+            .for_each(node_term)
+    });
     affinity.each(PREFERRED, |preferred| {
         preferred.get("weight").in_range(1..=100);
         node_term(preferred.get("preference"));
@@ -85,10 +113,15 @@ fn node_term(term: Field) {
     });
     term.each("matchFields", |requirement| {
         requirement.get("key").needed().one_of(&["metadata.name"]);
-        requirement.get("operator").needed().one_of(&["In", "NotIn"]);
+        requirement
+            .get("operator")
+            .needed()
+            .one_of(&["In", "NotIn"]);
         let values = requirement.get("values").needed();
         values.must(values.items().count() == 1, "must be one value");
-        values.items().for_each(|name| name.format_of(name.text(), dns_subdomain));
+        values
+            .items()
+            .for_each(|name| name.format_of(name.text(), dns_subdomain));
     });
 }
 
@@ -105,16 +138,24 @@ fn pod_term(term: Field) {
     term.get("topologyKey").needed().format(label_key);
     term.with("namespaceSelector", labels::selector);
     term.each("namespaces", |name| name.format_of(name.text(), dns_label));
-    let mismatched: BTreeSet<_> = term.value["mismatchLabelKeys"].list().iter().map(Json::text).collect();
+    let mismatched: BTreeSet<_> = term.value["mismatchLabelKeys"]
+        .list()
+        .iter()
+        .map(Json::text)
+        .collect();
     term.each("matchLabelKeys", |key| {
-        key.must(!mismatched.contains(key.text()), "is in mismatchLabelKeys too");
+        key.must(
+            !mismatched.contains(key.text()),
+            "is in mismatchLabelKeys too",
+        );
     });
 }
 
 fn chosen_pods(term: Field) {
     term.with("labelSelector", labels::selector);
     for name in ["matchLabelKeys", "mismatchLabelKeys"] {
-        term.get(name).forbidden_if(!term.has("labelSelector"), "needs a labelSelector");
+        term.get(name)
+            .forbidden_if(!term.has("labelSelector"), "needs a labelSelector");
         term.each(name, |key| key.format_of(key.text(), label_key));
     }
 }
@@ -125,10 +166,14 @@ fn spread(constraints: Field) {
         chosen_pods(each);
         each.get("maxSkew").in_range(POSITIVE);
         each.get("topologyKey").needed();
-        each.get("whenUnsatisfiable").needed().one_of(&["DoNotSchedule", "ScheduleAnyway"]);
+        each.get("whenUnsatisfiable")
+            .needed()
+            .one_of(&["DoNotSchedule", "ScheduleAnyway"]);
         let when = each.value["whenUnsatisfiable"].text();
         each.distinct(&mut seen, (each.value["topologyKey"].text(), when));
-        each.get("minDomains").in_range(POSITIVE).must(when == "DoNotSchedule", "needs DoNotSchedule");
+        each.get("minDomains")
+            .in_range(POSITIVE)
+            .must(when == "DoNotSchedule", "needs DoNotSchedule");
         each.get("nodeAffinityPolicy").one_of(&["Honor", "Ignore"]);
         each.get("nodeTaintsPolicy").one_of(&["Honor", "Ignore"]);
     }

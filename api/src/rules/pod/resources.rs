@@ -18,7 +18,10 @@ fn amount(value: &Value) -> Option<Quantity> {
 
 /// Rounds a list of resources up to thousandths.
 pub(crate) fn round(list: &mut Value) {
-    let values = list.as_object_mut().into_iter().flat_map(|list| list.values_mut());
+    let values = list
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|list| list.values_mut());
     // The canonical form of anything finer has one of these.
     for value in values.filter(|value| value.text().contains(['u', 'n', '-'])) {
         if let Some(exact) = amount(value) {
@@ -34,7 +37,12 @@ pub(super) fn round_requirements(resources: &mut Value) {
 
 /// A limit without a request is also the request.
 pub(super) fn request_limits(resources: &mut Value) {
-    for (name, limit) in resources["limits"].as_object().cloned().into_iter().flatten() {
+    for (name, limit) in resources["limits"]
+        .as_object()
+        .cloned()
+        .into_iter()
+        .flatten()
+    {
         resources.within("requests", |requests| requests.fill(&name, limit));
     }
 }
@@ -47,25 +55,44 @@ pub(super) fn default_pod_requests(spec: &mut Value) {
     let requests = containers_requests(spec);
     for (name, total) in COMPUTE.map(|name| (name, requests.get(name).map(Quantity::to_string))) {
         if let Some(total) = total {
-            spec.edit("resources", |own| own.within("requests", |requests| requests.fill(name, total)));
+            spec.edit("resources", |own| {
+                own.within("requests", |requests| requests.fill(name, total))
+            });
         }
     }
     spec.edit("resources", request_limits);
 }
 
 /// A container's `requests` or `limits`.
-fn amounts<'a>(container: &'a Value, side: &str) -> impl Iterator<Item = (&'a str, Quantity)> + use<'a> {
-    let list = container["resources"][side].as_object().into_iter().flatten();
+fn amounts<'a>(
+    container: &'a Value,
+    side: &str,
+) -> impl Iterator<Item = (&'a str, Quantity)> + use<'a> {
+    let list = container["resources"][side]
+        .as_object()
+        .into_iter()
+        .flatten();
     list.filter_map(|(name, value)| Some((name.as_str(), amount(value)?)))
 }
 
 /// The most that the containers ever request together, of each resource that any of them requests.
 fn containers_requests(spec: &Value) -> BTreeMap<&str, Quantity> {
-    let init = spec["initContainers"].list().iter().map(|each| (each, each["restartPolicy"] == "Always"));
-    let (mut running, mut peaks) = (BTreeMap::<_, Quantity>::new(), BTreeMap::<_, Quantity>::new());
-    for (container, keeps_running) in init.chain(spec["containers"].list().iter().map(|each| (each, true))) {
+    let init = spec["initContainers"]
+        .list()
+        .iter()
+        .map(|each| (each, each["restartPolicy"] == "Always"));
+    let (mut running, mut peaks) = (
+        BTreeMap::<_, Quantity>::new(),
+        BTreeMap::<_, Quantity>::new(),
+    );
+    for (container, keeps_running) in
+        init.chain(spec["containers"].list().iter().map(|each| (each, true)))
+    {
         for (name, request) in amounts(container, "requests") {
-            let (running, peak) = (running.entry(name).or_default(), peaks.entry(name).or_default());
+            let (running, peak) = (
+                running.entry(name).or_default(),
+                peaks.entry(name).or_default(),
+            );
             let together = *running + request;
             *peak = together.max(*peak);
             if keeps_running {
@@ -77,13 +104,17 @@ fn containers_requests(spec: &Value) -> BTreeMap<&str, Quantity> {
 }
 
 pub(super) fn qos_class(spec: &Value) -> &'static str {
-    let own = spec.get("resources").filter(|own| COMPUTE.iter().any(|name| !own["requests"][name].is_null()));
-    let of_containers = containers(spec).filter(|_| own.is_none()).map(|container| &container["resources"]);
+    let own = spec
+        .get("resources")
+        .filter(|own| COMPUTE.iter().any(|name| !own["requests"][name].is_null()));
+    let of_containers = containers(spec)
+        .filter(|_| own.is_none())
+        .map(|container| &container["resources"]);
     let (mut asks, mut is_exact) = (false, true);
     for resources in own.into_iter().chain(of_containers) {
         for name in COMPUTE {
-            let [request, limit] =
-                ["requests", "limits"].map(|side| amount(&resources[side][name]).unwrap_or_default());
+            let [request, limit] = ["requests", "limits"]
+                .map(|side| amount(&resources[side][name]).unwrap_or_default());
             asks |= !request.is_zero() || !limit.is_zero();
             is_exact &= request == limit && !limit.is_zero();
         }
@@ -110,10 +141,16 @@ pub(super) fn check_list(list: Field) {
         }
         let nanos = value.quantity().unwrap_or_default().nanos();
         value.must(nanos >= 0, "must be greater than or equal to 0");
-        value.must(!is_extended(name) || nanos % 1_000_000_000 == 0, "must be an integer");
+        value.must(
+            !is_extended(name) || nanos % 1_000_000_000 == 0,
+            "must be an integer",
+        );
         if let Some(page) = page_size(name) {
             let page = page.parse().map_or(0, Quantity::nanos);
-            value.must(page > 0 && nanos % page == 0, "must be a multiple of the page size");
+            value.must(
+                page > 0 && nanos % page == 0,
+                "must be a multiple of the page size",
+            );
         }
     }
 }
@@ -123,7 +160,9 @@ fn resource_name(name: &str) -> Result<(), &'static str> {
     let is_standard = name == "ephemeral-storage" || page_size(name).is_some();
     match is_standard || (name.contains('/') && !name.starts_with("requests.")) {
         true => Ok(()),
-        false => Err("must be cpu, memory, ephemeral-storage, hugepages-SIZE or a name with a domain"),
+        false => {
+            Err("must be cpu, memory, ephemeral-storage, hugepages-SIZE or a name with a domain")
+        }
     }
 }
 
@@ -135,17 +174,30 @@ pub(super) fn check(resources: Field) {
         let must_equal = is_extended(name) || page_size(name).is_some();
         let rule = match limits.key(name).quantity() {
             None if must_equal => {
-                limits.report(ViolationKind::Required, format_args!("{name} cannot be overcommitted: give it a limit"));
+                limits.report(
+                    ViolationKind::Required,
+                    format_args!("{name} cannot be overcommitted: give it a limit"),
+                );
                 continue;
             }
             Some(limit) if must_equal && request.quantity() != Some(limit) => "equal to",
             Some(limit) if request.quantity() > Some(limit) => "less than or equal to",
             _ => continue,
         };
-        requests.invalid(format_args!("{}: must be {rule} {name} limit of {}", request.value, limits.key(name).text()));
+        requests.invalid(format_args!(
+            "{}: must be {rule} {name} limit of {}",
+            request.value,
+            limits.key(name).text()
+        ));
     }
-    let names = || limits.entries().chain(requests.entries()).map(|entry| entry.0);
-    let only_pages = names().any(|name| page_size(name).is_some()) && !names().any(|name| COMPUTE.contains(&name));
+    let names = || {
+        limits
+            .entries()
+            .chain(requests.entries())
+            .map(|entry| entry.0)
+    };
+    let only_pages = names().any(|name| page_size(name).is_some())
+        && !names().any(|name| COMPUTE.contains(&name));
     resources.forbidden_if(only_pages, "huge pages need cpu or memory too");
 }
 
@@ -161,13 +213,26 @@ pub(super) fn check_pod_level(own: Field, spec: &Value) {
     }
     let requests = containers_requests(spec);
     for (name, request) in own.get("requests").entries() {
-        request.must(request.quantity() >= requests.get(name).copied(), "must cover the containers' requests");
+        request.must(
+            request.quantity() >= requests.get(name).copied(),
+            "must cover the containers' requests",
+        );
     }
     let mut highest = BTreeMap::<_, Quantity>::new();
-    for (name, limit) in spec["containers"].list().iter().flat_map(|each| amounts(each, "limits")) {
-        highest.entry(name).and_modify(|known| *known = limit.max(*known)).or_insert(limit);
+    for (name, limit) in spec["containers"]
+        .list()
+        .iter()
+        .flat_map(|each| amounts(each, "limits"))
+    {
+        highest
+            .entry(name)
+            .and_modify(|known| *known = limit.max(*known))
+            .or_insert(limit);
     }
     for (name, limit) in own.get("limits").entries() {
-        limit.must(limit.quantity() >= highest.get(name).copied(), "must be at least each container's limit");
+        limit.must(
+            limit.quantity() >= highest.get(name).copied(),
+            "must be at least each container's limit",
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! What a pod will come to need in the store, so that one that is accepted can be bound and get its status.
+//! What a pod will come to need in the store, so that one that is accepted can be bound and get its
+//! status.
 
 use std::io;
 
@@ -11,14 +12,17 @@ use crate::rules::edit::Json;
 /// Conditions, addresses and messages; and the same for each container, besides its image.
 const STATUS_BYTES: usize = 16 << 10;
 const CONTAINER_STATUS_BYTES: usize = 1 << 10;
-/// The node's name, in the pod and in the key and the spec of its BoundPod, and that one's metadata.
+/// The node's name, in the pod and in the key and the spec of its BoundPod, and that one's
+/// metadata.
 const BINDING_BYTES: usize = 4 << 10;
-/// The BoundPod, the guards of the node's ports and of the services' snapshot, and the leader's epoch.
+/// The BoundPod, the guards of the node's ports and of the services' snapshot, and the leader's
+/// epoch.
 const BINDING_KEYS: usize = 4;
 
 pub(super) fn needed(pod: &Value) -> Room {
     // A status names the image twice.
-    let own = containers(&pod["spec"]).map(|container| CONTAINER_STATUS_BYTES + 2 * container["image"].text().len());
+    let own = containers(&pod["spec"])
+        .map(|container| CONTAINER_STATUS_BYTES + 2 * container["image"].text().len());
     let mut room = Room::default();
     room.bytes = (STATUS_BYTES + own.sum::<usize>()).saturating_sub(size(&pod["status"]));
     if node_of(pod).is_none() {

@@ -13,14 +13,19 @@ pub(super) fn pod(spec: Field) {
     shared(context);
     context.get("fsGroup").in_range(IDS);
     context.each("supplementalGroups", |group| _ = group.in_range(IDS));
-    context.get("fsGroupChangePolicy").one_of(&["Always", "OnRootMismatch"]);
-    context.get("supplementalGroupsPolicy").one_of(&["Merge", "Strict"]);
+    context
+        .get("fsGroupChangePolicy")
+        .one_of(&["Always", "OnRootMismatch"]);
+    context
+        .get("supplementalGroupsPolicy")
+        .one_of(&["Merge", "Strict"]);
     context.get("seLinuxChangePolicy").one_of(&["Recursive"]);
     for sysctl in context.get("sysctls").unique_by("name").items() {
         sysctl.get("name").needed().format(sysctl_name);
     }
     let shares_twice = spec.value["shareProcessNamespace"] == true && spec.has("hostPID");
-    spec.get("shareProcessNamespace").must(!shares_twice, "cannot be true together with hostPID");
+    spec.get("shareProcessNamespace")
+        .must(!shares_twice, "cannot be true together with hostPID");
     if spec.value["hostUsers"] == false {
         for name in ["hostNetwork", "hostPID", "hostIPC"] {
             spec.get(name).forbidden_if(true, "needs hostUsers");
@@ -31,7 +36,10 @@ pub(super) fn pod(spec: Field) {
 pub(super) fn container(context: Field) {
     shared(context);
     context.get("procMount").one_of(&["Default", "Unmasked"]);
-    let is_admin = context.value["capabilities"]["add"].list().iter().any(|added| added == "CAP_SYS_ADMIN");
+    let is_admin = context.value["capabilities"]["add"]
+        .list()
+        .iter()
+        .any(|added| added == "CAP_SYS_ADMIN");
     let escalates = is_admin || context.value["privileged"] == true;
     context.must(
         !escalates || context.value["allowPrivilegeEscalation"] != false,
@@ -51,7 +59,12 @@ fn shared(context: Field) {
 
 fn profile(profile: Field) {
     let file = profile.get("localhostProfile");
-    match profile.get("type").needed().one_of(&["Localhost", "RuntimeDefault", "Unconfined"]).text() {
+    match profile
+        .get("type")
+        .needed()
+        .one_of(&["Localhost", "RuntimeDefault", "Unconfined"])
+        .text()
+    {
         "Localhost" => file.needed(),
         _ => file.must(false, "can be set only if the type is Localhost"),
     };

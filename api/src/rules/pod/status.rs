@@ -35,14 +35,21 @@ pub(super) fn complete(status: &mut Value, old: &Value) {
 pub(super) fn check(status: Field, old: &Value) {
     status.get("qosClass").immutable(&old["qosClass"]);
     if status.value["phase"] != old["phase"] {
-        status.get("phase").one_of(&["Pending", "Running", "Succeeded", "Failed", "Unknown"]);
+        status
+            .get("phase")
+            .one_of(&["Pending", "Running", "Succeeded", "Failed", "Unknown"]);
     }
     status.get("observedGeneration").in_range(NOT_NEGATIVE);
     status.get("nominatedNodeName").format(dns_subdomain);
-    status.each("conditions", |condition| _ = condition.get("type").needed().format(label_key));
+    status.each("conditions", |condition| {
+        _ = condition.get("type").needed().format(label_key)
+    });
     for name in ["podIPs", "hostIPs"] {
         status.each(name, |address| _ = address.get("ip").needed().format(ip));
     }
     let host_ips = status.get("hostIPs");
-    host_ips.must(host_ips.value[0]["ip"] == status.value["hostIP"], "must start with hostIP");
+    host_ips.must(
+        host_ips.value[0]["ip"] == status.value["hostIP"],
+        "must start with hostIP",
+    );
 }

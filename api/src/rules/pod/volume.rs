@@ -6,7 +6,9 @@ use trimtab::resource::ViolationKind;
 use super::{environment, resources};
 use crate::rules::edit::Json;
 use crate::rules::field::Field;
-use crate::rules::formats::{absolute_path, dns_label, file_in_volume, no_backsteps, relative_path};
+use crate::rules::formats::{
+    absolute_path, dns_label, file_in_volume, no_backsteps, relative_path,
+};
 use crate::rules::image::default_pull_policy;
 
 /// The sources that are made of files with a mode.
@@ -54,7 +56,12 @@ fn needed_fields(source: &str) -> &'static [&'static str] {
 }
 
 fn sources(volume: &Value) -> impl Iterator<Item = &str> {
-    volume.as_object().into_iter().flat_map(Map::keys).map(String::as_str).filter(|name| *name != "name")
+    volume
+        .as_object()
+        .into_iter()
+        .flat_map(Map::keys)
+        .map(String::as_str)
+        .filter(|name| *name != "name")
 }
 
 pub(super) fn fill(volume: &mut Value) {
@@ -69,16 +76,31 @@ pub(super) fn fill(volume: &mut Value) {
     }
     volume.edit("azureDisk", |disk| disk.fill("readOnly", false));
     volume.edit("downwardAPI", fill_downward);
-    volume.edit("image", |image| image.fill("pullPolicy", default_pull_policy(image["reference"].text())));
-    volume.edit("ephemeral", |source| source.edit("volumeClaimTemplate", |claim| claim.within("spec", fill_claim)));
-    for part in volume.get_mut("projected").into_iter().flat_map(|projected| projected.list_mut("sources")) {
+    volume.edit("image", |image| {
+        image.fill("pullPolicy", default_pull_policy(image["reference"].text()))
+    });
+    volume.edit("ephemeral", |source| {
+        source.edit("volumeClaimTemplate", |claim| {
+            claim.within("spec", fill_claim)
+        })
+    });
+    for part in volume
+        .get_mut("projected")
+        .into_iter()
+        .flat_map(|projected| projected.list_mut("sources"))
+    {
         part.edit("downwardAPI", fill_downward);
-        part.edit("serviceAccountToken", |token| token.fill("expirationSeconds", 3600));
+        part.edit("serviceAccountToken", |token| {
+            token.fill("expirationSeconds", 3600)
+        });
     }
 }
 
 fn fill_downward(source: &mut Value) {
-    source.list_mut("items").iter_mut().for_each(environment::fill_source);
+    source
+        .list_mut("items")
+        .iter_mut()
+        .for_each(environment::fill_source);
 }
 
 fn fill_claim(spec: &mut Value) {
@@ -89,7 +111,9 @@ fn fill_claim(spec: &mut Value) {
 pub(super) fn check(volume: Field) {
     volume.get("name").needed().format(dns_label);
     for (index, name) in sources(volume.value).enumerate() {
-        let source = volume.get(name).forbidden_if(index > 0, "a volume has only one source");
+        let source = volume
+            .get(name)
+            .forbidden_if(index > 0, "a volume has only one source");
         source.needs(needed_fields(name));
         source.get("defaultMode").in_range(0..=0o777);
         source.get("partition").in_range(0..=255);
@@ -104,12 +128,22 @@ fn check_source(name: &str, source: Field) {
         "projected" => projected(source),
         "emptyDir" => {
             let limit = source.get("sizeLimit");
-            limit.forbidden_if(limit.quantity().is_some_and(|size| size.is_negative()), "must not be negative");
+            limit.forbidden_if(
+                limit.quantity().is_some_and(|size| size.is_negative()),
+                "must not be negative",
+            );
         }
         "hostPath" => {
             source.get("path").format(no_backsteps);
-            let types =
-                ["BlockDevice", "CharDevice", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket"];
+            let types = [
+                "BlockDevice",
+                "CharDevice",
+                "Directory",
+                "DirectoryOrCreate",
+                "File",
+                "FileOrCreate",
+                "Socket",
+            ];
             source.get("type").one_of(&types);
         }
         "gitRepo" => _ = source.get("directory").format(relative_path),
@@ -123,7 +157,11 @@ fn check_source(name: &str, source: Field) {
         "azureDisk" => azure_disk(source),
         "ephemeral" => source.with("volumeClaimTemplate", |claim| {
             claim.get("spec").needs(&["accessModes"]);
-            claim.get("spec").get("resources").get("requests").needs(&["storage"]);
+            claim
+                .get("spec")
+                .get("resources")
+                .get("requests")
+                .needs(&["storage"]);
         }),
         _ => {}
     }
@@ -133,21 +171,31 @@ fn files(name: &str, source: Field) {
     source.each("items", |file| {
         file.get("path").needed().format(file_in_volume);
         file.get("mode").in_range(0..=0o777);
-        if name == "downwardAPI" { environment::downward_file(file) } else { file.needs(&["key"]) }
+        if name == "downwardAPI" {
+            environment::downward_file(file)
+        } else {
+            file.needs(&["key"])
+        }
     });
 }
 
 fn projected(source: Field) {
     let mut paths = std::collections::BTreeSet::new();
     for part in source.get("sources").items() {
-        part.forbidden_if(sources(part.value).count() > 1, "a projection has only one source");
+        part.forbidden_if(
+            sources(part.value).count() > 1,
+            "a projection has only one source",
+        );
         for name in sources(part.value) {
             let inner = part.get(name);
             files(name, inner);
             if matches!(name, "configMap" | "secret") {
                 inner.needs(&["name"]);
             }
-            let paths_here = part.value[name]["items"].list().iter().map(|file| file["path"].text().to_owned());
+            let paths_here = part.value[name]["items"]
+                .list()
+                .iter()
+                .map(|file| file["path"].text().to_owned());
             if !paths_here.into_iter().all(|path| paths.insert(path)) {
                 source.report(ViolationKind::Invalid, "two files have the same path");
             }
@@ -161,7 +209,10 @@ fn projected(source: Field) {
 
 fn iscsi(source: Field) {
     for name in [source.get("iqn"), source.get("initiatorName")] {
-        let is_known = name.is_empty() || ["iqn", "eui", "naa"].iter().any(|prefix| name.text().starts_with(prefix));
+        let is_known = name.is_empty()
+            || ["iqn", "eui", "naa"]
+                .iter()
+                .any(|prefix| name.text().starts_with(prefix));
         name.must(is_known, "must start with iqn, eui or naa");
     }
     if source.has("chapAuthDiscovery") || source.has("chapAuthSession") {
@@ -170,10 +221,25 @@ fn iscsi(source: Field) {
 }
 
 fn azure_disk(source: Field) {
-    source.get("cachingMode").one_of(&["None", "ReadOnly", "ReadWrite"]);
-    let is_managed = source.get("kind").one_of(&["Dedicated", "Managed", "Shared"]).text() == "Managed";
-    let (uri, start) = (source.get("diskURI"), if is_managed { "/subscriptions/" } else { "https://" });
+    source
+        .get("cachingMode")
+        .one_of(&["None", "ReadOnly", "ReadWrite"]);
+    let is_managed = source
+        .get("kind")
+        .one_of(&["Dedicated", "Managed", "Shared"])
+        .text()
+        == "Managed";
+    let (uri, start) = (
+        source.get("diskURI"),
+        if is_managed {
+            "/subscriptions/"
+        } else {
+            "https://"
+        },
+    );
     if !uri.text().starts_with(start) {
-        uri.invalid(format_args!("must start with {start} for this kind of disk"));
+        uri.invalid(format_args!(
+            "must start with {start} for this kind of disk"
+        ));
     }
 }

@@ -18,7 +18,8 @@ const BLIND_TRIES: usize = 3;
 struct Pool {
     folder: &'static str,
     range: RangeInclusive<u32>,
-    /// How many at the start are left for those who ask for a fixed one, until nothing else is free.
+    /// How many at the start are left for those who ask for a fixed one, until nothing else is
+    /// free.
     reserved: u32,
     spell: fn(u32) -> String,
 }
@@ -30,8 +31,12 @@ const ADDRESSES: Pool = Pool {
     spell: |bits| Ipv4Addr::from_bits(bits).to_string(),
 };
 
-const NODE_PORTS: Pool =
-    Pool { folder: "nodeports/", range: 30000..=32767, reserved: 86, spell: |port| port.to_string() };
+const NODE_PORTS: Pool = Pool {
+    folder: "nodeports/",
+    range: 30000..=32767,
+    reserved: 86,
+    spell: |port| port.to_string(),
+};
 
 impl Pool {
     fn claim_name(&self, number: u32) -> String {
@@ -39,7 +44,11 @@ impl Pool {
     }
 
     fn describe(&self) -> String {
-        format!("{}-{}", (self.spell)(*self.range.start()), (self.spell)(*self.range.end()))
+        format!(
+            "{}-{}",
+            (self.spell)(*self.range.start()),
+            (self.spell)(*self.range.end())
+        )
     }
 
     fn take(&self, number: Option<u32>, transaction: &mut dyn Transaction) -> Result<(), String> {
@@ -51,17 +60,27 @@ impl Pool {
     }
 
     /// Takes any that is free. `own` are those of the same service, which a claim would not refuse.
-    fn take_any(&self, own: &BTreeSet<u32>, transaction: &mut dyn Transaction) -> Result<u32, String> {
+    fn take_any(
+        &self,
+        own: &BTreeSet<u32>,
+        transaction: &mut dyn Transaction,
+    ) -> Result<u32, String> {
         let (first, last) = (self.range.start() + self.reserved, *self.range.end());
         // Random, so that services that are created at once do not all race for the same one.
         let random = || first + (trimtab::random() % u64::from(last - first + 1)) as u32;
-        let mut blind = std::iter::repeat_with(random).take(BLIND_TRIES).filter(|number| !own.contains(number));
+        let mut blind = std::iter::repeat_with(random)
+            .take(BLIND_TRIES)
+            .filter(|number| !own.contains(number));
         if let Some(number) = blind.find(|number| transaction.claim(&self.claim_name(*number))) {
             return Ok(number);
         }
-        let (taken, start): (BTreeSet<_>, _) = (transaction.claims(self.folder).into_iter().collect(), random());
+        let (taken, start): (BTreeSet<_>, _) = (
+            transaction.claims(self.folder).into_iter().collect(),
+            random(),
+        );
         let all = (start..=last).chain((*self.range.start()..start).rev());
-        let mut free = all.filter(|number| !own.contains(number) && !taken.contains(&self.claim_name(*number)));
+        let mut free = all
+            .filter(|number| !own.contains(number) && !taken.contains(&self.claim_name(*number)));
         let found = free.find(|number| transaction.claim(&self.claim_name(*number)));
         found.ok_or_else(|| format!("all of {} is allocated: delete a service", self.describe()))
     }
@@ -76,14 +95,27 @@ fn port_number(value: &Value) -> Option<u32> {
 }
 
 fn node_ports(spec: &Value) -> BTreeSet<u32> {
-    let ports = spec["ports"].list().iter().filter(|_| has_node_ports(spec)).map(|port| &port["nodePort"]);
-    ports.chain([&spec["healthCheckNodePort"]]).filter_map(port_number).collect()
+    let ports = spec["ports"]
+        .list()
+        .iter()
+        .filter(|_| has_node_ports(spec))
+        .map(|port| &port["nodePort"]);
+    ports
+        .chain([&spec["healthCheckNodePort"]])
+        .filter_map(port_number)
+        .collect()
 }
 
 fn claims(service: Option<&Value>) -> BTreeSet<String> {
-    let Some(spec) = service.map(|service| &service["spec"]) else { return BTreeSet::new() };
-    let ports = node_ports(spec).into_iter().map(|port| NODE_PORTS.claim_name(port));
-    ports.chain(address(spec).map(|address| ADDRESSES.claim_name(address))).collect()
+    let Some(spec) = service.map(|service| &service["spec"]) else {
+        return BTreeSet::new();
+    };
+    let ports = node_ports(spec)
+        .into_iter()
+        .map(|port| NODE_PORTS.claim_name(port));
+    ports
+        .chain(address(spec).map(|address| ADDRESSES.claim_name(address)))
+        .collect()
 }
 
 pub(super) fn follow(
@@ -91,12 +123,24 @@ pub(super) fn follow(
     old: Option<&Value>,
     transaction: &mut dyn Transaction,
 ) -> Result<(), ApiError> {
-    if let Some(service) = service.as_deref_mut().filter(|service| !keeps_spec(service, old)) {
-        let outcome = service.get_mut("spec").map_or(Ok(()), |spec| allocate(spec, transaction));
-        outcome
-            .map_err(|wrong| ApiError::invalid(&Service::kind(), service["metadata"]["name"].text(), vec![wrong]))?;
+    if let Some(service) = service
+        .as_deref_mut()
+        .filter(|service| !keeps_spec(service, old))
+    {
+        let outcome = service
+            .get_mut("spec")
+            .map_or(Ok(()), |spec| allocate(spec, transaction));
+        outcome.map_err(|wrong| {
+            ApiError::invalid(
+                &Service::kind(),
+                service["metadata"]["name"].text(),
+                vec![wrong],
+            )
+        })?;
     }
-    claims(old).difference(&claims(service.as_deref())).for_each(|claim| transaction.release(claim));
+    claims(old)
+        .difference(&claims(service.as_deref()))
+        .for_each(|claim| transaction.release(claim));
     Ok(())
 }
 
@@ -130,18 +174,28 @@ fn allocate_address(spec: &mut Value, transaction: &mut dyn Transaction) -> Resu
     }
 }
 
-fn allocate_node_ports(spec: &mut Value, transaction: &mut dyn Transaction) -> Result<(), Violation> {
-    let (mut own, allocates) = (node_ports(spec), spec["allocateLoadBalancerNodePorts"] != false);
+fn allocate_node_ports(
+    spec: &mut Value,
+    transaction: &mut dyn Transaction,
+) -> Result<(), Violation> {
+    let (mut own, allocates) = (
+        node_ports(spec),
+        spec["allocateLoadBalancerNodePorts"] != false,
+    );
     // The same port under another protocol shares its node port.
     let pair = |port: &Value| Some((port["port"].as_i64(), port_number(&port["nodePort"])?));
     let mut twins: BTreeMap<_, _> = spec["ports"].list().iter().rev().filter_map(pair).collect();
     for (index, port) in spec.list_mut("ports").iter_mut().enumerate() {
         let refuse = refusal(format!("spec.ports[{index}].nodePort"));
         if !port["nodePort"].is_null() {
-            NODE_PORTS.take(port_number(&port["nodePort"]), transaction).map_err(refuse)?;
+            NODE_PORTS
+                .take(port_number(&port["nodePort"]), transaction)
+                .map_err(refuse)?;
         } else if allocates {
             let twin = twins.get(&port["port"].as_i64()).copied();
-            let number = twin.map_or_else(|| NODE_PORTS.take_any(&own, transaction), Ok).map_err(refuse)?;
+            let number = twin
+                .map_or_else(|| NODE_PORTS.take_any(&own, transaction), Ok)
+                .map_err(refuse)?;
             twins.insert(port["port"].as_i64(), number);
             own.insert(number);
             port.set("nodePort", number);
@@ -157,7 +211,11 @@ fn allocate_health_port(spec: &mut Value, transaction: &mut dyn Transaction) -> 
         spec.set("healthCheckNodePort", number);
         return Ok(());
     }
-    if spec["ports"].list().iter().any(|port| port["nodePort"] == *asked) {
+    if spec["ports"]
+        .list()
+        .iter()
+        .any(|port| port["nodePort"] == *asked)
+    {
         return Err(format!("{asked} is already allocated"));
     }
     NODE_PORTS.take(port_number(asked), transaction)

@@ -50,14 +50,20 @@ pub(super) fn fill(spec: &mut Value, old: Option<&Value>) {
 fn fill_affinity(spec: &mut Value) {
     spec.fill("sessionAffinity", "None");
     if spec["sessionAffinity"] == "ClientIP" {
-        spec.within("sessionAffinityConfig", |config| config.within("clientIP", |ip| ip.fill("timeoutSeconds", 10800)));
+        spec.within("sessionAffinityConfig", |config| {
+            config.within("clientIP", |ip| ip.fill("timeoutSeconds", 10800))
+        });
     } else {
         spec.unset("sessionAffinityConfig");
     }
 }
 
 fn node_ports(spec: &Value) -> BTreeSet<Option<i64>> {
-    spec["ports"].list().iter().map(|port| port["nodePort"].as_i64()).collect()
+    spec["ports"]
+        .list()
+        .iter()
+        .map(|port| port["nodePort"].as_i64())
+        .collect()
 }
 
 /// A manifest need not repeat what the server has allocated.
@@ -73,7 +79,9 @@ fn keep_allocations(spec: &mut Value, old: &Value) {
         let (asked, old_ports) = (node_ports(spec), by_name(&old["ports"]));
         for port in spec.list_mut("ports") {
             let earlier = old_ports.get(port["name"].text());
-            if let Some(earlier) = earlier.filter(|earlier| !asked.contains(&earlier["nodePort"].as_i64())) {
+            if let Some(earlier) =
+                earlier.filter(|earlier| !asked.contains(&earlier["nodePort"].as_i64()))
+            {
                 port.fill("nodePort", earlier["nodePort"].clone());
             }
         }
@@ -98,15 +106,32 @@ fn drop_leftovers(spec: &mut Value, old: &Value) {
 }
 
 fn fill_addresses(spec: &mut Value, old: Option<&Value>) {
-    let follows = spec["clusterIPs"].is_null() || old.is_some_and(|old| old["clusterIPs"] == spec["clusterIPs"]);
+    let follows = spec["clusterIPs"].is_null()
+        || old.is_some_and(|old| old["clusterIPs"] == spec["clusterIPs"]);
     if follows && spec["clusterIP"].is_string() {
         spec.set("clusterIPs", json!([spec["clusterIP"]]));
     }
     // Such a service only publishes names, so it is not bound to the cluster's family.
     let is_unbound = is_headless(spec) && spec["selector"].is_null();
-    spec.fill("ipFamilyPolicy", if is_unbound { "RequireDualStack" } else { "SingleStack" });
+    spec.fill(
+        "ipFamilyPolicy",
+        if is_unbound {
+            "RequireDualStack"
+        } else {
+            "SingleStack"
+        },
+    );
     spec.fill("ipFamilies", json!(["IPv4"]));
-    if is_unbound && spec["ipFamilyPolicy"] != "SingleStack" && spec["ipFamilies"].list().len() == 1 {
-        spec.append("ipFamilies", if spec["ipFamilies"][0] == "IPv4" { "IPv6" } else { "IPv4" }.into());
+    if is_unbound && spec["ipFamilyPolicy"] != "SingleStack" && spec["ipFamilies"].list().len() == 1
+    {
+        spec.append(
+            "ipFamilies",
+            if spec["ipFamilies"][0] == "IPv4" {
+                "IPv6"
+            } else {
+                "IPv4"
+            }
+            .into(),
+        );
     }
 }

@@ -48,7 +48,9 @@ impl Hooks for ServiceRules {
     }
 
     fn prepare(&self, service: &mut Value, old: Option<&Value>) {
-        service.within("spec", |spec| defaults::fill(spec, old.map(|old| &old["spec"])));
+        service.within("spec", |spec| {
+            defaults::fill(spec, old.map(|old| &old["spec"]))
+        });
     }
 
     fn validate(&self, service: &Value, old: Option<&Value>, violations: &mut Violations) {

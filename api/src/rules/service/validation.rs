@@ -12,9 +12,13 @@ use crate::rules::formats::{cidr, dns_label, dns_subdomain, ip, label_key, port_
 use crate::rules::labels::labels;
 
 pub(super) fn check(spec: Field, old: Option<&Value>) {
-    spec.get("type").one_of(&["ClusterIP", "ExternalName", "LoadBalancer", "NodePort"]);
+    spec.get("type")
+        .one_of(&["ClusterIP", "ExternalName", "LoadBalancer", "NodePort"]);
     spec.get("sessionAffinity").one_of(&["ClientIP", "None"]);
-    spec.get("sessionAffinityConfig").get("clientIP").get("timeoutSeconds").in_range(1..=86400);
+    spec.get("sessionAffinityConfig")
+        .get("clientIP")
+        .get("timeoutSeconds")
+        .in_range(1..=86400);
     labels(spec.get("selector"));
     ports(spec);
     traffic(spec);
@@ -43,9 +47,15 @@ fn ports(spec: Field) {
         port.get("targetPort").in_range(PORTS).format(port_name);
         port.get("appProtocol").format(label_key);
         let protocol = port.value["protocol"].text();
-        port.distinct(&mut inner, (protocol, port.get("port").in_range(PORTS).number()));
+        port.distinct(
+            &mut inner,
+            (protocol, port.get("port").in_range(PORTS).number()),
+        );
         port.with("nodePort", |node_port| {
-            node_port.forbidden_if(spec.value["type"] == "ClusterIP", "may not be used when `type` is 'ClusterIP'");
+            node_port.forbidden_if(
+                spec.value["type"] == "ClusterIP",
+                "may not be used when `type` is 'ClusterIP'",
+            );
             node_port.distinct(&mut outer, (protocol, node_port.number()));
         });
     }
@@ -54,18 +64,35 @@ fn ports(spec: Field) {
 fn traffic(spec: Field) {
     let policies = ["Cluster", "Local"];
     spec.get("internalTrafficPolicy").one_of(&policies);
-    spec.get("externalTrafficPolicy").one_of(&policies).must(is_external(spec.value), "is only for external services");
-    spec.get("trafficDistribution").one_of(&["PreferClose", "PreferSameZone", "PreferSameNode"]);
-    spec.get("healthCheckNodePort")
-        .must(has_health_port(spec.value), "is only for a LoadBalancer with the Local policy");
-    for name in ["loadBalancerSourceRanges", "loadBalancerClass", "allocateLoadBalancerNodePorts"] {
-        spec.get(name).forbidden_if(!is_balanced(spec.value), "may only be used when `type` is 'LoadBalancer'");
+    spec.get("externalTrafficPolicy")
+        .one_of(&policies)
+        .must(is_external(spec.value), "is only for external services");
+    spec.get("trafficDistribution")
+        .one_of(&["PreferClose", "PreferSameZone", "PreferSameNode"]);
+    spec.get("healthCheckNodePort").must(
+        has_health_port(spec.value),
+        "is only for a LoadBalancer with the Local policy",
+    );
+    for name in [
+        "loadBalancerSourceRanges",
+        "loadBalancerClass",
+        "allocateLoadBalancerNodePorts",
+    ] {
+        spec.get(name).forbidden_if(
+            !is_balanced(spec.value),
+            "may only be used when `type` is 'LoadBalancer'",
+        );
     }
     spec.get("loadBalancerClass").format(label_key);
-    spec.each("loadBalancerSourceRanges", |range| range.format_of(range.text(), cidr));
+    spec.each("loadBalancerSourceRanges", |range| {
+        range.format_of(range.text(), cidr)
+    });
     spec.each("externalIPs", |address| {
         address.format_of(address.text(), ip);
-        address.must(!address.text().parse().is_ok_and(is_local), "may not be unspecified, loopback or link-local");
+        address.must(
+            !address.text().parse().is_ok_and(is_local),
+            "may not be unspecified, loopback or link-local",
+        );
     });
 }
 
@@ -78,47 +105,69 @@ fn is_local(address: IpAddr) -> bool {
 }
 
 fn addresses(spec: Field) {
-    let (all, families, policy) = (spec.get("clusterIPs"), spec.get("ipFamilies"), spec.get("ipFamilyPolicy"));
+    let (all, families, policy) = (
+        spec.get("clusterIPs"),
+        spec.get("ipFamilies"),
+        spec.get("ipFamilyPolicy"),
+    );
     all.must(
         all.value.list() == std::slice::from_ref(&spec.value["clusterIP"]),
         "must hold clusterIP and nothing else",
     );
     for address in all.items() {
         match address.text() {
-            "None" => {
-                address.must(!has_node_ports(spec.value), "may not be None for NodePort and LoadBalancer services")
-            }
+            "None" => address.must(
+                !has_node_ports(spec.value),
+                "may not be None for NodePort and LoadBalancer services",
+            ),
             _ => address.format(ip),
         };
     }
     policy.one_of(&["PreferDualStack", "RequireDualStack", "SingleStack"]);
     let is_unbound = is_headless(spec.value) && !spec.has("selector");
-    policy.must(is_unbound || policy.text() != "RequireDualStack", "this cluster has only IPv4 addresses");
+    policy.must(
+        is_unbound || policy.text() != "RequireDualStack",
+        "this cluster has only IPv4 addresses",
+    );
     let mut seen = BTreeSet::new();
     for family in families.items() {
-        family.one_of(&["IPv4", "IPv6"]).distinct(&mut seen, family.text());
-        family.must(is_unbound || family.text() != "IPv6", "this cluster has only IPv4 addresses");
+        family
+            .one_of(&["IPv4", "IPv6"])
+            .distinct(&mut seen, family.text());
+        family.must(
+            is_unbound || family.text() != "IPv6",
+            "this cluster has only IPv4 addresses",
+        );
     }
 }
 
 fn external_name(spec: Field) {
     let name = spec.get("externalName");
     if !name.needed().is_empty() {
-        name.format_of(name.text().strip_suffix('.').unwrap_or(name.text()), dns_subdomain);
+        name.format_of(
+            name.text().strip_suffix('.').unwrap_or(name.text()),
+            dns_subdomain,
+        );
     }
     for field in ["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"] {
-        spec.get(field).forbidden_if(true, "may not be set for ExternalName services");
+        spec.get(field)
+            .forbidden_if(true, "may not be set for ExternalName services");
     }
 }
 
 fn update(spec: Field, old: &Value) {
     if has_address(spec.value) && has_address(old) && spec.value["clusterIP"] != old["clusterIP"] {
-        spec.get("clusterIPs").items().take(1).for_each(|address| address.invalid("may not change once set"));
+        spec.get("clusterIPs")
+            .items()
+            .take(1)
+            .for_each(|address| address.invalid("may not change once set"));
     }
     if has_health_port(spec.value) && has_health_port(old) {
-        spec.get("healthCheckNodePort").immutable(&old["healthCheckNodePort"]);
+        spec.get("healthCheckNodePort")
+            .immutable(&old["healthCheckNodePort"]);
     }
     if is_balanced(spec.value) && is_balanced(old) {
-        spec.get("loadBalancerClass").immutable(&old["loadBalancerClass"]);
+        spec.get("loadBalancerClass")
+            .immutable(&old["loadBalancerClass"]);
     }
 }

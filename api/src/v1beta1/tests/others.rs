@@ -8,7 +8,8 @@ use crate::v1beta1::{Binding, Minion, Namespace, ReplicationController, Service}
 
 #[test]
 fn a_replication_controller_converts_both_ways() {
-    let manifest = json!({ "version": "v1beta2", "restartPolicy": { "always": {} }, "dnsPolicy": "Default" });
+    let manifest =
+        json!({ "version": "v1beta2", "restartPolicy": { "always": {} }, "dnsPolicy": "Default" });
     let old = json!({
         "id": "rc", "labels": { "own": "1" }, "currentState": { "replicas": 2 },
         "desiredState": { "replicas": 3, "replicaSelector": { "select": "2" }, "podTemplate": {
@@ -29,9 +30,15 @@ fn a_replication_controller_converts_both_ways() {
 #[test]
 fn absent_replicas_are_zero_and_the_template_lends_its_labels() {
     let labels = json!({ "uses": "a,b" });
-    let new = read::<ReplicationController>(json!({ "desiredState": { "podTemplate": { "labels": labels } } }));
+    let new = read::<ReplicationController>(
+        json!({ "desiredState": { "podTemplate": { "labels": labels } } }),
+    );
     assert_eq!(
-        (&new["spec"]["replicas"], &new["spec"]["selector"], &new["metadata"]["labels"]),
+        (
+            &new["spec"]["replicas"],
+            &new["spec"]["selector"],
+            &new["metadata"]["labels"]
+        ),
         (&json!(0), &labels, &labels)
     );
 }
@@ -66,10 +73,19 @@ fn a_services_earlier_forms_count_only_alone() {
         spec(json!({ "port": 80, "proxyPort": 1 })),
         json!({ "type": "ClusterIP", "ports": ports, "sessionAffinity": "None" })
     );
-    assert_eq!(spec(json!({ "port": 1, "ports": [{ "port": 80 }] }))["ports"], ports);
+    assert_eq!(
+        spec(json!({ "port": 1, "ports": [{ "port": 80 }] }))["ports"],
+        ports
+    );
     assert_eq!(spec(json!({ "portName": "none" })).get("ports"), None);
-    assert_eq!(spec(json!({ "createExternalLoadBalancer": true }))["type"], "LoadBalancer");
-    assert_eq!(spec(json!({ "createExternalLoadBalancer": true, "type": "NodePort" }))["type"], "NodePort");
+    assert_eq!(
+        spec(json!({ "createExternalLoadBalancer": true }))["type"],
+        "LoadBalancer"
+    );
+    assert_eq!(
+        spec(json!({ "createExternalLoadBalancer": true, "type": "NodePort" }))["type"],
+        "NodePort"
+    );
 }
 
 #[test]
@@ -97,7 +113,9 @@ fn a_minion_converts_both_ways() {
 
 #[test]
 fn a_minions_cpu_is_in_cores_and_its_address_is_internal() {
-    let node = read::<Minion>(json!({ "id": "n", "hostIP": "10.0.0.1", "resources": { "capacity": { "cpu": 1000 } } }));
+    let node = read::<Minion>(
+        json!({ "id": "n", "hostIP": "10.0.0.1", "resources": { "capacity": { "cpu": 1000 } } }),
+    );
     assert_eq!(node["spec"], json!({ "externalID": "n" }));
     assert_eq!(
         node["status"],
@@ -107,7 +125,10 @@ fn a_minions_cpu_is_in_cores_and_its_address_is_internal() {
 
 #[test]
 fn a_namespace_converts_both_ways() {
-    let (spec, status) = (json!({ "finalizers": ["kubernetes"] }), json!({ "phase": "Terminating" }));
+    let (spec, status) = (
+        json!({ "finalizers": ["kubernetes"] }),
+        json!({ "phase": "Terminating" }),
+    );
     let new = json!({ "metadata": { "name": "n" }, "spec": spec, "status": status });
     assert_converts::<Namespace>(json!({ "id": "n", "spec": spec, "status": status }), new);
     assert_eq!(read::<Namespace>(json!({}))["status"]["phase"], "Active");
@@ -117,18 +138,36 @@ fn a_namespace_converts_both_ways() {
 fn a_binding_names_its_pod_apart_from_its_id() {
     let new = json!({ "metadata": { "name": "p", "namespace": "n" }, "target": { "kind": "Node", "name": "h" } });
     assert_converts::<Binding>(json!({ "podID": "p", "namespace": "n", "host": "h" }), new);
-    assert_eq!(read::<Binding>(json!({ "id": "other", "podID": "p" }))["metadata"]["name"], "p");
+    assert_eq!(
+        read::<Binding>(json!({ "id": "other", "podID": "p" }))["metadata"]["name"],
+        "p"
+    );
 }
 
 #[test]
 fn the_registered_kinds_have_the_version() {
     let mut names = Vec::new();
     for kind in crate::kinds() {
-        for version in kind.spec().versions.iter().filter(|version| version.api_version == "v1beta1") {
+        for version in kind
+            .spec()
+            .versions
+            .iter()
+            .filter(|version| version.api_version == "v1beta1")
+        {
             (version.schema)().unwrap();
             names.push(version.kind_names.join("/"));
         }
     }
     names.sort();
-    assert_eq!(names, ["BoundPod", "Minion/Node", "Namespace", "Pod", "ReplicationController", "Service"]);
+    assert_eq!(
+        names,
+        [
+            "BoundPod",
+            "Minion/Node",
+            "Namespace",
+            "Pod",
+            "ReplicationController",
+            "Service"
+        ]
+    );
 }

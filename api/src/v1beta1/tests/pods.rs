@@ -12,7 +12,8 @@ fn with_manifest(manifest: Value) -> Value {
 }
 
 fn read_container(container: Value) -> Value {
-    read::<Pod>(with_manifest(json!({ "containers": [container] })))["spec"]["containers"][0].clone()
+    read::<Pod>(with_manifest(json!({ "containers": [container] })))["spec"]["containers"][0]
+        .clone()
 }
 
 fn container_refusal(container: Value) -> String {
@@ -103,14 +104,31 @@ fn a_whole_pod_converts_both_ways() {
 
 #[test]
 fn every_volume_source_converts_both_ways() {
-    let same =
-        ["emptyDir", "gitRepo", "nfs", "iscsi", "glusterfs", "rbd", "awsElasticBlockStore", "persistentVolumeClaim"];
-    let renamed = [("hostDir", "hostPath"), ("persistentDisk", "gcePersistentDisk")];
+    let same = [
+        "emptyDir",
+        "gitRepo",
+        "nfs",
+        "iscsi",
+        "glusterfs",
+        "rbd",
+        "awsElasticBlockStore",
+        "persistentVolumeClaim",
+    ];
+    let renamed = [
+        ("hostDir", "hostPath"),
+        ("persistentDisk", "gcePersistentDisk"),
+    ];
     let sources = same.map(|name| (name, name)).into_iter().chain(renamed);
-    let sources =
-        sources.map(|(old, new)| (json!({ old: { "from": old } }), json!({ "name": "v", new: { "from": old } })));
-    let secret =
-        (json!({ "secret": { "target": { "name": "s" } } }), json!({ "name": "v", "secret": { "secretName": "s" } }));
+    let sources = sources.map(|(old, new)| {
+        (
+            json!({ old: { "from": old } }),
+            json!({ "name": "v", new: { "from": old } }),
+        )
+    });
+    let secret = (
+        json!({ "secret": { "target": { "name": "s" } } }),
+        json!({ "name": "v", "secret": { "secretName": "s" } }),
+    );
     for (source, volume) in sources.chain([secret]) {
         let manifest = json!({
             "version": "v1beta2", "restartPolicy": { "always": {} }, "dnsPolicy": "ClusterFirst",
@@ -140,8 +158,14 @@ fn a_manifest_has_its_own_defaults() {
     });
     let pod = read::<Pod>(with_manifest(manifest));
     assert_eq!((&pod["spec"], &pod["metadata"]), (&spec, &json!({})));
-    assert_eq!(read_container(json!({ "image": "a:latest" }))["imagePullPolicy"], "Always");
-    assert_eq!(read_container(json!({ "imagePullPolicy": "Sometimes" }))["imagePullPolicy"], "Sometimes");
+    assert_eq!(
+        read_container(json!({ "image": "a:latest" }))["imagePullPolicy"],
+        "Always"
+    );
+    assert_eq!(
+        read_container(json!({ "imagePullPolicy": "Sometimes" }))["imagePullPolicy"],
+        "Sometimes"
+    );
 }
 
 #[test]
@@ -152,46 +176,83 @@ fn earlier_forms_are_read() {
         "volumeMounts": [{ "path": "/a", "mountType": "HOST" }, { "path": "/a", "mountPath": "/b" }],
         "privileged": true, "capabilities": {},
     }));
-    assert_eq!(container["resources"], json!({ "limits": { "cpu": "1", "memory": "2Ki" } }));
-    assert_eq!(container["env"], json!([{ "name": "K" }, { "name": "N" }]));
-    assert_eq!(container["volumeMounts"], json!([{ "mountPath": "/a" }, { "mountPath": "/b" }]));
     assert_eq!(
-        (&container["ports"][0]["protocol"], &container["securityContext"]),
+        container["resources"],
+        json!({ "limits": { "cpu": "1", "memory": "2Ki" } })
+    );
+    assert_eq!(container["env"], json!([{ "name": "K" }, { "name": "N" }]));
+    assert_eq!(
+        container["volumeMounts"],
+        json!([{ "mountPath": "/a" }, { "mountPath": "/b" }])
+    );
+    assert_eq!(
+        (
+            &container["ports"][0]["protocol"],
+            &container["securityContext"]
+        ),
         (&json!("UDP"), &json!({ "privileged": true }))
     );
 
-    let policy =
-        |set: Value| read::<Pod>(with_manifest(json!({ "restartPolicy": set })))["spec"]["restartPolicy"].clone();
+    let policy = |set: Value| {
+        read::<Pod>(with_manifest(json!({ "restartPolicy": set })))["spec"]["restartPolicy"].clone()
+    };
     assert_eq!(policy(json!({ "never": {}, "onFailure": {} })), "Never");
     assert_eq!(policy(json!({ "never": {}, "always": {} })), "Always");
-    for (old, new) in
-        [("Waiting", "Pending"), ("Pending", "Pending"), ("Stopped", "Failed"), ("Succeeded", "Succeeded")]
-    {
+    for (old, new) in [
+        ("Waiting", "Pending"),
+        ("Pending", "Pending"),
+        ("Stopped", "Failed"),
+        ("Succeeded", "Succeeded"),
+    ] {
         let pod = read::<Pod>(json!({ "currentState": { "status": old, "host": "ignored" } }));
-        assert_eq!((&pod["status"]["phase"], pod["spec"].get("nodeName")), (&json!(new), None));
+        assert_eq!(
+            (&pod["status"]["phase"], pod["spec"].get("nodeName")),
+            (&json!(new), None)
+        );
     }
-    assert_eq!((v1beta1::phase("Waiting").as_deref(), v1beta1::phase("Failed")), (Some("Pending"), None));
+    assert_eq!(
+        (
+            v1beta1::phase("Waiting").as_deref(),
+            v1beta1::phase("Failed")
+        ),
+        (Some("Pending"), None)
+    );
 }
 
 #[test]
 fn a_refusal_names_the_field() {
     let starts = |refusal: String, start: &str| assert!(refusal.starts_with(start), "{refusal}");
     let at = |field: &str| format!("desiredState.manifest.containers[0].{field}: Invalid value");
-    starts(container_refusal(json!({ "resources": { "limits": { "cpu": "500m" } } })), &at("resources.limits[cpu]"));
     starts(
-        container_refusal(json!({ "privileged": false, "securityContext": { "privileged": true } })),
+        container_refusal(json!({ "resources": { "limits": { "cpu": "500m" } } })),
+        &at("resources.limits[cpu]"),
+    );
+    starts(
+        container_refusal(
+            json!({ "privileged": false, "securityContext": { "privileged": true } }),
+        ),
         &at("privileged"),
     );
-    starts(container_refusal(json!({ "ports": [{ "protocol": "ICMP" }] })), &at("ports[0].protocol"));
-    starts(refusal::<Pod>(json!({ "currentState": { "status": "Failed" } })), "currentState.status");
+    starts(
+        container_refusal(json!({ "ports": [{ "protocol": "ICMP" }] })),
+        &at("ports[0].protocol"),
+    );
+    starts(
+        refusal::<Pod>(json!({ "currentState": { "status": "Failed" } })),
+        "currentState.status",
+    );
     let mut pod = hub::Pod::default();
     pod.metadata.resource_version = "abc".into();
-    starts(Pod::encode(&pod).unwrap_err().to_string(), "resourceVersion: Invalid value: v1beta1 needs a number");
+    starts(
+        Pod::encode(&pod).unwrap_err().to_string(),
+        "resourceVersion: Invalid value: v1beta1 needs a number",
+    );
 }
 
 #[test]
 fn an_edit_loses_nothing_that_v1beta1_lacks() {
-    let sidecar = json!({ "name": "sidecar", "startupProbe": { "grpc": { "port": 1 } }, "stdin": true });
+    let sidecar =
+        json!({ "name": "sidecar", "startupProbe": { "grpc": { "port": 1 } }, "stdin": true });
     let web = json!({
         "name": "web", "image": "web:1", "resources": { "limits": { "cpu": "100u", "memory": "100M" } },
         "env": [{ "name": "A", "valueFrom": { "secretKeyRef": { "name": "s", "key": "k" } } }],
@@ -207,7 +268,9 @@ fn an_edit_loses_nothing_that_v1beta1_lacks() {
     }))
     .unwrap();
     let mut old = Pod::encode(&pod).unwrap();
-    let containers = old["desiredState"]["manifest"]["containers"].as_array_mut().unwrap();
+    let containers = old["desiredState"]["manifest"]["containers"]
+        .as_array_mut()
+        .unwrap();
     containers[0]["image"] = "web:2".into();
     containers.reverse();
     pod.spec.containers[0].image = "web:2".into();
@@ -229,15 +292,26 @@ fn a_manifest_stands_alone() {
     );
     assert_eq!(v1beta1::write_manifest(&pod).unwrap(), manifest);
 
-    let list =
-        json!({ "apiVersion": "v1beta1", "kind": "ContainerManifestList", "resourceVersion": 7, "items": [manifest] });
+    let list = json!({ "apiVersion": "v1beta1", "kind": "ContainerManifestList", "resourceVersion": 7, "items": [manifest] });
     assert_eq!(v1beta1::write_manifest_list(&[pod], "7").unwrap(), list);
-    assert_eq!(v1beta1::read_manifest_list(&list).unwrap()[0].metadata.resource_version, "7");
+    assert_eq!(
+        v1beta1::read_manifest_list(&list).unwrap()[0]
+            .metadata
+            .resource_version,
+        "7"
+    );
 
     assert!(v1beta1::read_manifest(&json!({ "version": "V1Beta1" })).is_ok());
-    let field = |item: Value| v1beta1::read_manifest_list(&json!({ "items": [item] })).unwrap_err().field;
+    let field = |item: Value| {
+        v1beta1::read_manifest_list(&json!({ "items": [item] }))
+            .unwrap_err()
+            .field
+    };
     assert_eq!(field(json!({ "version": "v1" })), "items[0].version");
-    assert_eq!(field(json!({ "version": "v1beta1", "containers": [{ "cpu": "much" }] })), "items[0].containers[0].cpu");
+    assert_eq!(
+        field(json!({ "version": "v1beta1", "containers": [{ "cpu": "much" }] })),
+        "items[0].containers[0].cpu"
+    );
 }
 
 #[test]
@@ -253,9 +327,21 @@ fn bound_pods_convert_both_ways() {
         "containers": [new_container()], "restartPolicy": "Never", "dnsPolicy": "Default",
         "nodeSelector": { "a": "b" }, "nodeName": "node-1",
     });
-    assert_converts::<v1beta1::BoundPod>(old.clone(), json!({ "metadata": { "name": "p", "uid": "u" }, "spec": spec }));
+    assert_converts::<v1beta1::BoundPod>(
+        old.clone(),
+        json!({ "metadata": { "name": "p", "uid": "u" }, "spec": spec }),
+    );
 
     let list = json!({ "apiVersion": "v1beta1", "kind": "BoundPods", "id": "node-1", "host": "node-1", "resourceVersion": 3, "items": [old] });
-    assert_eq!(v1beta1::write_bound_pods("node-1", &v1beta1::read_bound_pods(&list).unwrap(), "3").unwrap(), list);
-    assert_eq!(v1beta1::read_bound_pods(&json!({ "host": "h", "items": [{}] })).unwrap()[0].spec.node_name, "h");
+    assert_eq!(
+        v1beta1::write_bound_pods("node-1", &v1beta1::read_bound_pods(&list).unwrap(), "3")
+            .unwrap(),
+        list
+    );
+    assert_eq!(
+        v1beta1::read_bound_pods(&json!({ "host": "h", "items": [{}] })).unwrap()[0]
+            .spec
+            .node_name,
+        "h"
+    );
 }

@@ -38,8 +38,16 @@ impl Listener {
     pub(in crate::agent) async fn bind(address: IpAddr) -> io::Result<Self> {
         let socket = TcpListener::bind(SocketAddr::new(address, 0)).await?;
         let (acceptor, certificate) = tls::new_acceptor()?;
-        let endpoint = Endpoint { address: socket.local_addr()?, certificate, token: tls::new_secret()? };
-        Ok(Self { socket, acceptor, endpoint })
+        let endpoint = Endpoint {
+            address: socket.local_addr()?,
+            certificate,
+            token: tls::new_secret()?,
+        };
+        Ok(Self {
+            socket,
+            acceptor,
+            endpoint,
+        })
     }
 
     pub(in crate::agent) fn annotation(&self) -> serde_json::Result<String> {
@@ -52,8 +60,15 @@ impl Listener {
         sandboxes: watch::Receiver<Sandboxes>,
     ) {
         let token_digest = tls::digest(self.endpoint.token.as_bytes());
-        let (logs, mut connections) =
-            (Logs { acceptor: self.acceptor, token_digest, runtime, sandboxes }, JoinSet::new());
+        let (logs, mut connections) = (
+            Logs {
+                acceptor: self.acceptor,
+                token_digest,
+                runtime,
+                sandboxes,
+            },
+            JoinSet::new(),
+        );
         loop {
             tokio::select! {
                 biased;
@@ -72,7 +87,9 @@ impl Logs {
         stream.set_nodelay(true)?;
         let asked = async {
             let mut stream = BufReader::new(self.acceptor.accept(stream).await?);
-            read_line(&mut stream).await.map(|request| (request, stream))
+            read_line(&mut stream)
+                .await
+                .map(|request| (request, stream))
         };
         let (request, stream) = tokio::time::timeout(TIMEOUT, asked).await??;
         let (mut from, mut to) = tokio::io::split(stream);
@@ -90,17 +107,39 @@ impl Logs {
         to.shutdown().await
     }
 
-    async fn open(&self, Request { token, pod, container, run, options }: Request) -> Result<ByteStream, String> {
+    async fn open(
+        &self,
+        Request {
+            token,
+            pod,
+            container,
+            run,
+            options,
+        }: Request,
+    ) -> Result<ByteStream, String> {
         // Digests are compared, so that the time taken tells nothing of the token.
         if tls::digest(token.as_bytes()) != self.token_digest {
             return Err("the agent does not accept the token on its Node".to_owned());
         }
         let pod = self.sandboxes.borrow().get(&pod).cloned();
-        let pod = pod.filter(|_| files::is_plain_name(&container)).ok_or("the node does not have this pod")?;
+        let pod = pod
+            .filter(|_| files::is_plain_name(&container))
+            .ok_or("the node does not have this pod")?;
         let runs = self.runtime.runs(&pod, &container).await;
         // The status lags, and a container that keeps crashing may be two runs further.
         let found = runs.iter().rfind(|each| each.id == run).or(runs.first());
-        let attempt = found.ok_or("the node no longer has the log of this container")?.attempt;
-        self.runtime.log(&RunId { pod, container, attempt }, options).map_err(|error| error.to_string())
+        let attempt = found
+            .ok_or("the node no longer has the log of this container")?
+            .attempt;
+        self.runtime
+            .log(
+                &RunId {
+                    pod,
+                    container,
+                    attempt,
+                },
+                options,
+            )
+            .map_err(|error| error.to_string())
     }
 }

@@ -1,8 +1,8 @@
 //! `kubectl logs`: the API server fetches a log from the agent of the pod's node.
 //!
-//! Each agent listens with a certificate and a token of its own making, and leaves both on its Node. So any replica
-//! of the server can reach it, and only those who may read the Node can ask. A connection carries a request and an
-//! answer, each one line of JSON, and then the log.
+//! Each agent listens with a certificate and a token of its own making, and leaves both on its
+//! Node. So any replica of the server can reach it, and only those who may read the Node can ask. A
+//! connection carries a request and an answer, each one line of JSON, and then the log.
 
 mod listener;
 mod route;
@@ -46,7 +46,8 @@ struct Request {
 type Response = Option<String>;
 
 async fn send_line(to: &mut (impl AsyncWrite + Unpin), message: &impl Serialize) -> io::Result<()> {
-    to.write_all((serde_json::to_string(message)? + "\n").as_bytes()).await?;
+    to.write_all((serde_json::to_string(message)? + "\n").as_bytes())
+        .await?;
     to.flush().await
 }
 

@@ -25,8 +25,12 @@ fn refusal(message: impl std::fmt::Display) -> ApiError {
 }
 
 async fn open(cluster: Option<Cluster>, request: StreamRequest) -> Result<ByteStream, ApiError> {
-    let cluster = cluster.ok_or_else(|| ApiError::new(ApiReason::Unavailable, "the server is still starting"))?;
-    let (pod, query): (Pod, _) = (serde_json::from_value(request.object).map_err(refusal)?, Query(request.query));
+    let cluster = cluster
+        .ok_or_else(|| ApiError::new(ApiReason::Unavailable, "the server is still starting"))?;
+    let (pod, query): (Pod, _) = (
+        serde_json::from_value(request.object).map_err(refusal)?,
+        Query(request.query),
+    );
     let (container, options) = (container(&pod, query.get("container")?)?, query.options()?);
     let limit: Option<u64> = query.get("limitBytes")?;
 
@@ -35,24 +39,44 @@ async fn open(cluster: Option<Cluster>, request: StreamRequest) -> Result<ByteSt
         return Ok(Box::pin(tokio::io::empty()));
     }
     let node = cluster.client::<Node>().get(Key::cluster(name)).await?;
-    let endpoint = node.and_then(|node| serde_json::from_str(node.metadata.annotations.get(ENDPOINT_ANNOTATION)?).ok());
-    let endpoint: Endpoint =
-        endpoint.ok_or_else(|| refusal(format!("the node {name} has no agent, so its pods have no logs")))?;
+    let endpoint = node.and_then(|node| {
+        serde_json::from_str(node.metadata.annotations.get(ENDPOINT_ANNOTATION)?).ok()
+    });
+    let endpoint: Endpoint = endpoint.ok_or_else(|| {
+        refusal(format!(
+            "the node {name} has no agent, so its pods have no logs"
+        ))
+    })?;
 
     let run = run(&pod, &container, query.get("previous")?.unwrap_or(false))?;
-    let request = Request { token: endpoint.token.clone(), pod: pod.metadata.uid.clone(), container, run, options };
-    match tokio::time::timeout(TIMEOUT, fetch(&endpoint, &request)).await.unwrap_or_else(|late| Err(late.into())) {
+    let request = Request {
+        token: endpoint.token.clone(),
+        pod: pod.metadata.uid.clone(),
+        container,
+        run,
+        options,
+    };
+    match tokio::time::timeout(TIMEOUT, fetch(&endpoint, &request))
+        .await
+        .unwrap_or_else(|late| Err(late.into()))
+    {
         Ok((None, log)) => Ok(Box::pin(log.take(limit.unwrap_or(u64::MAX)))),
         Ok((Some(cause), _)) => Err(refusal(cause)),
         Err(error) => {
-            let message = format!("cannot reach the agent of the node {name} at {}: {error}", endpoint.address);
+            let message = format!(
+                "cannot reach the agent of the node {name} at {}: {error}",
+                endpoint.address
+            );
             Err(ApiError::new(ApiReason::Unavailable, message))
         }
     }
 }
 
 async fn fetch(endpoint: &Endpoint, request: &Request) -> io::Result<(Response, ByteStream)> {
-    let (stream, trust) = (TcpStream::connect(endpoint.address).await?, Trust::Only(endpoint.certificate.clone()));
+    let (stream, trust) = (
+        TcpStream::connect(endpoint.address).await?,
+        Trust::Only(endpoint.certificate.clone()),
+    );
     stream.set_nodelay(true)?;
     let mut stream = BufReader::new(tls::connect(stream, "node", trust).await?);
     send_line(&mut stream, request).await?;
@@ -60,20 +84,40 @@ async fn fetch(endpoint: &Endpoint, request: &Request) -> io::Result<(Response, 
 }
 
 fn container(pod: &Pod, asked: Option<String>) -> Result<String, ApiError> {
-    let names: Vec<_> = pod.spec.containers.iter().chain(&pod.spec.init_containers).map(|each| &*each.name).collect();
-    match (asked.filter(|asked| !asked.is_empty()), &pod.spec.containers[..]) {
+    let names: Vec<_> = pod
+        .spec
+        .containers
+        .iter()
+        .chain(&pod.spec.init_containers)
+        .map(|each| &*each.name)
+        .collect();
+    match (
+        asked.filter(|asked| !asked.is_empty()),
+        &pod.spec.containers[..],
+    ) {
         (Some(asked), _) if names.contains(&asked.as_str()) => Ok(asked),
         (None, [only]) => Ok(only.name.clone()),
-        _ => Err(refusal(format!("name one of the containers of the pod {}: {}", pod.metadata.name, names.join(", ")))),
+        _ => Err(refusal(format!(
+            "name one of the containers of the pod {}: {}",
+            pod.metadata.name,
+            names.join(", ")
+        ))),
     }
 }
 
-/// The id of the run that is meant. While a container backs off, both its log and its previous one are the last run's.
+/// The id of the run that is meant. While a container backs off, both its log and its previous one
+/// are the last run's.
 fn run(pod: &Pod, container: &str, previous: bool) -> Result<String, ApiError> {
-    let mut statuses = pod.status.container_statuses.iter().chain(&pod.status.init_container_statuses);
+    let mut statuses = pod
+        .status
+        .container_statuses
+        .iter()
+        .chain(&pod.status.init_container_statuses);
     let status = statuses.find(|status| status.name == container);
     let id = match previous {
-        true => status.and_then(|status| status.last_state.terminated.as_ref()).map(|last| &last.container_id),
+        true => status
+            .and_then(|status| status.last_state.terminated.as_ref())
+            .map(|last| &last.container_id),
         false => status.map(|status| &status.container_id),
     };
     id.filter(|id| !id.is_empty()).cloned().ok_or_else(|| {
@@ -81,7 +125,10 @@ fn run(pod: &Pod, container: &str, previous: bool) -> Result<String, ApiError> {
         let waiting = status.and_then(|status| status.state.waiting.as_ref());
         refusal(match previous {
             true => format!("previous terminated {place} not found"),
-            false => format!("{place} is waiting to start: {}", waiting.map_or("ContainerCreating", |why| &why.reason)),
+            false => format!(
+                "{place} is waiting to start: {}",
+                waiting.map_or("ContainerCreating", |why| &why.reason)
+            ),
         })
     })
 }
@@ -90,12 +137,22 @@ struct Query(Vec<(String, String)>);
 
 impl Query {
     fn get<T: FromStr<Err: std::fmt::Display>>(&self, name: &str) -> Result<Option<T>, ApiError> {
-        let text = self.0.iter().find(|(key, _)| key == name).map(|(_, text)| text);
-        text.map(|text| text.parse().map_err(|error| refusal(format!("{name}={text:?}: {error}")))).transpose()
+        let text = self
+            .0
+            .iter()
+            .find(|(key, _)| key == name)
+            .map(|(_, text)| text);
+        text.map(|text| {
+            text.parse()
+                .map_err(|error| refusal(format!("{name}={text:?}: {error}")))
+        })
+        .transpose()
     }
 
     fn options(&self) -> Result<LogOptions, ApiError> {
-        let recent = self.get::<u32>("sinceSeconds")?.map(|count| Time::now() - seconds(count));
+        let recent = self
+            .get::<u32>("sinceSeconds")?
+            .map(|count| Time::now() - seconds(count));
         Ok(LogOptions {
             follow: self.get("follow")?.unwrap_or(false),
             timestamps: self.get("timestamps")?.unwrap_or(false),

@@ -30,19 +30,30 @@ enum Role {
 
 /// Every container of a pod, in the order in which they start.
 fn containers(pod: &Pod) -> impl Iterator<Item = (&Container, Role)> {
-    let early = pod.spec.init_containers.iter().map(|container| match container.restart_policy {
-        Some(RestartPolicy::Always) => (container, Role::Sidecar),
-        _ => (container, Role::Init),
-    });
-    early.chain(pod.spec.containers.iter().map(|container| (container, Role::Main)))
+    let early = pod
+        .spec
+        .init_containers
+        .iter()
+        .map(|container| match container.restart_policy {
+            Some(RestartPolicy::Always) => (container, Role::Sidecar),
+            _ => (container, Role::Init),
+        });
+    early.chain(
+        pod.spec
+            .containers
+            .iter()
+            .map(|container| (container, Role::Main)),
+    )
 }
 
 fn grace_period(pod: &Pod) -> Duration {
     seconds(pod.spec.termination_grace_period_seconds.unwrap_or(30))
 }
 
-/// The longest that stopping a pod can take if nothing fails. Each container may get two seconds beyond the grace
-/// period.
+/// The longest that stopping a pod can take if nothing fails. Each container may get two seconds
+/// beyond the grace period.
 pub(super) fn time_to_stop(pod: &Pod) -> Duration {
-    containers(pod).fold(grace_period(pod), |time, _| time.saturating_add(Duration::from_secs(2)))
+    containers(pod).fold(grace_period(pod), |time, _| {
+        time.saturating_add(Duration::from_secs(2))
+    })
 }

@@ -13,7 +13,8 @@ use super::probe::{ConsecutiveResults, Target, within};
 use super::seconds;
 use crate::agent::runtime::{Exit, RunId};
 
-/// The first pause of a probe that waits for a container to come up. It grows until it is the probe's period.
+/// The first pause of a probe that waits for a container to come up. It grows until it is the
+/// probe's period.
 const FIRST_PROBE_RETRY: Duration = Duration::from_millis(100);
 /// What a process has after a preStop hook that used up its grace period.
 const AFTER_SLOW_HOOK: Duration = Duration::from_secs(2);
@@ -54,7 +55,11 @@ impl Monitor {
         }
     }
 
-    async fn probe_until_stopped(&self, stage: StartStage, mut stops: mpsc::UnboundedReceiver<Duration>) -> Infallible {
+    async fn probe_until_stopped(
+        &self,
+        stage: StartStage,
+        mut stops: mpsc::UnboundedReceiver<Duration>,
+    ) -> Infallible {
         let probing = async {
             self.watch_health(stage).await;
             pending().await
@@ -80,25 +85,44 @@ impl Monitor {
 
     /// Gives what is left of the grace period.
     async fn pre_stop(&self, grace: Duration) -> Duration {
-        let hook = self.target.container.lifecycle.as_ref().and_then(|lifecycle| lifecycle.pre_stop.as_ref());
-        let Some(hook) = hook.filter(|_| !grace.is_zero()) else { return grace };
+        let hook = self
+            .target
+            .container
+            .lifecycle
+            .as_ref()
+            .and_then(|lifecycle| lifecycle.pre_stop.as_ref());
+        let Some(hook) = hook.filter(|_| !grace.is_zero()) else {
+            return grace;
+        };
         let began = Instant::now();
         if let Err(cause) = within(grace, self.target.hook(hook)).await {
-            self.send(ContainerEvent::Warning("FailedPreStopHook", format!("The preStop hook failed: {cause}")));
+            self.send(ContainerEvent::Warning(
+                "FailedPreStopHook",
+                format!("The preStop hook failed: {cause}"),
+            ));
         }
         grace.saturating_sub(began.elapsed()).max(AFTER_SLOW_HOOK)
     }
 
     async fn watch_health(&self, stage: StartStage) {
         let container = &self.target.container;
-        let post_start = container.lifecycle.as_ref().and_then(|lifecycle| lifecycle.post_start.as_ref());
+        let post_start = container
+            .lifecycle
+            .as_ref()
+            .and_then(|lifecycle| lifecycle.post_start.as_ref());
         if let Some(hook) = post_start.filter(|_| stage == StartStage::New)
             && let Err(cause) = self.target.hook(hook).await
         {
-            self.send(ContainerEvent::Warning("FailedPostStartHook", format!("The postStart hook failed: {cause}")));
+            self.send(ContainerEvent::Warning(
+                "FailedPostStartHook",
+                format!("The postStart hook failed: {cause}"),
+            ));
             return self.send(ContainerEvent::Unhealthy(None));
         }
-        if let Some(probe) = container.startup_probe.as_ref().filter(|_| stage != StartStage::Started)
+        if let Some(probe) = container
+            .startup_probe
+            .as_ref()
+            .filter(|_| stage != StartStage::Started)
             && !self.probe_until("Startup", probe, Some).await
         {
             return self.report_unhealthy(probe);
@@ -109,13 +133,16 @@ impl Monitor {
 
     async fn watch_liveness(&self) {
         if let Some(probe) = &self.target.container.liveness_probe {
-            self.probe_until("Liveness", probe, |alive| (!alive).then_some(())).await;
+            self.probe_until("Liveness", probe, |alive| (!alive).then_some(()))
+                .await;
             self.report_unhealthy(probe);
         }
     }
 
     async fn watch_readiness(&self) {
-        let Some(probe) = &self.target.container.readiness_probe else { return self.send(ContainerEvent::Ready(true)) };
+        let Some(probe) = &self.target.container.readiness_probe else {
+            return self.send(ContainerEvent::Ready(true));
+        };
         let mut told = None;
         let send_changes = |ready| {
             if told.replace(ready) != Some(ready) {
@@ -126,10 +153,19 @@ impl Monitor {
         self.probe_until("Readiness", probe, send_changes).await;
     }
 
-    /// Probes once a period, until `judge` returns `Some` for a result that has reached its threshold.
-    async fn probe_until<T>(&self, name: &str, probe: &Probe, mut judge: impl FnMut(bool) -> Option<T>) -> T {
+    /// Probes once a period, until `judge` returns `Some` for a result that has reached its
+    /// threshold.
+    async fn probe_until<T>(
+        &self,
+        name: &str,
+        probe: &Probe,
+        mut judge: impl FnMut(bool) -> Option<T>,
+    ) -> T {
         sleep((self.since + seconds(probe.initial_delay_seconds)).since(Time::now())).await;
-        let (period, mut results) = (seconds(probe.period_seconds.max(1)), ConsecutiveResults::default());
+        let (period, mut results) = (
+            seconds(probe.period_seconds.max(1)),
+            ConsecutiveResults::default(),
+        );
         // A first pass is worth learning of early. The extra failures do not count.
         let mut is_eager = name != "Liveness";
         loop {
@@ -142,7 +178,10 @@ impl Monitor {
             }
             is_eager = false;
             if let Err(cause) = &result {
-                self.send(ContainerEvent::Warning("Unhealthy", format!("{name} probe failed: {cause}")));
+                self.send(ContainerEvent::Warning(
+                    "Unhealthy",
+                    format!("{name} probe failed: {cause}"),
+                ));
             }
             if let Some(outcome) = results.record(probe, result.is_ok()).and_then(&mut judge) {
                 return outcome;
@@ -152,7 +191,9 @@ impl Monitor {
     }
 
     fn report_unhealthy(&self, probe: &Probe) {
-        self.send(ContainerEvent::Unhealthy(probe.termination_grace_period_seconds.map(seconds)));
+        self.send(ContainerEvent::Unhealthy(
+            probe.termination_grace_period_seconds.map(seconds),
+        ));
     }
 
     fn send(&self, event: ContainerEvent) {

@@ -61,19 +61,31 @@ impl<'a> PodSnapshot<'a> {
             self.record(container).exit().is_some() && !self.restarts(container, role)
         };
         let of_role = |wanted| containers(self.pod).filter(move |(_, role)| *role == wanted);
-        let has_succeeded = |(container, _): (&Container, Role)| self.record(container).has_succeeded();
-        if self.state.past_deadline || of_role(Role::Init).any(|init| is_over(init) && !has_succeeded(init)) {
+        let has_succeeded =
+            |(container, _): (&Container, Role)| self.record(container).has_succeeded();
+        if self.state.past_deadline
+            || of_role(Role::Init).any(|init| is_over(init) && !has_succeeded(init))
+        {
             return Some(PodPhase::Failed);
         }
         let is_leaving = matches!(self.desired, DesiredState::Delete(_) | DesiredState::Remove);
-        let phase = if of_role(Role::Main).all(has_succeeded) { PodPhase::Succeeded } else { PodPhase::Failed };
+        let phase = if of_role(Role::Main).all(has_succeeded) {
+            PodPhase::Succeeded
+        } else {
+            PodPhase::Failed
+        };
         (is_leaving || of_role(Role::Main).all(is_over)).then_some(phase)
     }
 
     /// Whether a container that has ended is due another run, by its policy.
     pub(super) fn restarts(self, container: &Container, role: Role) -> bool {
         let record = self.record(container);
-        match (role, container.restart_policy.unwrap_or(self.pod.spec.restart_policy)) {
+        match (
+            role,
+            container
+                .restart_policy
+                .unwrap_or(self.pod.spec.restart_policy),
+        ) {
             (Role::Main, _) if record.replaced => true,
             (_, RestartPolicy::Never) => false,
             (Role::Init, _) | (_, RestartPolicy::OnFailure) => !record.has_succeeded(),
@@ -84,7 +96,10 @@ impl<'a> PodSnapshot<'a> {
     /// When the back-off of a container that has ended is over. The first restart is at once.
     pub(super) fn restart_at(self, container: &Container) -> Option<Time> {
         let record = self.record(container);
-        let doublings = record.recent_crashes().checked_sub(1).filter(|_| !has_new_image(container, record))?;
+        let doublings = record
+            .recent_crashes()
+            .checked_sub(1)
+            .filter(|_| !has_new_image(container, record))?;
         Some(record.exit()?.at + seconds(1_i64 << doublings.min(16)).min(LONGEST_BACK_OFF))
     }
 
@@ -92,15 +107,21 @@ impl<'a> PodSnapshot<'a> {
     pub(super) fn awaited(self) -> Option<usize> {
         let all: Vec<_> = containers(self.pod).collect();
         // A sidecar that restarts holds up nothing that has got past it.
-        let reached = all.iter().rposition(|(container, _)| self.record(container).run.is_some()).unwrap_or(0);
-        all.iter().enumerate().skip(reached).find_map(|(index, (container, role))| {
-            let is_through = match role {
-                Role::Init => self.record(container).has_succeeded(),
-                Role::Sidecar => self.record(container).started,
-                Role::Main => true,
-            };
-            (!is_through).then_some(index)
-        })
+        let reached = all
+            .iter()
+            .rposition(|(container, _)| self.record(container).run.is_some())
+            .unwrap_or(0);
+        all.iter()
+            .enumerate()
+            .skip(reached)
+            .find_map(|(index, (container, role))| {
+                let is_through = match role {
+                    Role::Init => self.record(container).has_succeeded(),
+                    Role::Sidecar => self.record(container).started,
+                    Role::Main => true,
+                };
+                (!is_through).then_some(index)
+            })
     }
 
     pub(super) fn record(self, container: &Container) -> &'a ContainerRecord {
@@ -110,21 +131,34 @@ impl<'a> PodSnapshot<'a> {
     fn keep_running(self) -> Plan {
         let mut plan = Plan::default();
         if let Some(allowed) = self.pod.spec.active_deadline_seconds {
-            plan.at(Some(self.state.started + seconds(allowed)), self.now, Step::Expire);
+            plan.at(
+                Some(self.state.started + seconds(allowed)),
+                self.now,
+                Step::Expire,
+            );
         }
         if !plan.steps.is_empty() {
             return plan;
         }
-        for (container, role) in containers(self.pod).take(self.awaited().map_or(usize::MAX, |index| index + 1)) {
+        for (container, role) in
+            containers(self.pod).take(self.awaited().map_or(usize::MAX, |index| index + 1))
+        {
             let record = self.record(container);
             if record.is_running() {
                 if record.unhealthy || (role != Role::Init && has_new_image(container, record)) {
-                    plan.stop(container, record, record.probe_grace.unwrap_or_else(|| grace_period(self.pod)));
+                    plan.stop(
+                        container,
+                        record,
+                        record.probe_grace.unwrap_or_else(|| grace_period(self.pod)),
+                    );
                 }
             } else if record.run.is_none() || self.restarts(container, role) {
-                let due = self
-                    .restart_at(container)
-                    .max(record.start_backoff.as_ref().map(|start_backoff| start_backoff.retry_at));
+                let due = self.restart_at(container).max(
+                    record
+                        .start_backoff
+                        .as_ref()
+                        .map(|start_backoff| start_backoff.retry_at),
+                );
                 plan.at(due, self.now, Step::Start(container.name.clone()));
             }
         }
@@ -133,16 +167,25 @@ impl<'a> PodSnapshot<'a> {
 
     /// Sidecars stop last, in reverse order, and each has what is left of the grace period.
     fn terminate(self, grace: Duration) -> Plan {
-        let running = containers(self.pod).filter(|(container, _)| self.record(container).is_running());
-        let (sidecars, others): (Vec<_>, Vec<_>) = running.partition(|(_, role)| *role == Role::Sidecar);
+        let running =
+            containers(self.pod).filter(|(container, _)| self.record(container).is_running());
+        let (sidecars, others): (Vec<_>, Vec<_>) =
+            running.partition(|(_, role)| *role == Role::Sidecar);
         let mut plan = Plan::default();
         for (container, _) in &others {
             plan.stop(container, self.record(container), grace);
         }
         if let Some((sidecar, _)) = sidecars.last().filter(|_| others.is_empty()) {
-            let used = self.state.stopping_since.map_or(Duration::ZERO, |since| self.now.since(since));
+            let used = self
+                .state
+                .stopping_since
+                .map_or(Duration::ZERO, |since| self.now.since(since));
             let left = grace.saturating_sub(used).max(GRACE_ONCE_GONE.min(grace));
-            if self.record(sidecar).stopping.is_none_or(|given| grace < given) {
+            if self
+                .record(sidecar)
+                .stopping
+                .is_none_or(|given| grace < given)
+            {
                 plan.steps.push(Step::Stop(sidecar.name.clone(), left));
             }
         }
@@ -151,7 +194,10 @@ impl<'a> PodSnapshot<'a> {
 }
 
 pub(super) fn has_new_image(container: &Container, record: &ContainerRecord) -> bool {
-    record.run.as_ref().is_some_and(|run| run.image != container.image)
+    record
+        .run
+        .as_ref()
+        .is_some_and(|run| run.image != container.image)
 }
 
 impl Plan {

@@ -1,4 +1,5 @@
-//! Keeps the API's picture of one pod current, away from the worker, which must not wait for the API.
+//! Keeps the API's picture of one pod current, away from the worker, which must not wait for the
+//! API.
 
 use std::time::Duration;
 
@@ -37,12 +38,17 @@ async fn keep_current(
 ) {
     let mut retry = Retry::default();
     loop {
-        let (update, status) = (updates.borrow_and_update().clone(), statuses.borrow_and_update().clone());
+        let (update, status) = (
+            updates.borrow_and_update().clone(),
+            statuses.borrow_and_update().clone(),
+        );
         let key = update.pod.key();
         if let Err(error) = with_api_timeout(write(pods, update, status)).await
             && !error.is(ApiReason::NotFound)
         {
-            retry.after(&format!("report the status of the pod {key}"), error).await;
+            retry
+                .after(&format!("report the status of the pod {key}"), error)
+                .await;
             continue;
         }
         retry.succeeded();
@@ -58,10 +64,18 @@ async fn keep_current(
 }
 
 /// A write that an older `api_pod` hides is made when the newer one arrives.
-async fn write(pods: &Client<Pod>, update: PodUpdate, status: Option<PodStatus>) -> Result<(), ApiError> {
-    let Some((pod, own)) = update.api_pod.zip(status) else { return Ok(()) };
+async fn write(
+    pods: &Client<Pod>,
+    update: PodUpdate,
+    status: Option<PodStatus>,
+) -> Result<(), ApiError> {
+    let Some((pod, own)) = update.api_pod.zip(status) else {
+        return Ok(());
+    };
     // A status that is refused must not hold up a deletion.
-    let written = pods.update_status(&pod, |stored| status::merge(&own, &pod, stored)).await;
+    let written = pods
+        .update_status(&pod, |stored| status::merge(&own, &pod, stored))
+        .await;
     let is_held_by_us = pod.metadata.deletion_grace_period_seconds != Some(0);
     if matches!(update.desired, DesiredState::Delete(_)) && own.phase.has_ended() && is_held_by_us {
         return pods.delete_with(&pod, DeleteOptions::at_once()).await;

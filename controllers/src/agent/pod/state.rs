@@ -68,17 +68,30 @@ pub(super) struct StartBackoff {
 }
 
 impl Checkpoint {
-    /// Of a pod that is new to this node's disk. Runs that its status tells of are taken as lost, so that a
-    /// container which must run only once does not run again.
+    /// Of a pod that is new to this node's disk. Runs that its status tells of are taken as lost,
+    /// so that a container which must run only once does not run again.
     pub(in crate::agent) fn new(source: Source, pod: &Pod, now: Time) -> Self {
-        let statuses = pod.status.init_container_statuses.iter().chain(&pod.status.container_statuses);
-        let record = |status| ContainerRecord { run: reported_run(status, now), ..ContainerRecord::default() };
+        let statuses = pod
+            .status
+            .init_container_statuses
+            .iter()
+            .chain(&pod.status.container_statuses);
+        let record = |status| ContainerRecord {
+            run: reported_run(status, now),
+            ..ContainerRecord::default()
+        };
         let state = PodState {
             started: pod.status.start_time.unwrap_or(now),
-            containers: statuses.map(|status| (status.name.clone(), record(status))).collect(),
+            containers: statuses
+                .map(|status| (status.name.clone(), record(status)))
+                .collect(),
             ..PodState::default()
         };
-        Self { source, pod: pod.clone(), state }
+        Self {
+            source,
+            pod: pod.clone(),
+            state,
+        }
     }
 
     pub(in crate::agent) fn sandbox(&self) -> &str {
@@ -87,21 +100,46 @@ impl Checkpoint {
 }
 
 fn reported_run(status: &ContainerStatus, now: Time) -> Option<Run> {
-    let lost = Exit { how: Termination::Unknown, at: now };
+    let lost = Exit {
+        how: Termination::Unknown,
+        at: now,
+    };
     let ended = |ended: &ContainerTerminated| {
-        (ended.started_at, Exit { how: Termination::Code(ended.exit_code), at: ended.finished_at.unwrap_or(now) })
+        (
+            ended.started_at,
+            Exit {
+                how: Termination::Code(ended.exit_code),
+                at: ended.finished_at.unwrap_or(now),
+            },
+        )
     };
     let (started, exit) = match &status.state.running {
         Some(running) => (running.started_at, lost),
-        None => ended(status.state.terminated.as_ref().or(status.last_state.terminated.as_ref())?),
+        None => ended(
+            status
+                .state
+                .terminated
+                .as_ref()
+                .or(status.last_state.terminated.as_ref())?,
+        ),
     };
-    let (attempt, id) = (status.restart_count.unsigned_abs(), status.container_id.clone());
-    Some(Run { attempt, id, image: status.image.clone(), started: started.unwrap_or(now), exit: Some(exit) })
+    let (attempt, id) = (
+        status.restart_count.unsigned_abs(),
+        status.container_id.clone(),
+    );
+    Some(Run {
+        attempt,
+        id,
+        image: status.image.clone(),
+        started: started.unwrap_or(now),
+        exit: Some(exit),
+    })
 }
 
 impl PodState {
     pub(super) fn record(&self, container: &str) -> &ContainerRecord {
-        static UNTOUCHED: std::sync::LazyLock<ContainerRecord> = std::sync::LazyLock::new(ContainerRecord::default);
+        static UNTOUCHED: std::sync::LazyLock<ContainerRecord> =
+            std::sync::LazyLock::new(ContainerRecord::default);
         self.containers.get(container).unwrap_or(&UNTOUCHED)
     }
 
@@ -128,19 +166,37 @@ impl ContainerRecord {
     }
 
     pub(super) fn next_attempt(&self) -> u32 {
-        self.run.as_ref().map_or(0, |run| run.attempt.saturating_add(1))
+        self.run
+            .as_ref()
+            .map_or(0, |run| run.attempt.saturating_add(1))
     }
 
     /// The short runs in a row before the one that has ended, which set the back-off.
     pub(super) fn recent_crashes(&self) -> u32 {
-        let was_steady =
-            self.run.as_ref().zip(self.exit()).is_some_and(|(run, exit)| exit.at.since(run.started) >= BACK_OFF_RESET);
-        if was_steady || self.suspended { 0 } else { self.crashes }
+        let was_steady = self
+            .run
+            .as_ref()
+            .zip(self.exit())
+            .is_some_and(|(run, exit)| exit.at.since(run.started) >= BACK_OFF_RESET);
+        if was_steady || self.suspended {
+            0
+        } else {
+            self.crashes
+        }
     }
 
     pub(super) fn begin(&mut self, run: Run) {
-        let crashes = if self.run.is_none() || self.suspended { 0 } else { self.recent_crashes().saturating_add(1) };
-        *self = Self { previous: self.run.take(), run: Some(run), crashes, ..Self::default() };
+        let crashes = if self.run.is_none() || self.suspended {
+            0
+        } else {
+            self.recent_crashes().saturating_add(1)
+        };
+        *self = Self {
+            previous: self.run.take(),
+            run: Some(run),
+            crashes,
+            ..Self::default()
+        };
     }
 
     pub(super) fn end(&mut self, exit: Exit) {
@@ -149,20 +205,38 @@ impl ContainerRecord {
     }
 
     pub(super) fn back_off(&mut self, error: StartError, now: Time) {
-        let delay = self.start_backoff.as_ref().map_or(RETRY.0, |start_backoff| (start_backoff.delay * 2).min(RETRY.1));
-        self.start_backoff = Some(StartBackoff { error, retry_at: now + delay, delay });
+        let delay = self
+            .start_backoff
+            .as_ref()
+            .map_or(RETRY.0, |start_backoff| {
+                (start_backoff.delay * 2).min(RETRY.1)
+            });
+        self.start_backoff = Some(StartBackoff {
+            error,
+            retry_at: now + delay,
+            delay,
+        });
     }
 
     /// Catches up with the runtime's runs, oldest first. They may be ahead of a checkpoint.
     pub(super) fn adopt(&mut self, runs: Vec<Run>, now: Time) {
-        let is_remembered = self.run.as_ref().is_none_or(|own| runs.iter().any(|run| run.attempt == own.attempt));
+        let is_remembered = self
+            .run
+            .as_ref()
+            .is_none_or(|own| runs.iter().any(|run| run.attempt == own.attempt));
         if !is_remembered && self.is_running() {
-            self.end(Exit { how: Termination::Unknown, at: now });
+            self.end(Exit {
+                how: Termination::Unknown,
+                at: now,
+            });
         }
         for run in runs {
             if run.attempt >= self.next_attempt() {
                 self.begin(run);
-            } else if let Some(exit) = run.exit.filter(|_| run.attempt.saturating_add(1) == self.next_attempt()) {
+            } else if let Some(exit) = run
+                .exit
+                .filter(|_| run.attempt.saturating_add(1) == self.next_attempt())
+            {
                 self.end(exit);
             }
         }

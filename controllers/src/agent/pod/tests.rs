@@ -18,8 +18,16 @@ struct Fixture {
 
 impl Fixture {
     fn new(spec: Value) -> Self {
-        let pod = Pod { spec: serde_json::from_value(spec).unwrap(), ..Pod::default() };
-        Self { pod, state: PodState::default(), desired: DesiredState::Run, now: Time::default() }
+        let pod = Pod {
+            spec: serde_json::from_value(spec).unwrap(),
+            ..Pod::default()
+        };
+        Self {
+            pod,
+            state: PodState::default(),
+            desired: DesiredState::Run,
+            now: Time::default(),
+        }
     }
 
     fn single(policy: &str) -> Self {
@@ -27,7 +35,13 @@ impl Fixture {
     }
 
     fn snapshot(&self) -> PodSnapshot<'_> {
-        PodSnapshot { pod: &self.pod, state: &self.state, source: Source::Api, desired: self.desired, now: self.now }
+        PodSnapshot {
+            pod: &self.pod,
+            state: &self.state,
+            source: Source::Api,
+            desired: self.desired,
+            now: self.now,
+        }
     }
 
     fn status(&self) -> PodStatus {
@@ -35,32 +49,46 @@ impl Fixture {
     }
 
     fn run(&self, attempt: u32) -> Run {
-        Run { attempt, id: format!("run-{attempt}"), image: String::new(), started: self.now, exit: None }
+        Run {
+            attempt,
+            id: format!("run-{attempt}"),
+            image: String::new(),
+            started: self.now,
+            exit: None,
+        }
     }
 
     /// Carries out the plan, and tells it.
     fn act(&mut self) -> String {
-        let told = self.snapshot().plan().steps.into_iter().map(|step| match step {
-            Step::Start(name) => {
-                let run = self.run(self.state.record(&name).next_attempt());
-                self.state.record_mut(&name).begin(run);
-                format!("start {name}")
-            }
-            Step::Stop(name, grace) => {
-                self.state.stopping_since.get_or_insert(self.now);
-                self.state.record_mut(&name).stopping = Some(grace);
-                format!("stop {name} {grace:?}")
-            }
-            Step::Expire => {
-                self.state.past_deadline = true;
-                "expire".to_owned()
-            }
-        });
+        let told = self
+            .snapshot()
+            .plan()
+            .steps
+            .into_iter()
+            .map(|step| match step {
+                Step::Start(name) => {
+                    let run = self.run(self.state.record(&name).next_attempt());
+                    self.state.record_mut(&name).begin(run);
+                    format!("start {name}")
+                }
+                Step::Stop(name, grace) => {
+                    self.state.stopping_since.get_or_insert(self.now);
+                    self.state.record_mut(&name).stopping = Some(grace);
+                    format!("stop {name} {grace:?}")
+                }
+                Step::Expire => {
+                    self.state.past_deadline = true;
+                    "expire".to_owned()
+                }
+            });
         told.collect::<Vec<_>>().join(", ")
     }
 
     fn exit(&mut self, name: &str, code: i32) {
-        self.state.record_mut(name).end(Exit { how: Termination::Code(code), at: self.now });
+        self.state.record_mut(name).end(Exit {
+            how: Termination::Code(code),
+            at: self.now,
+        });
     }
 
     /// Lets time pass until the plan changes, and gives the seconds.
@@ -81,9 +109,16 @@ fn the_policy_decides_the_restart_and_the_phase() {
         ("Never", 1, "", PodPhase::Failed),
     ] {
         let mut fixture = Fixture::single(policy);
-        assert_eq!((fixture.status().phase, &*fixture.act()), (PodPhase::Pending, "start main"));
+        assert_eq!(
+            (fixture.status().phase, &*fixture.act()),
+            (PodPhase::Pending, "start main")
+        );
         fixture.exit("main", code);
-        assert_eq!((fixture.status().phase, &*fixture.act()), (phase, step), "{policy} {code}");
+        assert_eq!(
+            (fixture.status().phase, &*fixture.act()),
+            (phase, step),
+            "{policy} {code}"
+        );
     }
 }
 
@@ -94,26 +129,39 @@ fn the_back_off_doubles_up_to_a_minute_and_a_steady_run_ends_it() {
         assert_eq!(fixture.act(), "start main");
         fixture.now = fixture.now + seconds(lifetime);
         fixture.exit("main", 1);
-        let backs_off = fixture.status().container_statuses[0].state.waiting.is_some();
+        let backs_off = fixture.status().container_statuses[0]
+            .state
+            .waiting
+            .is_some();
         let waited = fixture.wait();
         assert_eq!(backs_off, waited > 0);
         waited
     };
-    assert_eq!([0, 0, 0, 0, 0, 0, 0, 0, 599, 600, 0].map(&mut crash_after), [0, 1, 2, 4, 8, 16, 32, 60, 60, 0, 1]);
+    assert_eq!(
+        [0, 0, 0, 0, 0, 0, 0, 0, 599, 600, 0].map(&mut crash_after),
+        [0, 1, 2, 4, 8, 16, 32, 60, 60, 0, 1]
+    );
 }
 
 #[test]
 fn init_containers_run_in_order_and_sidecars_stop_last() {
     let sidecar = |name| json!({"name": name, "restartPolicy": "Always"});
     let init = json!([{"name": "init"}, sidecar("first"), sidecar("second")]);
-    let mut fixture = Fixture::new(json!({"initContainers": init, "containers": [{"name": "a"}, {"name": "b"}]}));
+    let mut fixture =
+        Fixture::new(json!({"initContainers": init, "containers": [{"name": "a"}, {"name": "b"}]}));
     assert_eq!([fixture.act(), fixture.act()], ["start init", ""]);
     fixture.exit("init", 1);
     assert_eq!(fixture.act(), "start init");
     fixture.exit("init", 0);
     for name in ["first", "second"] {
-        assert_eq!([fixture.act(), fixture.act()], [format!("start {name}"), String::new()]);
-        assert_eq!(fixture.status().condition("Initialized").unwrap().status, ConditionStatus::False);
+        assert_eq!(
+            [fixture.act(), fixture.act()],
+            [format!("start {name}"), String::new()]
+        );
+        assert_eq!(
+            fixture.status().condition("Initialized").unwrap().status,
+            ConditionStatus::False
+        );
         fixture.state.record_mut(name).started = true;
     }
     assert_eq!(fixture.act(), "start a, start b");
@@ -122,12 +170,20 @@ fn init_containers_run_in_order_and_sidecars_stop_last() {
     assert_eq!(fixture.act(), "start first, start a");
 
     fixture.desired = DesiredState::Delete(seconds(30));
-    assert_eq!([fixture.act(), fixture.act()], ["stop a 30s, stop b 30s", ""]);
+    assert_eq!(
+        [fixture.act(), fixture.act()],
+        ["stop a 30s, stop b 30s", ""]
+    );
     fixture.now = fixture.now + seconds(10);
-    ["a", "b"].into_iter().for_each(|name| fixture.exit(name, 0));
+    ["a", "b"]
+        .into_iter()
+        .for_each(|name| fixture.exit(name, 0));
     assert_eq!([fixture.act(), fixture.act()], ["stop second 20s", ""]);
     fixture.exit("second", 143);
-    assert_eq!((fixture.status().phase, &*fixture.act()), (PodPhase::Running, "stop first 20s"));
+    assert_eq!(
+        (fixture.status().phase, &*fixture.act()),
+        (PodPhase::Running, "stop first 20s")
+    );
     fixture.exit("first", 143);
     assert_eq!(fixture.status().phase, PodPhase::Succeeded);
 }
@@ -135,24 +191,37 @@ fn init_containers_run_in_order_and_sidecars_stop_last() {
 #[test]
 fn a_pod_with_a_container_that_cannot_start_stays_pending() {
     let mut fixture = Fixture::new(json!({"containers": [{"name": "a"}, {"name": "b"}]}));
-    fixture.state.record_mut("b").back_off(StartError::unsupported("no volumes"), fixture.now);
+    fixture
+        .state
+        .record_mut("b")
+        .back_off(StartError::unsupported("no volumes"), fixture.now);
     assert_eq!(fixture.act(), "start a");
     let status = fixture.status();
-    assert_eq!((status.phase, status.container_statuses[1].state.running.is_some()), (PodPhase::Pending, false));
+    assert_eq!(
+        (
+            status.phase,
+            status.container_statuses[1].state.running.is_some()
+        ),
+        (PodPhase::Pending, false)
+    );
     fixture.wait();
     assert_eq!(fixture.act(), "start b");
 }
 
 #[test]
 fn a_deadline_stops_the_pod_and_fails_it() {
-    let mut fixture = Fixture::new(json!({"activeDeadlineSeconds": 5, "containers": [{"name": "main"}]}));
+    let mut fixture =
+        Fixture::new(json!({"activeDeadlineSeconds": 5, "containers": [{"name": "main"}]}));
     fixture.act();
     assert_eq!(
         (fixture.wait(), [fixture.act(), fixture.act()]),
         (5, ["expire".to_owned(), "stop main 30s".to_owned()])
     );
     fixture.exit("main", 0);
-    assert_eq!((fixture.status().phase, &*fixture.act()), (PodPhase::Failed, ""));
+    assert_eq!(
+        (fixture.status().phase, &*fixture.act()),
+        (PodPhase::Failed, "")
+    );
 }
 
 #[test]
@@ -190,24 +259,43 @@ fn a_container_that_runs_once_is_not_run_again_when_the_disk_is_lost() {
     fixture.act();
     fixture.pod.status = fixture.status();
     fixture.state = Checkpoint::new(Source::Api, &fixture.pod, fixture.now).state;
-    assert_eq!((fixture.status().phase, &*fixture.act()), (PodPhase::Failed, ""));
+    assert_eq!(
+        (fixture.status().phase, &*fixture.act()),
+        (PodPhase::Failed, "")
+    );
 }
 
 #[test]
 fn a_run_that_the_checkpoint_missed_is_adopted() {
     let mut fixture = Fixture::single("Always");
     fixture.act();
-    let runs =
-        vec![Run { exit: Some(Exit { how: Termination::Code(4), at: fixture.now }), ..fixture.run(0) }, fixture.run(1)];
+    let runs = vec![
+        Run {
+            exit: Some(Exit {
+                how: Termination::Code(4),
+                at: fixture.now,
+            }),
+            ..fixture.run(0)
+        },
+        fixture.run(1),
+    ];
     fixture.state.record_mut("main").adopt(runs, fixture.now);
     let status = fixture.status().container_statuses.remove(0);
-    assert_eq!((&*fixture.act(), status.restart_count, status.last_state.terminated.unwrap().exit_code), ("", 1, 4));
+    assert_eq!(
+        (
+            &*fixture.act(),
+            status.restart_count,
+            status.last_state.terminated.unwrap().exit_code
+        ),
+        ("", 1, 4)
+    );
 }
 
 #[test]
 fn a_report_keeps_the_conditions_of_others_and_heeds_gates() {
-    let mut fixture =
-        Fixture::new(json!({"containers": [{"name": "main"}], "readinessGates": [{"conditionType": "Gate"}]}));
+    let mut fixture = Fixture::new(
+        json!({"containers": [{"name": "main"}], "readinessGates": [{"conditionType": "Gate"}]}),
+    );
     fixture.act();
     fixture.state.record_mut("main").ready = true;
     let mut shown = fixture.pod.clone();
@@ -223,8 +311,13 @@ fn a_report_keeps_the_conditions_of_others_and_heeds_gates() {
 
 #[test]
 fn a_probe_result_needs_its_threshold_in_a_row() {
-    let probe = serde_json::from_value(json!({"successThreshold": 2, "failureThreshold": 3})).unwrap();
+    let probe =
+        serde_json::from_value(json!({"successThreshold": 2, "failureThreshold": 3})).unwrap();
     let mut results = ConsecutiveResults::default();
-    let verdicts = [true, true, false, false, true, false, false, false].map(|passed| results.record(&probe, passed));
-    assert_eq!(verdicts, [None, Some(true), None, None, None, None, None, Some(false)]);
+    let verdicts = [true, true, false, false, true, false, false, false]
+        .map(|passed| results.record(&probe, passed));
+    assert_eq!(
+        verdicts,
+        [None, Some(true), None, None, None, None, None, Some(false)]
+    );
 }

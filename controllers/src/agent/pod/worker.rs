@@ -45,8 +45,18 @@ impl Worker {
     ) {
         let ((events, mut inbox), update) = (mpsc::unbounded_channel(), updates.borrow().clone());
         let (objects, monitors, stops, address, saving) = Default::default();
-        let mut worker =
-            Self { context, checkpoint, saved: None, saving, update, address, objects, monitors, stops, events };
+        let mut worker = Self {
+            context,
+            checkpoint,
+            saved: None,
+            saving,
+            update,
+            address,
+            objects,
+            monitors,
+            stops,
+            events,
+        };
         worker.take_pod();
         worker.adopt().await;
         loop {
@@ -70,8 +80,14 @@ impl Worker {
                 }
                 _ => {}
             }
-            let pause = plan.again_at.map_or(Duration::MAX, |due| due.since(Time::now()));
-            let pause = if is_saved { pause } else { pause.min(SAVE_AGAIN) };
+            let pause = plan
+                .again_at
+                .map_or(Duration::MAX, |due| due.since(Time::now()));
+            let pause = if is_saved {
+                pause
+            } else {
+                pause.min(SAVE_AGAIN)
+            };
             tokio::select! {
                 biased;
                 changed = updates.changed() => if changed.is_err() { return },
@@ -84,7 +100,13 @@ impl Worker {
 
     fn snapshot(&self) -> PodSnapshot<'_> {
         let Checkpoint { source, pod, state } = &self.checkpoint;
-        PodSnapshot { pod, state, source: *source, desired: self.update.desired, now: Time::now() }
+        PodSnapshot {
+            pod,
+            state,
+            source: *source,
+            desired: self.update.desired,
+            now: Time::now(),
+        }
     }
 
     fn accept(&mut self, update: PodUpdate) {
@@ -96,24 +118,40 @@ impl Worker {
 
     fn take_pod(&mut self) {
         if self.update.pod.spec != self.checkpoint.pod.spec {
-            self.checkpoint.state.containers.values_mut().for_each(|record| record.start_backoff = None);
+            self.checkpoint
+                .state
+                .containers
+                .values_mut()
+                .for_each(|record| record.start_backoff = None);
         }
         self.checkpoint.pod = Pod::clone(&self.update.pod);
         // Plans read only the phase, and the rest would have each report rewrite the checkpoint.
-        self.checkpoint.pod.status = PodStatus { phase: self.update.pod.status.phase, ..PodStatus::default() };
+        self.checkpoint.pod.status = PodStatus {
+            phase: self.update.pod.status.phase,
+            ..PodStatus::default()
+        };
         self.checkpoint.pod.metadata.resource_version.clear();
     }
 
     async fn adopt(&mut self) {
         let pod = self.update.pod.clone();
-        // The probes of running containers need the address. A lasting failure shows when one is to start.
+        // The probes of running containers need the address. A lasting failure shows when one is to
+        // start.
         let _ = shortage::retry_on_shortage(|| self.prepare()).await;
         for (container, _) in containers(&pod) {
-            let runs = self.context.runtime.runs(self.checkpoint.sandbox(), &container.name).await;
+            let runs = self
+                .context
+                .runtime
+                .runs(self.checkpoint.sandbox(), &container.name)
+                .await;
             let record = self.checkpoint.state.record_mut(&container.name);
             record.adopt(runs, Time::now());
             if let Some(run) = record.run.clone().filter(|run| run.exit.is_none()) {
-                let stage = if record.started { StartStage::Started } else { StartStage::Adopted };
+                let stage = if record.started {
+                    StartStage::Started
+                } else {
+                    StartStage::Adopted
+                };
                 self.follow(container, &run, stage);
             }
         }
@@ -123,13 +161,20 @@ impl Worker {
     fn prepare(&mut self) -> std::io::Result<()> {
         self.save()?;
         let own = self.context.runtime.sandbox(self.checkpoint.sandbox())?;
-        self.address = if self.checkpoint.pod.spec.host_network { self.context.host_ip() } else { own.to_string() };
+        self.address = if self.checkpoint.pod.spec.host_network {
+            self.context.host_ip()
+        } else {
+            own.to_string()
+        };
         Ok(())
     }
 
     fn save(&mut self) -> std::io::Result<()> {
         if self.saved.as_ref() != Some(&self.checkpoint) {
-            files::save(&self.context.checkpoint(self.checkpoint.sandbox()), &self.checkpoint)?;
+            files::save(
+                &self.context.checkpoint(self.checkpoint.sandbox()),
+                &self.checkpoint,
+            )?;
             self.saved = Some(self.checkpoint.clone());
         }
         Ok(())
@@ -139,7 +184,10 @@ impl Worker {
         let saved = self.save();
         match &saved {
             Ok(()) => self.saving.succeeded(),
-            Err(error) => self.saving.note(&format!("save the state of the pod {}", self.checkpoint.pod.key()), error),
+            Err(error) => self.saving.note(
+                &format!("save the state of the pod {}", self.checkpoint.pod.key()),
+                error,
+            ),
         }
         saved.is_ok()
     }
@@ -147,26 +195,43 @@ impl Worker {
     fn publish(&self, status: &watch::Sender<Option<PodStatus>>) {
         // A pod that is held before its first start has nothing to tell.
         if self.update.desired != DesiredState::Hold
-            || self.checkpoint.state.containers.values().any(|record| record.run.is_some())
+            || self
+                .checkpoint
+                .state
+                .containers
+                .values()
+                .any(|record| record.run.is_some())
         {
-            let new = Some(self.snapshot().status(&self.address, &self.context.host_ip()));
+            let new = Some(
+                self.snapshot()
+                    .status(&self.address, &self.context.host_ip()),
+            );
             status.send_if_modified(|old| std::mem::replace(old, new.clone()) != new);
         }
     }
 
     async fn take(&mut self, step: Step) {
         let pod = self.update.pod.clone();
-        let named = |name: &str| containers(&pod).map(|(container, _)| container).find(|each| each.name == name);
+        let named = |name: &str| {
+            containers(&pod)
+                .map(|(container, _)| container)
+                .find(|each| each.name == name)
+        };
         match step {
             Step::Start(name) => {
                 if let Some(container) = named(&name) {
                     self.start(container).await;
                 }
             }
-            Step::Stop(name, grace) => named(&name).into_iter().for_each(|container| self.stop(container, grace)),
+            Step::Stop(name, grace) => named(&name)
+                .into_iter()
+                .for_each(|container| self.stop(container, grace)),
             Step::Expire => {
                 self.checkpoint.state.past_deadline = true;
-                self.warn("DeadlineExceeded", "The pod ran for longer than its activeDeadlineSeconds".to_owned());
+                self.warn(
+                    "DeadlineExceeded",
+                    "The pod ran for longer than its activeDeadlineSeconds".to_owned(),
+                );
             }
         }
     }
@@ -191,25 +256,48 @@ impl Worker {
                     .as_ref()
                     .is_none_or(|old| old.error != error)
                 {
-                    self.warn("Failed", format!("Container {} cannot start: {}", container.name, error.message));
+                    self.warn(
+                        "Failed",
+                        format!(
+                            "Container {} cannot start: {}",
+                            container.name, error.message
+                        ),
+                    );
                 }
-                self.checkpoint.state.record_mut(&container.name).back_off(error, Time::now());
+                self.checkpoint
+                    .state
+                    .record_mut(&container.name)
+                    .back_off(error, Time::now());
             }
         }
     }
 
     async fn try_start(&mut self, container: &Container) -> Result<Run, StartError> {
-        self.prepare().map_err(|error| StartError::cannot_run(error.to_string()))?;
-        self.context.runtime.check(&self.checkpoint.pod, container)?;
+        self.prepare()
+            .map_err(|error| StartError::cannot_run(error.to_string()))?;
+        self.context
+            .runtime
+            .check(&self.checkpoint.pod, container)?;
         probe::check(container)?;
         for reference in references(container) {
-            match self.context.read(self.checkpoint.pod.namespace(), &reference).await {
+            match self
+                .context
+                .read(self.checkpoint.pod.namespace(), &reference)
+                .await
+            {
                 Ok(data) => drop(self.objects.insert(reference, data)),
                 Err(_) if self.objects.contains_key(&reference) => {}
-                Err(error) => return Err(StartError::config(format!("cannot read {reference}: {error}"))),
+                Err(error) => {
+                    return Err(StartError::config(format!(
+                        "cannot read {reference}: {error}"
+                    )));
+                }
             }
         }
-        let existing = self.objects.iter().filter_map(|(reference, data)| Some((reference.clone(), data.clone()?)));
+        let existing = self
+            .objects
+            .iter()
+            .filter_map(|(reference, data)| Some((reference.clone(), data.clone()?)));
         let sources = EnvSources {
             pod: &self.checkpoint.pod,
             pod_ip: &self.address,
@@ -217,46 +305,87 @@ impl Worker {
             capacity: &self.context.capacity,
             objects: &existing.collect(),
         };
-        let id = self.run_id(container, self.checkpoint.state.record(&container.name).next_attempt());
-        self.context.runtime.start(&id, sources.container_config(container)?).await
+        let id = self.run_id(
+            container,
+            self.checkpoint.state.record(&container.name).next_attempt(),
+        );
+        self.context
+            .runtime
+            .start(&id, sources.container_config(container)?)
+            .await
     }
 
     fn run_id(&self, container: &Container, attempt: u32) -> RunId {
-        RunId { pod: self.checkpoint.sandbox().to_owned(), container: container.name.clone(), attempt }
+        RunId {
+            pod: self.checkpoint.sandbox().to_owned(),
+            container: container.name.clone(),
+            attempt,
+        }
     }
 
     fn follow(&mut self, container: &Container, run: &Run, stage: StartStage) {
-        let (runtime, id) = (self.context.runtime.clone(), self.run_id(container, run.attempt));
-        let target = Target { runtime, id, container: container.clone(), address: self.address.clone() };
+        let (runtime, id) = (
+            self.context.runtime.clone(),
+            self.run_id(container, run.attempt),
+        );
+        let target = Target {
+            runtime,
+            id,
+            container: container.clone(),
+            address: self.address.clone(),
+        };
         let (stop, stops) = mpsc::unbounded_channel();
         self.stops.insert(container.name.clone(), stop);
-        self.monitors.spawn(Monitor { target, since: run.started, events: self.events.clone() }.run(stage, stops));
+        self.monitors.spawn(
+            Monitor {
+                target,
+                since: run.started,
+                events: self.events.clone(),
+            }
+            .run(stage, stops),
+        );
     }
 
     fn stop(&mut self, container: &Container, grace: Duration) {
-        let (desired, is_over) = (self.update.desired, self.snapshot().terminal_phase().is_some());
+        let (desired, is_over) = (
+            self.update.desired,
+            self.snapshot().terminal_phase().is_some(),
+        );
         if desired != DesiredState::Run || is_over {
-            self.checkpoint.state.stopping_since.get_or_insert_with(Time::now);
+            self.checkpoint
+                .state
+                .stopping_since
+                .get_or_insert_with(Time::now);
         }
         let record = self.checkpoint.state.record_mut(&container.name);
         record.suspended |= desired == DesiredState::Suspend && !is_over;
-        record.replaced |= desired == DesiredState::Run && !is_over && has_new_image(container, record);
+        record.replaced |=
+            desired == DesiredState::Run && !is_over && has_new_image(container, record);
         if record.stopping.replace(grace).is_none() {
             self.note("Killing", format!("Stopping container {}", container.name));
         }
         // The monitor is gone only if the run has just ended.
-        let _ = self.stops.get(&container.name).map(|stops| stops.send(grace));
+        let _ = self
+            .stops
+            .get(&container.name)
+            .map(|stops| stops.send(grace));
     }
 
     fn handle_event(&mut self, id: &RunId, event: ContainerEvent) {
         let record = self.checkpoint.state.record_mut(&id.container);
-        if !record.run.as_ref().is_some_and(|run| run.attempt == id.attempt && run.exit.is_none()) {
+        if !record
+            .run
+            .as_ref()
+            .is_some_and(|run| run.attempt == id.attempt && run.exit.is_none())
+        {
             return;
         }
         match event {
             ContainerEvent::Started => record.started = true,
             ContainerEvent::Ready(ready) => record.ready = ready,
-            ContainerEvent::Unhealthy(grace) => (record.unhealthy, record.probe_grace) = (true, grace),
+            ContainerEvent::Unhealthy(grace) => {
+                (record.unhealthy, record.probe_grace) = (true, grace)
+            }
             ContainerEvent::Ended(exit) => record.end(exit),
             ContainerEvent::Warning(reason, message) => {
                 self.warn(reason, format!("Container {}: {message}", id.container))
@@ -266,13 +395,19 @@ impl Worker {
 
     fn note(&self, reason: &str, message: String) {
         tracing::info!(pod = %self.checkpoint.pod.key(), node = %self.checkpoint.pod.spec.node_name, "{message}");
-        self.update.api_pod.iter().for_each(|pod| self.context.events.normal(&**pod, reason, &message));
+        self.update
+            .api_pod
+            .iter()
+            .for_each(|pod| self.context.events.normal(&**pod, reason, &message));
     }
 
     fn warn(&self, reason: &str, message: String) {
         if reason != "Unhealthy" {
             tracing::warn!(pod = %self.checkpoint.pod.key(), "{message}");
         }
-        self.update.api_pod.iter().for_each(|pod| self.context.events.warning(&**pod, reason, &message));
+        self.update
+            .api_pod
+            .iter()
+            .for_each(|pod| self.context.events.warning(&**pod, reason, &message));
     }
 }

@@ -17,7 +17,10 @@ pub(super) struct ProcessId {
 
 impl ProcessId {
     pub(super) fn of(pid: u32) -> io::Result<Self> {
-        Ok(Self { pid, birth: birth(pid)? })
+        Ok(Self {
+            pid,
+            birth: birth(pid)?,
+        })
     }
 
     /// Kills the group that the process leads, but only if this is provably still that process.
@@ -33,12 +36,22 @@ impl ProcessId {
 fn birth(pid: u32) -> io::Result<Option<String>> {
     let read = |path: &str| match fs::read(path) {
         Err(error) if is_shortage(&error) => Err(error),
-        content => Ok(content.ok().map(|content| String::from_utf8_lossy(&content).into_owned())),
+        content => Ok(content
+            .ok()
+            .map(|content| String::from_utf8_lossy(&content).into_owned())),
     };
-    let (stat, boot) = (read(&format!("/proc/{pid}/stat"))?, read("/proc/sys/kernel/random/boot_id")?);
-    // The program's name, in brackets, may hold anything. The start time is the twentieth field after it.
-    let tick = stat.as_ref().and_then(|stat| stat.rsplit_once(')')?.1.split_whitespace().nth(19));
-    Ok(boot.zip(tick).map(|(boot, tick)| format!("{}/{tick}", boot.trim())))
+    let (stat, boot) = (
+        read(&format!("/proc/{pid}/stat"))?,
+        read("/proc/sys/kernel/random/boot_id")?,
+    );
+    // The program's name, in brackets, may hold anything. The start time is the twentieth field
+    // after it.
+    let tick = stat
+        .as_ref()
+        .and_then(|stat| stat.rsplit_once(')')?.1.split_whitespace().nth(19));
+    Ok(boot
+        .zip(tick)
+        .map(|(boot, tick)| format!("{}/{tick}", boot.trim())))
 }
 
 /// It is no error if the group is empty.
@@ -58,7 +71,11 @@ mod tests {
 
     /// The signal that ends a process which is first given to `kill_group`, and then sent SIGTERM.
     fn fatal_signal(id: impl Fn(u32) -> ProcessId) -> Option<i32> {
-        let mut child = Command::new("sleep").arg("60").process_group(0).spawn().unwrap();
+        let mut child = Command::new("sleep")
+            .arg("60")
+            .process_group(0)
+            .spawn()
+            .unwrap();
         id(child.id()).kill_group().unwrap();
         signal_group(child.id(), Signal::SIGTERM);
         child.wait().unwrap().signal()
@@ -68,7 +85,10 @@ mod tests {
     fn a_process_that_merely_has_the_pid_is_not_signalled() {
         assert_eq!(fatal_signal(|pid| ProcessId::of(pid).unwrap()), Some(9));
         assert_eq!(
-            fatal_signal(|pid| ProcessId { pid, birth: birth(pid).unwrap().map(|birth| birth + "0") }),
+            fatal_signal(|pid| ProcessId {
+                pid,
+                birth: birth(pid).unwrap().map(|birth| birth + "0")
+            }),
             Some(15)
         );
         assert_eq!(fatal_signal(|pid| ProcessId { pid, birth: None }), Some(15));

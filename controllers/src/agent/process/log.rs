@@ -1,6 +1,7 @@
 //! The output of a run on disk: numbered segments, of which the newest two are kept.
 //!
-//! Each line begins with its time in microseconds and a space. So does each segment, even within a line.
+//! Each line begins with its time in microseconds and a space. So does each segment, even within a
+//! line.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -29,7 +30,14 @@ pub(super) struct LogWriter {
 
 impl LogWriter {
     pub(super) fn new(folder: RunFolder) -> Self {
-        Self { folder, segment_bytes: SEGMENT_BYTES, next_number: 0, segment: None, length: 0, within_line: false }
+        Self {
+            folder,
+            segment_bytes: SEGMENT_BYTES,
+            next_number: 0,
+            segment: None,
+            length: 0,
+            within_line: false,
+        }
     }
 
     pub(super) fn append(&mut self, output: &[u8], now: Time) -> io::Result<()> {
@@ -57,7 +65,8 @@ impl LogWriter {
             let _ = fs::remove_file(self.folder.log_segment(stale));
         }
         let segment = File::create(self.folder.log_segment(self.next_number))?;
-        (self.next_number, self.length, self.within_line) = (self.next_number.saturating_add(1), 0, false);
+        (self.next_number, self.length, self.within_line) =
+            (self.next_number.saturating_add(1), 0, false);
         Ok(segment)
     }
 }
@@ -90,12 +99,19 @@ impl Decoder {
     }
 
     fn begin_line(&mut self, text: &mut Vec<u8>) {
-        let micros: i64 = String::from_utf8_lossy(&self.stamp).trim().parse().unwrap_or_default();
+        let micros: i64 = String::from_utf8_lossy(&self.stamp)
+            .trim()
+            .parse()
+            .unwrap_or_default();
         let time = Time::from_unix_micros(micros);
         self.within_line = true;
         self.skips_line = self.options.since.is_some_and(|since| time < since);
         if self.options.timestamps && !self.skips_line {
-            let stamp = format!("{}.{:06}000Z ", time.to_string().trim_end_matches('Z'), micros % 1_000_000);
+            let stamp = format!(
+                "{}.{:06}000Z ",
+                time.to_string().trim_end_matches('Z'),
+                micros % 1_000_000
+            );
             text.extend_from_slice(stamp.as_bytes());
         }
     }
@@ -108,7 +124,8 @@ struct LogReader {
 }
 
 impl LogReader {
-    /// Adds all that was written since the last call and is still kept. After an error, it can go on where it was.
+    /// Adds all that was written since the last call and is still kept. After an error, it can go
+    /// on where it was.
     fn read_on(&mut self, text: &mut Vec<u8>) -> io::Result<()> {
         let numbers = self.folder.log_segments()?;
         // Listed first: a segment that has a successor is complete.
@@ -143,30 +160,53 @@ pub(super) fn open(folder: RunFolder, options: LogOptions) -> ByteStream {
 }
 
 async fn send(folder: RunFolder, options: LogOptions, mut to: DuplexStream) -> io::Result<()> {
-    let decoder = Decoder { options, stamp: Vec::new(), within_line: false, skips_line: false };
-    let (mut reader, mut tail_lines) = (LogReader { folder, segment: None, decoder }, options.tail_lines);
+    let decoder = Decoder {
+        options,
+        stamp: Vec::new(),
+        within_line: false,
+        skips_line: false,
+    };
+    let (mut reader, mut tail_lines) = (
+        LogReader {
+            folder,
+            segment: None,
+            decoder,
+        },
+        options.tail_lines,
+    );
     let mut text = Vec::new();
     loop {
         let mut goes_on = options.follow && reader.folder.is_supervised();
         let read;
-        (read, reader, text) = tokio::task::spawn_blocking(move || (reader.read_on(&mut text), reader, text)).await?;
+        (read, reader, text) =
+            tokio::task::spawn_blocking(move || (reader.read_on(&mut text), reader, text)).await?;
         match read {
             Ok(()) => {
                 let text = std::mem::take(&mut text);
-                to.write_all(tail_lines.take().map_or(&text, |lines| tail(&text, lines))).await?;
+                to.write_all(tail_lines.take().map_or(&text, |lines| tail(&text, lines)))
+                    .await?;
             }
             Err(error) if is_shortage(&error) => goes_on = true,
             Err(error) => return Err(error),
         }
         // The other end never writes, so a read ends only when it is dropped.
-        if !goes_on || tokio::time::timeout(FOLLOW_POLL, to.read_u8()).await.is_ok() {
+        if !goes_on
+            || tokio::time::timeout(FOLLOW_POLL, to.read_u8())
+                .await
+                .is_ok()
+        {
             return Ok(());
         }
     }
 }
 
 fn tail(text: &[u8], lines: usize) -> &[u8] {
-    let length: usize = text.split_inclusive(|byte| *byte == b'\n').rev().take(lines).map(<[u8]>::len).sum();
+    let length: usize = text
+        .split_inclusive(|byte| *byte == b'\n')
+        .rev()
+        .take(lines)
+        .map(<[u8]>::len)
+        .sum();
     &text[text.len() - length..]
 }
 
@@ -180,7 +220,10 @@ mod tests {
 
     async fn read(folder: &RunFolder, options: LogOptions) -> String {
         let mut text = String::new();
-        open(folder.clone(), options).read_to_string(&mut text).await.unwrap();
+        open(folder.clone(), options)
+            .read_to_string(&mut text)
+            .await
+            .unwrap();
         text
     }
 
@@ -188,27 +231,71 @@ mod tests {
     async fn a_log_is_read_whole_or_in_part() {
         let directory = tempfile::tempdir().unwrap();
         let folder = RunFolder(directory.path().into());
-        let mut writer = LogWriter { segment_bytes: 40, ..LogWriter::new(folder.clone()) };
+        let mut writer = LogWriter {
+            segment_bytes: 40,
+            ..LogWriter::new(folder.clone())
+        };
         writer.append(b"one\n\ntw", at(1)).unwrap();
         writer.append(b"o\nthree", at(2)).unwrap();
         assert_eq!(folder.log_segments().unwrap(), [0, 1]);
         let all = LogOptions::default();
         assert_eq!(read(&folder, all).await, "one\n\ntwo\nthree");
-        assert_eq!(read(&folder, LogOptions { tail_lines: Some(2), ..all }).await, "two\nthree");
-        assert_eq!(read(&folder, LogOptions { tail_lines: Some(0), ..all }).await, "");
-        let late = LogOptions { since: Some(at(2)), timestamps: true, follow: true, ..all };
-        assert_eq!(read(&folder, late).await, "1970-01-01T00:00:02.000000000Z three");
+        assert_eq!(
+            read(
+                &folder,
+                LogOptions {
+                    tail_lines: Some(2),
+                    ..all
+                }
+            )
+            .await,
+            "two\nthree"
+        );
+        assert_eq!(
+            read(
+                &folder,
+                LogOptions {
+                    tail_lines: Some(0),
+                    ..all
+                }
+            )
+            .await,
+            ""
+        );
+        let late = LogOptions {
+            since: Some(at(2)),
+            timestamps: true,
+            follow: true,
+            ..all
+        };
+        assert_eq!(
+            read(&folder, late).await,
+            "1970-01-01T00:00:02.000000000Z three"
+        );
     }
 
     #[tokio::test]
     async fn a_log_keeps_its_end_and_stays_bounded() {
         let directory = tempfile::tempdir().unwrap();
         let folder = RunFolder(directory.path().into());
-        let mut writer = LogWriter { segment_bytes: 1000, ..LogWriter::new(folder.clone()) };
-        (0..1000).for_each(|line| writer.append(format!("{line}\n").as_bytes(), at(1)).unwrap());
-        let sizes = fs::read_dir(folder.path()).unwrap().map(|entry| entry.unwrap().metadata().unwrap().len());
+        let mut writer = LogWriter {
+            segment_bytes: 1000,
+            ..LogWriter::new(folder.clone())
+        };
+        (0..1000).for_each(|line| {
+            writer
+                .append(format!("{line}\n").as_bytes(), at(1))
+                .unwrap()
+        });
+        let sizes = fs::read_dir(folder.path())
+            .unwrap()
+            .map(|entry| entry.unwrap().metadata().unwrap().len());
         assert!(sizes.sum::<u64>() < 2100);
-        let lines: Vec<u32> = read(&folder, LogOptions::default()).await.lines().map(|n| n.parse().unwrap()).collect();
+        let lines: Vec<u32> = read(&folder, LogOptions::default())
+            .await
+            .lines()
+            .map(|n| n.parse().unwrap())
+            .collect();
         assert!(lines.len() > 40);
         assert_eq!(lines, (lines[0]..1000).collect::<Vec<_>>());
     }

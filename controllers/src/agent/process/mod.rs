@@ -28,7 +28,9 @@ use self::run_folder::{RunFolder, StartResult};
 pub(super) use self::supervisor::Supervise;
 pub(super) use self::support::Images;
 use super::files;
-use super::runtime::{ContainerConfig, ContainerRuntime, Exit, LogOptions, ProbeError, Run, RunId, StartError};
+use super::runtime::{
+    ContainerConfig, ContainerRuntime, Exit, LogOptions, ProbeError, Run, RunId, StartError,
+};
 use super::shortage::{self, is_shortage, retry_forever};
 
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -47,9 +49,17 @@ impl ProcessRuntime {
     pub(super) fn open(root: PathBuf, supervisor: PathBuf, images: Images) -> io::Result<Self> {
         let mut addresses = BTreeMap::new();
         for pod in files::names(&root)? {
-            addresses.extend(files::load::<Ipv4Addr>(&root.join(&pod).join("address"))?.map(|address| (pod, address)));
+            addresses.extend(
+                files::load::<Ipv4Addr>(&root.join(&pod).join("address"))?
+                    .map(|address| (pod, address)),
+            );
         }
-        Ok(Self { root, supervisor, images, addresses: Mutex::new(addresses) })
+        Ok(Self {
+            root,
+            supervisor,
+            images,
+            addresses: Mutex::new(addresses),
+        })
     }
 
     fn runs_folder(&self, pod: &str) -> PathBuf {
@@ -57,27 +67,51 @@ impl ProcessRuntime {
     }
 
     fn folder(&self, id: &RunId) -> RunFolder {
-        RunFolder(self.runs_folder(&id.pod).join(&id.container).join(id.attempt.to_string()))
+        RunFolder(
+            self.runs_folder(&id.pod)
+                .join(&id.container)
+                .join(id.attempt.to_string()),
+        )
     }
 
     async fn folders(&self, pod: &str, container: &str) -> Vec<(u32, RunFolder)> {
         let parent = self.runs_folder(pod).join(container);
-        let attempts = retry_forever(|| files::numbered(&parent, "")).await.into_iter();
-        attempts.map(|attempt| (attempt, RunFolder(parent.join(attempt.to_string())))).collect()
+        let attempts = retry_forever(|| files::numbered(&parent, ""))
+            .await
+            .into_iter();
+        attempts
+            .map(|attempt| (attempt, RunFolder(parent.join(attempt.to_string()))))
+            .collect()
     }
 
     /// Fills in what an image would: the entry point, the directory and the basic variables.
-    fn complete(&self, pod: &str, mut config: ContainerConfig) -> Result<ContainerConfig, StartError> {
+    fn complete(
+        &self,
+        pod: &str,
+        mut config: ContainerConfig,
+    ) -> Result<ContainerConfig, StartError> {
         if config.command.is_empty() {
             config.command = self.images.entry_point(&config.image)?.to_vec();
         }
         config.command.append(&mut config.args);
         let work = self.root.join(pod).join("work");
-        config.env.entry("PATH".to_owned()).or_insert_with(|| DEFAULT_PATH.to_owned());
-        config.env.entry("HOME".to_owned()).or_insert_with(|| work.to_string_lossy().into_owned());
-        let directory = if config.working_dir.is_empty() { work } else { work.join(&config.working_dir) };
+        config
+            .env
+            .entry("PATH".to_owned())
+            .or_insert_with(|| DEFAULT_PATH.to_owned());
+        config
+            .env
+            .entry("HOME".to_owned())
+            .or_insert_with(|| work.to_string_lossy().into_owned());
+        let directory = if config.working_dir.is_empty() {
+            work
+        } else {
+            work.join(&config.working_dir)
+        };
         if !directory.is_dir() {
-            return Err(StartError::cannot_run(format!("its workingDir {directory:?} is no directory on this node")));
+            return Err(StartError::cannot_run(format!(
+                "its workingDir {directory:?} is no directory on this node"
+            )));
         }
         config.working_dir = directory.to_string_lossy().into_owned();
         Ok(config)
@@ -100,7 +134,9 @@ impl ProcessRuntime {
         match folder.started().await {
             Some(StartResult::Running { .. }) => Ok(()),
             Some(StartResult::Failed(cause)) => Err(io::Error::other(cause)),
-            None => Err(io::Error::other("its supervisor ended before it could start it")),
+            None => Err(io::Error::other(
+                "its supervisor ended before it could start it",
+            )),
         }
     }
 }
@@ -142,7 +178,11 @@ impl ContainerRuntime for ProcessRuntime {
         support::check(&self.images, pod, container)
     }
 
-    fn start<'a>(&'a self, id: &'a RunId, config: ContainerConfig) -> BoxFuture<'a, Result<Run, StartError>> {
+    fn start<'a>(
+        &'a self,
+        id: &'a RunId,
+        config: ContainerConfig,
+    ) -> BoxFuture<'a, Result<Run, StartError>> {
         Box::pin(async move {
             let (folder, config) = (self.folder(id), self.complete(&id.pod, config)?);
             let cannot_run = |error: io::Error| StartError::cannot_run(error.to_string());
@@ -153,7 +193,9 @@ impl ContainerRuntime for ProcessRuntime {
                     let _ = remove_folder(stale.path()).await;
                 }
             }
-            read_run(id.attempt, &folder).await.ok_or_else(|| StartError::cannot_run("its record was removed"))
+            read_run(id.attempt, &folder)
+                .await
+                .ok_or_else(|| StartError::cannot_run("its record was removed"))
         })
     }
 
@@ -175,9 +217,16 @@ impl ContainerRuntime for ProcessRuntime {
         Box::pin(async move { self.folder(id).stop(grace).await })
     }
 
-    fn exec<'a>(&'a self, id: &'a RunId, command: &'a [String]) -> BoxFuture<'a, Result<(), ProbeError>> {
+    fn exec<'a>(
+        &'a self,
+        id: &'a RunId,
+        command: &'a [String],
+    ) -> BoxFuture<'a, Result<(), ProbeError>> {
         Box::pin(async move {
-            let config = self.folder(id).config()?.ok_or_else(|| "the container's record is gone".to_owned())?;
+            let config = self
+                .folder(id)
+                .config()?
+                .ok_or_else(|| "the container's record is gone".to_owned())?;
             Ok(exec(&config, command).await?)
         })
     }
@@ -189,31 +238,52 @@ impl ContainerRuntime for ProcessRuntime {
 }
 
 async fn read_run(attempt: u32, folder: &RunFolder) -> Option<Run> {
-    let StartResult::Running { process, at } = folder.started().await? else { return None };
-    let exit = if folder.is_supervised() { None } else { Some(folder.ended().await) };
-    let image = retry_forever(|| folder.config()).await.unwrap_or_default().image;
-    Some(Run { attempt, id: format!("process://{}", process.pid), image, started: at, exit })
+    let StartResult::Running { process, at } = folder.started().await? else {
+        return None;
+    };
+    let exit = if folder.is_supervised() {
+        None
+    } else {
+        Some(folder.ended().await)
+    };
+    let image = retry_forever(|| folder.config())
+        .await
+        .unwrap_or_default()
+        .image;
+    Some(Run {
+        attempt,
+        id: format!("process://{}", process.pid),
+        image,
+        started: at,
+        exit,
+    })
 }
 
 async fn remove_folder(path: &Path) -> io::Result<()> {
     loop {
         match tokio::fs::remove_dir_all(path).await {
             Err(error) if is_shortage(&error) => tokio::time::sleep(shortage::PAUSE).await,
-            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(files::naming(path)(error)),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                return Err(files::naming(path)(error));
+            }
             _ => return Ok(()),
         }
     }
 }
 
-/// One of sixteen million, so that agents on one machine need not agree on ranges. 127.0.0.0/16 is left to others.
+/// One of sixteen million, so that agents on one machine need not agree on ranges. 127.0.0.0/16 is
+/// left to others.
 fn random_loopback() -> Ipv4Addr {
     let [second, third, fourth, ..] = trimtab::random().to_le_bytes();
     Ipv4Addr::new(127, second % 254 + 1, third, fourth % 254 + 1)
 }
 
-/// Starts a program in a group of its own, with only the config's variables, and gives all that it prints.
+/// Starts a program in a group of its own, with only the config's variables, and gives all that it
+/// prints.
 fn spawn(config: &ContainerConfig, command: &[String]) -> io::Result<(Child, PipeReader)> {
-    let (program, arguments) = command.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
+    let (program, arguments) = command
+        .split_first()
+        .ok_or_else(|| io::Error::other("the command is empty"))?;
     let (output, writer) = io::pipe()?;
     let child = Command::new(program)
         .args(arguments)
@@ -225,7 +295,9 @@ fn spawn(config: &ContainerConfig, command: &[String]) -> io::Result<(Child, Pip
         .stdout(writer.try_clone()?)
         .stderr(writer)
         .spawn()
-        .map_err(|error| shortage::describe(format!("cannot start {program:?} on this node"), error))?;
+        .map_err(|error| {
+            shortage::describe(format!("cannot start {program:?} on this node"), error)
+        })?;
     Ok((child, output))
 }
 
@@ -242,7 +314,10 @@ async fn exec(config: &ContainerConfig, command: &[String]) -> io::Result<()> {
     let group = KillGroupOnDrop(child.id().unwrap_or_default());
     let (mut output, mut text) = (pipe::Receiver::from_owned_fd(output.into())?, Vec::new());
     let read = async {
-        (&mut output).take(EXEC_OUTPUT_BYTES).read_to_end(&mut text).await?;
+        (&mut output)
+            .take(EXEC_OUTPUT_BYTES)
+            .read_to_end(&mut text)
+            .await?;
         tokio::io::copy(&mut output, &mut tokio::io::sink()).await
     };
     let wait = async {
@@ -252,6 +327,9 @@ async fn exec(config: &ContainerConfig, command: &[String]) -> io::Result<()> {
     };
     match supervisor::termination(tokio::join!(wait, read).0?).code() {
         0 => Ok(()),
-        code => Err(io::Error::other(format!("exit code {code}: {}", String::from_utf8_lossy(&text).trim()))),
+        code => Err(io::Error::other(format!(
+            "exit code {code}: {}",
+            String::from_utf8_lossy(&text).trim()
+        ))),
     }
 }

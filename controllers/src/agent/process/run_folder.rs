@@ -51,7 +51,8 @@ impl RunFolder {
         let control = self.0.join("control");
         nix::unistd::mkfifo(&control, Mode::S_IRUSR | Mode::S_IWUSR)
             .map_err(|errno| files::naming(&control)(errno.into()))?;
-        // As it is also a writer, the supervisor never reads an end of file, and opening does not block.
+        // As it is also a writer, the supervisor never reads an end of file, and opening does not
+        // block.
         File::options().read(true).write(true).open(control)
     }
 
@@ -84,19 +85,31 @@ impl RunFolder {
     }
 
     fn control(&self) -> io::Result<File> {
-        File::options().write(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(self.0.join("control"))
+        File::options()
+            .write(true)
+            .custom_flags(OFlag::O_NONBLOCK.bits())
+            .open(self.0.join("control"))
     }
 
     pub(super) fn is_supervised(&self) -> bool {
-        !self.control().is_err_and(|error| shows_no_supervisor(&error))
+        !self
+            .control()
+            .is_err_and(|error| shows_no_supervisor(&error))
     }
 
     /// Returns once the supervisor has the request, or is gone.
     pub(super) async fn stop(&self, grace: Duration) {
         let request = format!("{}\n", u64::try_from(grace.as_millis()).unwrap_or(u64::MAX));
-        retry_forever(|| match self.control().and_then(|mut control| control.write_all(request.as_bytes())) {
-            Err(error) if !shows_no_supervisor(&error) => Err(files::naming(&self.0.join("control"))(error)),
-            _ => Ok(()),
+        retry_forever(|| {
+            match self
+                .control()
+                .and_then(|mut control| control.write_all(request.as_bytes()))
+            {
+                Err(error) if !shows_no_supervisor(&error) => {
+                    Err(files::naming(&self.0.join("control"))(error))
+                }
+                _ => Ok(()),
+            }
         })
         .await;
     }
@@ -116,7 +129,9 @@ impl RunFolder {
         while self.is_supervised() {
             // The writing end of a FIFO reports an error once it has no reader.
             match self.control().and_then(pipe::Sender::from_file) {
-                Ok(control) => drop(tokio::time::timeout(RECHECK, control.ready(Interest::ERROR)).await),
+                Ok(control) => {
+                    drop(tokio::time::timeout(RECHECK, control.ready(Interest::ERROR)).await)
+                }
                 Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
             }
         }
@@ -128,7 +143,10 @@ impl RunFolder {
         if let Some(StartResult::Running { process, .. }) = self.start()? {
             process.kill_group()?;
         }
-        let exit = Exit { how: Termination::Unknown, at: Time::now() };
+        let exit = Exit {
+            how: Termination::Unknown,
+            at: Time::now(),
+        };
         // Without the record, the next agent comes to the same conclusion.
         let _ = self.record_exit(exit);
         Ok(exit)
@@ -137,5 +155,9 @@ impl RunFolder {
 
 /// Only a sure sign counts: running out of descriptors must not look like the end of a run.
 fn shows_no_supervisor(error: &io::Error) -> bool {
-    files::is_missing(error) || matches!(error.raw_os_error(), Some(nix::libc::ENXIO | nix::libc::EPIPE))
+    files::is_missing(error)
+        || matches!(
+            error.raw_os_error(),
+            Some(nix::libc::ENXIO | nix::libc::EPIPE)
+        )
 }

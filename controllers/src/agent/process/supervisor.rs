@@ -1,4 +1,5 @@
-//! The parent of one run. It outlives the agent, so that the log stays bounded and the exit code is not lost.
+//! The parent of one run. It outlives the agent, so that the log stays bounded and the exit code is
+//! not lost.
 //!
 //! It alone signals the run: as its parent, it knows for how long the pid is the run's.
 
@@ -59,7 +60,9 @@ impl Supervise {
 }
 
 fn spawn(folder: &RunFolder) -> io::Result<(Child, PipeReader)> {
-    let config = folder.config()?.ok_or_else(|| io::Error::other("its launch.json is missing or damaged"))?;
+    let config = folder
+        .config()?
+        .ok_or_else(|| io::Error::other("its launch.json is missing or damaged"))?;
     super::spawn(&config, &config.command)
 }
 
@@ -72,14 +75,24 @@ async fn supervise(
     let pid = child.id().unwrap_or_default();
     let logged = copy_to_log(output, LogWriter::new(folder.clone()))?;
     let at = Time::now();
-    retry_on_shortage(|| folder.record_start(&StartResult::Running { process: ProcessId::of(pid)?, at })).await?;
+    retry_on_shortage(|| {
+        folder.record_start(&StartResult::Running {
+            process: ProcessId::of(pid)?,
+            at,
+        })
+    })
+    .await?;
     let status = tokio::select! {
         biased;
         status = child.wait() => status?,
         () = stop_on_request(folder, pid, stop_requests) => child.wait().await?,
     };
-    let exit = Exit { how: termination(status), at: Time::now() };
-    // As in a container, the first process takes the others with it. A group's id is not reused while it has members.
+    let exit = Exit {
+        how: termination(status),
+        at: Time::now(),
+    };
+    // As in a container, the first process takes the others with it. A group's id is not reused
+    // while it has members.
     signal_group(pid, Signal::SIGKILL);
     let _ = tokio::time::timeout(LAST_OUTPUT, logged).await;
     // The run is over either way, and without the record it counts as lost.
@@ -88,7 +101,11 @@ async fn supervise(
 }
 
 /// Returns once it has killed the group.
-async fn stop_on_request(folder: &RunFolder, pid: u32, mut stop_requests: mpsc::UnboundedReceiver<Duration>) {
+async fn stop_on_request(
+    folder: &RunFolder,
+    pid: u32,
+    mut stop_requests: mpsc::UnboundedReceiver<Duration>,
+) {
     let mut deadline: Option<Instant> = None;
     loop {
         tokio::select! {
@@ -119,7 +136,11 @@ fn stop_requests() -> io::Result<mpsc::UnboundedReceiver<Duration>> {
         on_signal.send(OWN_GRACE)
     });
     std::thread::Builder::new().spawn(move || {
-        let mut millis = io::stdin().lock().lines().map_while(Result::ok).filter_map(|line| line.parse().ok());
+        let mut millis = io::stdin()
+            .lock()
+            .lines()
+            .map_while(Result::ok)
+            .filter_map(|line| line.parse().ok());
         millis.try_for_each(|millis| sender.send(Duration::from_millis(millis)))
     })?;
     Ok(stop_requests)
@@ -142,5 +163,9 @@ fn copy_to_log(mut output: PipeReader, mut log: LogWriter) -> io::Result<oneshot
 }
 
 pub(super) fn termination(status: ExitStatus) -> Termination {
-    status.code().map(Termination::Code).or(status.signal().map(Termination::Signal)).unwrap_or(Termination::Unknown)
+    status
+        .code()
+        .map(Termination::Code)
+        .or(status.signal().map(Termination::Signal))
+        .unwrap_or(Termination::Unknown)
 }

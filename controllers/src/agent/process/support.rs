@@ -16,8 +16,13 @@ impl Images {
     /// A name without a digest stands for every digest, and one without a tag for every tag.
     pub(super) fn entry_point(&self, image: &str) -> Result<&[String], StartError> {
         let tagged = image.split_once('@').map_or(image, |(tagged, _)| tagged);
-        let bare = tagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(tagged, |(bare, _)| bare);
-        let found = [image, tagged, bare].into_iter().find_map(|name| self.0.get(name));
+        let bare = tagged
+            .rsplit_once(':')
+            .filter(|(_, tag)| !tag.contains('/'))
+            .map_or(tagged, |(bare, _)| bare);
+        let found = [image, tagged, bare]
+            .into_iter()
+            .find_map(|name| self.0.get(name));
         found.map(Vec::as_slice).ok_or_else(|| StartError {
             reason: "ImageHasNoProgram",
             message: format!(
@@ -32,9 +37,16 @@ pub(super) fn check(images: &Images, pod: &Pod, container: &Container) -> Result
     if container.command.is_empty() {
         images.entry_point(&container.image)?;
     }
-    let refuse = |what: &str| Err(StartError::unsupported(format!("this node runs plain processes and cannot {what}")));
+    let refuse = |what: &str| {
+        Err(StartError::unsupported(format!(
+            "this node runs plain processes and cannot {what}"
+        )))
+    };
     if let Some(mount) = container.volume_mounts.first() {
-        return refuse(&format!("mount the volume {:?} at {:?}", mount.name, mount.mount_path));
+        return refuse(&format!(
+            "mount the volume {:?} at {:?}",
+            mount.name, mount.mount_path
+        ));
     }
     if container.rest.get("volumeDevices").is_some() {
         return refuse("attach volumeDevices");
@@ -53,12 +65,20 @@ pub(super) fn check(images: &Images, pod: &Pod, container: &Container) -> Result
 
 fn unmet_security(pod: &Pod, container: &Container) -> Option<String> {
     let setting = |name: &str| {
-        let own = container.security_context.as_ref().and_then(|context| context.rest.get(name));
+        let own = container
+            .security_context
+            .as_ref()
+            .and_then(|context| context.rest.get(name));
         own.or_else(|| pod.spec.security_context.as_ref()?.get(name))
     };
-    for (name, own) in [("runAsUser", geteuid().as_raw()), ("runAsGroup", getegid().as_raw())] {
+    for (name, own) in [
+        ("runAsUser", geteuid().as_raw()),
+        ("runAsGroup", getegid().as_raw()),
+    ] {
         if let Some(asked) = setting(name).filter(|asked| *asked != own) {
-            return Some(format!("honour {name}: {asked}, as all of them have the agent's id, {own}"));
+            return Some(format!(
+                "honour {name}: {asked}, as all of them have the agent's id, {own}"
+            ));
         }
     }
     let is_set = |name| setting(name) == Some(Value::Bool(true));
@@ -77,10 +97,25 @@ mod tests {
     #[test]
     fn the_most_exact_name_of_an_image_wins() {
         let names = ["web", "web:2", "host:5000/app"];
-        let images = Images(names.map(|name| (name.to_owned(), vec![name.to_owned()])).into());
-        let program = |image| images.entry_point(image).ok().map(|command| command[0].as_str());
-        assert_eq!([program("web:1"), program("web:2@sha256:0")], [Some("web"), Some("web:2")]);
-        assert_eq!([program("host:5000/app"), program("host:5000/app@sha256:0")], [Some("host:5000/app"); 2]);
+        let images = Images(
+            names
+                .map(|name| (name.to_owned(), vec![name.to_owned()]))
+                .into(),
+        );
+        let program = |image| {
+            images
+                .entry_point(image)
+                .ok()
+                .map(|command| command[0].as_str())
+        };
+        assert_eq!(
+            [program("web:1"), program("web:2@sha256:0")],
+            [Some("web"), Some("web:2")]
+        );
+        assert_eq!(
+            [program("host:5000/app"), program("host:5000/app@sha256:0")],
+            [Some("host:5000/app"); 2]
+        );
         assert_eq!([program("webs"), program("web:5000/other")], [None; 2]);
     }
 
@@ -88,13 +123,29 @@ mod tests {
     fn what_cannot_be_honoured_is_named() {
         let checked = |container: Value| {
             let container: Container = serde_json::from_value(container).unwrap();
-            check(&Images::default(), &Pod::new("p", container.clone()), &container).map_err(|why| why.message)
+            check(
+                &Images::default(),
+                &Pod::new("p", container.clone()),
+                &container,
+            )
+            .map_err(|why| why.message)
         };
-        assert_eq!(checked(json!({"command": ["true"], "securityContext": {"runAsUser": geteuid().as_raw()}})), Ok(()));
+        assert_eq!(
+            checked(
+                json!({"command": ["true"], "securityContext": {"runAsUser": geteuid().as_raw()}})
+            ),
+            Ok(())
+        );
         for (container, cause) in [
             (json!({"image": "nginx:1"}), "--image nginx=PROGRAM"),
-            (json!({"command": ["true"], "volumeMounts": [{"name": "data", "mountPath": "/d"}]}), "\"data\""),
-            (json!({"command": ["true"], "securityContext": {"runAsUser": geteuid().as_raw() + 1}}), "runAsUser"),
+            (
+                json!({"command": ["true"], "volumeMounts": [{"name": "data", "mountPath": "/d"}]}),
+                "\"data\"",
+            ),
+            (
+                json!({"command": ["true"], "securityContext": {"runAsUser": geteuid().as_raw() + 1}}),
+                "runAsUser",
+            ),
         ] {
             assert!(checked(container).unwrap_err().contains(cause), "{cause}");
         }

@@ -28,14 +28,18 @@ pub(in crate::agent) struct ApiCache {
 impl ApiCache {
     /// The spec is the bound pod's, and all else the pod's. `None` until both kinds are listed.
     pub(in crate::agent) fn updates(&self) -> Option<Vec<PodUpdate>> {
-        (self.pods.is_some() && self.bound.is_some()).then(|| self.updates.values().cloned().collect())
+        (self.pods.is_some() && self.bound.is_some())
+            .then(|| self.updates.values().cloned().collect())
     }
 
     fn refresh_update(&mut self, key: Key) {
         let pod = self.pods.as_ref().and_then(|pods| pods.get(&key));
         let bound = self.bound.as_ref().and_then(|bound| bound.get(&key));
         match pod.filter(|pod| !pod.metadata.annotations.contains_key(MIRROR_ANNOTATION)) {
-            Some(pod) => self.updates.insert(key, update(pod, bound.filter(|bound| bound.uid() == pod.uid()))),
+            Some(pod) => self.updates.insert(
+                key,
+                update(pod, bound.filter(|bound| bound.uid() == pod.uid())),
+            ),
             None => self.updates.remove(&key),
         };
     }
@@ -54,18 +58,26 @@ impl ApiCache {
 
 fn update(pod: &Arc<Pod>, bound: Option<&Arc<BoundPod>>) -> PodUpdate {
     let desired = match pod.metadata.deletion_timestamp {
-        Some(_) => DesiredState::Delete(seconds(pod.metadata.deletion_grace_period_seconds.unwrap_or(0))),
+        Some(_) => DesiredState::Delete(seconds(
+            pod.metadata.deletion_grace_period_seconds.unwrap_or(0),
+        )),
         // The two watches are not in step.
         None if bound.is_none() && !pod.status.phase.has_ended() => DesiredState::Hold,
         None => DesiredState::Run,
     };
     let joined = match bound.filter(|bound| bound.spec != pod.spec) {
-        Some(bound) => {
-            Arc::new(Pod { metadata: pod.metadata.clone(), spec: bound.spec.clone(), status: pod.status.clone() })
-        }
+        Some(bound) => Arc::new(Pod {
+            metadata: pod.metadata.clone(),
+            spec: bound.spec.clone(),
+            status: pod.status.clone(),
+        }),
         None => pod.clone(),
     };
-    PodUpdate { pod: joined, desired, api_pod: Some(pod.clone()) }
+    PodUpdate {
+        pod: joined,
+        desired,
+        api_pod: Some(pod.clone()),
+    }
 }
 
 pub(in crate::agent) async fn follow(context: Arc<Context>, api_cache: watch::Sender<ApiCache>) {
@@ -77,12 +89,20 @@ pub(in crate::agent) async fn follow(context: Arc<Context>, api_cache: watch::Se
 
 type Part<K> = fn(&mut ApiCache) -> &mut Objects<K>;
 
-async fn follow_kind<K: Resource>(context: &Context, api_cache: &watch::Sender<ApiCache>, part: Part<K>) {
+async fn follow_kind<K: Resource>(
+    context: &Context,
+    api_cache: &watch::Sender<ApiCache>,
+    part: Part<K>,
+) {
     let mut retry = Retry::default();
     loop {
         match list_and_watch(context, api_cache, part, &mut retry).await {
             Err(error) if error.is(ApiReason::Expired) => tokio::task::yield_now().await,
-            Err(error) => retry.after(&format!("watch the node's {}", K::kind().plural()), error).await,
+            Err(error) => {
+                retry
+                    .after(&format!("watch the node's {}", K::kind().plural()), error)
+                    .await
+            }
         }
     }
 }
@@ -93,11 +113,16 @@ async fn list_and_watch<K: Resource>(
     part: Part<K>,
     retry: &mut Retry,
 ) -> Result<Infallible, ApiError> {
-    let (client, query) =
-        (context.cluster.client::<K>(), Query::all().fields(format!("spec.nodeName={}", context.node)));
+    let (client, query) = (
+        context.cluster.client::<K>(),
+        Query::all().fields(format!("spec.nodeName={}", context.node)),
+    );
     let list = with_api_timeout(client.list(query.clone())).await?;
     let mut changes = client.watch(query, &list.resource_version)?;
-    let objects = list.into_iter().map(|object| (object.key(), Arc::new(object))).collect();
+    let objects = list
+        .into_iter()
+        .map(|object| (object.key(), Arc::new(object)))
+        .collect();
     api_cache.send_modify(|api_cache| {
         *part(api_cache) = Some(objects);
         api_cache.refresh_all_updates();
@@ -107,7 +132,9 @@ async fn list_and_watch<K: Resource>(
         api_cache.send_modify(|api_cache| {
             let objects = part(api_cache).get_or_insert_default();
             let (key, object) = match change {
-                WatchEvent::Added(object) | WatchEvent::Modified(object) => (object.key(), Some(object)),
+                WatchEvent::Added(object) | WatchEvent::Modified(object) => {
+                    (object.key(), Some(object))
+                }
                 WatchEvent::Deleted(object) => (object.key(), None),
                 _ => return,
             };

@@ -21,7 +21,10 @@ pub(super) struct ReadResult {
 
 impl ReadResult {
     pub(super) fn nothing(problem: impl ToString) -> Self {
-        Self { pods: None, problems: [problem.to_string()].into() }
+        Self {
+            pods: None,
+            problems: [problem.to_string()].into(),
+        }
     }
 
     /// Drops what is invalid, and the second pod of a name.
@@ -35,14 +38,22 @@ impl ReadResult {
                 Err(cause) => drop(problems.insert(format!("{}: {cause}", place()))),
             }
         }
-        Self { pods: Some(pods), problems }
+        Self {
+            pods: Some(pods),
+            problems,
+        }
     }
 
     /// Like [`ReadResult::of`], but one invalid manifest rejects the whole set.
     pub(super) fn all_or_nothing(manifests: &[Manifest], source: Source, node: &str) -> Self {
         let result = Self::of(manifests, source, node);
         let is_valid = |manifest| pod_of(manifest, source, node).is_ok();
-        Self { pods: result.pods.filter(|_| result.problems.is_empty() || manifests.iter().all(is_valid)), ..result }
+        Self {
+            pods: result
+                .pods
+                .filter(|_| result.problems.is_empty() || manifests.iter().all(is_valid)),
+            ..result
+        }
     }
 }
 
@@ -51,23 +62,45 @@ const SECOND: &str = "dropped the second pod named";
 fn pod_of(manifest: &Manifest, source: Source, node: &str) -> Result<Pod, String> {
     let mut origin = json!([source, node, manifest.file(), manifest.value()]);
     origin.sort_all_objects();
-    let hash: String = tls::digest(origin.to_string().as_bytes()).chars().take(32).collect();
+    let hash: String = tls::digest(origin.to_string().as_bytes())
+        .chars()
+        .take(32)
+        .collect();
     let mut sent = in_v1(manifest.value())?;
-    let given_uid = sent["metadata"]["uid"].as_str().filter(|uid| !uid.is_empty()).unwrap_or(&hash).to_owned();
-    if let Some(Value::Object(metadata)) = sent.as_object_mut().map(|pod| pod.entry("metadata").or_insert(json!({})))
-        && metadata.get("name").and_then(Value::as_str).is_none_or(str::is_empty)
+    let given_uid = sent["metadata"]["uid"]
+        .as_str()
+        .filter(|uid| !uid.is_empty())
+        .unwrap_or(&hash)
+        .to_owned();
+    if let Some(Value::Object(metadata)) = sent
+        .as_object_mut()
+        .map(|pod| pod.entry("metadata").or_insert(json!({})))
+        && metadata
+            .get("name")
+            .and_then(Value::as_str)
+            .is_none_or(str::is_empty)
     {
         metadata.insert("name".to_owned(), given_uid.as_str().into());
     }
     let mut pod: Pod = manifest::admit(sent).map_err(|error| error.to_string())?;
     let mut containers = pod.spec.containers.iter().chain(&pod.spec.init_containers);
     if let Some(reference) = containers.find_map(|container| references(container).pop_first()) {
-        return Err(format!("it uses {reference}, which only a pod that is created through the API may do"));
+        return Err(format!(
+            "it uses {reference}, which only a pod that is created through the API may do"
+        ));
     }
-    (pod.metadata.uid, pod.metadata.creation_timestamp, pod.spec.node_name) = (given_uid, None, node.to_owned());
+    (
+        pod.metadata.uid,
+        pod.metadata.creation_timestamp,
+        pod.spec.node_name,
+    ) = (given_uid, None, node.to_owned());
     pod.metadata.annotations.remove(MIRROR_ANNOTATION);
-    pod.metadata.annotations.insert(SOURCE_ANNOTATION.to_owned(), source.as_str().to_owned());
-    pod.metadata.annotations.insert(HASH_ANNOTATION.to_owned(), hash);
+    pod.metadata
+        .annotations
+        .insert(SOURCE_ANNOTATION.to_owned(), source.as_str().to_owned());
+    pod.metadata
+        .annotations
+        .insert(HASH_ANNOTATION.to_owned(), hash);
     Ok(pod)
 }
 
@@ -83,5 +116,6 @@ fn in_v1(sent: &Value) -> Result<Value, String> {
             ));
         }
     };
-    serde_json::to_value(pod.map_err(|violation| violation.to_string())?).map_err(|error| error.to_string())
+    serde_json::to_value(pod.map_err(|violation| violation.to_string())?)
+        .map_err(|error| error.to_string())
 }

@@ -38,11 +38,16 @@ impl Source {
         }
     }
 
-    /// The name under which a pod of this source runs. A file cannot choose it, so it cannot take over another pod.
+    /// The name under which a pod of this source runs. A file cannot choose it, so it cannot take
+    /// over another pod.
     pub(super) fn sandbox(self, pod: &Pod) -> &str {
         match self {
             Self::Api => pod.uid(),
-            Self::File | Self::Http => pod.metadata.annotations.get(HASH_ANNOTATION).map_or("", String::as_str),
+            Self::File | Self::Http => pod
+                .metadata
+                .annotations
+                .get(HASH_ANNOTATION)
+                .map_or("", String::as_str),
         }
     }
 }
@@ -59,16 +64,29 @@ pub(super) struct PodConfig {
 
 impl PodConfig {
     pub(super) fn new(configured: impl IntoIterator<Item = Source>) -> Self {
-        Self { configured: configured.into_iter().collect(), sets: BTreeMap::new(), grace_is_over: false }
+        Self {
+            configured: configured.into_iter().collect(),
+            sets: BTreeMap::new(),
+            grace_is_over: false,
+        }
     }
 
     /// Replaces all that a source wants. An empty set, too, makes it seen.
     pub(super) fn set(&mut self, source: Source, updates: impl IntoIterator<Item = PodUpdate>) {
-        self.sets.insert(source, updates.into_iter().map(|update| (update.pod.key(), update)).collect());
+        self.sets.insert(
+            source,
+            updates
+                .into_iter()
+                .map(|update| (update.pod.key(), update))
+                .collect(),
+        );
     }
 
     pub(super) fn unseen(&self) -> impl Iterator<Item = Source> {
-        self.configured.iter().copied().filter(|source| !self.sets.contains_key(source))
+        self.configured
+            .iter()
+            .copied()
+            .filter(|source| !self.sets.contains_key(source))
     }
 
     pub(super) fn end_grace(&mut self) {
@@ -76,19 +94,30 @@ impl PodConfig {
     }
 
     pub(super) fn wanted(&self) -> impl Iterator<Item = (Source, &PodUpdate)> {
-        self.sets.iter().flat_map(|(source, set)| set.values().map(|update| (*source, update)))
+        self.sets
+            .iter()
+            .flat_map(|(source, set)| set.values().map(|update| (*source, update)))
     }
 
     /// What is to become of a pod that is on the node.
     pub(super) fn update_for(&self, source: Source, pod: &Arc<Pod>) -> PodUpdate {
         let wanted = self.sets.get(&source).and_then(|set| set.get(&pod.key()));
-        wanted.filter(|update| source.sandbox(&update.pod) == source.sandbox(pod)).cloned().unwrap_or_else(|| {
-            let may_clean_up = self.unseen().all(|unseen| self.grace_is_over && unseen != source);
-            PodUpdate {
-                pod: pod.clone(),
-                desired: if may_clean_up { DesiredState::Remove } else { DesiredState::Hold },
-                api_pod: None,
-            }
-        })
+        wanted
+            .filter(|update| source.sandbox(&update.pod) == source.sandbox(pod))
+            .cloned()
+            .unwrap_or_else(|| {
+                let may_clean_up = self
+                    .unseen()
+                    .all(|unseen| self.grace_is_over && unseen != source);
+                PodUpdate {
+                    pod: pod.clone(),
+                    desired: if may_clean_up {
+                        DesiredState::Remove
+                    } else {
+                        DesiredState::Hold
+                    },
+                    api_pod: None,
+                }
+            })
     }
 }

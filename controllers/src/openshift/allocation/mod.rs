@@ -1,6 +1,7 @@
 //! Gives each namespace a block of user ids and an SELinux label of its own.
 //!
-//! The namespaces' annotations are the only record. Whoever starts to lead reads them all before the first pass.
+//! The namespaces' annotations are the only record. Whoever starts to lead reads them all before
+//! the first pass.
 
 mod blocks;
 
@@ -28,10 +29,12 @@ struct AllocationFlags {
 pub(super) fn settings() -> Bundle {
     let paths = [UID_RANGE, MCS].map(|key| format!("metadata.annotations.{key}"));
     let bundle = Bundle::new().varying::<Namespace>(&[paths[0].as_str(), paths[1].as_str()]);
-    bundle.given(UidRange::default()).flags(|flags: AllocationFlags, launch: &mut Launch| {
-        launch.given(flags.uid_range);
-        Ok(())
-    })
+    bundle
+        .given(UidRange::default())
+        .flags(|flags: AllocationFlags, launch: &mut Launch| {
+            launch.given(flags.uid_range);
+            Ok(())
+        })
 }
 
 /// Gives each namespace a block of user ids and an SELinux label of its own.
@@ -52,7 +55,10 @@ impl Handle for Allocation {
     async fn start(&self) -> Result<()> {
         let (allocator, range) = (self.allocator.clone(), self.range);
         self.namespaces.observe(move |change| {
-            if let Some(text) = change.after().and_then(|namespace| namespace.annotation(UID_RANGE)) {
+            if let Some(text) = change
+                .after()
+                .and_then(|namespace| namespace.annotation(UID_RANGE))
+            {
                 allocator.lock().mark_used(range.blocks_under(text));
             }
         });
@@ -63,22 +69,31 @@ impl Handle for Allocation {
         if namespace.annotation(UID_RANGE).is_some() {
             return Ok(Outcome::done());
         }
-        let block = self.allocator.lock().reserve(namespace.uid(), self.range.block_count());
-        let block =
-            block.ok_or_else(|| Error::new(format!("every block of {} is in use: widen --uid-range", self.range)))?;
+        let block = self
+            .allocator
+            .lock()
+            .reserve(namespace.uid(), self.range.block_count());
+        let block = block.ok_or_else(|| {
+            Error::new(format!(
+                "every block of {} is in use: widen --uid-range",
+                self.range
+            ))
+        })?;
         let annotate = |namespace: &mut Namespace| {
             let annotations = &mut namespace.metadata.annotations;
             if !annotations.contains_key(UID_RANGE) {
                 annotations.insert(UID_RANGE.to_owned(), self.range.block(block));
-                annotations.entry(MCS.to_owned()).or_insert_with(|| mcs_label(block));
+                annotations
+                    .entry(MCS.to_owned())
+                    .or_insert_with(|| mcs_label(block));
             }
         };
         let written = self.writer.update(namespace, annotate).await;
         match &written {
-            Ok(stored) => self
-                .allocator
-                .lock()
-                .mark_used(self.range.blocks_under(stored.annotation(UID_RANGE).unwrap_or_default())),
+            Ok(stored) => self.allocator.lock().mark_used(
+                self.range
+                    .blocks_under(stored.annotation(UID_RANGE).unwrap_or_default()),
+            ),
             // The write may have landed, or may yet: the block stays this namespace's.
             Err(error) if error.is(ApiReason::OutcomeUnknown) => {
                 self.allocator.lock().mark_outcome_unknown(namespace.uid())

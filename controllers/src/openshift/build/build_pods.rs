@@ -22,16 +22,25 @@ pub(super) struct BuildPods {
 impl Handle for BuildPods {
     async fn handle(&self, pod: &Pod) -> Result<Outcome> {
         // The pod of a deleted build is collected as its child.
-        let build = pod::build_of(pod).and_then(|key| self.builds.get(key)).filter(|build| pod::belongs_to(pod, build));
-        let Some(build) = build else { return Ok(Outcome::done()) };
+        let build = pod::build_of(pod)
+            .and_then(|key| self.builds.get(key))
+            .filter(|build| pod::belongs_to(pod, build));
+        let Some(build) = build else {
+            return Ok(Outcome::done());
+        };
         let failure = failure_of(pod);
         let (phase, why) = match (build.status.phase, &failure, pod.status.phase) {
-            (phase, ..) if phase == BuildPhase::Cancelled || (build.status.cancelled && !phase.has_ended()) => {
+            (phase, ..)
+                if phase == BuildPhase::Cancelled
+                    || (build.status.cancelled && !phase.has_ended()) =>
+            {
                 self.pods.delete(pod).await?;
                 (BuildPhase::Cancelled, CANCELLED)
             }
             // A new build is first to get the name of its output.
-            (phase, ..) if phase.has_ended() || phase == BuildPhase::New => return Ok(Outcome::done()),
+            (phase, ..) if phase.has_ended() || phase == BuildPhase::New => {
+                return Ok(Outcome::done());
+            }
             (_, Some(why), _) => (BuildPhase::Failed, ("GenericBuildFailed", why.as_str())),
             (.., PodPhase::Running) => (BuildPhase::Running, NO_REASON),
             (.., PodPhase::Succeeded) => {
@@ -40,18 +49,31 @@ impl Handle for BuildPods {
             }
             _ => return Ok(Outcome::done()),
         };
-        unless_gone(self.status.update_status(&build, |status| advance(status, phase, why)).await)?;
+        unless_gone(
+            self.status
+                .update_status(&build, |status| advance(status, phase, why))
+                .await,
+        )?;
         Ok(Outcome::done())
     }
 }
 
 impl BuildPods {
     async fn import_output(&self, build: &Build) -> Result<()> {
-        let output = build.spec.output.to.as_ref().and_then(|to| ImageStream::tag_of(to, build.namespace()));
+        let output = build
+            .spec
+            .output
+            .to
+            .as_ref()
+            .and_then(|to| ImageStream::tag_of(to, build.namespace()));
         if let Some((key, _)) = output
             && let Some(stream) = self.streams.get(key).await?
         {
-            unless_gone(self.streams.update(&stream, |stream| import::request(stream, build.uid())).await)?;
+            unless_gone(
+                self.streams
+                    .update(&stream, |stream| import::request(stream, build.uid()))
+                    .await,
+            )?;
         }
         Ok(())
     }

@@ -8,7 +8,11 @@ use crate::openshift::{is_taken, unless_gone};
 /// Gives each new build its pod.
 #[derive(Controller)]
 #[controller(resource = Build, name = "build", resync = "2m")]
-#[controller(retry(within = "30m"), backoff(max = "1m"), rate(per_second = 1, burst = 10))]
+#[controller(
+    retry(within = "30m"),
+    backoff(max = "1m"),
+    rate(per_second = 1, burst = 10)
+)]
 pub(super) struct Builds {
     #[controller(labels = "openshift.io/build.name", verbs(create))]
     pods: Owned<Pod>,
@@ -29,17 +33,33 @@ impl Handle for Builds {
             BuildPhase::Failed | BuildPhase::Error => return Ok(failed(&build.status)),
             BuildPhase::New if build.status.cancelled => (BuildPhase::Cancelled, CANCELLED),
             BuildPhase::New => return self.begin(build).await,
-            phase if self.has_pod(build).await? => return Ok(Outcome::waiting(format!("the build is {phase:?}"))),
+            phase if self.has_pod(build).await? => {
+                return Ok(Outcome::waiting(format!("the build is {phase:?}")));
+            }
             _ if build.status.cancelled => (BuildPhase::Cancelled, CANCELLED),
-            _ => (BuildPhase::Error, ("BuildPodDeleted", "its pod was deleted before it ended")),
+            _ => (
+                BuildPhase::Error,
+                ("BuildPodDeleted", "its pod was deleted before it ended"),
+            ),
         };
-        let build = self.status.update(build, |status| advance(status, phase, why)).await?;
-        Ok(if build.status.phase == BuildPhase::Error { failed(&build.status) } else { Outcome::done() })
+        let build = self
+            .status
+            .update(build, |status| advance(status, phase, why))
+            .await?;
+        Ok(if build.status.phase == BuildPhase::Error {
+            failed(&build.status)
+        } else {
+            Outcome::done()
+        })
     }
 
     async fn gave_up(&self, build: &Build, error: &Error) -> Result<()> {
         let why = ("CannotCreateBuildPod", &*error.to_string());
-        Ok(unless_gone(self.status.update(build, |status| advance(status, BuildPhase::Failed, why)).await)?)
+        Ok(unless_gone(
+            self.status
+                .update(build, |status| advance(status, BuildPhase::Failed, why))
+                .await,
+        )?)
     }
 }
 
@@ -61,12 +81,20 @@ impl Builds {
         // No image that may yet come would help a build without a builder.
         pod::builder(build, &self.builders)?;
         let resolved = pod::resolved(build, &self.streams)?;
-        let created = self.pods.create(build, &pod::pod(&resolved, &self.builders)?).await;
+        let created = self
+            .pods
+            .create(build, &pod::pod(&resolved, &self.builders)?)
+            .await;
         if !(is_taken(&created) && self.has_pod(build).await?) {
-            created.inspect_err(|error| self.events.warning(build, "FailedCreate", error.to_string()))?;
+            created.inspect_err(|error| {
+                self.events
+                    .warning(build, "FailedCreate", error.to_string())
+            })?;
         }
         let mark = |status: &mut BuildStatus| {
-            status.output_docker_image_reference.clone_from(&resolved.status.output_docker_image_reference);
+            status
+                .output_docker_image_reference
+                .clone_from(&resolved.status.output_docker_image_reference);
             advance(status, BuildPhase::Pending, NO_REASON);
         };
         self.status.update(build, mark).await?;

@@ -1,7 +1,8 @@
 //! The controllers that take a BuildConfig from a new image to a finished build.
 //!
-//! [`image_change`] and `instantiate` queue a request in the config's status, in the write that gives it its number.
-//! [`configs`] makes each request a Build, [`builds`] gives that a pod, and [`build_pods`] follows the pod.
+//! [`image_change`] and `instantiate` queue a request in the config's status, in the write that
+//! gives it its number. [`configs`] makes each request a Build, [`builds`] gives that a pod, and
+//! [`build_pods`] follows the pod.
 
 mod build_pods;
 mod builds;
@@ -28,10 +29,17 @@ struct BuilderFlags {
 }
 
 fn builder(text: &str) -> Result<(&'static str, String), &'static str> {
-    let (name, image) =
-        text.split_once('=').filter(|parts| !parts.1.is_empty()).ok_or("write it as in Docker=my/builder")?;
-    let strategy = ["Docker", "Source", "Custom"].into_iter().find(|known| known.eq_ignore_ascii_case(name));
-    Ok((strategy.ok_or("the strategy must be Docker, Source or Custom")?, image.to_owned()))
+    let (name, image) = text
+        .split_once('=')
+        .filter(|parts| !parts.1.is_empty())
+        .ok_or("write it as in Docker=my/builder")?;
+    let strategy = ["Docker", "Source", "Custom"]
+        .into_iter()
+        .find(|known| known.eq_ignore_ascii_case(name));
+    Ok((
+        strategy.ok_or("the strategy must be Docker, Source or Custom")?,
+        image.to_owned(),
+    ))
 }
 
 pub(super) fn bundle() -> Bundle {

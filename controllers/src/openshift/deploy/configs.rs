@@ -21,14 +21,26 @@ pub(super) struct Configs {
 impl Handle for Configs {
     async fn handle(&self, config: &DeploymentConfig) -> Result<Outcome> {
         let deployments = self.deployments.of(config);
-        self.status.update(config, |status| plan::report(config, &deployments, status)).await?;
+        self.status
+            .update(config, |status| plan::report(config, &deployments, status))
+            .await?;
         for action in plan::plan(config, &deployments) {
             match action {
-                Action::Cancel(deployment) => _ = self.deployments.update(deployment, supersede).await?,
+                Action::Cancel(deployment) => {
+                    _ = self.deployments.update(deployment, supersede).await?
+                }
                 Action::Create => return self.create(config).await,
-                Action::WaitFor(older) => return Err(Error::transient(format!("{} is still in flight", older.name()))),
+                Action::WaitFor(older) => {
+                    return Err(Error::transient(format!(
+                        "{} is still in flight",
+                        older.name()
+                    )));
+                }
                 Action::Scale(deployment, size) => {
-                    _ = self.deployments.update(deployment, |it| it.spec.replicas = size).await?
+                    _ = self
+                        .deployments
+                        .update(deployment, |it| it.spec.replicas = size)
+                        .await?
                 }
                 Action::Delete(deployment) => self.deployments.delete(deployment).await?,
             }
@@ -44,15 +56,28 @@ fn supersede(deployment: &mut ReplicationController) {
 
 impl Configs {
     async fn create(&self, config: &DeploymentConfig) -> Result<Outcome> {
-        let created = self.deployments.create(config, &plan::deployment(config)?).await;
+        let created = self
+            .deployments
+            .create(config, &plan::deployment(config)?)
+            .await;
         if is_taken(&created) {
-            // This wakes the config when the leftover of an earlier one of its name has been collected.
+            // This wakes the config when the leftover of an earlier one of its name has been
+            // collected.
             let holder = record::latest_key(config);
             self.deployments.get(&holder);
-            return Ok(Outcome::waiting(format!("the ReplicationController {holder} is not this config's")));
+            return Ok(Outcome::waiting(format!(
+                "the ReplicationController {holder} is not this config's"
+            )));
         }
-        let created = created.inspect_err(|error| self.events.warning(config, "FailedCreate", error.to_string()))?;
-        self.events.normal(config, "DeploymentCreated", format!("Created deployment {}", created.name()));
+        let created = created.inspect_err(|error| {
+            self.events
+                .warning(config, "FailedCreate", error.to_string())
+        })?;
+        self.events.normal(
+            config,
+            "DeploymentCreated",
+            format!("Created deployment {}", created.name()),
+        );
         Ok(Outcome::done())
     }
 }

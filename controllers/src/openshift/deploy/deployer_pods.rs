@@ -25,8 +25,13 @@ pub(super) struct DeployerPods {
 
 impl Handle for DeployerPods {
     async fn handle(&self, pod: &Pod) -> Result<Outcome> {
-        let served = pod.label(record::DEPLOYER_FOR).filter(|name| pod.name().strip_suffix("-deploy") == Some(name));
-        let Some(key) = served.filter(|_| !is_mirror(pod)).map(|name| pod.key().sibling(name)) else {
+        let served = pod
+            .label(record::DEPLOYER_FOR)
+            .filter(|name| pod.name().strip_suffix("-deploy") == Some(name));
+        let Some(key) = served
+            .filter(|_| !is_mirror(pod))
+            .map(|name| pod.key().sibling(name))
+        else {
             return Ok(Outcome::done());
         };
         let deployment = match self.deployments.get(&key) {
@@ -36,11 +41,15 @@ impl Handle for DeployerPods {
         match deployment {
             None => {
                 for helper in self.helpers.by(pods::served, &key.to_string()) {
-                    self.pods.delete_with(&helper, DeleteOptions::at_once()).await?;
+                    self.pods
+                        .delete_with(&helper, DeleteOptions::at_once())
+                        .await?;
                 }
                 Ok(Outcome::done())
             }
-            Some(deployment) if deployment.is_in_flight() && !pods::is_leftover(pod, &deployment) => {
+            Some(deployment)
+                if deployment.is_in_flight() && !pods::is_leftover(pod, &deployment) =>
+            {
                 self.follow(pod, &deployment).await
             }
             Some(_) => Ok(Outcome::done()),
@@ -49,7 +58,11 @@ impl Handle for DeployerPods {
 
     async fn finalize(&self, pod: &Pod) -> Result<Outcome> {
         // One that is told to stop may well exit with 0, which does not mean that it is through.
-        if pod.status.phase == PodPhase::Failed { self.handle(pod).await } else { Ok(Outcome::done()) }
+        if pod.status.phase == PodPhase::Failed {
+            self.handle(pod).await
+        } else {
+            Ok(Outcome::done())
+        }
     }
 }
 
@@ -57,7 +70,13 @@ impl DeployerPods {
     async fn follow(&self, pod: &Pod, deployment: &ReplicationController) -> Result<Outcome> {
         if let Some(why) = failure_of(pod) {
             let reason = format!("its deployer pod failed: {why}");
-            return failure::fail(deployment, &reason, (&self.deployments, &self.writer), &self.events).await;
+            return failure::fail(
+                deployment,
+                &reason,
+                (&self.deployments, &self.writer),
+                &self.events,
+            )
+            .await;
         }
         let phase = match pod.status.phase {
             PodPhase::Running => Phase::Running,

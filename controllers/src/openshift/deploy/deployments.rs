@@ -69,27 +69,51 @@ impl Deployments {
     async fn deployer(&self, deployment: &ReplicationController) -> Result<Option<Arc<Pod>>> {
         let key = record::deployer_key(deployment);
         // Only the server can say that it is gone.
-        Ok(if let Some(pod) = self.helpers.peek(&key) { Some(pod) } else { self.pods.get(key).await? })
+        Ok(if let Some(pod) = self.helpers.peek(&key) {
+            Some(pod)
+        } else {
+            self.pods.get(key).await?
+        })
     }
 
     async fn fail(&self, deployment: &ReplicationController, reason: &str) -> Result<Outcome> {
-        failure::fail(deployment, reason, (&self.deployments, &self.writer), &self.events).await
+        failure::fail(
+            deployment,
+            reason,
+            (&self.deployments, &self.writer),
+            &self.events,
+        )
+        .await
     }
 
     async fn begin(&self, deployment: &ReplicationController) -> Result<Outcome> {
         let pod = match self.deployer(deployment).await? {
             Some(pod) => pod,
-            None if deployment.is_cancelled() => return self.fail(deployment, failure::CANCELLED).await,
+            None if deployment.is_cancelled() => {
+                return self.fail(deployment, failure::CANCELLED).await;
+            }
             None => self.create_deployer(deployment).await?,
         };
         if pods::is_leftover(&pod, deployment) {
-            return Ok(Outcome::waiting(format!("pod {} of an earlier deployment is still there", pod.name())));
+            return Ok(Outcome::waiting(format!(
+                "pod {} of an earlier deployment is still there",
+                pod.name()
+            )));
         }
         if pod.annotation(record::DEPLOYMENT_NAME) != Some(deployment.name()) || is_mirror(&pod) {
-            return self.fail(deployment, &format!("an unrelated pod has the name {}", pod.name())).await;
+            return self
+                .fail(
+                    deployment,
+                    &format!("an unrelated pod has the name {}", pod.name()),
+                )
+                .await;
         }
-        let adopt =
-            |pod: &mut Pod| _ = pod.metadata.labels.insert(record::DEPLOYER_FOR.into(), deployment.name().into());
+        let adopt = |pod: &mut Pod| {
+            _ = pod
+                .metadata
+                .labels
+                .insert(record::DEPLOYER_FOR.into(), deployment.name().into())
+        };
         self.pods.update(&pod, adopt).await?;
         let mark = |deployment: &mut ReplicationController| {
             deployment.note(record::DEPLOYER_NAME, pod.name());
@@ -103,26 +127,39 @@ impl Deployments {
         let pod = pods::deployer(deployment, &deployment.config()?, &self.settings)?;
         self.issue_credential(deployment).await?;
         let created = self.pods.create(&pod).await;
-        if let Some(error) = created.as_ref().err().filter(|error| !error.is(ApiReason::AlreadyExists)) {
-            self.events.warning(deployment, "FailedCreate", error.to_string());
+        if let Some(error) = created
+            .as_ref()
+            .err()
+            .filter(|error| !error.is(ApiReason::AlreadyExists))
+        {
+            self.events
+                .warning(deployment, "FailedCreate", error.to_string());
         }
         Ok(created?)
     }
 
     /// Puts a credential for the deployment's namespace alone into a Secret that has the deployer pod's name.
     async fn issue_credential(&self, deployment: &ReplicationController) -> Result<()> {
-        let Some(data_dir) = &self.settings.data_dir else { return Ok(()) };
-        let (key, scope) = (record::deployer_key(deployment), Scope::Namespace(deployment.namespace().to_owned()));
+        let Some(data_dir) = &self.settings.data_dir else {
+            return Ok(());
+        };
+        let (key, scope) = (
+            record::deployer_key(deployment),
+            Scope::Namespace(deployment.namespace().to_owned()),
+        );
         // The server may not have announced itself yet.
-        let kubeconfig =
-            Credentials::read(data_dir).and_then(|admin| admin.kubeconfig(&scope)).map_err(Error::transient)?;
+        let kubeconfig = Credentials::read(data_dir)
+            .and_then(|admin| admin.kubeconfig(&scope))
+            .map_err(Error::transient)?;
         let mut secret = Secret::new(key.name(), [(pods::CREDENTIAL_KEY, kubeconfig)]);
         secret.metadata.namespace = key.namespace().to_owned();
         secret.metadata.owner_references = vec![deployment.owner_reference()];
         self.revoke_credential(deployment).await?;
         let created = self.secrets.create(&secret).await;
         if is_taken(&created) {
-            return Err(Error::new(format!("the deployer needs the name of the Secret {key}: delete or rename that")));
+            return Err(Error::new(format!(
+                "the deployer needs the name of the Secret {key}: delete or rename that"
+            )));
         }
         Ok(created.map(drop)?)
     }
@@ -130,7 +167,10 @@ impl Deployments {
     async fn revoke_credential(&self, deployment: &ReplicationController) -> Result<()> {
         if self.settings.data_dir.is_some()
             && let Some(secret) = self.secrets.get(record::deployer_key(deployment)).await?
-            && secret.meta().controller().is_some_and(|owner| owner.name == deployment.name())
+            && secret
+                .meta()
+                .controller()
+                .is_some_and(|owner| owner.name == deployment.name())
         {
             self.secrets.delete(&secret).await?;
         }
@@ -138,11 +178,19 @@ impl Deployments {
     }
 
     async fn stop_helpers(&self, deployment: &ReplicationController) -> Result<()> {
-        for pod in self.helpers(deployment).iter().filter(|pod| pod.is_active()) {
+        for pod in self
+            .helpers(deployment)
+            .iter()
+            .filter(|pod| pod.is_active())
+        {
             // It is the node that enforces a deadline.
             match pod.spec.node_name.as_str() {
                 "" => self.pods.delete(pod).await?,
-                _ => unless_gone(self.pods.update(pod, |pod| pod.spec.active_deadline_seconds = Some(1)).await)?,
+                _ => unless_gone(
+                    self.pods
+                        .update(pod, |pod| pod.spec.active_deadline_seconds = Some(1))
+                        .await,
+                )?,
             }
         }
         Ok(())

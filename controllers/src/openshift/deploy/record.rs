@@ -63,11 +63,16 @@ impl DeploymentAnnotations for ReplicationController {
     }
 
     fn version(&self) -> i64 {
-        self.annotation(VERSION).and_then(|text| text.parse().ok()).unwrap_or(0)
+        self.annotation(VERSION)
+            .and_then(|text| text.parse().ok())
+            .unwrap_or(0)
     }
 
     fn target(&self) -> i32 {
-        self.annotation(TARGET).and_then(|text| text.parse().ok()).unwrap_or(self.spec.replicas).max(0)
+        self.annotation(TARGET)
+            .and_then(|text| text.parse().ok())
+            .unwrap_or(self.spec.replicas)
+            .max(0)
     }
 
     fn is_cancelled(&self) -> bool {
@@ -75,35 +80,59 @@ impl DeploymentAnnotations for ReplicationController {
     }
 
     fn config(&self) -> Result<DeploymentConfig> {
-        let undecodable =
-            |error| Error::fatal(format!("the annotation {ENCODED_CONFIG} of {} is no config: {error}", self.key()));
+        let undecodable = |error| {
+            Error::fatal(format!(
+                "the annotation {ENCODED_CONFIG} of {} is no config: {error}",
+                self.key()
+            ))
+        };
         let mut config: DeploymentConfig =
-            serde_json::from_str(self.annotation(ENCODED_CONFIG).unwrap_or_default()).map_err(undecodable)?;
+            serde_json::from_str(self.annotation(ENCODED_CONFIG).unwrap_or_default())
+                .map_err(undecodable)?;
         config.fill_defaults();
         Ok(config)
     }
 
     fn note(&mut self, key: &str, value: impl Into<String>) {
-        self.metadata.annotations.insert(key.to_owned(), value.into());
+        self.metadata
+            .annotations
+            .insert(key.to_owned(), value.into());
     }
 }
 
-/// A deployment's name is also the value of labels, and must leave room in the names of its deployer and hooks.
+/// A deployment's name is also the value of labels, and must leave room in the names of its
+/// deployer and hooks.
 pub(crate) fn latest_key(config: &DeploymentConfig) -> Key {
     let suffix = format!("-{}", config.status.latest_version);
-    config.key().sibling(&names::fitted(config.name(), &suffix, names::LABEL_LIMIT))
+    config
+        .key()
+        .sibling(&names::fitted(config.name(), &suffix, names::LABEL_LIMIT))
 }
 
 pub(crate) fn deployer_key(deployment: &ReplicationController) -> Key {
-    deployment.key().sibling(&format!("{}-deploy", deployment.name()))
+    deployment
+        .key()
+        .sibling(&format!("{}-deploy", deployment.name()))
 }
 
 /// Whether two deployments are versions of one config, and not of two that had the same name.
 pub(crate) fn are_siblings(one: &ReplicationController, other: &ReplicationController) -> bool {
-    let owner = |deployment: &ReplicationController| deployment.meta().controller().map(|owner| owner.uid.clone());
-    one.uid() != other.uid() && one.label(CONFIG_NAME) == other.label(CONFIG_NAME) && owner(one) == owner(other)
+    let owner = |deployment: &ReplicationController| {
+        deployment
+            .meta()
+            .controller()
+            .map(|owner| owner.uid.clone())
+    };
+    one.uid() != other.uid()
+        && one.label(CONFIG_NAME) == other.label(CONFIG_NAME)
+        && owner(one) == owner(other)
 }
 
-pub(crate) fn newest_complete(deployments: &[Arc<ReplicationController>]) -> Option<&Arc<ReplicationController>> {
-    deployments.iter().filter(|each| each.phase() == Some(Phase::Complete)).max_by_key(|each| each.version())
+pub(crate) fn newest_complete(
+    deployments: &[Arc<ReplicationController>],
+) -> Option<&Arc<ReplicationController>> {
+    deployments
+        .iter()
+        .filter(|each| each.phase() == Some(Phase::Complete))
+        .max_by_key(|each| each.version())
 }

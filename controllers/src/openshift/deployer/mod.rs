@@ -1,6 +1,7 @@
 //! The deployer: the program of a deployer pod, which runs one deployment's strategy.
 //!
-//! It may be started again from the top at any point, so each step first looks at what is already done.
+//! It may be started again from the top at any point, so each step first looks at what is already
+//! done.
 
 mod steps;
 mod strategy;
@@ -21,20 +22,33 @@ use super::is_mirror;
 use crate::simulated::{PodTasks, TaskContext};
 
 pub(super) fn bundle() -> Bundle {
-    Bundle::new().given(tasks(IMAGE)).command(COMMAND, Command::run)
+    Bundle::new()
+        .given(tasks(IMAGE))
+        .command(COMMAND, Command::run)
 }
 
 /// Lets simulated nodes run the deployer for pods of this image.
 pub(super) fn tasks(image: &str) -> PodTasks {
     let mut tasks = PodTasks::default();
-    tasks.0.insert(image.to_owned(), |context| in_process(context).boxed());
+    tasks
+        .0
+        .insert(image.to_owned(), |context| in_process(context).boxed());
     tasks
 }
 
-async fn in_process(TaskContext { pod, pods, replication_controllers }: TaskContext) -> Result<()> {
-    let name = pod.annotation(record::DEPLOYMENT_NAME).filter(|_| !is_mirror(&pod));
+async fn in_process(
+    TaskContext {
+        pod,
+        pods,
+        replication_controllers,
+    }: TaskContext,
+) -> Result<()> {
+    let name = pod
+        .annotation(record::DEPLOYMENT_NAME)
+        .filter(|_| !is_mirror(&pod));
     let name = name.ok_or_else(|| Error::new("the pod names no deployment"))?;
-    strategy::run(&Deployer::open(replication_controllers, pods, pod.key().sibling(name)).await?).await
+    strategy::run(&Deployer::open(replication_controllers, pods, pod.key().sibling(name)).await?)
+        .await
 }
 
 /// Rolls out one deployment of a DeploymentConfig; this is what a deployer pod runs
@@ -46,7 +60,8 @@ struct Command {
     /// Its namespace
     #[arg(long, env = NAMESPACE_VARIABLE, value_name = "NAME")]
     namespace: String,
-    /// The credential [default: the text in $TRIMTAB_DEPLOYER_KUBECONFIG, else the pod's service account]
+    /// The credential [default: the text in $TRIMTAB_DEPLOYER_KUBECONFIG, else the pod's service
+    /// account]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
 }
@@ -59,8 +74,12 @@ impl Command {
     }
 
     async fn connect(&self, shell: &Shell) -> Result<Cluster> {
-        let given = std::env::var(KUBECONFIG_VARIABLE).ok().filter(|_| self.kubeconfig.is_none());
-        let Some(text) = given else { return shell.connect(self.kubeconfig.as_deref()).await };
+        let given = std::env::var(KUBECONFIG_VARIABLE)
+            .ok()
+            .filter(|_| self.kubeconfig.is_none());
+        let Some(text) = given else {
+            return shell.connect(self.kubeconfig.as_deref()).await;
+        };
         let mut file = tempfile::NamedTempFile::new()?;
         file.write_all(text.as_bytes())?;
         shell.connect(Some(file.path())).await

@@ -22,14 +22,26 @@ pub(super) async fn run(deployer: &Deployer) -> Result<()> {
 async fn roll_out(deployer: &Deployer) -> Result<()> {
     let strategy = &deployer.config.spec.strategy;
     if let StrategyType::Other(_) = strategy.type_ {
-        return Err(Error::new(format!("spec.strategy.type {} is not implemented: use another", strategy.type_)));
+        return Err(Error::new(format!(
+            "spec.strategy.type {} is not implemented: use another",
+            strategy.type_
+        )));
     }
     // A Custom program may call the deployer, which then goes by the parameters that are there.
-    let rolling = strategy.rolling_params.as_ref().filter(|_| strategy.type_ != StrategyType::Recreate);
-    let params = rolling.or(strategy.recreate_params.as_ref()).cloned().unwrap_or_default();
+    let rolling = strategy
+        .rolling_params
+        .as_ref()
+        .filter(|_| strategy.type_ != StrategyType::Recreate);
+    let params = rolling
+        .or(strategy.recreate_params.as_ref())
+        .cloned()
+        .unwrap_or_default();
     let (others, limit) = (deployer.others().await?, seconds(params.timeout_seconds));
     let old = record::newest_complete(&others);
-    for stray in others.iter().filter(|other| Some(*other) != old && other.spec.replicas != 0) {
+    for stray in others
+        .iter()
+        .filter(|other| Some(*other) != old && other.spec.replicas != 0)
+    {
         deployer.scale(stray, 0, limit).await?;
     }
     deployer.run_hook("pre", params.pre.as_ref()).await?;
@@ -44,14 +56,23 @@ async fn roll_out(deployer: &Deployer) -> Result<()> {
             deployer.run_hook("mid", params.mid.as_ref()).await?;
         }
     }
-    deployer.scale(&deployer.new, deployer.new.target(), limit).await?;
-    deployer.await_available(deployer.new.target(), limit).await?;
+    deployer
+        .scale(&deployer.new, deployer.new.target(), limit)
+        .await?;
+    deployer
+        .await_available(deployer.new.target(), limit)
+        .await?;
     deployer.run_hook("post", params.post.as_ref()).await
 }
 
 async fn try_one_first(deployer: &Deployer, params: &StrategyParams) -> Result<()> {
-    let (size, limit) = (deployer.new.target().min(1), seconds(params.timeout_seconds));
-    deployer.scale(&deployer.new, size.max(deployer.new.spec.replicas), limit).await?;
+    let (size, limit) = (
+        deployer.new.target().min(1),
+        seconds(params.timeout_seconds),
+    );
+    deployer
+        .scale(&deployer.new, size.max(deployer.new.spec.replicas), limit)
+        .await?;
     deployer.await_available(size, limit).await
 }
 
@@ -72,19 +93,35 @@ fn replicas(count: u32) -> i32 {
 
 /// Rounds of raising the new and lowering the old, until the old has no pods.
 async fn roll(deployer: &Deployer, old: &Deployment, params: &StrategyParams) -> Result<()> {
-    let (surge, unavailable) =
-        (int_or_percent(params.max_surge.as_ref()), int_or_percent(params.max_unavailable.as_ref()));
-    let (bounds, limit) =
-        (Bounds::rolling(count(deployer.new.target()), surge, unavailable), seconds(params.timeout_seconds));
-    let (mut old_size, mut new_size) = (count(old.spec.replicas), count(deployer.new.spec.replicas));
+    let (surge, unavailable) = (
+        int_or_percent(params.max_surge.as_ref()),
+        int_or_percent(params.max_unavailable.as_ref()),
+    );
+    let (bounds, limit) = (
+        Bounds::rolling(count(deployer.new.target()), surge, unavailable),
+        seconds(params.timeout_seconds),
+    );
+    let (mut old_size, mut new_size) =
+        (count(old.spec.replicas), count(deployer.new.spec.replicas));
     let (mut most_available, mut progressed) = (0, Instant::now());
     while old_size > 0 {
         let before = (old_size, new_size, most_available);
         new_size = bounds.raised(old_size, new_size);
-        deployer.scale(&deployer.new, replicas(new_size), limit).await?;
+        deployer
+            .scale(&deployer.new, replicas(new_size), limit)
+            .await?;
         sleep(seconds(params.update_period_seconds.unwrap_or(1))).await;
-        let available = count(deployer.read(&deployer.new).await?.status.available_replicas);
-        (old_size, most_available) = (bounds.lowered(old_size, available), available.max(most_available));
+        let available = count(
+            deployer
+                .read(&deployer.new)
+                .await?
+                .status
+                .available_replicas,
+        );
+        (old_size, most_available) = (
+            bounds.lowered(old_size, available),
+            available.max(most_available),
+        );
         deployer.scale(old, replicas(old_size), limit).await?;
         if (old_size, new_size, most_available) != before {
             progressed = Instant::now();

@@ -31,8 +31,16 @@ where
 }
 
 /// Watches one object until it meets a condition. It is an error if the object is or gets deleted.
-pub(super) async fn until<K: Resource>(client: &Client<K>, key: &Key, holds: impl Fn(&K) -> bool) -> Result<K> {
-    let query = || Query::all().namespace(key.namespace()).fields(format!("metadata.name={}", key.name()));
+pub(super) async fn until<K: Resource>(
+    client: &Client<K>,
+    key: &Key,
+    holds: impl Fn(&K) -> bool,
+) -> Result<K> {
+    let query = || {
+        Query::all()
+            .namespace(key.namespace())
+            .fields(format!("metadata.name={}", key.name()))
+    };
     let gone = || Error::new(format!("{} {key} was deleted", K::kind().name()));
     loop {
         let mut list = with_retries(|| client.list(query())).await?;
@@ -43,7 +51,9 @@ pub(super) async fn until<K: Resource>(client: &Client<K>, key: &Key, holds: imp
         let mut changes = client.watch(query(), &list.resource_version)?;
         while let Some(Ok(change)) = changes.next().await {
             match change {
-                WatchEvent::Added(object) | WatchEvent::Modified(object) if holds(&object) => return Ok(object),
+                WatchEvent::Added(object) | WatchEvent::Modified(object) if holds(&object) => {
+                    return Ok(object);
+                }
                 WatchEvent::Deleted(_) => return Err(gone()),
                 _ => {}
             }

@@ -23,7 +23,9 @@ impl FromStr for Repository {
         let is_part = |part: &str| {
             part.starts_with(is_plain)
                 && part.ends_with(is_plain)
-                && part.chars().all(|each| is_plain(each) || "._-".contains(each))
+                && part
+                    .chars()
+                    .all(|each| is_plain(each) || "._-".contains(each))
         };
         let is_host = !registry.contains('@') && registry.parse::<Authority>().is_ok();
         if name.len() > 255 || !is_host || !path.split('/').all(is_part) {
@@ -33,24 +35,33 @@ impl FromStr for Repository {
             ));
         }
         let (registry, folder) = match registry {
-            "docker.io" | "index.docker.io" => {
-                ("registry-1.docker.io", if path.contains('/') { "" } else { "library/" })
-            }
+            "docker.io" | "index.docker.io" => (
+                "registry-1.docker.io",
+                if path.contains('/') { "" } else { "library/" },
+            ),
             other => (other, ""),
         };
-        Ok(Self { registry: registry.to_owned(), path: format!("{folder}{path}") })
+        Ok(Self {
+            registry: registry.to_owned(),
+            path: format!("{folder}{path}"),
+        })
     }
 }
 
 pub(super) fn is_tag(text: &str) -> bool {
     let is_word = |each: char| each.is_ascii_alphanumeric() || each == '_';
-    text.len() <= 128 && text.starts_with(is_word) && text.chars().all(|each| is_word(each) || ".-".contains(each))
+    text.len() <= 128
+        && text.starts_with(is_word)
+        && text
+            .chars()
+            .all(|each| is_word(each) || ".-".contains(each))
 }
 
 pub(super) fn is_digest(text: &str) -> bool {
     let is_hex = |hex: &str| hex.bytes().all(|byte| byte.is_ascii_hexdigit());
-    text.split_once(':')
-        .is_some_and(|(name, hex)| matches!((name, hex.len()), ("sha256", 64) | ("sha512", 128)) && is_hex(hex))
+    text.split_once(':').is_some_and(|(name, hex)| {
+        matches!((name, hex.len()), ("sha256", 64) | ("sha512", 128)) && is_hex(hex)
+    })
 }
 
 #[cfg(test)]
@@ -66,11 +77,24 @@ mod tests {
             ("[::1]:5000/a/b/c", "[::1]:5000", "a/b/c"),
         ];
         for (name, registry, path) in table {
-            assert_eq!(name.parse(), Ok(Repository { registry: registry.into(), path: path.into() }));
+            assert_eq!(
+                name.parse(),
+                Ok(Repository {
+                    registry: registry.into(),
+                    path: path.into()
+                })
+            );
         }
-        for bad in
-            ["Web", "web:1", "a.b/web@sha256:0", "a.b/../web", "a.b/web?x", "u@a.b/web", "http://a.b/web", "a.b/"]
-        {
+        for bad in [
+            "Web",
+            "web:1",
+            "a.b/web@sha256:0",
+            "a.b/../web",
+            "a.b/web?x",
+            "u@a.b/web",
+            "http://a.b/web",
+            "a.b/",
+        ] {
             assert!(bad.parse::<Repository>().is_err(), "{bad}");
         }
     }

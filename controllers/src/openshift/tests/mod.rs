@@ -19,12 +19,19 @@ use trimtab_api::{Pod, PodPhase, ReplicationController};
 use super::deploy::record::{DeploymentAnnotations, Phase};
 use super::{build, deploy, deployer};
 
-/// It has no import, so no test of it contacts a registry. Without nodes, a test sets the phases of pods itself.
+/// It has no import, so no test of it contacts a registry. Without nodes, a test sets the phases of
+/// pods itself.
 fn app(nodes: u32) -> App {
     let mut tasks = deployer::tasks(deploy::pods::IMAGE);
-    tasks.0.insert("failing".into(), |_| async { Err(Error::new("it broke")) }.boxed());
-    tasks.0.insert("endless".into(), |_| std::future::pending().boxed());
-    let app = App::new("test").with(crate::builtins()).with(crate::simulated_nodes(nodes));
+    tasks.0.insert("failing".into(), |_| {
+        async { Err(Error::new("it broke")) }.boxed()
+    });
+    tasks
+        .0
+        .insert("endless".into(), |_| std::future::pending().boxed());
+    let app = App::new("test")
+        .with(crate::builtins())
+        .with(crate::simulated_nodes(nodes));
     app.with(deploy::bundle())
         .with(build::bundle())
         .given(tasks)
@@ -60,31 +67,53 @@ impl Fixture {
     }
 
     async fn names<K: Resource>(&self) -> Vec<String> {
-        self.client::<K>().list(Query::all()).await.unwrap().items.iter().map(|it| it.name().to_owned()).collect()
+        self.client::<K>()
+            .list(Query::all())
+            .await
+            .unwrap()
+            .items
+            .iter()
+            .map(|it| it.name().to_owned())
+            .collect()
     }
 
     async fn edit<K: Resource>(&self, name: &str, edit: impl FnMut(&mut K) + Send) {
-        self.client().update(&*self.the::<K>(name).await, edit).await.unwrap();
+        self.client()
+            .update(&*self.the::<K>(name).await, edit)
+            .await
+            .unwrap();
         self.pass(1).await;
     }
 
     async fn delete<K: Resource>(&self, name: &str) {
-        self.client().delete(&*self.the::<K>(name).await).await.unwrap();
+        self.client()
+            .delete(&*self.the::<K>(name).await)
+            .await
+            .unwrap();
         self.pass(1).await;
     }
 
-    async fn instantiate<K: Resource>(&self, name: &str, request: Value) -> Result<(), trimtab::ApiError> {
-        self.client::<K>().post(name, "instantiate", &request).await?;
+    async fn instantiate<K: Resource>(
+        &self,
+        name: &str,
+        request: Value,
+    ) -> Result<(), trimtab::ApiError> {
+        self.client::<K>()
+            .post(name, "instantiate", &request)
+            .await?;
         self.pass(1).await;
         Ok(())
     }
 
     async fn set_phase(&self, pod: &str, phase: PodPhase, exit_code: i32) {
         let state = json!([{"name": "any", "state": {"terminated": {"exitCode": exit_code}}}]);
-        let statuses: Vec<_> = serde_json::from_value(if exit_code == 0 { json!([]) } else { state }).unwrap();
+        let statuses: Vec<_> =
+            serde_json::from_value(if exit_code == 0 { json!([]) } else { state }).unwrap();
         let pod = self.the::<Pod>(pod).await;
         self.client()
-            .update_status(&*pod, |it| (it.phase, it.container_statuses) = (phase, statuses.clone()))
+            .update_status(&*pod, |it| {
+                (it.phase, it.container_statuses) = (phase, statuses.clone())
+            })
             .await
             .unwrap();
         self.pass(1).await;
@@ -92,7 +121,9 @@ impl Fixture {
 
     async fn push(&self, stream: &str, image: &str) {
         self.apply(self::stream(stream)).await.unwrap();
-        publish(trimtab::Cluster::clone(self), stream, image).await.unwrap();
+        publish(trimtab::Cluster::clone(self), stream, image)
+            .await
+            .unwrap();
         self.pass(1).await;
     }
 
@@ -104,23 +135,43 @@ impl Fixture {
     /// The version of the config `web`, and its cause.
     async fn version(&self) -> (i64, String) {
         let status = self.the::<DeploymentConfig>("web").await.status.clone();
-        (status.latest_version, status.details.map(|it| it.causes[0].type_.clone()).unwrap_or_default())
+        (
+            status.latest_version,
+            status
+                .details
+                .map(|it| it.causes[0].type_.clone())
+                .unwrap_or_default(),
+        )
     }
 }
 
 /// Makes an image the newest of a stream's `latest`, as import would.
 async fn publish(cluster: trimtab::Cluster, stream: &str, image: &str) -> Result<()> {
-    let items = vec![TagEvent { docker_image_reference: image.into(), ..Default::default() }];
-    let tags = vec![TagHistory { tag: "latest".into(), items, ..Default::default() }];
+    let items = vec![TagEvent {
+        docker_image_reference: image.into(),
+        ..Default::default()
+    }];
+    let tags = vec![TagHistory {
+        tag: "latest".into(),
+        items,
+        ..Default::default()
+    }];
     let streams = cluster.client::<ImageStream>();
-    streams.update_status(&streams.get(stream).await?.unwrap(), |it| it.tags = tags.clone()).await?;
+    streams
+        .update_status(&streams.get(stream).await?.unwrap(), |it| {
+            it.tags = tags.clone()
+        })
+        .await?;
     Ok(())
 }
 
 fn no_version_beyond(last: i64) -> impl FnMut(&State) -> Result<(), String> + Clone {
     move |state| {
         let configs = state.list::<DeploymentConfig>();
-        configs.iter().find(|it| it.status.latest_version > last).map_or(Ok(()), |it| Err(format!("{:?}", it.status)))
+        configs
+            .iter()
+            .find(|it| it.status.latest_version > last)
+            .map_or(Ok(()), |it| Err(format!("{:?}", it.status)))
     }
 }
 
@@ -131,24 +182,35 @@ fn stream(name: &str) -> Value {
 
 /// The config `web`, with further fields of its spec.
 fn config(image: &str, more: Value) -> Value {
-    let container =
-        json!({"name": "main", "image": image, "env": [{"name": "A", "value": "1"}, {"name": "B", "value": "1"}]});
+    let container = json!({"name": "main", "image": image, "env": [{"name": "A", "value": "1"}, {"name": "B", "value": "1"}]});
     let mut spec = json!({"replicas": 3, "template": {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [container]}}});
-    spec.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    spec.as_object_mut()
+        .unwrap()
+        .extend(more.as_object().unwrap().clone());
     let metadata = json!({"name": "web", "labels": {"team": "shop"}});
     json!({"apiVersion": "apps.openshift.io/v1", "kind": "DeploymentConfig", "metadata": metadata, "spec": spec})
 }
 
 fn phases_only_advance() -> impl FnMut(&State) -> Result<(), String> + Clone {
-    let rank = |phase| [Phase::New, Phase::Pending, Phase::Running].iter().position(|it| *it == phase).unwrap_or(3);
+    let rank = |phase| {
+        [Phase::New, Phase::Pending, Phase::Running]
+            .iter()
+            .position(|it| *it == phase)
+            .unwrap_or(3)
+    };
     let mut seen = std::collections::BTreeMap::new();
     move |state| {
-        state.list::<ReplicationController>().iter().try_for_each(|deployment| {
-            let now = deployment.phase().unwrap();
-            match seen.insert(deployment.uid().to_owned(), now) {
-                Some(before) if before != now && rank(before) >= rank(now) => Err(format!("{before:?}, then {now:?}")),
-                _ => Ok(()),
-            }
-        })
+        state
+            .list::<ReplicationController>()
+            .iter()
+            .try_for_each(|deployment| {
+                let now = deployment.phase().unwrap();
+                match seen.insert(deployment.uid().to_owned(), now) {
+                    Some(before) if before != now && rank(before) >= rank(now) => {
+                        Err(format!("{before:?}, then {now:?}"))
+                    }
+                    _ => Ok(()),
+                }
+            })
     }
 }

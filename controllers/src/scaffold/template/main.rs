@@ -41,13 +41,17 @@ impl Handle for Greetings {
         let message = format!("Hello, {}!", greeting.spec.whom);
         let config = Desired::named(greeting.name()).set("data.message", &message);
         self.configs.apply(greeting, config).await?;
-        self.status.update(greeting, |status| status.message = message.clone()).await?;
+        self.status
+            .update(greeting, |status| status.message = message.clone())
+            .await?;
         Ok(Outcome::done())
     }
 }
 
 fn app() -> App {
-    App::new(env!("CARGO_PKG_NAME")).version(env!("CARGO_PKG_VERSION")).controller::<Greetings>()
+    App::new(env!("CARGO_PKG_NAME"))
+        .version(env!("CARGO_PKG_VERSION"))
+        .controller::<Greetings>()
 }
 
 fn main() -> std::process::ExitCode {
@@ -67,7 +71,10 @@ mod tests {
         let cluster = TestCluster::start(app()).await?;
         cluster.apply(HELLO).await?;
         cluster.settle().await?;
-        assert_eq!(cluster.get::<ConfigMap>("hello").await?.data["message"], "Hello, world!");
+        assert_eq!(
+            cluster.get::<ConfigMap>("hello").await?.data["message"],
+            "Hello, world!"
+        );
         Ok(())
     }
 
@@ -75,6 +82,10 @@ mod tests {
     #[test]
     fn faults_change_nothing_in_a_simulation() -> Result<(), Failure> {
         let rename = |greeting: &mut Greeting| greeting.spec.whom = "moon".into();
-        Simulation::new(app()).apply(HELLO).update("hello", rename).seeds(50).run()
+        Simulation::new(app())
+            .apply(HELLO)
+            .update("hello", rename)
+            .seeds(50)
+            .run()
     }
 }

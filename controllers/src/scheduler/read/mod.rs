@@ -21,7 +21,9 @@ use super::pod_info::{AssignedPod, EquivalenceClass, PodInfo};
 pub(super) enum PreFilterError {
     #[error("it waits for the removal of its scheduling gates: {0}")]
     Gated(String),
-    #[error("this scheduler does not implement {0}: remove it, set spec.nodeName or name another scheduler")]
+    #[error(
+        "this scheduler does not implement {0}: remove it, set spec.nodeName or name another scheduler"
+    )]
     Unsupported(String),
     #[error("a placement rule of the pod has an {0}")]
     Invalid(#[from] SelectorError),
@@ -49,10 +51,16 @@ impl Reader {
     /// `None` for a pod that takes no room and is not to be placed.
     pub(super) fn observe<'a>(&mut self, pod: &'a Pod) -> Option<ObservedPod<'a>> {
         if pod.spec.node_name.is_empty() {
-            return Some(ObservedPod::Unbound { uid: &pod.metadata.uid, pod_info: self.pod_info(pod)?.ok()? });
+            return Some(ObservedPod::Unbound {
+                uid: &pod.metadata.uid,
+                pod_info: self.pod_info(pod)?.ok()?,
+            });
         }
         let has_ended = pod.status.phase.has_ended();
-        (!has_ended).then(|| ObservedPod::Bound { node: &pod.spec.node_name, assigned_pod: self.assigned_pod(pod) })
+        (!has_ended).then(|| ObservedPod::Bound {
+            node: &pod.spec.node_name,
+            assigned_pod: self.assigned_pod(pod),
+        })
     }
 
     /// `None` unless the pod waits for this scheduler.
@@ -63,20 +71,32 @@ impl Reader {
             let rules = constraints::node_rules(&pod.spec)?;
             let inter_pod_rules = constraints::inter_pod_rules(pod, &rules)?;
             let class = self.classes.share(EquivalenceClass { load, rules });
-            Ok(self.pod_infos.share(PodInfo { meta, priority: priority(pod), class, inter_pod_rules }))
+            Ok(self.pod_infos.share(PodInfo {
+                meta,
+                priority: priority(pod),
+                class,
+                inter_pod_rules,
+            }))
         })
     }
 
     fn assigned_pod(&mut self, pod: &Pod) -> AssignedPod {
         let metadata = &pod.metadata;
         let meta = PodMeta {
-            controller: metadata.owner_references.iter().find(|owner| owner.controller).map(|owner| owner.uid.clone()),
+            controller: metadata
+                .owner_references
+                .iter()
+                .find(|owner| owner.controller)
+                .map(|owner| owner.uid.clone()),
             namespace: metadata.namespace.clone(),
             labels: metadata.labels.clone(),
             terminating: metadata.deletion_timestamp.is_some(),
             anti_affinity: constraints::required_anti_affinity(pod),
         };
-        AssignedPod { load: self.loads.share(requests::load(pod)), meta: self.metas.share(meta) }
+        AssignedPod {
+            load: self.loads.share(requests::load(pod)),
+            meta: self.metas.share(meta),
+        }
     }
 }
 
@@ -94,7 +114,11 @@ pub(super) fn properties(node: &Node) -> NodeProperties {
         name: node.metadata.name.clone(),
         labels: node.metadata.labels.clone(),
         taints: taints
-            .map(|each| Taint { key: each.key.clone(), value: each.value.clone(), effect: each.effect })
+            .map(|each| Taint {
+                key: each.key.clone(),
+                value: each.value.clone(),
+                effect: each.effect,
+            })
             .collect(),
         ready: node.is_ready(),
         cordoned: node.spec.unschedulable,

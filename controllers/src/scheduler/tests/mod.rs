@@ -54,8 +54,17 @@ fn key(name: &str) -> Key {
 
 impl Fixture {
     fn new() -> Self {
-        let (reader, rng) = (Reader::new("default-scheduler"), fastrand::Rng::with_seed(7));
-        Self { planner: Planner::default(), reader, rng, now: Time::now(), count: 0 }
+        let (reader, rng) = (
+            Reader::new("default-scheduler"),
+            fastrand::Rng::with_seed(7),
+        );
+        Self {
+            planner: Planner::default(),
+            reader,
+            rng,
+            now: Time::now(),
+            count: 0,
+        }
     }
 
     fn with_nodes(names: &[&str]) -> Self {
@@ -95,7 +104,8 @@ impl Fixture {
     }
 
     fn decide(&mut self, name: &str) -> Decision {
-        self.planner.decide(&key(name), name, self.now, &mut || self.rng.u64(..))
+        self.planner
+            .decide(&key(name), name, self.now, &mut || self.rng.u64(..))
     }
 
     /// The node that a new pod gets, or why it gets none.
@@ -122,7 +132,8 @@ impl Fixture {
 
     /// Every node that such a pod may get, sorted and joined.
     fn choices(&mut self, more: &Value) -> String {
-        let nodes: std::collections::BTreeSet<_> = (0..64).filter_map(|_| self.probe(more).ok()).collect();
+        let nodes: std::collections::BTreeSet<_> =
+            (0..64).filter_map(|_| self.probe(more).ok()).collect();
         Vec::from_iter(nodes).join(" ")
     }
 
@@ -134,6 +145,10 @@ impl Fixture {
     }
 
     fn woken(&mut self) -> Vec<String> {
-        self.planner.take_woken().iter().map(|key| key.name().to_owned()).collect()
+        self.planner
+            .take_woken()
+            .iter()
+            .map(|key| key.name().to_owned())
+            .collect()
     }
 }

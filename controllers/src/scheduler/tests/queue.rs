@@ -16,7 +16,9 @@ fn the_back_off_doubles_up_to_a_minute() {
     let mut fixture = Fixture::new();
     fixture.see("pod", json!({}));
     let delays = [(); 8].map(|()| {
-        let Decision::NoFit { retry, .. } = fixture.decide("pod") else { panic!("it fits") };
+        let Decision::NoFit { retry, .. } = fixture.decide("pod") else {
+            panic!("it fits")
+        };
         fixture.now = fixture.now + retry;
         retry.as_secs()
     });
@@ -27,8 +29,16 @@ fn the_back_off_doubles_up_to_a_minute() {
 fn freed_room_wakes_only_the_head_of_a_line_that_it_helps() {
     let mut fixture = Fixture::with_nodes(&["a"]);
     fixture.place_named("first", &whole_node()).unwrap();
-    fixture.place_named("giant", &asking(json!({"cpu": "5"}))).unwrap_err();
-    (0..9).for_each(|number| drop(fixture.place_named(&format!("w{number}"), &whole_node()).unwrap_err()));
+    fixture
+        .place_named("giant", &asking(json!({"cpu": "5"})))
+        .unwrap_err();
+    (0..9).for_each(|number| {
+        drop(
+            fixture
+                .place_named(&format!("w{number}"), &whole_node())
+                .unwrap_err(),
+        )
+    });
     fixture.delete("first");
     assert_eq!(fixture.woken(), ["w0"]);
     fixture.delete("w0");
@@ -42,12 +52,18 @@ fn freed_room_wakes_only_the_head_of_a_line_that_it_helps() {
 #[test]
 fn a_changed_node_wakes_unschedulable_pods_and_a_heartbeat_does_not() {
     let mut fixture = Fixture::with_nodes(&["a"]);
-    fixture.place_named("giant", &asking(json!({"cpu": "5"}))).unwrap_err();
-    let beat = json!({"type": "Ready", "status": "True", "lastHeartbeatTime": "2030-01-01T00:00:00Z"});
+    fixture
+        .place_named("giant", &asking(json!({"cpu": "5"})))
+        .unwrap_err();
+    let beat =
+        json!({"type": "Ready", "status": "True", "lastHeartbeatTime": "2030-01-01T00:00:00Z"});
     fixture.node("a", json!({"status": {"conditions": [beat]}}));
     assert!(fixture.woken().is_empty());
     fixture.node("a", offering(json!({"cpu": "5"})));
-    assert_eq!((fixture.woken(), fixture.decide("giant")), (vec!["giant".to_owned()], bind("a")));
+    assert_eq!(
+        (fixture.woken(), fixture.decide("giant")),
+        (vec!["giant".to_owned()], bind("a"))
+    );
 }
 
 #[test]
@@ -55,9 +71,13 @@ fn room_goes_to_the_higher_priority_whichever_pass_runs_first() {
     let mut fixture = Fixture::with_nodes(&["a", "b"]);
     let urgent = merged(whole_node(), json!({"spec": {"priority": 10}}));
     fixture.see("low", whole_node());
-    ["u1", "u2", "u3"].iter().for_each(|name| fixture.see(name, urgent.clone()));
+    ["u1", "u2", "u3"]
+        .iter()
+        .for_each(|name| fixture.see(name, urgent.clone()));
     assert!(matches!(fixture.decide("low"), Decision::NoFit { .. }));
-    let Decision::Bind(node) = fixture.decide("u1") else { panic!("it has no room") };
+    let Decision::Bind(node) = fixture.decide("u1") else {
+        panic!("it has no room")
+    };
     fixture.delete("u1");
     assert!(matches!(fixture.decide("low"), Decision::NoFit { .. }));
     assert_eq!(fixture.decide("u3"), bind(&node));
@@ -73,7 +93,13 @@ fn a_pod_never_counts_twice() {
     assert_eq!(fixture.choices(&half), "a");
     fixture.see_on("a", "pod", half.clone());
     assert!(!fixture.planner.assume(&key("pod"), "pod", "a", fixture.now));
-    assert_eq!((fixture.choices(&half), fixture.choices(&asking(json!({"cpu": "2001m"})))), ("a".into(), "".into()));
+    assert_eq!(
+        (
+            fixture.choices(&half),
+            fixture.choices(&asking(json!({"cpu": "2001m"})))
+        ),
+        ("a".into(), "".into())
+    );
 }
 
 #[test]
@@ -83,12 +109,18 @@ fn a_pod_that_was_deleted_unseen_holds_its_port_until_its_assumption_is_checked(
     fixture.place_named("foo", &port).unwrap();
     fixture.planner.assume(&key("foo"), "foo", "a", fixture.now);
     fixture.now = fixture.now + Duration::from_secs(29);
-    assert_eq!(fixture.decide("foo"), Decision::Assumed(Duration::from_secs(1)));
+    assert_eq!(
+        fixture.decide("foo"),
+        Decision::Assumed(Duration::from_secs(1))
+    );
     fixture.place_named("bar", &port).unwrap_err();
     fixture.now = fixture.now + Duration::from_secs(1);
     assert_eq!(fixture.decide("foo"), bind("a"));
     fixture.planner.abandon(&key("foo"), "foo");
-    assert_eq!((fixture.woken(), fixture.decide("bar")), (vec!["bar".to_owned()], bind("a")));
+    assert_eq!(
+        (fixture.woken(), fixture.decide("bar")),
+        (vec!["bar".to_owned()], bind("a"))
+    );
 }
 
 #[test]
@@ -98,18 +130,35 @@ fn a_reservation_follows_the_server_and_ends_with_the_pods_uid() {
     fixture.node("b", json!({}));
     fixture.planner.assume(&key("pod"), "pod", "b", fixture.now);
     assert_eq!(fixture.choices(&whole_node()), "a");
-    fixture.see("pod", merged(whole_node(), json!({"metadata": {"uid": "another"}})));
-    assert_eq!((fixture.decide("pod"), fixture.choices(&whole_node())), (Decision::Nothing, "a b".into()));
+    fixture.see(
+        "pod",
+        merged(whole_node(), json!({"metadata": {"uid": "another"}})),
+    );
+    assert_eq!(
+        (fixture.decide("pod"), fixture.choices(&whole_node())),
+        (Decision::Nothing, "a b".into())
+    );
 }
 
 #[test]
 fn the_bind_rate_delays_a_pod_which_then_avoids_a_node_that_was_cordoned_meanwhile() {
-    let mut fixture = Fixture { planner: Planner::new(Some(TokenBucket::new(0.02, 1))), ..Fixture::new() };
+    let mut fixture = Fixture {
+        planner: Planner::new(Some(TokenBucket::new(0.02, 1))),
+        ..Fixture::new()
+    };
     fixture.node("a", json!({}));
     fixture.place(&json!({})).unwrap();
-    ["second", "third"].iter().for_each(|name| fixture.see(name, json!({})));
-    assert_eq!(fixture.decide("second"), Decision::Throttled(Duration::from_secs(50)));
-    assert_eq!(fixture.decide("third"), Decision::Throttled(Duration::from_secs(100)));
+    ["second", "third"]
+        .iter()
+        .for_each(|name| fixture.see(name, json!({})));
+    assert_eq!(
+        fixture.decide("second"),
+        Decision::Throttled(Duration::from_secs(50))
+    );
+    assert_eq!(
+        fixture.decide("third"),
+        Decision::Throttled(Duration::from_secs(100))
+    );
     fixture.now = fixture.now + Duration::from_secs(50);
     assert_eq!(fixture.decide("second"), bind("a"));
     fixture.node("a", json!({"spec": {"unschedulable": true}}));

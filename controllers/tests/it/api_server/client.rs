@@ -28,43 +28,92 @@ pub struct Answer {
 impl Client {
     #[allow(deprecated, reason = "it uses ring, as the server does")]
     pub fn new(kubeconfig: &[u8]) -> Self {
-        let config = trimtab::manifest::parse("kubeconfig", kubeconfig).unwrap().remove(0).into_value();
-        let text = |pointer| config.pointer(pointer).and_then(Value::as_str).unwrap().to_owned();
-        let pem = base64::prelude::BASE64_STANDARD.decode(text("/clusters/0/cluster/certificate-authority-data"));
+        let config = trimtab::manifest::parse("kubeconfig", kubeconfig)
+            .unwrap()
+            .remove(0)
+            .into_value();
+        let text = |pointer| {
+            config
+                .pointer(pointer)
+                .and_then(Value::as_str)
+                .unwrap()
+                .to_owned()
+        };
+        let pem = base64::prelude::BASE64_STANDARD
+            .decode(text("/clusters/0/cluster/certificate-authority-data"));
         let mut roots = RootCertStore::empty();
-        roots.add(CertificateDer::from_pem_slice(&pem.unwrap()).unwrap()).unwrap();
+        roots
+            .add(CertificateDer::from_pem_slice(&pem.unwrap()).unwrap())
+            .unwrap();
         Self {
             address: text("/clusters/0/cluster/server").replace("https://", ""),
             token: Some(text("/users/0/user/token")),
-            tls: ClientConfig::builder().with_root_certificates(roots).with_no_client_auth().into(),
+            tls: ClientConfig::builder()
+                .with_root_certificates(roots)
+                .with_no_client_auth()
+                .into(),
         }
     }
 
     /// `request` is a method and a path.
     pub fn send(&self, request: &str, headers: &[&str], body: &[u8]) -> Answer {
         let socket = TcpStream::connect(&self.address).unwrap();
-        socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        socket
+            .set_read_timeout(Some(Duration::from_secs(60)))
+            .unwrap();
         socket.set_nodelay(true).unwrap();
         let host = self.address.rsplit_once(':').unwrap().0.to_owned();
-        let mut stream =
-            StreamOwned::new(ClientConnection::new(self.tls.clone(), host.try_into().unwrap()).unwrap(), socket);
-        let token = self.token.as_ref().map(|token| format!("Authorization: Bearer {token}"));
-        let headers: String =
-            headers.iter().copied().chain(token.as_deref()).map(|line| format!("{line}\r\n")).collect();
-        let head = format!("{request} HTTP/1.1\r\nHost: test\r\nContent-Length: {}\r\n{headers}\r\n", body.len());
+        let mut stream = StreamOwned::new(
+            ClientConnection::new(self.tls.clone(), host.try_into().unwrap()).unwrap(),
+            socket,
+        );
+        let token = self
+            .token
+            .as_ref()
+            .map(|token| format!("Authorization: Bearer {token}"));
+        let headers: String = headers
+            .iter()
+            .copied()
+            .chain(token.as_deref())
+            .map(|line| format!("{line}\r\n"))
+            .collect();
+        let head = format!(
+            "{request} HTTP/1.1\r\nHost: test\r\nContent-Length: {}\r\n{headers}\r\n",
+            body.len()
+        );
         // A server may answer before it has read a body that it refuses.
         let _ = stream.write_all(&[head.as_bytes(), body].concat());
         let (mut stream, mut head) = (BufReader::new(stream), String::new());
         while !head.ends_with("\r\n\r\n") {
-            assert_ne!(stream.read_line(&mut head).unwrap(), 0, "{request} got no answer");
+            assert_ne!(
+                stream.read_line(&mut head).unwrap(),
+                0,
+                "{request} got no answer"
+            );
         }
-        Answer { code: head[9..12].parse().unwrap(), head, stream, unread: Vec::new() }
+        Answer {
+            code: head[9..12].parse().unwrap(),
+            head,
+            stream,
+            unread: Vec::new(),
+        }
     }
 
     /// Sends JSON, as a merge patch if the method is PATCH. Null is no body.
     pub fn call(&self, request: &str, body: &Value) -> Answer {
-        let patch = request.starts_with("PATCH").then_some("Content-Type: application/merge-patch+json");
-        self.send(request, patch.as_slice(), if body.is_null() { String::new() } else { body.to_string() }.as_bytes())
+        let patch = request
+            .starts_with("PATCH")
+            .then_some("Content-Type: application/merge-patch+json");
+        self.send(
+            request,
+            patch.as_slice(),
+            if body.is_null() {
+                String::new()
+            } else {
+                body.to_string()
+            }
+            .as_bytes(),
+        )
     }
 
     #[track_caller]
@@ -88,7 +137,12 @@ impl Client {
 
 impl Answer {
     pub fn text(&mut self) -> String {
-        match self.head.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length: ")) {
+        match self
+            .head
+            .to_lowercase()
+            .lines()
+            .find_map(|line| line.strip_prefix("content-length: "))
+        {
             Some(length) => self.read(length.parse().unwrap()),
             None => while self.read_chunk() {},
         }

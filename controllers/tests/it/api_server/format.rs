@@ -1,4 +1,5 @@
-//! A database, an etcd prefix and an export of format 1. They are never made again: every release must open them as they are.
+//! A database, an etcd prefix and an export of format 1. They are never made again: every release
+//! must open them as they are.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -11,9 +12,17 @@ const DATABASE: &[u8] = include_bytes!("../../format-1/store.db");
 const EXPORT: &str = include_str!("../../format-1/export.json");
 
 fn trimtab(folder: &Path, arguments: &[&str]) -> Vec<u8> {
-    let output =
-        Command::new(TRIMTAB).current_dir(folder).args(arguments).args(["--data-dir", "data"]).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let output = Command::new(TRIMTAB)
+        .current_dir(folder)
+        .args(arguments)
+        .args(["--data-dir", "data"])
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     output.stdout
 }
 
@@ -21,7 +30,9 @@ fn path(object: &Value) -> String {
     let text = |pointer| object.pointer(pointer).and_then(Value::as_str);
     let version = text("/apiVersion").unwrap();
     let root = if version.contains('/') { "apis" } else { "api" };
-    let namespace = text("/metadata/namespace").map(|name| format!("/namespaces/{name}")).unwrap_or_default();
+    let namespace = text("/metadata/namespace")
+        .map(|name| format!("/namespaces/{name}"))
+        .unwrap_or_default();
     format!(
         "/{root}/{version}{namespace}/{}s/{}",
         text("/kind").unwrap().to_lowercase(),
@@ -32,7 +43,8 @@ fn path(object: &Value) -> String {
 fn is_whole(folder: TempDir, store: &[&str]) -> Server {
     let expected: Value = serde_json::from_str(EXPORT).unwrap();
     assert_eq!(
-        serde_json::from_slice::<Value>(&trimtab(folder.path(), &[&["export"], store].concat())).unwrap(),
+        serde_json::from_slice::<Value>(&trimtab(folder.path(), &[&["export"], store].concat()))
+            .unwrap(),
         expected
     );
 
@@ -40,19 +52,43 @@ fn is_whole(folder: TempDir, store: &[&str]) -> Server {
     let server = Server::start_in(folder, &[&["--controllers", "replication"], store].concat());
     let (admin, mut kinds) = (server.admin(), BTreeSet::new());
     // Events expire.
-    for object in expected["items"].as_array().unwrap().iter().filter(|object| object["kind"] != "Event") {
+    for object in expected["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|object| object["kind"] != "Event")
+    {
         let (path, served) = (path(object), admin.get(&path(object)));
         // An export adds annotations of its own.
-        let metadata = ["uid", "generation", "labels", "ownerReferences", "finalizers", "managedFields"];
+        let metadata = [
+            "uid",
+            "generation",
+            "labels",
+            "ownerReferences",
+            "finalizers",
+            "managedFields",
+        ];
         for field in metadata {
-            assert_eq!(served["metadata"][field], object["metadata"][field], "{field} of {path}");
+            assert_eq!(
+                served["metadata"][field], object["metadata"][field],
+                "{field} of {path}"
+            );
         }
-        for (field, value) in object.as_object().unwrap().iter().filter(|(field, _)| *field != "metadata") {
+        for (field, value) in object
+            .as_object()
+            .unwrap()
+            .iter()
+            .filter(|(field, _)| *field != "metadata")
+        {
             assert_eq!(&served[field], value, "{field} of {path}");
         }
         // The records of the kinds must still allow writes.
         if object["kind"] != "BoundPod" {
-            admin.expect(200, &format!("PATCH {path}"), &json!({ "metadata": { "annotations": { "seen": "1" } } }));
+            admin.expect(
+                200,
+                &format!("PATCH {path}"),
+                &json!({ "metadata": { "annotations": { "seen": "1" } } }),
+            );
         }
         kinds.insert(object["kind"].as_str().unwrap());
     }
@@ -66,7 +102,10 @@ fn is_whole(folder: TempDir, store: &[&str]) -> Server {
     ] {
         let service = json!({ "metadata": { "name": "late" }, "spec": spec });
         let refusal = admin.expect(422, "POST /api/v1/namespaces/default/services", &service);
-        assert!(refusal["message"].as_str().unwrap().contains("already"), "{refusal}");
+        assert!(
+            refusal["message"].as_str().unwrap().contains("already"),
+            "{refusal}"
+        );
     }
     let mut late = pod("late", "");
     late["spec"]["containers"][0]["ports"] = json!([{ "containerPort": 80, "hostPort": 80 }]);
@@ -102,27 +141,58 @@ fn an_etcd_prefix_of_format_1_opens_whole_and_its_credentials_hold() {
     /// The token for the namespace `shop` that format 1 derives from the admin's.
     const SCOPED_TOKEN: &str = "namespace:shop:X2nIoIYp0s44giRZdAyLSN36hgGwq6cBqdSvhVWqglg";
 
-    let Some(etcd) = crate::support::have(&["etcdctl"]).then(crate::support::Etcd::start).flatten() else { return };
+    let Some(etcd) = crate::support::have(&["etcdctl"])
+        .then(crate::support::Etcd::start)
+        .flatten()
+    else {
+        return;
+    };
     // The fixture has no private key, so one is made here in the form that format 1 stores.
-    let (key, mut params) = (rcgen::KeyPair::generate().unwrap(), rcgen::CertificateParams::default());
-    params.distinguished_name.push(rcgen::DnType::CommonName, "trimtab authority");
+    let (key, mut params) = (
+        rcgen::KeyPair::generate().unwrap(),
+        rcgen::CertificateParams::default(),
+    );
+    params
+        .distinguished_name
+        .push(rcgen::DnType::CommonName, "trimtab authority");
     params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Constrained(0));
     let certificate = params.self_signed(&key).unwrap().pem();
     let authority = json!({ "certificate": certificate, "key": key.serialize_pem() });
     let secrets = json!({ "token": "only-for-tests", "authority": authority }).to_string();
 
-    let entries: BTreeMap<String, String> = serde_json::from_str(include_str!("../../format-1/etcd.json")).unwrap();
-    let (heads, others): (Vec<_>, Vec<_>) = entries.into_iter().partition(|(path, _)| path.ends_with("/_head"));
+    let entries: BTreeMap<String, String> =
+        serde_json::from_str(include_str!("../../format-1/etcd.json")).unwrap();
+    let (heads, others): (Vec<_>, Vec<_>) = entries
+        .into_iter()
+        .partition(|(path, _)| path.ends_with("/_head"));
     // Every transaction writes the head, so it is the newest key.
-    for (path, value) in others.into_iter().chain([("/registry/_secrets/server".into(), secrets)]).chain(heads) {
-        let put = Command::new("etcdctl").args(["--endpoints", &etcd.url(), "put", &path, &value]).output().unwrap();
-        assert!(put.status.success(), "{path}: {}", String::from_utf8_lossy(&put.stderr));
+    for (path, value) in others
+        .into_iter()
+        .chain([("/registry/_secrets/server".into(), secrets)])
+        .chain(heads)
+    {
+        let put = Command::new("etcdctl")
+            .args(["--endpoints", &etcd.url(), "put", &path, &value])
+            .output()
+            .unwrap();
+        assert!(
+            put.status.success(),
+            "{path}: {}",
+            String::from_utf8_lossy(&put.stderr)
+        );
     }
 
     let server = is_whole(tempfile::tempdir().unwrap(), &["--etcd", &etcd.url()]);
-    assert!(fs::read_to_string(server.kubeconfig()).unwrap().contains(&BASE64_STANDARD.encode(certificate)));
+    assert!(
+        fs::read_to_string(server.kubeconfig())
+            .unwrap()
+            .contains(&BASE64_STANDARD.encode(certificate))
+    );
     for (token, elsewhere) in [("only-for-tests", 200), (SCOPED_TOKEN, 403)] {
-        let client = Client { token: Some(token.to_owned()), ..server.admin() };
+        let client = Client {
+            token: Some(token.to_owned()),
+            ..server.admin()
+        };
         client.get("/api/v1/namespaces/shop/pods");
         client.expect(elsewhere, &format!("GET {PODS}"), &Value::Null);
     }

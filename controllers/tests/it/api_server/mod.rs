@@ -35,9 +35,21 @@ impl Server {
 
     fn start_in(folder: TempDir, flags: &[&str]) -> Self {
         let data_dir = folder.path().join("data");
-        let arguments = [&["run", "--listen", "127.0.0.1:0", "--data-dir", data_dir.to_str().unwrap()], flags].concat();
+        let arguments = [
+            &[
+                "run",
+                "--listen",
+                "127.0.0.1:0",
+                "--data-dir",
+                data_dir.to_str().unwrap(),
+            ],
+            flags,
+        ]
+        .concat();
         let mut process = Process::start(TRIMTAB, &arguments, &folder.path().join("log"));
-        process.wait_until("the kubeconfig appears", || data_dir.join("kubeconfig").exists().then_some(()));
+        process.wait_until("the kubeconfig appears", || {
+            data_dir.join("kubeconfig").exists().then_some(())
+        });
         Self { process, folder }
     }
 
@@ -52,9 +64,15 @@ impl Server {
     /// A client with what `trimtab kubeconfig FLAG NAME` prints.
     fn scoped(&self, flag: &str, name: &str) -> Client {
         let mut command = std::process::Command::new(TRIMTAB);
-        let output = command.args(["kubeconfig", flag, name, "--data-dir"]).arg(self.folder.path().join("data"));
+        let output = command
+            .args(["kubeconfig", flag, name, "--data-dir"])
+            .arg(self.folder.path().join("data"));
         let output = output.output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         Client::new(&output.stdout)
     }
 

@@ -11,7 +11,10 @@ use crate::settle::binary;
 use crate::support::wait_until;
 
 fn once(name: &str, container: Value) -> Value {
-    pod(name, json!({"restartPolicy": "Never", "containers": [container]}))
+    pod(
+        name,
+        json!({"restartPolicy": "Never", "containers": [container]}),
+    )
 }
 
 fn with(mut object: Value, field: &str, value: Value) -> Value {
@@ -20,21 +23,52 @@ fn with(mut object: Value, field: &str, value: Value) -> Value {
 }
 
 /// The exit code, the complaints and the pods of `run --until-settled`.
-fn settle(machine: &Machine, objects: Vec<Value>, flags: &[&str]) -> (Option<i32>, String, Vec<Pod>) {
+fn settle(
+    machine: &Machine,
+    objects: Vec<Value>,
+    flags: &[&str],
+) -> (Option<i32>, String, Vec<Pod>) {
     let mut run = Command::new(binary());
-    run.args(["run", "--until-settled", "--timeout", "150s", "-o", "json", "--listen", "127.0.0.1:0"]).args(flags);
-    run.args(["--data-dir", &machine.path("data"), "-f", &machine.write("input.json", list(objects))]);
+    run.args([
+        "run",
+        "--until-settled",
+        "--timeout",
+        "150s",
+        "-o",
+        "json",
+        "--listen",
+        "127.0.0.1:0",
+    ])
+    .args(flags);
+    run.args([
+        "--data-dir",
+        &machine.path("data"),
+        "-f",
+        &machine.write("input.json", list(objects)),
+    ]);
     let output = run.env("LEAK", "1").stdin(Stdio::null()).output().unwrap();
     let errors = String::from_utf8(output.stderr).unwrap();
     let listed: Value = serde_json::from_slice(&output.stdout).expect(&errors);
-    let pods = listed["items"].as_array().unwrap().iter().filter(|item| item["kind"] == "Pod");
-    (output.status.code(), errors, pods.map(|pod| serde_json::from_value(pod.clone()).unwrap()).collect())
+    let pods = listed["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|item| item["kind"] == "Pod");
+    (
+        output.status.code(),
+        errors,
+        pods.map(|pod| serde_json::from_value(pod.clone()).unwrap())
+            .collect(),
+    )
 }
 
 fn summary(pod: &Pod) -> String {
     let (status, name) = (first(pod), &pod.metadata.name);
     let waiting = status.state.waiting.map(|waiting| waiting.reason);
-    let state = waiting.or(status.state.terminated.map(|ended| format!("exit {}", ended.exit_code)));
+    let state = waiting.or(status
+        .state
+        .terminated
+        .map(|ended| format!("exit {}", ended.exit_code)));
     format!(
         "{name}: {} {} after {} restarts",
         pod.status.phase,
@@ -46,9 +80,9 @@ fn summary(pod: &Pod) -> String {
 #[test]
 fn pods_run_to_their_ends() {
     let machine = Machine::without_kubectl();
-    let service =
-        json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "db"}, "spec": {"ports": [{"port": 5432}]}});
-    let liveness = json!({"exec": {"command": ["false"]}, "failureThreshold": 1, "timeoutSeconds": 60});
+    let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "db"}, "spec": {"ports": [{"port": 5432}]}});
+    let liveness =
+        json!({"exec": {"command": ["false"]}, "failureThreshold": 1, "timeoutSeconds": 60});
     let post_start = json!({"postStart": {"exec": {"command": ["touch", "hooked"]}}});
     let init = [
         shell("a", "echo a > order"),
@@ -61,8 +95,18 @@ fn pods_run_to_their_ends() {
             "deadline",
             json!({"activeDeadlineSeconds": 1, "restartPolicy": "OnFailure", "containers": [sleeper("main")]}),
         ),
-        once("environment", shell("main", r#"[ "$LEAK$DB_SERVICE_PORT $HOME" = "5432 $PWD" ]"#)),
-        once("hook", with(shell("main", "until [ -e hooked ]; do sleep 0.1; done"), "lifecycle", post_start)),
+        once(
+            "environment",
+            shell("main", r#"[ "$LEAK$DB_SERVICE_PORT $HOME" = "5432 $PWD" ]"#),
+        ),
+        once(
+            "hook",
+            with(
+                shell("main", "until [ -e hooked ]; do sleep 0.1; done"),
+                "lifecycle",
+                post_start,
+            ),
+        ),
         pod(
             "init",
             json!({"restartPolicy": "Never", "initContainers": init, "containers": [shell("main", r#"[ "`cat order | xargs`" = "a b" ]"#)]}),
@@ -98,21 +142,52 @@ fn pods_run_to_their_ends() {
 #[test]
 fn what_cannot_be_honoured_waits_with_its_reason() {
     let machine = Machine::without_kubectl();
-    let mount = with(sleeper("main"), "volumeMounts", json!([{"name": "data", "mountPath": "/data"}]));
+    let mount = with(
+        sleeper("main"),
+        "volumeMounts",
+        json!([{"name": "data", "mountPath": "/data"}]),
+    );
     let objects = vec![
-        once("config", with(sleeper("main"), "envFrom", json!([{"configMapRef": {"name": "absent"}}]))),
-        pod("elsewhere", json!({"nodeName": "never", "containers": [sleeper("main")]})),
+        once(
+            "config",
+            with(
+                sleeper("main"),
+                "envFrom",
+                json!([{"configMapRef": {"name": "absent"}}]),
+            ),
+        ),
+        pod(
+            "elsewhere",
+            json!({"nodeName": "never", "containers": [sleeper("main")]}),
+        ),
         once("image", json!({"name": "main", "image": "nginx:1"})),
-        once("program", with(sleeper("main"), "command", json!(["no-such-program"]))),
-        pod("volume", json!({"volumes": [{"name": "data", "emptyDir": {}}], "containers": [mount]})),
+        once(
+            "program",
+            with(sleeper("main"), "command", json!(["no-such-program"])),
+        ),
+        pod(
+            "volume",
+            json!({"volumes": [{"name": "data", "emptyDir": {}}], "containers": [mount]}),
+        ),
     ];
     let (code, errors, pods) = settle(&machine, objects, &["--node", "n"]);
     assert_eq!(code, Some(1), "{errors}");
     assert!(pods.iter().all(|pod| pod.status.phase == PodPhase::Pending));
-    let reasons = pods.iter().map(|pod| first(pod).state.waiting.unwrap_or_default().reason);
-    let expected = ["CreateContainerConfigError", "", "ImageHasNoProgram", "RunContainerError", "Unsupported"];
+    let reasons = pods
+        .iter()
+        .map(|pod| first(pod).state.waiting.unwrap_or_default().reason);
+    let expected = [
+        "CreateContainerConfigError",
+        "",
+        "ImageHasNoProgram",
+        "RunContainerError",
+        "Unsupported",
+    ];
     assert_eq!(reasons.collect::<Vec<_>>(), expected);
-    assert!(errors.contains("--image nginx=PROGRAM") && !errors.contains("not settled"), "{errors}");
+    assert!(
+        errors.contains("--image nginx=PROGRAM") && !errors.contains("not settled"),
+        "{errors}"
+    );
     assert!(errors.contains("there is no node never"), "{errors}");
 
     let (_, _, pods) = settle(
@@ -120,22 +195,44 @@ fn what_cannot_be_honoured_waits_with_its_reason() {
         vec![once("image", json!({"name": "main", "image": "nginx:1"}))],
         &["--node", "n", "--image", "nginx=true"],
     );
-    assert_eq!(summary(&pods[2]), "image: Succeeded exit 0 after 0 restarts");
+    assert_eq!(
+        summary(&pods[2]),
+        "image: Succeeded exit 0 after 0 restarts"
+    );
 }
 
 #[test]
 fn nothing_runs_without_a_node() {
     let machine = Machine::without_kubectl();
     let touch = shell("main", &format!("touch '{}'", machine.path("touched")));
-    let objects = vec![pod("p", json!({"nodeName": "n", "restartPolicy": "Never", "containers": [touch]}))];
+    let objects = vec![pod(
+        "p",
+        json!({"nodeName": "n", "restartPolicy": "Never", "containers": [touch]}),
+    )];
     let has_run = || std::fs::exists(machine.path("touched")).unwrap();
-    assert_eq!((settle(&machine, objects.clone(), &[]).2[0].status.phase, has_run()), (PodPhase::Pending, false));
-    assert_eq!((settle(&machine, objects, &["--node", "n"]).2[0].status.phase, has_run()), (PodPhase::Succeeded, true));
+    assert_eq!(
+        (
+            settle(&machine, objects.clone(), &[]).2[0].status.phase,
+            has_run()
+        ),
+        (PodPhase::Pending, false)
+    );
+    assert_eq!(
+        (
+            settle(&machine, objects, &["--node", "n"]).2[0]
+                .status
+                .phase,
+            has_run()
+        ),
+        (PodPhase::Succeeded, true)
+    );
 }
 
 #[test]
 fn the_logs_of_a_remote_agent_are_followed_and_a_stubborn_group_is_killed() {
-    let Some(machine) = Machine::new() else { return };
+    let Some(machine) = Machine::new() else {
+        return;
+    };
     let (_server, _agent) = (machine.run(&[]), machine.agent("a", &[]));
     let gate = machine.path("gate");
     let script = format!(
@@ -144,44 +241,80 @@ fn the_logs_of_a_remote_agent_are_followed_and_a_stubborn_group_is_killed() {
          until [ -e '{gate}' ]; do sleep 0.1; done; echo three; wait"
     );
     let pre_stop = json!({"preStop": {"exec": {"command": ["touch", machine.path("warned")]}}});
-    machine.apply([pod("talker", json!({"containers": [with(shell("main", &script), "lifecycle", pre_stop)]}))]);
+    machine.apply([pod(
+        "talker",
+        json!({"containers": [with(shell("main", &script), "lifecycle", pre_stop)]}),
+    )]);
     machine.await_pod("talker", "runs again", |pod| first(pod).restart_count == 1);
-    wait_until("it has talked", || (machine.kubectl("logs talker") == "one\ntwo\n").then_some(()));
+    wait_until("it has talked", || {
+        (machine.kubectl("logs talker") == "one\ntwo\n").then_some(())
+    });
     assert_eq!(machine.kubectl("logs talker --previous"), "first run\n");
 
-    let mut follower = machine.command("logs talker -f --tail=1").stdout(Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut follower = machine
+        .command("logs talker -f --tail=1")
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut lines = BufReader::new(follower.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
     assert_eq!(lines.next().unwrap(), "two");
     machine.write("gate", "");
     assert_eq!(lines.next().unwrap(), "three");
 
     machine.kubectl("delete pod talker --grace-period=900 --wait=false");
-    wait_until("its preStop hook has run", || std::fs::exists(machine.path("warned")).unwrap().then_some(()));
+    wait_until("its preStop hook has run", || {
+        std::fs::exists(machine.path("warned"))
+            .unwrap()
+            .then_some(())
+    });
     machine.kubectl("delete pod talker --grace-period=1 --timeout=150s");
-    assert_eq!((lines.next(), follower.wait().unwrap().code()), (None, Some(0)));
+    assert_eq!(
+        (lines.next(), follower.wait().unwrap().code()),
+        (None, Some(0))
+    );
     assert_eq!(machine.pod_processes(), [0; 0]);
     wait_until("its files are gone", || {
-        std::fs::read_dir(machine.path("a/nodes/a/pods")).unwrap().next().is_none().then_some(())
+        std::fs::read_dir(machine.path("a/nodes/a/pods"))
+            .unwrap()
+            .next()
+            .is_none()
+            .then_some(())
     });
 }
 
 #[test]
 fn logs_need_the_token_and_the_certificate_that_the_node_names() {
-    let Some(machine) = Machine::new() else { return };
+    let Some(machine) = Machine::new() else {
+        return;
+    };
     // No heartbeat puts the annotation right again.
     let _server = machine.run(&["--node", "n", "--heartbeat", "1h"]);
-    let get = json!({"scheme": "HTTPS", "host": "127.0.0.1", "port": machine.port, "path": "/healthz"});
-    let main = with(sleeper("main"), "readinessProbe", json!({"httpGet": get, "timeoutSeconds": 60}));
+    let get =
+        json!({"scheme": "HTTPS", "host": "127.0.0.1", "port": machine.port, "path": "/healthz"});
+    let main = with(
+        sleeper("main"),
+        "readinessProbe",
+        json!({"httpGet": get, "timeoutSeconds": 60}),
+    );
     machine.apply([pod("p", json!({"containers": [main]}))]);
     machine.await_ready(1, |_| true);
     assert_eq!(machine.kubectl("logs p"), "");
-    assert!(machine.refusal("logs p --previous").contains("previous terminated container"));
+    assert!(
+        machine
+            .refusal("logs p --previous")
+            .contains("previous terminated container")
+    );
 
     let name = "trimtab.dev/log-endpoint";
-    let endpoint: Value = serde_json::from_str(&machine.all::<Node>("nodes")[0].metadata.annotations[name]).unwrap();
+    let endpoint: Value =
+        serde_json::from_str(&machine.all::<Node>("nodes")[0].metadata.annotations[name]).unwrap();
     for field in ["token", "certificate"] {
-        machine
-            .kubectl(&format!("annotate node n --overwrite {name}={}", with(endpoint.clone(), field, json!("wrong"))));
+        machine.kubectl(&format!(
+            "annotate node n --overwrite {name}={}",
+            with(endpoint.clone(), field, json!("wrong"))
+        ));
         assert!(machine.refusal("logs p").contains(field));
     }
 }

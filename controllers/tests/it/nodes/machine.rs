@@ -25,11 +25,20 @@ impl Machine {
     }
 
     pub fn without_kubectl() -> Self {
-        Self { folder: TempDir::new().unwrap(), port: free_port() }
+        Self {
+            folder: TempDir::new().unwrap(),
+            port: free_port(),
+        }
     }
 
     pub fn path(&self, name: &str) -> String {
-        self.folder.path().canonicalize().unwrap().join(name).display().to_string()
+        self.folder
+            .path()
+            .canonicalize()
+            .unwrap()
+            .join(name)
+            .display()
+            .to_string()
     }
 
     pub fn write(&self, name: &str, content: impl ToString) -> String {
@@ -46,17 +55,39 @@ impl Machine {
         let _ = fs::remove_file(self.kubeconfig());
         let arguments = [&["run", "--listen", &listen, "--data-dir", &data], flags].concat();
         let mut server = Process::start(binary(), &arguments, self.path("server.log").as_ref());
-        server.wait_until("the server is ready", || self.kubeconfig().exists().then_some(()));
+        server.wait_until("the server is ready", || {
+            self.kubeconfig().exists().then_some(())
+        });
         server
     }
 
     /// Starts `agent` with the node's own credential.
     pub fn agent(&self, node: &str, flags: &[&str]) -> Process {
-        let arguments = ["kubeconfig", "--node", node, "--data-dir", &self.path("data")];
-        let credential =
-            self.write(&format!("{node}.kubeconfig"), text(Command::new(binary()).args(arguments).output()));
-        let own = ["agent", "--node", node, "--kubeconfig", &credential, "--data-dir", &self.path(node)];
-        Process::start(binary(), &[&own, flags].concat(), self.path(&format!("{node}.log")).as_ref())
+        let arguments = [
+            "kubeconfig",
+            "--node",
+            node,
+            "--data-dir",
+            &self.path("data"),
+        ];
+        let credential = self.write(
+            &format!("{node}.kubeconfig"),
+            text(Command::new(binary()).args(arguments).output()),
+        );
+        let own = [
+            "agent",
+            "--node",
+            node,
+            "--kubeconfig",
+            &credential,
+            "--data-dir",
+            &self.path(node),
+        ];
+        Process::start(
+            binary(),
+            &[&own, flags].concat(),
+            self.path(&format!("{node}.log")).as_ref(),
+        )
     }
 
     fn kubeconfig(&self) -> PathBuf {
@@ -86,12 +117,17 @@ impl Machine {
     }
 
     pub fn all<K: DeserializeOwned>(&self, kind: &str) -> Vec<K> {
-        let mut list: Value = serde_json::from_str(&self.kubectl(&format!("get {kind} -o json"))).unwrap();
+        let mut list: Value =
+            serde_json::from_str(&self.kubectl(&format!("get {kind} -o json"))).unwrap();
         serde_json::from_value(list["items"].take()).unwrap()
     }
 
     pub fn await_pod(&self, name: &str, what: &str, holds: impl Fn(&Pod) -> bool) -> Pod {
-        let find = || self.all::<Pod>("pods").into_iter().find(|pod| pod.metadata.name == name && holds(pod));
+        let find = || {
+            self.all::<Pod>("pods")
+                .into_iter()
+                .find(|pod| pod.metadata.name == name && holds(pod))
+        };
         wait_until(&format!("{name} {what}"), find)
     }
 
@@ -99,7 +135,8 @@ impl Machine {
     pub fn await_ready(&self, count: usize, holds: impl Fn(&Pod) -> bool) -> Vec<Pod> {
         let is_done = |pod: &Pod| pod.is_active() && pod.is_ready() && holds(pod);
         wait_until(&format!("{count} pods are ready"), || {
-            Some(self.all::<Pod>("pods")).filter(|pods| pods.len() == count && pods.iter().all(is_done))
+            Some(self.all::<Pod>("pods"))
+                .filter(|pods| pods.len() == count && pods.iter().all(is_done))
         })
     }
 
@@ -112,8 +149,9 @@ impl Machine {
     /// Those and their supervisors.
     pub fn all_processes(&self) -> Vec<u32> {
         let mark = format!("\0supervise\0{}", self.path(""));
-        let supervisors =
-            pids(|process| fs::read_to_string(process.join("cmdline")).is_ok_and(|line| line.contains(&mark)));
+        let supervisors = pids(|process| {
+            fs::read_to_string(process.join("cmdline")).is_ok_and(|line| line.contains(&mark))
+        });
         [supervisors, self.pod_processes()].concat()
     }
 }
@@ -123,34 +161,61 @@ impl Drop for Machine {
         while let found @ [_, ..] = &self.all_processes()[..] {
             found.iter().copied().for_each(kill);
         }
-        let logs = fs::read_dir(self.folder.path()).into_iter().flatten().flatten().map(|entry| entry.path());
-        for log in logs.filter(|path| std::thread::panicking() && path.extension().is_some_and(|end| end == "log")) {
-            eprintln!("{}:\n{}", log.display(), fs::read_to_string(&log).unwrap_or_default());
+        let logs = fs::read_dir(self.folder.path())
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        for log in logs.filter(|path| {
+            std::thread::panicking() && path.extension().is_some_and(|end| end == "log")
+        }) {
+            eprintln!(
+                "{}:\n{}",
+                log.display(),
+                fs::read_to_string(&log).unwrap_or_default()
+            );
         }
     }
 }
 
 fn pids(is_wanted: impl Fn(&Path) -> bool) -> Vec<u32> {
-    let processes = fs::read_dir("/proc").into_iter().flatten().flatten().filter(|entry| is_wanted(&entry.path()));
-    let mut pids: Vec<_> = processes.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    let processes = fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|entry| is_wanted(&entry.path()));
+    let mut pids: Vec<_> = processes
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .collect();
     pids.sort_unstable();
     pids
 }
 
 fn text(output: std::io::Result<Output>) -> String {
     let output = output.unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
 pub fn kill(pid: u32) {
-    let _ = Command::new("sh").args(["-c", r#"kill -s KILL "$0""#, &pid.to_string()]).output();
+    let _ = Command::new("sh")
+        .args(["-c", r#"kill -s KILL "$0""#, &pid.to_string()])
+        .output();
 }
 
 /// Stops a server or an agent as Ctrl-C does.
 pub fn interrupt(process: &mut Process) {
     process.signal("INT");
-    assert_eq!(wait_until("it exits", || process.exit_status()).code(), Some(0), "{}", process.log());
+    assert_eq!(
+        wait_until("it exits", || process.exit_status()).code(),
+        Some(0),
+        "{}",
+        process.log()
+    );
 }
 
 pub fn list(objects: impl IntoIterator<Item = Value>) -> Value {
@@ -180,14 +245,27 @@ pub fn deployment(replicas: u32, spec: Value) -> Value {
 
 /// The status of a pod's first container, which is empty before the node reports.
 pub fn first(pod: &Pod) -> ContainerStatus {
-    pod.status.container_statuses.first().cloned().unwrap_or_default()
+    pod.status
+        .container_statuses
+        .first()
+        .cloned()
+        .unwrap_or_default()
 }
 
 /// The pids that the pods report, in order.
 pub fn reported_pids<'a>(pods: impl IntoIterator<Item = &'a Pod>) -> Vec<u32> {
-    let statuses = pods.into_iter().flat_map(|pod| &pod.status.container_statuses);
-    let mut pids: Vec<_> =
-        statuses.map(|each| each.container_id.strip_prefix("process://").unwrap().parse().unwrap()).collect();
+    let statuses = pods
+        .into_iter()
+        .flat_map(|pod| &pod.status.container_statuses);
+    let mut pids: Vec<_> = statuses
+        .map(|each| {
+            each.container_id
+                .strip_prefix("process://")
+                .unwrap()
+                .parse()
+                .unwrap()
+        })
+        .collect();
     pids.sort_unstable();
     pids
 }

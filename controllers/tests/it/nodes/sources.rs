@@ -16,8 +16,12 @@ fn serve(file: String) -> String {
     let url = format!("http://{}/pods", listener.local_addr().unwrap());
     std::thread::spawn(move || {
         for mut client in listener.incoming().flatten() {
-            BufReader::new(&client).lines().map_while(Result::ok).find(String::is_empty);
-            let (status, body) = fs::read_to_string(&file).map_or((503, String::new()), |body| (200, body));
+            BufReader::new(&client)
+                .lines()
+                .map_while(Result::ok)
+                .find(String::is_empty);
+            let (status, body) =
+                fs::read_to_string(&file).map_or((503, String::new()), |body| (200, body));
             let _ = write!(client, "HTTP/1.0 {status} -\r\n\r\n{body}");
         }
     });
@@ -30,25 +34,53 @@ fn named(name: &str) -> Value {
 
 #[test]
 fn three_sources_give_three_pods_and_a_silent_one_holds_up_only_for_a_time() {
-    let Some(machine) = Machine::new() else { return };
-    let container = json!({"name": "main", "image": "local", "entrypoint": ["sleep"], "command": ["900"]});
-    let served = machine.write("served.json", json!([{"version": "v1beta1", "id": "same", "containers": [container]}]));
+    let Some(machine) = Machine::new() else {
+        return;
+    };
+    let container =
+        json!({"name": "main", "image": "local", "entrypoint": ["sleep"], "command": ["900"]});
+    let served = machine.write(
+        "served.json",
+        json!([{"version": "v1beta1", "id": "same", "containers": [container]}]),
+    );
     let file = machine.write("pods/same.json", named("same"));
     let (url, folder) = (serve(served.clone()), machine.path("pods"));
     let run = |grace| {
-        let sources = ["--pod-dir", &folder, "--pod-url", &url, "--source-period", "100ms", "--source-grace", grace];
+        let sources = [
+            "--pod-dir",
+            &folder,
+            "--pod-url",
+            &url,
+            "--source-period",
+            "100ms",
+            "--source-grace",
+            grace,
+        ];
         machine.run(&[&["--node", "n"], &sources[..]].concat())
     };
     let mut server = run("1h");
     machine.apply([named("same")]);
     let pods = machine.await_ready(3, |_| true);
-    let source = |pod: &Pod| pod.metadata.annotations.get("kubernetes.io/config.source").cloned().unwrap_or_default();
-    let sources: Vec<_> = pods.iter().map(|pod| format!("{} {}", pod.metadata.name, source(pod))).collect();
+    let source = |pod: &Pod| {
+        pod.metadata
+            .annotations
+            .get("kubernetes.io/config.source")
+            .cloned()
+            .unwrap_or_default()
+    };
+    let sources: Vec<_> = pods
+        .iter()
+        .map(|pod| format!("{} {}", pod.metadata.name, source(pod)))
+        .collect();
     assert_eq!(sources, ["same ", "same-n file", "same-n-http http"]);
     assert_eq!(machine.pod_processes(), reported_pids(&pods));
 
     // A mirror only shows its pod.
-    assert!(machine.refusal("set image pod/same-n main=other").contains("mirror"));
+    assert!(
+        machine
+            .refusal("set image pod/same-n main=other")
+            .contains("mirror")
+    );
     machine.kubectl("delete pod same-n --wait=false");
     assert_eq!(
         reported_pids(&machine.await_ready(3, |pod| pod.metadata.uid != pods[1].metadata.uid)),
@@ -56,7 +88,9 @@ fn three_sources_give_three_pods_and_a_silent_one_holds_up_only_for_a_time() {
     );
 
     server.kill();
-    [served, file].iter().for_each(|path| fs::remove_file(path).unwrap());
+    [served, file]
+        .iter()
+        .for_each(|path| fs::remove_file(path).unwrap());
     machine.write("pods/new.json", named("new"));
     server = run("1h");
     // The new pod shows that the directory has been read.
@@ -67,9 +101,16 @@ fn three_sources_give_three_pods_and_a_silent_one_holds_up_only_for_a_time() {
     server.kill();
     server = run("500ms");
     let after_grace = machine.await_ready(3, |pod| pod.metadata.name != "same-n");
-    assert_eq!(reported_pids(&after_grace[1..]), reported_pids([&pods[0], &pods[2]]));
+    assert_eq!(
+        reported_pids(&after_grace[1..]),
+        reported_pids([&pods[0], &pods[2]])
+    );
     assert_eq!(machine.pod_processes(), reported_pids(&after_grace));
-    assert!(server.log().contains("the http source has not reported within 500ms"));
+    assert!(
+        server
+            .log()
+            .contains("the http source has not reported within 500ms")
+    );
 
     machine.write("served.json", "");
     wait_until("the URL's pod is stopped", || {

@@ -29,7 +29,11 @@ pub struct Clients {
 
 pub fn state(object: &Value) -> VersionedList {
     let list = serde_json::from_value(object["metadata"]["finalizers"].clone()).unwrap();
-    VersionedList { key: name(object).to_owned(), list, version: version(object) }
+    VersionedList {
+        key: name(object).to_owned(),
+        list,
+        version: version(object),
+    }
 }
 
 impl Clients {
@@ -47,10 +51,12 @@ impl Clients {
     }
 
     pub fn read_and_append(&self, seed: u64) -> Vec<Operation> {
-        let (mut rng, mut operations, mut created) = (fastrand::Rng::with_seed(seed), Vec::new(), BTreeSet::new());
+        let (mut rng, mut operations, mut created) =
+            (fastrand::Rng::with_seed(seed), Vec::new(), BTreeSet::new());
         let mut api = self.any(&mut rng);
         while self.goes_on() && self.is_working.load(Ordering::SeqCst) {
-            // If they moved for each request, all clients would soon be waiting for a paused replica.
+            // If they moved for each request, all clients would soon be waiting for a paused
+            // replica.
             if rng.u8(..25) == 0 {
                 api = self.any(&mut rng);
             }
@@ -58,14 +64,21 @@ impl Clients {
             let key = format!("k{}-{}", began / TICKS_PER_KEY_SET, rng.u8(..3));
             if !created.contains(&key) {
                 let body = json!({"metadata": {"name": key, "finalizers": ["example.com/start"]}});
-                created.extend(matches!(api.send("POST", KEYS, &body), Some((201 | 409, _))).then_some(key));
+                created.extend(
+                    matches!(api.send("POST", KEYS, &body), Some((201 | 409, _))).then_some(key),
+                );
                 continue;
             }
-            let (path, appends) = (format!("{KEYS}/{key}"), rng.bool().then(|| format!("example.com/t{began}")));
+            let (path, appends) = (
+                format!("{KEYS}/{key}"),
+                rng.bool().then(|| format!("example.com/t{began}")),
+            );
             let answer = match &appends {
-                Some(item) => {
-                    api.send("PATCH", &path, &json!([{"op": "add", "path": "/metadata/finalizers/-", "value": item}]))
-                }
+                Some(item) => api.send(
+                    "PATCH",
+                    &path,
+                    &json!([{"op": "add", "path": "/metadata/finalizers/-", "value": item}]),
+                ),
                 None => api.send("GET", &path, &Value::Null),
             };
             let outcome = match answer {
@@ -74,7 +87,13 @@ impl Clients {
                 Some((504, _)) | None => OperationResult::Unknown,
                 Some((status, answer)) => panic!("{path} gave {status}: {answer}"),
             };
-            operations.push(Operation { key, appends, began, ended: self.tick(), outcome });
+            operations.push(Operation {
+                key,
+                appends,
+                began,
+                ended: self.tick(),
+                outcome,
+            });
         }
         operations
     }
@@ -83,7 +102,8 @@ impl Clients {
     pub fn roll(&self, seed: u64) -> usize {
         let mut rng = fastrand::Rng::with_seed(seed);
         for release in 0.. {
-            // A request that was given up may still land, and must not bring back an earlier release.
+            // A request that was given up may still land, and must not bring back an earlier
+            // release.
             let patch = json!([
                 {"op": "test", "path": "/spec/template/spec/containers/0/image", "value": format!("web:{}", release.max(1) - 1)},
                 {"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": format!("web:{release}")},
@@ -103,9 +123,11 @@ impl Clients {
         unreachable!()
     }
 
-    /// Lists, then watches; it lists again only when a version has expired. A deleted object has `"gone": true`.
+    /// Lists, then watches; it lists again only when a version has expired. A deleted object has
+    /// `"gone": true`.
     pub fn watch(&self, collection: &'static str, seed: u64) -> Vec<ListAndWatch<Value>> {
-        let (mut rng, mut watches, mut position) = (fastrand::Rng::with_seed(seed), Vec::new(), None::<u64>);
+        let (mut rng, mut watches, mut position) =
+            (fastrand::Rng::with_seed(seed), Vec::new(), None::<u64>);
         let mut rounds_past_goal = 0;
         while self.goes_on() && rounds_past_goal < 30 {
             match self.goals.lock().unwrap().get(collection) {
@@ -114,7 +136,9 @@ impl Clients {
             }
             let api = self.any(&mut rng);
             let Some(after) = position else {
-                let Some(list) = api.get(collection) else { continue };
+                let Some(list) = api.get(collection) else {
+                    continue;
+                };
                 position = Some(version(&list));
                 watches.push(ListAndWatch {
                     version: version(&list),
@@ -130,26 +154,41 @@ impl Clients {
                 }
                 position = Some(version(&event["object"]));
                 event["object"]["gone"] = (event["type"] == "DELETED").into();
-                watches.last_mut().unwrap().events.push(event["object"].take());
+                watches
+                    .last_mut()
+                    .unwrap()
+                    .events
+                    .push(event["object"].take());
             }
         }
         watches
     }
 }
 
-/// No node was ever overfull, and each release had just its number of pods in all its life. Gives the pods seen.
+/// No node was ever overfull, and each release had just its number of pods in all its life. Gives
+/// the pods seen.
 pub fn check_pods(watches: &[ListAndWatch<Value>]) -> usize {
     let mut releases: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
     for list_and_watch in watches {
         let mut nodes = BTreeMap::new();
         for pod in list_and_watch.listed.iter().chain(&list_and_watch.events) {
-            let of_release = releases.entry(pod["spec"]["containers"][0]["image"].to_string()).or_default();
+            let of_release = releases
+                .entry(pod["spec"]["containers"][0]["image"].to_string())
+                .or_default();
             of_release.insert(pod["metadata"]["uid"].as_str().unwrap());
             assert!(of_release.len() <= REPLICAS, "a pod too many: {pod}");
-            let node = pod["spec"]["nodeName"].as_str().filter(|_| pod["gone"] != true);
+            let node = pod["spec"]["nodeName"]
+                .as_str()
+                .filter(|_| pod["gone"] != true);
             nodes.insert(name(pod), node);
-            let neighbours = nodes.values().filter(|other| other.is_some() && **other == node).count();
-            assert!(neighbours <= PODS_PER_NODE, "{node:?} is overfull with {pod}");
+            let neighbours = nodes
+                .values()
+                .filter(|other| other.is_some() && **other == node)
+                .count();
+            assert!(
+                neighbours <= PODS_PER_NODE,
+                "{node:?} is overfull with {pod}"
+            );
         }
     }
     releases.values().map(BTreeSet::len).sum()

@@ -25,7 +25,9 @@ pub struct Fleet {
 
 impl Replica {
     pub fn hold(&self, requests: bool, answers: bool) {
-        self.proxies.iter().for_each(|proxy| proxy.hold(requests, answers));
+        self.proxies
+            .iter()
+            .for_each(|proxy| proxy.hold(requests, answers));
     }
 
     pub fn cut(&self) {
@@ -34,7 +36,8 @@ impl Replica {
 
     pub fn await_serving(&mut self) {
         let api = &self.api;
-        self.process.wait_until("the replica serves", || api.get(PODS));
+        self.process
+            .wait_until("the replica serves", || api.get(PODS));
     }
 }
 
@@ -48,35 +51,69 @@ impl Fleet {
             proxies.rotate_left(number % members);
             let urls = proxies.iter().map(Proxy::url).collect::<Vec<_>>().join(",");
             let (listen, data_dir) = (format!("127.0.0.1:{port}"), home.to_str().unwrap());
-            let own = ["run", "--data-dir", data_dir, "--listen", &listen, "--etcd", &urls, "--simulated-nodes", "4"];
-            (Process::start(TRIMTAB, &[&own, flags].concat(), &home.with_extension("log")), proxies, port)
+            let own = [
+                "run",
+                "--data-dir",
+                data_dir,
+                "--listen",
+                &listen,
+                "--etcd",
+                &urls,
+                "--simulated-nodes",
+                "4",
+            ];
+            (
+                Process::start(
+                    TRIMTAB,
+                    &[&own, flags].concat(),
+                    &home.with_extension("log"),
+                ),
+                proxies,
+                port,
+            )
         };
         // All at once, so that they race to set the store up.
         let launched: Vec<_> = (0..replicas).map(launch).collect();
         let kubeconfig = dir.path().join("r0/kubeconfig");
         let join = |(mut process, proxies, port): (Process, _, _)| {
-            process.wait_until("there is a kubeconfig", || kubeconfig.exists().then_some(()));
-            let mut replica = Replica { process, proxies, api: Api::new(&kubeconfig, port) };
+            process.wait_until("there is a kubeconfig", || {
+                kubeconfig.exists().then_some(())
+            });
+            let mut replica = Replica {
+                process,
+                proxies,
+                api: Api::new(&kubeconfig, port),
+            };
             replica.await_serving();
             replica
         };
-        Some(Self { replicas: launched.into_iter().map(join).collect(), etcd, _dir: dir })
+        Some(Self {
+            replicas: launched.into_iter().map(join).collect(),
+            etcd,
+            _dir: dir,
+        })
     }
 
     /// The running replica that holds the Lease, as the replica `asked` sees it.
     pub fn holder(&self, asked: usize) -> Option<usize> {
         let lease = self.replicas[asked].api.get(LEASE)?;
         let holder = lease["spec"]["holderIdentity"].as_str()?;
-        self.replicas.iter().position(|replica| holder.contains(&format!("_{}_", replica.process.id())))
+        self.replicas
+            .iter()
+            .position(|replica| holder.contains(&format!("_{}_", replica.process.id())))
     }
 
     pub fn leader(&self) -> usize {
-        wait_until("a replica leads", || (0..self.replicas.len()).find_map(|asked| self.holder(asked)))
+        wait_until("a replica leads", || {
+            (0..self.replicas.len()).find_map(|asked| self.holder(asked))
+        })
     }
 
     pub fn await_successor(&self, old: usize) {
         let asked = (old + 1) % self.replicas.len();
-        wait_until("another replica leads", || self.holder(asked).filter(|holder| *holder != old));
+        wait_until("another replica leads", || {
+            self.holder(asked).filter(|holder| *holder != old)
+        });
     }
 }
 
@@ -85,7 +122,11 @@ impl Drop for Fleet {
         for replica in self.replicas.iter().filter(|_| std::thread::panicking()) {
             let log = replica.process.log();
             let lines: Vec<_> = log.lines().collect();
-            eprintln!("replica {}:\n{}", replica.process.id(), lines[lines.len().saturating_sub(30)..].join("\n"));
+            eprintln!(
+                "replica {}:\n{}",
+                replica.process.id(),
+                lines[lines.len().saturating_sub(30)..].join("\n")
+            );
         }
     }
 }
@@ -93,7 +134,8 @@ impl Drop for Fleet {
 /// The Deployment `web`, whose pods each take a core.
 pub fn deployment(replicas: usize, release: usize) -> Value {
     let container = json!({"name": "web", "image": format!("web:{release}"), "resources": {"requests": {"cpu": "1"}}});
-    let template = json!({"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [container]}});
+    let template =
+        json!({"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [container]}});
     let spec = json!({"replicas": replicas, "selector": {"matchLabels": {"app": "web"}}, "template": template});
     json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": spec})
 }
@@ -101,7 +143,11 @@ pub fn deployment(replicas: usize, release: usize) -> Value {
 /// Whether the pods are exactly these, all running.
 pub fn is_rolled_out(api: &Api, replicas: usize, release: usize) -> bool {
     let image = format!("web:{release}");
-    let is_wanted = |pod: &Value| pod["spec"]["containers"][0]["image"] == image && pod["status"]["phase"] == "Running";
+    let is_wanted = |pod: &Value| {
+        pod["spec"]["containers"][0]["image"] == image && pod["status"]["phase"] == "Running"
+    };
     let pods = api.get(PODS);
-    pods.as_ref().map(super::api::items).is_some_and(|pods| pods.len() == replicas && pods.iter().all(is_wanted))
+    pods.as_ref()
+        .map(super::api::items)
+        .is_some_and(|pods| pods.len() == replicas && pods.iter().all(is_wanted))
 }

@@ -1,4 +1,5 @@
-//! The built-in controllers under crashes, lost replies and lagging caches. `TRIMTAB_SEEDS` sets the number of seeds.
+//! The built-in controllers under crashes, lost replies and lagging caches. `TRIMTAB_SEEDS` sets
+//! the number of seeds.
 
 mod invariants;
 
@@ -14,10 +15,14 @@ use self::invariants::*;
 const FEW: u64 = 30;
 
 fn on_nodes(count: u32) -> Simulation {
-    Simulation::new(App::new("test").with(builtins()).with(simulated_nodes(count)))
-        .invariant("no node is overfull", no_node_is_overfull)
-        .invariant("no port is used twice", no_port_is_used_twice)
-        .invariant("phases only advance", phases_only_advance())
+    Simulation::new(
+        App::new("test")
+            .with(builtins())
+            .with(simulated_nodes(count)),
+    )
+    .invariant("no node is overfull", no_node_is_overfull)
+    .invariant("no port is used twice", no_port_is_used_twice)
+    .invariant("phases only advance", phases_only_advance())
 }
 
 /// Of a node's 4 cores.
@@ -50,7 +55,8 @@ fn gate(replicas: u32) -> Value {
     })
 }
 
-/// Every controller has work. The nodes are full, so a new pod must wait for the room of an old one.
+/// Every controller has work. The nodes are full, so a new pod must wait for the room of an old
+/// one.
 fn rolling_update() -> Simulation {
     on_nodes(2)
         .apply(gate(1))
@@ -89,8 +95,12 @@ fn scaling_and_pausing_around_a_rollout_keep_the_widest_bounds() -> Result<(), F
             image("app:2")(web);
             web.spec.min_ready_seconds = 1;
         })
-        .update("web", |web: &mut Deployment| (web.spec.paused, web.spec.replicas) = (true, 3))
-        .update("web", |web: &mut Deployment| (web.spec.paused, web.spec.replicas) = (false, 2))
+        .update("web", |web: &mut Deployment| {
+            (web.spec.paused, web.spec.replicas) = (true, 3)
+        })
+        .update("web", |web: &mut Deployment| {
+            (web.spec.paused, web.spec.replicas) = (false, 2)
+        })
         .invariant("surge and availability", stays_within("web", 2, 4))
         .seeds(FEW)
         .run()
@@ -99,7 +109,12 @@ fn scaling_and_pausing_around_a_rollout_keep_the_widest_bounds() -> Result<(), F
 #[test]
 fn recreate_never_runs_two_versions() -> Result<(), Failure> {
     on_nodes(1)
-        .apply(deployment("db", 2, pod_spec(1, 0), json!({"type": "Recreate"})))
+        .apply(deployment(
+            "db",
+            2,
+            pod_spec(1, 0),
+            json!({"type": "Recreate"}),
+        ))
         .update("db", image("app:2"))
         .update("db", image("app:1"))
         .invariant("one version", runs_one_version("db"))
@@ -111,14 +126,17 @@ fn recreate_never_runs_two_versions() -> Result<(), Failure> {
 fn ports_room_and_anti_affinity_hold_while_pods_compete() -> Result<(), Failure> {
     let mut loner = pod_spec(1, 0);
     let term = json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "loner"}}});
-    loner["affinity"] = json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}});
+    loner["affinity"] =
+        json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}});
     let mut job = pod_spec(3, 0);
     job["restartPolicy"] = "Never".into();
     on_nodes(2)
         .apply(gate(3))
         .apply(json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "job"}, "spec": job}))
         .apply(deployment("loner", 3, loner, rolling(0, 1)))
-        .update("gate", |gate: &mut ReplicationController| gate.spec.replicas = 1)
+        .update("gate", |gate: &mut ReplicationController| {
+            gate.spec.replicas = 1
+        })
         .update("loner", |loner: &mut Deployment| loner.spec.replicas = 2)
         .delete::<Pod>("job")
         .invariant("no extra replica", replicates_at_most(3))

@@ -41,13 +41,19 @@ pub struct Cache<K> {
 
 impl<K> std::fmt::Debug for Cache<K> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Cache").field("kind", &self.informer.kind).finish_non_exhaustive()
+        f.debug_struct("Cache")
+            .field("kind", &self.informer.kind)
+            .finish_non_exhaustive()
     }
 }
 
 impl<K> Clone for Cache<K> {
     fn clone(&self) -> Self {
-        Self { informer: self.informer.clone(), dependents: self.dependents.clone(), observers: self.observers.clone() }
+        Self {
+            informer: self.informer.clone(),
+            dependents: self.dependents.clone(),
+            observers: self.observers.clone(),
+        }
     }
 }
 
@@ -58,7 +64,11 @@ impl<K: Object> Cache<K> {
         dependents: Arc<Dependents>,
         observers: Arc<Mutex<Vec<Subscription>>>,
     ) -> Self {
-        Self { informer, dependents, observers }
+        Self {
+            informer,
+            dependents,
+            observers,
+        }
     }
 
     /// An object. The key whose pass calls this is woken when that object appears, changes or goes.
@@ -85,12 +95,23 @@ impl<K: Object> Cache<K> {
 
     /// The objects of a namespace that a selector matches, in name order. A cluster-scoped kind ignores the namespace.
     pub fn select(&self, namespace: &str, selector: &Selector) -> Vec<Arc<K>> {
-        let namespace = if self.informer.kind.is_namespaced() { namespace } else { "" };
+        let namespace = if self.informer.kind.is_namespaced() {
+            namespace
+        } else {
+            ""
+        };
         let labels = |object: &K| -> Vec<String> {
-            object.meta().labels().iter().map(|(key, value)| format!("{} {key}={value}", object.namespace())).collect()
+            object
+                .meta()
+                .labels()
+                .iter()
+                .map(|(key, value)| format!("{} {key}={value}", object.namespace()))
+                .collect()
         };
         let mut candidates = match selector.required_labels().next() {
-            Some((key, value)) => self.informer.by(labels, &format!("{namespace} {key}={value}")),
+            Some((key, value)) => self
+                .informer
+                .by(labels, &format!("{namespace} {key}={value}")),
             None => self.informer.list(Some(namespace)),
         };
         candidates.retain(|object| selector.matches(object.meta().labels()));
@@ -113,8 +134,9 @@ impl<K: Object> Cache<K> {
     ///
     /// It runs after the cache has changed and before any key is woken. It must be quick, and may read caches.
     pub fn observe(&self, observer: impl Fn(Change<'_, K>) + Send + Sync + 'static) {
-        let subscription =
-            self.informer.subscribe(move |notification| notification.change.into_iter().for_each(&observer));
+        let subscription = self
+            .informer
+            .subscribe(move |notification| notification.change.into_iter().for_each(&observer));
         self.observers.lock().push(subscription);
     }
 

@@ -14,7 +14,10 @@ pub(super) struct Index<T> {
 
 impl<T> Index<T> {
     pub(super) fn new(values_of: IndexFn<T>) -> Self {
-        Self { values_of, keys: BTreeMap::new() }
+        Self {
+            values_of,
+            keys: BTreeMap::new(),
+        }
     }
 
     pub(super) fn keys(&self, value: &str) -> impl Iterator<Item = &Key> {
@@ -27,7 +30,11 @@ impl<T> Index<T> {
             return;
         }
         for value in old {
-            if self.keys.get_mut(&value).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
+            if self
+                .keys
+                .get_mut(&value)
+                .is_some_and(|keys| keys.remove(key) && keys.is_empty())
+            {
                 self.keys.remove(&value);
             }
         }
@@ -37,7 +44,9 @@ impl<T> Index<T> {
     }
 
     fn values(&self, key: &Key, object: Option<&T>) -> Vec<String> {
-        let Some(object) = object else { return Vec::new() };
+        let Some(object) = object else {
+            return Vec::new();
+        };
         catch_unwind(AssertUnwindSafe(|| (self.values_of)(object))).unwrap_or_else(|_| {
             tracing::error!(%key, "an index function panicked, so the object is not in that index");
             Vec::new()

@@ -1,7 +1,8 @@
 //! The content of a cache, and the rule that it never goes back in time.
 //!
-//! It hears of an object from the watch, from lists, and from the answers to this process's own requests, in any
-//! order. Revisions decide which is newer; a tombstone stands in for the revision of an object that has left.
+//! It hears of an object from the watch, from lists, and from the answers to this process's own
+//! requests, in any order. Revisions decide which is newer; a tombstone stands in for the revision
+//! of an object that has left.
 //!
 //! Only a restore of the backend takes it back, through [`Indexer::rewind`].
 
@@ -16,7 +17,8 @@ use trimtab_core::resource::Key;
 
 use super::index::{Index, IndexFn};
 
-/// How long a tombstone that no event can confirm is kept. A watch that lags more has long been replaced by a list.
+/// How long a tombstone that no event can confirm is kept. A watch that lags more has long been
+/// replaced by a list.
 const TOMBSTONE_LIFE: Duration = Duration::from_secs(600);
 const SWEEP_PERIOD: Duration = Duration::from_secs(5);
 
@@ -33,7 +35,10 @@ pub(super) struct Entry<T> {
 
 impl<T: Cacheable> Entry<T> {
     pub(super) fn uid(&self) -> Option<&str> {
-        self.fault.as_ref().map(|fault| &*fault.uid).or(self.object.as_deref().map(T::identity))
+        self.fault
+            .as_ref()
+            .map(|fault| &*fault.uid)
+            .or(self.object.as_deref().map(T::identity))
     }
 }
 
@@ -56,7 +61,8 @@ impl Tombstone {
     }
 }
 
-/// What a cache knew when it sent a request. A list reads the newest state, so its answer cannot be older.
+/// What a cache knew when it sent a request. A list reads the newest state, so its answer cannot be
+/// older.
 #[derive(Clone, Copy)]
 pub(super) struct Known {
     pub(super) revision: Revision,
@@ -77,52 +83,90 @@ pub(super) struct Indexer<T> {
 impl<T> Indexer<T> {
     pub(super) fn new() -> Self {
         let (entries, tombstones) = (BTreeMap::new(), BTreeMap::new());
-        Self { entries, revision: 0, newest_entry: 0, tombstones, swept: Instant::now(), indexes: Vec::new() }
+        Self {
+            entries,
+            revision: 0,
+            newest_entry: 0,
+            tombstones,
+            swept: Instant::now(),
+            indexes: Vec::new(),
+        }
     }
 
-    /// The entry of a document's key, if there is one; or `None` unless the document is newer than all that is known.
+    /// The entry of a document's key, if there is one; or `None` unless the document is newer than
+    /// all that is known.
     pub(super) fn replaced_by(&self, document: &Document) -> Option<Option<&Entry<T>>> {
         let entry = self.entries.get(document.key());
         let is_newer = entry.is_none_or(|entry| entry.revision < document.revision())
-            && self.tombstones.get(document.key()).is_none_or(|tombstone| !tombstone.covers(document));
+            && self
+                .tombstones
+                .get(document.key())
+                .is_none_or(|tombstone| !tombstone.covers(document));
         is_newer.then_some(entry)
     }
 
     pub(super) fn known(&self) -> Known {
-        Known { revision: self.revision.max(self.newest_entry), at: Instant::now() }
+        Known {
+            revision: self.revision.max(self.newest_entry),
+            at: Instant::now(),
+        }
     }
 
     /// Whether a listed document is older than what was known of its key before the list began.
     pub(super) fn is_contradicted_by(&self, document: &Document, known: Known) -> bool {
         let (key, revision) = (document.key(), document.revision());
-        self.entries.get(key).is_some_and(|entry| revision < entry.revision && entry.revision <= known.revision)
-            || self.tombstones.get(key).is_some_and(|tombstone| tombstone.made < known.at && tombstone.covers(document))
+        self.entries
+            .get(key)
+            .is_some_and(|entry| revision < entry.revision && entry.revision <= known.revision)
+            || self
+                .tombstones
+                .get(key)
+                .is_some_and(|tombstone| tombstone.made < known.at && tombstone.covers(document))
     }
 
-    /// Makes all that it holds older than any document, so that the next list replaces it. Readers see no gap.
+    /// Makes all that it holds older than any document, so that the next list replaces it. Readers
+    /// see no gap.
     pub(super) fn rewind(&mut self, revision: Revision) {
-        self.entries.values_mut().for_each(|entry| entry.revision = 0);
+        self.entries
+            .values_mut()
+            .for_each(|entry| entry.revision = 0);
         self.tombstones.clear();
         (self.revision, self.newest_entry) = (revision, 0);
     }
 
     /// Gives the entry that was there.
     pub(super) fn put(&mut self, key: &Key, entry: Option<Entry<T>>) -> Option<Entry<T>> {
-        self.newest_entry = self.newest_entry.max(entry.as_ref().map_or(0, |entry| entry.revision));
+        self.newest_entry = self
+            .newest_entry
+            .max(entry.as_ref().map_or(0, |entry| entry.revision));
         let new = entry.as_ref().and_then(|entry| entry.object.clone());
         let old = match entry {
             Some(entry) => self.entries.insert(key.clone(), entry),
             None => self.entries.remove(key),
         };
         for (_, index) in &mut self.indexes {
-            index.update(key, old.as_ref().and_then(|entry| entry.object.as_deref()), new.as_deref());
+            index.update(
+                key,
+                old.as_ref().and_then(|entry| entry.object.as_deref()),
+                new.as_deref(),
+            );
         }
         old
     }
 
     pub(super) fn bury(&mut self, key: &Key, up_to: Revision, uid: Option<&str>) {
-        let up_to = self.tombstones.get(key).map_or(up_to, |earlier| earlier.up_to.max(up_to));
-        self.tombstones.insert(key.clone(), Tombstone { up_to, uid: uid.map(str::to_owned), made: Instant::now() });
+        let up_to = self
+            .tombstones
+            .get(key)
+            .map_or(up_to, |earlier| earlier.up_to.max(up_to));
+        self.tombstones.insert(
+            key.clone(),
+            Tombstone {
+                up_to,
+                uid: uid.map(str::to_owned),
+                made: Instant::now(),
+            },
+        );
     }
 
     /// The watch has shown this deletion, so only the tombstone's revision is still needed.
@@ -136,18 +180,25 @@ impl<T> Indexer<T> {
         self.revision = self.revision.max(revision);
         if !self.tombstones.is_empty() && self.swept.elapsed() > SWEEP_PERIOD {
             self.swept = Instant::now();
-            self.tombstones.retain(|_, t| t.up_to > revision || (t.uid.is_some() && t.made.elapsed() < TOMBSTONE_LIFE));
+            self.tombstones.retain(|_, t| {
+                t.up_to > revision || (t.uid.is_some() && t.made.elapsed() < TOMBSTONE_LIFE)
+            });
         }
     }
 
     pub(super) fn index(&self, id: TypeId) -> Option<&Index<T>> {
-        self.indexes.iter().find(|(known, _)| *known == id).map(|(_, index)| index)
+        self.indexes
+            .iter()
+            .find(|(known, _)| *known == id)
+            .map(|(_, index)| index)
     }
 
     pub(super) fn add_index(&mut self, id: TypeId, values_of: IndexFn<T>) {
         if self.index(id).is_none() {
             let mut index = Index::new(values_of);
-            self.entries.iter().for_each(|(key, entry)| index.update(key, None, entry.object.as_deref()));
+            self.entries
+                .iter()
+                .for_each(|(key, entry)| index.update(key, None, entry.object.as_deref()));
             self.indexes.push((id, index));
         }
     }

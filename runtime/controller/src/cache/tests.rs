@@ -58,12 +58,23 @@ impl Backend for Unreliable {
     fn list<'a>(&'a self, kind: &'a Kind, options: ListOptions) -> BoxFuture<'a, ApiResult<Page>> {
         self.1.pages.fetch_add(1, SeqCst);
         match self.1.old_list.lock().clone() {
-            Some((items, revision)) => Box::pin(async move { Ok(Page { items, revision, resume: None }) }),
+            Some((items, revision)) => Box::pin(async move {
+                Ok(Page {
+                    items,
+                    revision,
+                    resume: None,
+                })
+            }),
             None => self.0.list(kind, options),
         }
     }
 
-    fn watch(&self, kind: &Kind, filter: Filter, after: Revision) -> BoxStream<'static, ApiResult<Batch>> {
+    fn watch(
+        &self,
+        kind: &Kind,
+        filter: Filter,
+        after: Revision,
+    ) -> BoxStream<'static, ApiResult<Batch>> {
         let switches = self.1.clone();
         let gate = move |batch| {
             let switches = switches.clone();
@@ -71,7 +82,11 @@ impl Backend for Unreliable {
                 while switches.held.load(SeqCst) {
                     tokio::time::sleep(Duration::from_millis(10)).await;
                 }
-                if switches.expire.swap(false, SeqCst) { Err(ApiError::new(ApiReason::Expired, "old")) } else { batch }
+                if switches.expire.swap(false, SeqCst) {
+                    Err(ApiError::new(ApiReason::Expired, "old"))
+                } else {
+                    batch
+                }
             }
         };
         self.0.watch(kind, filter, after).then(gate).boxed()
@@ -83,7 +98,9 @@ impl Backend for Unreliable {
                 tokio::time::sleep(SLOW_WRITE).await;
             }
             let mut written = self.0.write(write).await?;
-            written.document.take_if(|_| written.effect == Effect::Removed && self.1.terse.load(SeqCst));
+            written
+                .document
+                .take_if(|_| written.effect == Effect::Removed && self.1.terse.load(SeqCst));
             if self.1.lose_replies.load(SeqCst) {
                 Err(ApiError::new(ApiReason::OutcomeUnknown, "lost"))
             } else {
@@ -116,8 +133,14 @@ impl Rig {
     async fn new(labels: &str) -> Self {
         let registry = Registry::in_memory(kinds()).unwrap();
         let switches = Arc::<Switches>::default();
-        let cluster = Cluster::new(Arc::new(Unreliable(registry.clone(), switches.clone())), None);
-        let filter = Filter { labels: labels.parse().unwrap(), ..Filter::default() };
+        let cluster = Cluster::new(
+            Arc::new(Unreliable(registry.clone(), switches.clone())),
+            None,
+        );
+        let filter = Filter {
+            labels: labels.parse().unwrap(),
+            ..Filter::default()
+        };
         let (cache, task) = Informer::<Note>::start(&cluster, Note::kind(), filter);
         let heard = Arc::<Mutex<Vec<String>>>::default();
         let log = heard.clone();
@@ -125,18 +148,41 @@ impl Rig {
             let sign = match notification.change.unwrap() {
                 Change::Added(_) => "+",
                 Change::Updated { .. } => "~",
-                Change::Deleted { final_state_unknown: false, .. } => "-",
-                Change::Deleted { final_state_unknown: true, .. } => "?",
+                Change::Deleted {
+                    final_state_unknown: false,
+                    ..
+                } => "-",
+                Change::Deleted {
+                    final_state_unknown: true,
+                    ..
+                } => "?",
             };
-            log.lock().push(format!("{sign}{}", notification.key.name()));
+            log.lock()
+                .push(format!("{sign}{}", notification.key.name()));
         });
         cache.until_listed().await;
-        let (ours, theirs) = (cluster.client(), Cluster::new(Arc::new(registry.clone()), None).client());
-        Self { registry, switches, cluster, ours, theirs, cache, heard, _running: (task, subscription) }
+        let (ours, theirs) = (
+            cluster.client(),
+            Cluster::new(Arc::new(registry.clone()), None).client(),
+        );
+        Self {
+            registry,
+            switches,
+            cluster,
+            ours,
+            theirs,
+            cache,
+            heard,
+            _running: (task, subscription),
+        }
     }
 
     fn names(&self) -> Vec<String> {
-        self.cache.list(None).iter().map(|note| note.name().to_owned()).collect()
+        self.cache
+            .list(None)
+            .iter()
+            .map(|note| note.name().to_owned())
+            .collect()
     }
 
     fn hold(&self) {
@@ -150,7 +196,9 @@ impl Rig {
 }
 
 fn note(name: &str) -> Note {
-    Note { metadata: ObjectMeta::named(name) }
+    Note {
+        metadata: ObjectMeta::named(name),
+    }
 }
 
 fn mark(note: &mut Note) {
@@ -163,7 +211,10 @@ async fn own_writes_show_at_once_and_the_late_watch_takes_nothing_back() -> Resu
         let rig = Rig::new("").await;
         rig.switches.terse.store(terse, SeqCst);
         rig.hold();
-        let (a, b) = (rig.ours.create(&note("a")).await?, rig.ours.create(&note("b")).await?);
+        let (a, b) = (
+            rig.ours.create(&note("a")).await?,
+            rig.ours.create(&note("b")).await?,
+        );
         rig.ours.update(&a, mark).await?;
         rig.ours.delete(&b).await?;
         assert_eq!(rig.names(), ["a"]);
@@ -181,7 +232,9 @@ async fn own_writes_show_at_once_and_the_late_watch_takes_nothing_back() -> Resu
 async fn an_own_write_that_leaves_the_filter_shows_at_once() -> Result<()> {
     let rig = Rig::new("!marked").await;
     rig.hold();
-    rig.ours.update(&*rig.ours.create(&note("a")).await?, mark).await?;
+    rig.ours
+        .update(&*rig.ours.create(&note("a")).await?, mark)
+        .await?;
     assert!(rig.names().is_empty());
     rig.release().await;
     assert_eq!(*rig.heard.lock(), ["+a", "-a"]);
@@ -200,9 +253,13 @@ async fn after_a_write_of_unknown_outcome_it_is_not_synced_until_it_has_listed()
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_missed_deletion_or_replacement_is_heard_once_with_its_final_state_unknown() -> Result<()> {
+async fn a_missed_deletion_or_replacement_is_heard_once_with_its_final_state_unknown() -> Result<()>
+{
     let rig = Rig::new("").await;
-    let (a, b) = (rig.theirs.create(&note("a")).await?, rig.theirs.create(&note("b")).await?);
+    let (a, b) = (
+        rig.theirs.create(&note("a")).await?,
+        rig.theirs.create(&note("b")).await?,
+    );
     rig.theirs.create(&note("c")).await?;
     rig.release().await;
     rig.hold();
@@ -220,13 +277,22 @@ async fn a_missed_deletion_or_replacement_is_heard_once_with_its_final_state_unk
 async fn a_list_from_a_lagging_server_does_not_bring_a_deleted_object_back() -> Result<()> {
     let rig = Rig::new("").await;
     let a = rig.theirs.create(&note("a")).await?;
-    let old = rig.registry.list(&Note::kind(), ListOptions::default()).await?;
+    let old = rig
+        .registry
+        .list(&Note::kind(), ListOptions::default())
+        .await?;
     rig.theirs.delete(&a).await?;
     rig.release().await;
     *rig.switches.old_list.lock() = Some((old.items, old.revision));
     rig.cache.request_relist();
     rig.release().await;
-    assert!(!rig.cache.is_listed() && rig.cache.trouble().is_some_and(|why| why.contains("was seen already")));
+    assert!(
+        !rig.cache.is_listed()
+            && rig
+                .cache
+                .trouble()
+                .is_some_and(|why| why.contains("was seen already"))
+    );
     *rig.switches.old_list.lock() = None;
     rig.cache.until_listed().await;
     assert_eq!(*rig.heard.lock(), ["+a", "-a"]);
@@ -259,11 +325,20 @@ async fn a_selection_of_a_cluster_scoped_kind_ignores_the_namespace() -> Result<
     labelled.metadata.name = "shop".into();
     labelled.metadata.labels.insert("team".into(), "a".into());
     rig.cluster.client().create(&labelled).await?;
-    let (informer, _task) = Informer::<Namespace>::start(&rig.cluster, Namespace::kind(), Filter::default());
+    let (informer, _task) =
+        Informer::<Namespace>::start(&rig.cluster, Namespace::kind(), Filter::default());
     informer.until_listed().await;
-    let cache = super::Cache::new(informer, super::Dependents::new("test".into()), Arc::default());
+    let cache = super::Cache::new(
+        informer,
+        super::Dependents::new("test".into()),
+        Arc::default(),
+    );
     for selector in ["team=a", "team", "team in (a,b)"] {
-        assert_eq!(["", "default"].map(|namespace| cache.select(namespace, &selector.parse().unwrap()).len()), [1, 1]);
+        assert_eq!(
+            ["", "default"]
+                .map(|namespace| cache.select(namespace, &selector.parse().unwrap()).len()),
+            [1, 1]
+        );
     }
     Ok(())
 }
@@ -311,7 +386,12 @@ async fn a_relist_of_changed_objects_never_holds_them_twice_nor_shows_a_gap() ->
 }
 
 fn kinds() -> Vec<Kind> {
-    vec![Note::kind(), Event::kind(), Lease::kind(), Namespace::kind()]
+    vec![
+        Note::kind(),
+        Event::kind(),
+        Lease::kind(),
+        Namespace::kind(),
+    ]
 }
 
 fn manager<C: Handle>(cluster: &Cluster, given: impl Send + Sync + 'static) -> Result<Manager> {

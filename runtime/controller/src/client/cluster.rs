@@ -23,7 +23,9 @@ pub struct Cluster {
 
 impl std::fmt::Debug for Cluster {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Cluster").field("namespace", &self.inner.namespace).finish_non_exhaustive()
+        f.debug_struct("Cluster")
+            .field("namespace", &self.inner.namespace)
+            .finish_non_exhaustive()
     }
 }
 
@@ -66,13 +68,30 @@ impl Cluster {
     /// With a namespace, the caches of namespaced kinds hold only that one.
     #[doc(hidden)]
     pub fn new(backend: Arc<dyn Backend>, namespace: Option<String>) -> Self {
-        Self { inner: Arc::new(Inner { backend, namespace, listeners: RwLock::default() }), dropped: Arc::default() }
+        Self {
+            inner: Arc::new(Inner {
+                backend,
+                namespace,
+                listeners: RwLock::default(),
+            }),
+            dropped: Arc::default(),
+        }
     }
 
-    /// Finds a kind that is known only at run time, such as `("cert-manager.io/v1", "Certificate")`.
+    /// Finds a kind that is known only at run time, such as
+    /// `("cert-manager.io/v1", "Certificate")`.
     pub async fn discover(&self, api_version: &str, name: &str) -> Result<Kind, ApiError> {
-        let missing = || ApiError::new(ApiReason::NotFound, format!("no kind {name:?} is served in {api_version:?}"));
-        self.inner.backend.discover(api_version, name).await?.ok_or_else(missing)
+        let missing = || {
+            ApiError::new(
+                ApiReason::NotFound,
+                format!("no kind {name:?} is served in {api_version:?}"),
+            )
+        };
+        self.inner
+            .backend
+            .discover(api_version, name)
+            .await?
+            .ok_or_else(missing)
     }
 
     #[doc(hidden)]
@@ -89,14 +108,30 @@ impl Cluster {
     pub fn listen(&self, kind: &Kind, listener: Weak<dyn WriteListener>) {
         let mut all = self.inner.listeners.write();
         let listeners = all.entry(kind.id().to_owned()).or_default();
-        *listeners = listeners.iter().filter(|old| old.strong_count() > 0).cloned().chain([listener]).collect();
+        *listeners = listeners
+            .iter()
+            .filter(|old| old.strong_count() > 0)
+            .cloned()
+            .chain([listener])
+            .collect();
     }
 
     /// The newest state of an object in any cache of its type.
     pub(crate) fn cached<K: Object>(&self, kind: &Kind, key: &Key) -> Option<Cached<K>> {
-        let all = self.inner.listeners(kind).filter_map(|listener| listener.cached(key, TypeId::of::<K>()));
-        let Cached { object, revision, lacks_status } = all.max_by_key(|cached| cached.revision)?;
-        Some(Cached { object: object.downcast().ok()?, revision, lacks_status })
+        let all = self
+            .inner
+            .listeners(kind)
+            .filter_map(|listener| listener.cached(key, TypeId::of::<K>()));
+        let Cached {
+            object,
+            revision,
+            lacks_status,
+        } = all.max_by_key(|cached| cached.revision)?;
+        Some(Cached {
+            object: object.downcast().ok()?,
+            revision,
+            lacks_status,
+        })
     }
 
     /// Decodes a document, unless a cache has done so already.
@@ -118,26 +153,39 @@ impl Cluster {
         Ok(document)
     }
 
-    /// Makes a write. When it returns, the caches show it. If it is dropped, it finishes all the same.
+    /// Makes a write. When it returns, the caches show it. If it is dropped, it finishes all the
+    /// same.
     #[doc(hidden)]
     pub async fn write(&self, write: Write) -> ApiResult<Written> {
         if write.dry_run {
             return self.inner.backend.write(write).await;
         }
         let pass = pass::current();
-        let write = self.inner.clone().write(write, pass.as_ref().map_or_else(Weak::new, Arc::downgrade));
-        pass.as_ref().map_or(&*self.dropped, |pass| &pass.dropped).see_through(Box::pin(write)).await
+        let write = self
+            .inner
+            .clone()
+            .write(write, pass.as_ref().map_or_else(Weak::new, Arc::downgrade));
+        pass.as_ref()
+            .map_or(&*self.dropped, |pass| &pass.dropped)
+            .see_through(Box::pin(write))
+            .await
     }
 }
 
 impl Inner {
     fn listeners(&self, kind: &Kind) -> impl Iterator<Item = Arc<dyn WriteListener>> + use<> {
-        let listeners = self.listeners.read().get(kind.id()).cloned().unwrap_or_default();
+        let listeners = self
+            .listeners
+            .read()
+            .get(kind.id())
+            .cloned()
+            .unwrap_or_default();
         (0..listeners.len()).filter_map(move |index| listeners[index].upgrade())
     }
 
     fn tell(&self, kind: &Kind, observation: &Observation<'_>) {
-        self.listeners(kind).for_each(|listener| listener.learn(observation));
+        self.listeners(kind)
+            .for_each(|listener| listener.learn(observation));
     }
 
     async fn write(self: Arc<Self>, write: Write, pass: Weak<Pass>) -> ApiResult<Written> {
@@ -147,26 +195,60 @@ impl Inner {
             Action::Delete(options) => options.uid.clone(),
             _ => None,
         };
-        let mut in_flight = InFlight { cluster: &self, kind: &kind, answered: false };
+        let mut in_flight = InFlight {
+            cluster: &self,
+            kind: &kind,
+            answered: false,
+        };
         let resets = self.backend.resets();
         let result = self.backend.write(write).await;
         // The answer may be from before a restore, so the caches must not learn it.
         if self.backend.resets() != resets {
             return result;
         }
-        in_flight.answered = !result.as_ref().is_err_and(|error| error.is(ApiReason::OutcomeUnknown));
+        in_flight.answered = !result
+            .as_ref()
+            .is_err_and(|error| error.is(ApiReason::OutcomeUnknown));
         match &result {
-            Ok(Written { effect: Effect::Removed, document, .. }) => {
-                let uid = document.as_ref().map(Document::uid).or(deleted_uid.as_deref());
-                self.tell(&kind, &Observation::Removed { key: &key, uid, last: document.as_ref() });
+            Ok(Written {
+                effect: Effect::Removed,
+                document,
+                ..
+            }) => {
+                let uid = document
+                    .as_ref()
+                    .map(Document::uid)
+                    .or(deleted_uid.as_deref());
+                self.tell(
+                    &kind,
+                    &Observation::Removed {
+                        key: &key,
+                        uid,
+                        last: document.as_ref(),
+                    },
+                );
             }
-            Ok(Written { document: Some(document), .. }) => self.tell(&kind, &Observation::Exists(document)),
+            Ok(Written {
+                document: Some(document),
+                ..
+            }) => self.tell(&kind, &Observation::Exists(document)),
             Err(error) if error.is(ApiReason::NotFound) && deleted_uid.is_some() => {
-                self.tell(&kind, &Observation::Removed { key: &key, uid: deleted_uid.as_deref(), last: None });
+                self.tell(
+                    &kind,
+                    &Observation::Removed {
+                        key: &key,
+                        uid: deleted_uid.as_deref(),
+                        last: None,
+                    },
+                );
             }
             _ => {}
         }
-        if let Ok(Written { document: Some(document), effect, .. }) = &result
+        if let Ok(Written {
+            document: Some(document),
+            effect,
+            ..
+        }) = &result
             && *effect != Effect::Unchanged
             && let Some(pass) = pass.upgrade()
         {
@@ -176,7 +258,8 @@ impl Inner {
     }
 }
 
-/// A write that is ended before its answer, as when the controllers are aborted, has an unknown outcome too.
+/// A write that is ended before its answer, as when the controllers are aborted, has an unknown
+/// outcome too.
 struct InFlight<'a> {
     cluster: &'a Inner,
     kind: &'a Kind,

@@ -11,8 +11,8 @@ use super::{Client, Cluster};
 
 /// An object of any kind, with all but its metadata as JSON.
 ///
-/// [`Cluster::dynamic`] gives a client for such objects. A controller needs its kinds from their types, so there
-/// write `Dynamic<S>`, where `S` is a [`KindSource`].
+/// [`Cluster::dynamic`] gives a client for such objects. A controller needs its kinds from their
+/// types, so there write `Dynamic<S>`, where `S` is a [`KindSource`].
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct Dynamic<S = ()> {
@@ -36,8 +36,15 @@ impl<S> Dynamic<S> {
     /// An object with nothing but its type and metadata.
     pub fn new(kind: &Kind, metadata: ObjectMeta) -> Self {
         let fields = [("apiVersion", kind.api_version()), ("kind", kind.name())];
-        let fields = fields.into_iter().map(|(name, text)| (name.to_owned(), text.into())).collect();
-        Self { metadata, fields, source: PhantomData }
+        let fields = fields
+            .into_iter()
+            .map(|(name, text)| (name.to_owned(), text.into()))
+            .collect();
+        Self {
+            metadata,
+            fields,
+            source: PhantomData,
+        }
     }
 
     /// The value at a dotted path such as `spec.size`, which is null if there is none.
@@ -50,13 +57,20 @@ impl<S> Dynamic<S> {
 
 impl<S> Clone for Dynamic<S> {
     fn clone(&self) -> Self {
-        Self { metadata: self.metadata.clone(), fields: self.fields.clone(), source: PhantomData }
+        Self {
+            metadata: self.metadata.clone(),
+            fields: self.fields.clone(),
+            source: PhantomData,
+        }
     }
 }
 
 impl<S> fmt::Debug for Dynamic<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Dynamic").field("metadata", &self.metadata).field("fields", &self.fields).finish()
+        f.debug_struct("Dynamic")
+            .field("metadata", &self.metadata)
+            .field("fields", &self.fields)
+            .finish()
     }
 }
 
@@ -78,7 +92,9 @@ impl<S: KindSource> HasStatus for Dynamic<S> {
     type Status = Value;
 
     fn status_mut(&mut self) -> &mut Value {
-        self.fields.entry("status").or_insert_with(|| Map::new().into())
+        self.fields
+            .entry("status")
+            .or_insert_with(|| Map::new().into())
     }
 }
 

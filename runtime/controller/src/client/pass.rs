@@ -29,7 +29,12 @@ tokio::task_local! {
 
 impl Pass {
     pub fn new(controller: Arc<str>, key: Key) -> Arc<Self> {
-        Arc::new(Self { controller, key, writes: Mutex::default(), dropped: DroppedWrites::default() })
+        Arc::new(Self {
+            controller,
+            key,
+            writes: Mutex::default(),
+            dropped: DroppedWrites::default(),
+        })
     }
 
     pub fn scope<F: Future>(self: &Arc<Self>, work: F) -> impl Future<Output = F::Output> + use<F> {
@@ -38,7 +43,12 @@ impl Pass {
 
     pub(super) fn note_write(&self, revision: Revision, is_status: bool) {
         let mut writes = self.writes.lock();
-        if is_status { &mut writes.status } else { &mut writes.other }.push(revision);
+        if is_status {
+            &mut writes.status
+        } else {
+            &mut writes.other
+        }
+        .push(revision);
     }
 }
 

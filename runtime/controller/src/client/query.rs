@@ -44,8 +44,14 @@ impl Query {
     pub(crate) fn into_filter(self, kind: &Kind) -> ApiResult<Filter> {
         self.mistake.map_or(Ok(()), Err)?;
         self.filter.fields.check(kind)?;
-        let namespace = self.filter.namespace.filter(|namespace| kind.is_namespaced() && !namespace.is_empty());
-        Ok(Filter { namespace, ..self.filter })
+        let namespace = self
+            .filter
+            .namespace
+            .filter(|namespace| kind.is_namespaced() && !namespace.is_empty());
+        Ok(Filter {
+            namespace,
+            ..self.filter
+        })
     }
 }
 

@@ -8,7 +8,8 @@ use futures::{Stream, StreamExt, stream};
 use serde::Serialize;
 use serde_json::Value;
 use trimtab_core::backend::{
-    Action, ApiError, ApiReason, ApiResult, Change, DeleteOptions, Document, Filter, ListOptions, Patch, Write,
+    Action, ApiError, ApiReason, ApiResult, Change, DeleteOptions, Document, Filter, ListOptions,
+    Patch, Write,
 };
 use trimtab_core::resource::{Key, Kind, Meta, Object, Resource};
 
@@ -48,7 +49,9 @@ pub struct Client<K> {
 
 impl<K> std::fmt::Debug for Client<K> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Client").field("kind", &self.kind).finish_non_exhaustive()
+        f.debug_struct("Client")
+            .field("kind", &self.kind)
+            .finish_non_exhaustive()
     }
 }
 
@@ -71,8 +74,12 @@ impl<K> Clone for Client<K> {
 }
 
 pub(crate) fn encode(kind: &Kind, object: &impl Serialize) -> ApiResult<Value> {
-    serde_json::to_value(object)
-        .map_err(|error| ApiError::new(ApiReason::BadRequest, format!("cannot write {kind} as JSON: {error}")))
+    serde_json::to_value(object).map_err(|error| {
+        ApiError::new(
+            ApiReason::BadRequest,
+            format!("cannot write {kind} as JSON: {error}"),
+        )
+    })
 }
 
 impl Cluster {
@@ -95,17 +102,29 @@ impl<K: Resource> Connect for K {}
 impl<K: Object> Client<K> {
     #[doc(hidden)]
     pub fn new(cluster: Cluster, kind: Kind) -> Self {
-        Self { cluster, kind, permissions: None, of: PhantomData }
+        Self {
+            cluster,
+            kind,
+            permissions: None,
+            of: PhantomData,
+        }
     }
 
     pub(crate) fn with_permissions(self, permissions: Permissions) -> Self {
-        Self { permissions: Some(Arc::new(permissions)), ..self }
+        Self {
+            permissions: Some(Arc::new(permissions)),
+            ..self
+        }
     }
 
     /// The newest state of an object, or `None` if there is none.
     pub async fn get(&self, key: impl Into<Key>) -> Result<Option<Arc<K>>, ApiError> {
         self.permit("get")?;
-        match self.cluster.fetch(&self.kind, &self.kind.scoped(&key.into())).await {
+        match self
+            .cluster
+            .fetch(&self.kind, &self.kind.scoped(&key.into()))
+            .await
+        {
             Ok(document) => self.cluster.decode(&document).map(Some),
             Err(error) if error.is(ApiReason::NotFound) => Ok(None),
             Err(error) => Err(error),
@@ -115,16 +134,27 @@ impl<K: Object> Client<K> {
     /// The objects that match. They are fetched in pages, all as of one moment.
     pub async fn list(&self, query: Query) -> Result<List<K>, ApiError> {
         self.permit("list")?;
-        let mut options = ListOptions { filter: self.filter(query)?, limit: Some(PAGE), ..ListOptions::default() };
+        let mut options = ListOptions {
+            filter: self.filter(query)?,
+            limit: Some(PAGE),
+            ..ListOptions::default()
+        };
         let mut items = Vec::new();
         loop {
-            let page = self.cluster.backend().list(&self.kind, options.clone()).await?;
+            let page = self
+                .cluster
+                .backend()
+                .list(&self.kind, options.clone())
+                .await?;
             for document in &page.items {
                 items.push(document.decode()?);
             }
             options.resume = page.resume;
             if options.resume.is_none() {
-                return Ok(List { items, resource_version: page.revision.to_string() });
+                return Ok(List {
+                    items,
+                    resource_version: page.revision.to_string(),
+                });
             }
         }
     }
@@ -137,9 +167,15 @@ impl<K: Object> Client<K> {
         &self,
         query: Query,
         after: &str,
-    ) -> Result<impl Stream<Item = Result<WatchEvent<K>, ApiError>> + Send + Unpin + use<K>, ApiError> {
+    ) -> Result<impl Stream<Item = Result<WatchEvent<K>, ApiError>> + Send + Unpin + use<K>, ApiError>
+    {
         self.permit("watch")?;
-        let unusable = |_| ApiError::new(ApiReason::BadRequest, format!("{after:?} is not a resource version"));
+        let unusable = |_| {
+            ApiError::new(
+                ApiReason::BadRequest,
+                format!("{after:?} is not a resource version"),
+            )
+        };
         let (filter, after) = (self.filter(query)?, after.parse().map_err(unusable)?);
         let (backend, kind) = (self.cluster.backend().clone(), self.kind.clone());
         let open = move |after| backend.watch(&kind, filter.clone(), after);
@@ -164,12 +200,18 @@ impl<K: Object> Client<K> {
 
     /// Creates an object.
     pub async fn create(&self, object: &K) -> Result<Arc<K>, ApiError> {
-        self.create_json(&object.key(), encode(&self.kind, object)?).await
+        self.create_json(&object.key(), encode(&self.kind, object)?)
+            .await
     }
 
     pub(crate) async fn create_json(&self, key: &Key, body: Value) -> ApiResult<Arc<K>> {
         self.permit("create")?;
-        self.send(Write::new(&self.kind, self.kind.scoped(key), Action::Create(body))).await
+        self.send(Write::new(
+            &self.kind,
+            self.kind.scoped(key),
+            Action::Create(body),
+        ))
+        .await
     }
 
     /// Creates the object or sets the given fields, and takes them over from other writers.
@@ -181,9 +223,20 @@ impl<K: Object> Client<K> {
 
     pub(crate) async fn apply_json(&self, key: Key, desired: Value) -> ApiResult<Arc<K>> {
         self.permit("apply")?;
-        let mut write = Write::new(&self.kind, key, Action::Patch(Patch::Apply { desired, force: true }));
-        write.manager =
-            Some(self.permissions.as_ref().map_or(DEFAULT_MANAGER, |permissions| &permissions.manager).to_owned());
+        let mut write = Write::new(
+            &self.kind,
+            key,
+            Action::Patch(Patch::Apply {
+                desired,
+                force: true,
+            }),
+        );
+        write.manager = Some(
+            self.permissions
+                .as_ref()
+                .map_or(DEFAULT_MANAGER, |permissions| &permissions.manager)
+                .to_owned(),
+        );
         self.send(write).await
     }
 
@@ -193,12 +246,22 @@ impl<K: Object> Client<K> {
     }
 
     /// Like [`Client::delete`], with options.
-    pub async fn delete_with(&self, object: &K, mut options: DeleteOptions) -> Result<(), ApiError> {
+    pub async fn delete_with(
+        &self,
+        object: &K,
+        mut options: DeleteOptions,
+    ) -> Result<(), ApiError> {
         self.permit("delete")?;
-        options.uid = options.uid.or_else(|| Some(object.uid().to_owned()).filter(|uid| !uid.is_empty()));
+        options.uid = options
+            .uid
+            .or_else(|| Some(object.uid().to_owned()).filter(|uid| !uid.is_empty()));
         let only_uid_can_conflict = options.resource_version.is_none();
         let key = self.kind.scoped(&object.key());
-        match self.cluster.write(Write::new(&self.kind, key.clone(), Action::Delete(options))).await {
+        match self
+            .cluster
+            .write(Write::new(&self.kind, key.clone(), Action::Delete(options)))
+            .await
+        {
             Err(error) if error.is(ApiReason::NotFound) => Ok(()),
             Err(error) if error.is(ApiReason::Conflict) && only_uid_can_conflict => {
                 match self.cluster.fetch(&self.kind, &key).await {
@@ -212,7 +275,12 @@ impl<K: Object> Client<K> {
     }
 
     /// Sends a request to a subresource, such as a Binding to a pod's `binding`.
-    pub async fn post(&self, key: impl Into<Key>, subresource: &str, request: &impl Serialize) -> Result<(), ApiError> {
+    pub async fn post(
+        &self,
+        key: impl Into<Key>,
+        subresource: &str,
+        request: &impl Serialize,
+    ) -> Result<(), ApiError> {
         self.permit(subresource)?;
         let action = Action::Create(encode(&self.kind, request)?);
         let mut write = Write::new(&self.kind, self.kind.scoped(&key.into()), action);
@@ -221,7 +289,12 @@ impl<K: Object> Client<K> {
     }
 
     /// Replaces a subresource, such as a namespace's `finalize`.
-    pub async fn put(&self, key: impl Into<Key>, subresource: &str, body: &impl Serialize) -> Result<(), ApiError> {
+    pub async fn put(
+        &self,
+        key: impl Into<Key>,
+        subresource: &str,
+        body: &impl Serialize,
+    ) -> Result<(), ApiError> {
         self.permit(subresource)?;
         let action = Action::Replace(encode(&self.kind, body)?);
         let mut write = Write::new(&self.kind, self.kind.scoped(&key.into()), action);
@@ -236,7 +309,12 @@ impl<K: Object> Client<K> {
 
     pub(crate) async fn merge(&self, key: &Key, patch: Value) -> ApiResult<Arc<K>> {
         self.permit("update")?;
-        self.send(Write::new(&self.kind, key.clone(), Action::Patch(Patch::Merge(patch)))).await
+        self.send(Write::new(
+            &self.kind,
+            key.clone(),
+            Action::Patch(Patch::Merge(patch)),
+        ))
+        .await
     }
 
     pub(super) async fn send(&self, write: Write) -> ApiResult<Arc<K>> {
@@ -252,7 +330,9 @@ impl<K: Object> Client<K> {
             Some(permissions) if !permissions.allowed.contains(&what) => {
                 let (controller, kind) = (&permissions.manager, &self.kind);
                 let fix = "add it to the field's #[controller(verbs(..))] or #[controller(subresources(..))]";
-                let message = format!("the controller {controller} did not declare `{what}` for {kind}: {fix}");
+                let message = format!(
+                    "the controller {controller} did not declare `{what}` for {kind}: {fix}"
+                );
                 Err(ApiError::new(ApiReason::Forbidden, message))
             }
             _ => Ok(()),
@@ -260,7 +340,10 @@ impl<K: Object> Client<K> {
     }
 
     fn filter(&self, query: Query) -> ApiResult<Filter> {
-        Ok(Filter { metadata_only: K::METADATA_ONLY, ..query.into_filter(&self.kind)? })
+        Ok(Filter {
+            metadata_only: K::METADATA_ONLY,
+            ..query.into_filter(&self.kind)?
+        })
     }
 }
 

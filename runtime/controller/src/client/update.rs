@@ -1,4 +1,5 @@
-//! Updates: a typed edit becomes a patch that is safe against other writers and keeps unknown fields.
+//! Updates: a typed edit becomes a patch that is safe against other writers and keeps unknown
+//! fields.
 
 use std::sync::Arc;
 
@@ -42,16 +43,24 @@ impl From<ApiError> for PatchError {
 impl<K: Object> Client<K> {
     /// Edits the newest known state of an object, and edits again if another writer came first.
     ///
-    /// Nothing is sent if the edit changes nothing. Fields that `K` does not model are kept; an edit that would
-    /// lose one is refused. A later object of the same name is never touched.
-    pub async fn update(&self, object: &K, edit: impl FnMut(&mut K) + Send) -> Result<Arc<K>, ApiError> {
+    /// Nothing is sent if the edit changes nothing. Fields that `K` does not model are kept; an
+    /// edit that would lose one is refused. A later object of the same name is never touched.
+    pub async fn update(
+        &self,
+        object: &K,
+        edit: impl FnMut(&mut K) + Send,
+    ) -> Result<Arc<K>, ApiError> {
         self.permit("update")?;
         self.edit(self.newest(object), Part::Main, true, edit).await
     }
 
-    /// Like [`Client::update`], but fails with a conflict if the object has changed since it was read.
-    /// Use it when the decision to edit rests on what was read.
-    pub async fn update_exact(&self, object: &K, edit: impl FnMut(&mut K) + Send) -> Result<Arc<K>, ApiError> {
+    /// Like [`Client::update`], but fails with a conflict if the object has changed since it was
+    /// read. Use it when the decision to edit rests on what was read.
+    pub async fn update_exact(
+        &self,
+        object: &K,
+        edit: impl FnMut(&mut K) + Send,
+    ) -> Result<Arc<K>, ApiError> {
         self.permit("update")?;
         self.edit(Base::of(object), Part::Main, false, edit).await
     }
@@ -66,14 +75,21 @@ impl<K: Object> Client<K> {
         K: HasStatus,
     {
         self.permit("status")?;
-        self.edit(self.newest(object), Part::Status, true, |object| edit(object.status_mut())).await
+        self.edit(self.newest(object), Part::Status, true, |object| {
+            edit(object.status_mut())
+        })
+        .await
     }
 
     fn newest(&self, object: &K) -> Base<K> {
         let read_at = object.meta().resource_version().parse().unwrap_or(0);
         match self.cluster.cached::<K>(&self.kind, &object.key()) {
             Some(cached) if cached.object.uid() == object.uid() && cached.revision >= read_at => {
-                Base { object: cached.object, lacks_status: cached.lacks_status, stored: None }
+                Base {
+                    object: cached.object,
+                    lacks_status: cached.lacks_status,
+                    stored: None,
+                }
             }
             _ => Base::of(object),
         }
@@ -87,7 +103,13 @@ impl<K: Object> Client<K> {
         mut edit: impl FnMut(&mut K) + Send,
     ) -> ApiResult<Arc<K>> {
         let key = self.kind.scoped(&base.object.key());
-        let changed = || ApiError::conflict(&self.kind, &key, "the object has been modified since it was read");
+        let changed = || {
+            ApiError::conflict(
+                &self.kind,
+                &key,
+                "the object has been modified since it was read",
+            )
+        };
         for _ in 0..ATTEMPTS {
             if !base.object.meta().resource_version().is_empty() {
                 let mut edited = K::clone(&base.object);
@@ -95,7 +117,8 @@ impl<K: Object> Client<K> {
                 match self.patch(&key, &base, edited, part).await {
                     Ok(written) => return Ok(written),
                     Err(PatchError::NeedsStored) => {}
-                    Err(PatchError::Failed(error)) if error.is(ApiReason::Conflict) && follows_changes => {}
+                    Err(PatchError::Failed(error))
+                        if error.is(ApiReason::Conflict) && follows_changes => {}
                     Err(PatchError::Failed(error)) => return Err(error),
                 }
             }
@@ -103,15 +126,27 @@ impl<K: Object> Client<K> {
             if !base.object.uid().is_empty() && stored.uid() != base.object.uid() {
                 return Err(ApiError::not_found(&self.kind, &key));
             }
-            if !follows_changes && stored.revision().to_string() != base.object.meta().resource_version() {
+            if !follows_changes
+                && stored.revision().to_string() != base.object.meta().resource_version()
+            {
                 return Err(changed());
             }
-            base = Base { object: self.cluster.decode(&stored)?, lacks_status: false, stored: Some(stored) };
+            base = Base {
+                object: self.cluster.decode(&stored)?,
+                lacks_status: false,
+                stored: Some(stored),
+            };
         }
         Err(changed())
     }
 
-    async fn patch(&self, key: &Key, base: &Base<K>, edited: K, part: Part) -> Result<Arc<K>, PatchError> {
+    async fn patch(
+        &self,
+        key: &Key,
+        base: &Base<K>,
+        edited: K,
+        part: Part,
+    ) -> Result<Arc<K>, PatchError> {
         let mut before = self.part_of(encode(&self.kind, &*base.object)?, part);
         let after = self.part_of(encode(&self.kind, &edited)?, part);
         if part == Part::Status && base.lacks_status {
@@ -124,26 +159,37 @@ impl<K: Object> Client<K> {
             None => harmless_patch(&before, &after).ok_or(PatchError::NeedsStored)?,
             Some(stored) => {
                 let stored = self.part_of(stored.value()?, part);
-                let merged = carry_over(&stored, &before, &after).map_err(|path| self.lossy(key, &path))?;
+                let merged =
+                    carry_over(&stored, &before, &after).map_err(|path| self.lossy(key, &path))?;
                 harmless_patch(&flatten_lists(&stored, &merged), &merged).unwrap_or(merged)
             }
         };
-        let version = json!({ "metadata": { "resourceVersion": base.object.meta().resource_version() } });
+        let version =
+            json!({ "metadata": { "resourceVersion": base.object.meta().resource_version() } });
         json_patch::merge(&mut patch, &version);
         let mut write = Write::new(&self.kind, key.clone(), Action::Patch(Patch::Merge(patch)));
         write.subresource = (part == Part::Status).then(|| "status".to_owned());
         match self.send(write).await {
             // The stored object may lack a required field for which the type showed a default.
-            Err(error) if error.is(ApiReason::Invalid) && base.stored.is_none() => Err(PatchError::NeedsStored),
+            Err(error) if error.is(ApiReason::Invalid) && base.stored.is_none() => {
+                Err(PatchError::NeedsStored)
+            }
             other => Ok(other?),
         }
     }
 
     fn part_of(&self, mut object: Value, part: Part) -> Value {
-        let status = object.as_object_mut().filter(|_| self.kind.spec().has_status).and_then(|o| o.remove("status"));
+        let status = object
+            .as_object_mut()
+            .filter(|_| self.kind.spec().has_status)
+            .and_then(|o| o.remove("status"));
         match part {
             Part::Main => object,
-            Part::Status => Value::Object([("status".to_owned(), status.unwrap_or(json!({})))].into_iter().collect()),
+            Part::Status => Value::Object(
+                [("status".to_owned(), status.unwrap_or(json!({})))]
+                    .into_iter()
+                    .collect(),
+            ),
         }
     }
 
@@ -158,11 +204,15 @@ impl<K: Object> Client<K> {
     }
 }
 
-/// `stored` with each list that `merged` changes emptied of objects, so that a patch may replace it.
+/// `stored` with each list that `merged` changes emptied of objects, so that a patch may replace
+/// it.
 fn flatten_lists(stored: &Value, merged: &Value) -> Value {
     match stored {
         Value::Object(fields) => Value::Object(
-            fields.iter().map(|(name, field)| (name.clone(), flatten_lists(field, &merged[name]))).collect(),
+            fields
+                .iter()
+                .map(|(name, field)| (name.clone(), flatten_lists(field, &merged[name])))
+                .collect(),
         ),
         Value::Array(_) if stored != merged => Value::Bool(false),
         _ => stored.clone(),
@@ -171,6 +221,10 @@ fn flatten_lists(stored: &Value, merged: &Value) -> Value {
 
 impl<K: Object> Base<K> {
     fn of(object: &K) -> Self {
-        Self { object: Arc::new(object.clone()), lacks_status: false, stored: None }
+        Self {
+            object: Arc::new(object.clone()),
+            lacks_status: false,
+            stored: None,
+        }
     }
 }

@@ -19,27 +19,33 @@ pub trait Controller: Sized + Send + Sync + 'static {
 
 /// What a controller does.
 ///
-/// One key is never handled twice at once; different keys are. A pass sees every write that this process has made.
+/// One key is never handled twice at once; different keys are. A pass sees every write that this
+/// process has made.
 #[expect(unused_variables, reason = "the names document the arguments")]
 pub trait Handle: Controller {
-    /// Brings the world into line with an object. It is given the newest state, never what happened.
+    /// Brings the world into line with an object. It is given the newest state, never what
+    /// happened.
     fn handle(&self, object: &Self::Resource) -> impl Future<Output = Result<Outcome>> + Send;
 
     /// Called in place of `handle` once the object is being deleted.
     ///
-    /// With `#[controller(finalizer = "..")]` the object stays until this returns [`Outcome::done`]. Without it,
-    /// this is called only while something else keeps the object.
+    /// With `#[controller(finalizer = "..")]` the object stays until this returns
+    /// [`Outcome::done`]. Without it, this is called only while something else keeps the object.
     fn finalize(&self, object: &Self::Resource) -> impl Future<Output = Result<Outcome>> + Send {
         async { Ok(Outcome::done()) }
     }
 
     /// Called when an error will not be retried. If this fails too, the pass is tried again.
-    fn gave_up(&self, object: &Self::Resource, error: &Error) -> impl Future<Output = Result<()>> + Send {
+    fn gave_up(
+        &self,
+        object: &Self::Resource,
+        error: &Error,
+    ) -> impl Future<Output = Result<()>> + Send {
         async { Ok(()) }
     }
 
-    /// Called once before the first pass, when the caches are full: the place to add observers and pollers.
-    /// It is called again, a second later, if it fails.
+    /// Called once before the first pass, when the caches are full: the place to add observers and
+    /// pollers. It is called again, a second later, if it fails.
     fn start(&self) -> impl Future<Output = Result<()>> + Send {
         async { Ok(()) }
     }

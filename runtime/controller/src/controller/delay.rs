@@ -21,7 +21,10 @@ pub(crate) struct DelayQueue<K> {
 
 impl<K> Default for DelayQueue<K> {
     fn default() -> Self {
-        Self { deadlines: BTreeMap::new(), order: BTreeSet::new() }
+        Self {
+            deadlines: BTreeMap::new(),
+            order: BTreeSet::new(),
+        }
     }
 }
 

@@ -79,7 +79,11 @@ pub(super) struct EventSink {
 
 impl EventSink {
     pub(super) fn new(cluster: Cluster) -> Arc<Self> {
-        Arc::new(Self { cluster, backlog: Mutex::default(), arrived: Notify::new() })
+        Arc::new(Self {
+            cluster,
+            backlog: Mutex::default(),
+            arrived: Notify::new(),
+        })
     }
 
     pub(super) fn record(&self, about: Kind, what: Occurrence) {
@@ -89,7 +93,11 @@ impl EventSink {
             return;
         }
         backlog.recorded += 1;
-        backlog.waiting.push_back(Recorded { what: Arc::new(what), about, at: Time::now() });
+        backlog.waiting.push_back(Recorded {
+            what: Arc::new(what),
+            about,
+            at: Time::now(),
+        });
         self.arrived.notify_one();
     }
 
@@ -98,22 +106,32 @@ impl EventSink {
         let round: Vec<Recorded> = {
             let mut backlog = self.backlog.lock();
             if backlog.dropped > 0 {
-                tracing::warn!("dropped {} events that came faster than they could be stored", backlog.dropped);
+                tracing::warn!(
+                    "dropped {} events that came faster than they could be stored",
+                    backlog.dropped
+                );
             }
             let count = backlog.waiting.len().min(IN_FLIGHT);
             (backlog.in_flight, backlog.dropped) = (count, 0);
             backlog.waiting.drain(..count).collect()
         };
-        let all_series: BTreeMap<_, _> =
-            round.into_iter().map(|each| (each.what.clone(), recent.count(each))).collect();
+        let all_series: BTreeMap<_, _> = round
+            .into_iter()
+            .map(|each| (each.what.clone(), recent.count(each)))
+            .collect();
         let (all_series, mut storing) = (Vec::from_iter(all_series), JoinSet::new());
         for part in all_series.chunks(PER_TASK) {
             let (sink, part) = (self.clone(), part.to_vec());
-            storing.spawn(async move { join_all(part.iter().map(|(what, series)| sink.store(what, series))).await });
+            storing.spawn(async move {
+                join_all(part.iter().map(|(what, series)| sink.store(what, series))).await
+            });
         }
         while storing.join_next().await.is_some() {}
         for (what, _) in &all_series {
-            recent.all_series.entry(what.clone()).and_modify(|series| series.stored = true);
+            recent
+                .all_series
+                .entry(what.clone())
+                .and_modify(|series| series.stored = true);
         }
         self.backlog.lock().in_flight = 0;
         !all_series.is_empty()
@@ -123,7 +141,9 @@ impl EventSink {
         // The first wait is random, so that many processes do not return at one moment.
         let mut pause = PAUSE.mul_f64((trimtab_core::random() % 1000) as f64 / 1000.0);
         for _ in 0..TRIES {
-            let Err(error) = self.write(what, series).await else { return };
+            let Err(error) = self.write(what, series).await else {
+                return;
+            };
             if !matches!(
                 error.reason(),
                 ApiReason::Unavailable | ApiReason::OutcomeUnknown | ApiReason::TooManyRequests
@@ -136,10 +156,15 @@ impl EventSink {
     }
 
     async fn write(&self, what: &Occurrence, series: &Series) -> ApiResult<()> {
-        let send = |action| self.cluster.write(Write::new(&Event::kind(), series.key.clone(), action));
+        let send = |action| {
+            self.cluster
+                .write(Write::new(&Event::kind(), series.key.clone(), action))
+        };
         if series.stored {
-            match send(Action::Patch(Patch::Merge(json!({ "count": series.count, "lastTimestamp": series.last }))))
-                .await
+            match send(Action::Patch(Patch::Merge(
+                json!({ "count": series.count, "lastTimestamp": series.last }),
+            )))
+            .await
             {
                 Err(error) if error.is(ApiReason::NotFound) => {}
                 other => return other.map(drop),
@@ -176,13 +201,31 @@ impl Recent {
             return series.clone();
         }
         if self.order.len() == REMEMBERED {
-            self.order.pop_front().map(|oldest| self.all_series.remove(&oldest));
+            self.order
+                .pop_front()
+                .map(|oldest| self.all_series.remove(&oldest));
         }
-        self.last_stamp = at.unix_micros().saturating_mul(1000).max(self.last_stamp.saturating_add(1));
+        self.last_stamp = at
+            .unix_micros()
+            .saturating_mul(1000)
+            .max(self.last_stamp.saturating_add(1));
         let stem = &what.key.name()[..what.key.name().floor_char_boundary(236)];
-        let name = format!("{}.{:x}", stem.trim_end_matches(['.', '-']), self.last_stamp);
-        let namespace = Some(what.key.namespace()).filter(|namespace| !namespace.is_empty()).unwrap_or("default");
-        let series = Series { key: Key::new(namespace, &name), about, first: at, last: at, count: 1, stored: false };
+        let name = format!(
+            "{}.{:x}",
+            stem.trim_end_matches(['.', '-']),
+            self.last_stamp
+        );
+        let namespace = Some(what.key.namespace())
+            .filter(|namespace| !namespace.is_empty())
+            .unwrap_or("default");
+        let series = Series {
+            key: Key::new(namespace, &name),
+            about,
+            first: at,
+            last: at,
+            count: 1,
+            stored: false,
+        };
         self.order.push_back(what.clone());
         self.all_series.insert(what, series.clone());
         series

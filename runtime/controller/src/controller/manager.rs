@@ -33,7 +33,10 @@ pub struct Registration {
 
 impl Registration {
     pub fn of<C: Handle>() -> Self {
-        Self { spec: Some(C::spec), build: RetryController::<C>::build }
+        Self {
+            spec: Some(C::spec),
+            build: RetryController::<C>::build,
+        }
     }
 }
 
@@ -51,30 +54,58 @@ struct Started {
 }
 
 impl Manager {
-    /// Fills the caches and keeps them warm, and starts no controller. A missing `given` fails here.
+    /// Fills the caches and keeps them warm, and starts no controller. A missing `given` fails
+    /// here.
     pub fn new(cluster: Cluster, registrations: Vec<Registration>, givens: Givens) -> Result<Self> {
-        let (events, caches) = (EventSink::new(cluster.clone()), Arc::new(Caches::new(cluster)));
-        let host = Host { caches, metrics: Metrics::default(), givens, events };
+        let (events, caches) = (
+            EventSink::new(cluster.clone()),
+            Arc::new(Caches::new(cluster)),
+        );
+        let host = Host {
+            caches,
+            metrics: Metrics::default(),
+            givens,
+            events,
+        };
         for registration in &registrations {
             (registration.build)(&host)?;
         }
-        Ok(Self { host, registrations, running: Mutex::default() })
+        Ok(Self {
+            host,
+            registrations,
+            running: Mutex::default(),
+        })
     }
 
     /// Starts the controllers, each with fresh state.
     pub fn start(&self) -> Result<()> {
-        let built: Result<Vec<_>> = self.registrations.iter().map(|each| (each.build)(&self.host)).collect();
-        let started = built?.into_iter().chain([self.host.events.clone() as Arc<dyn Runnable>]).map(|controller| {
-            let stop = Arc::new(Notify::new());
-            Started { task: Some(env::spawn(controller.clone().run(stop.clone()))), controller, stop }
-        });
+        let built: Result<Vec<_>> = self
+            .registrations
+            .iter()
+            .map(|each| (each.build)(&self.host))
+            .collect();
+        let started = built?
+            .into_iter()
+            .chain([self.host.events.clone() as Arc<dyn Runnable>])
+            .map(|controller| {
+                let stop = Arc::new(Notify::new());
+                Started {
+                    task: Some(env::spawn(controller.clone().run(stop.clone()))),
+                    controller,
+                    stop,
+                }
+            });
         *self.running.lock() = started.collect();
         Ok(())
     }
 
     /// Starts the controllers once the caches show all that an earlier leader wrote.
     pub fn take_over(&self) -> Result<()> {
-        self.host.caches.all().iter().for_each(|cache| cache.request_relist());
+        self.host
+            .caches
+            .all()
+            .iter()
+            .for_each(|cache| cache.request_relist());
         self.start()
     }
 
@@ -89,7 +120,12 @@ impl Manager {
         let events = controllers.split_off(controllers.len().saturating_sub(1));
         for (mut group, grace) in [controllers, events].into_iter().zip(STOP_GRACE) {
             group.iter().for_each(|started| started.stop.notify_one());
-            let ended = futures::future::join_all(group.iter_mut().filter_map(|each| each.task.take()).map(Task::join));
+            let ended = futures::future::join_all(
+                group
+                    .iter_mut()
+                    .filter_map(|each| each.task.take())
+                    .map(Task::join),
+            );
             if tokio::time::timeout(grace, ended).await.is_err() {
                 tracing::warn!("dropped the work that was still running after {grace:?}");
             }
@@ -106,31 +142,52 @@ impl Manager {
 
     /// Why caches are not current.
     pub fn troubles(&self) -> Vec<String> {
-        self.host.caches.all().iter().filter_map(|cache| cache.trouble()).collect()
+        self.host
+            .caches
+            .all()
+            .iter()
+            .filter_map(|cache| cache.trouble())
+            .collect()
     }
 
     /// In the OpenMetrics text format.
     pub fn metrics(&self) -> String {
-        self.running.lock().iter().for_each(|started| started.controller.measure());
+        self.running
+            .lock()
+            .iter()
+            .for_each(|started| started.controller.measure());
         self.host.metrics.encode()
     }
 
     /// How many keys are running, queued, busy or backing off.
     pub fn unsettled(&self) -> usize {
-        self.running.lock().iter().map(|started| started.controller.activity().0).sum()
+        self.running
+            .lock()
+            .iter()
+            .map(|started| started.controller.activity().0)
+            .sum()
     }
 
     /// How often the running controllers' keys have been woken.
     pub fn wakes(&self) -> u64 {
-        self.running.lock().iter().map(|started| started.controller.activity().1).sum()
+        self.running
+            .lock()
+            .iter()
+            .map(|started| started.controller.activity().1)
+            .sum()
     }
 
     /// Every key that is not as desired.
     pub fn pending(&self) -> Vec<Pending> {
-        self.running.lock().iter().flat_map(|started| started.controller.pending()).collect()
+        self.running
+            .lock()
+            .iter()
+            .flat_map(|started| started.controller.pending())
+            .collect()
     }
 
-    /// Waits until the caches are current and no key is unsettled, and gives the keys that wait or were given up.
+    /// Waits until the caches are current and no key is unsettled, and gives the keys that wait or
+    /// were given up.
     pub async fn settle(&self) -> Vec<Pending> {
         let (mut last, started) = (None, tokio::time::Instant::now());
         loop {
@@ -151,11 +208,24 @@ impl Manager {
     /// If nothing is going on, what would differ had anything happened since.
     fn quiet_moment(&self) -> Option<(Vec<Option<Revision>>, u64)> {
         let (caches, backend) = (self.host.caches.all(), self.host.caches.cluster().backend());
-        let changes: Vec<_> = caches.iter().map(|cache| backend.last_change(cache.kind())).collect();
+        let changes: Vec<_> = caches
+            .iter()
+            .map(|cache| backend.last_change(cache.kind()))
+            .collect();
         let mut wanted = caches.iter().zip(&changes);
-        wanted.all(|(cache, last)| cache.is_listed() && cache.delivered() >= last.unwrap_or(0)).then_some(())?;
-        let activities: Vec<_> = self.running.lock().iter().map(|started| started.controller.activity()).collect();
+        wanted
+            .all(|(cache, last)| cache.is_listed() && cache.delivered() >= last.unwrap_or(0))
+            .then_some(())?;
+        let activities: Vec<_> = self
+            .running
+            .lock()
+            .iter()
+            .map(|started| started.controller.activity())
+            .collect();
         let wakes = activities.iter().map(|(_, wakes)| wakes).sum();
-        activities.iter().all(|(unsettled, _)| *unsettled == 0).then_some((changes, wakes))
+        activities
+            .iter()
+            .all(|(unsettled, _)| *unsettled == 0)
+            .then_some((changes, wakes))
     }
 }

@@ -64,7 +64,8 @@ fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &
 }
 
 fn add_times(registry: &mut Registry, name: &str, help: &str) -> Histograms {
-    let metric = Histograms::new_with_constructor(|| Histogram::new(exponential_buckets(0.000_1, 4.0, 12)));
+    let metric =
+        Histograms::new_with_constructor(|| Histogram::new(exponential_buckets(0.000_1, 4.0, 12)));
     registry.register(name, help, metric.clone());
     metric
 }
@@ -75,20 +76,64 @@ impl Default for Metrics {
         let r = &mut registry;
         Self(Arc::new(Families {
             passes: add(r, "controller_runtime_reconcile", "Passes, by result"),
-            errors: add(r, "controller_runtime_reconcile_errors", "Passes that failed"),
-            give_ups: add(r, "controller_runtime_terminal_reconcile_errors", "Failures that were not retried"),
-            panics: add(r, "controller_runtime_reconcile_panics", "Passes that panicked"),
-            timeouts: add(r, "controller_runtime_reconcile_timeouts", "Passes that ran out of time"),
-            pass_time: add_times(r, "controller_runtime_reconcile_time_seconds", "Length of a pass"),
-            workers: add(r, "controller_runtime_max_concurrent_reconciles", "Passes that may run at once"),
-            active: add(r, "controller_runtime_active_workers", "Passes that are running"),
+            errors: add(
+                r,
+                "controller_runtime_reconcile_errors",
+                "Passes that failed",
+            ),
+            give_ups: add(
+                r,
+                "controller_runtime_terminal_reconcile_errors",
+                "Failures that were not retried",
+            ),
+            panics: add(
+                r,
+                "controller_runtime_reconcile_panics",
+                "Passes that panicked",
+            ),
+            timeouts: add(
+                r,
+                "controller_runtime_reconcile_timeouts",
+                "Passes that ran out of time",
+            ),
+            pass_time: add_times(
+                r,
+                "controller_runtime_reconcile_time_seconds",
+                "Length of a pass",
+            ),
+            workers: add(
+                r,
+                "controller_runtime_max_concurrent_reconciles",
+                "Passes that may run at once",
+            ),
+            active: add(
+                r,
+                "controller_runtime_active_workers",
+                "Passes that are running",
+            ),
             depth: add(r, "workqueue_depth", "Keys that wait for a worker"),
             adds: add(r, "workqueue_adds", "Keys that were queued"),
             retries: add(r, "workqueue_retries", "Retries that were planned"),
-            queue_time: add_times(r, "workqueue_queue_duration_seconds", "Wait of a key for a worker"),
-            work_time: add_times(r, "workqueue_work_duration_seconds", "Time that a key holds a worker"),
-            unfinished: add(r, "workqueue_unfinished_work_seconds", "Summed age of the running passes"),
-            longest: add(r, "workqueue_longest_running_processor_seconds", "Age of the oldest running pass"),
+            queue_time: add_times(
+                r,
+                "workqueue_queue_duration_seconds",
+                "Wait of a key for a worker",
+            ),
+            work_time: add_times(
+                r,
+                "workqueue_work_duration_seconds",
+                "Time that a key holds a worker",
+            ),
+            unfinished: add(
+                r,
+                "workqueue_unfinished_work_seconds",
+                "Summed age of the running passes",
+            ),
+            longest: add(
+                r,
+                "workqueue_longest_running_processor_seconds",
+                "Age of the oldest running pass",
+            ),
             registry,
         }))
     }
@@ -106,7 +151,10 @@ impl Metrics {
     pub fn of(&self, controller: &'static str) -> ControllerMetrics {
         let (all, own) = (&*self.0, vec![("controller", controller)]);
         let queue = vec![("controller", controller), ("name", controller)];
-        let result = |result| all.passes.get_or_create_owned(&vec![("controller", controller), ("result", result)]);
+        let result = |result| {
+            all.passes
+                .get_or_create_owned(&vec![("controller", controller), ("result", result)])
+        };
         ControllerMetrics {
             succeeded: result("success"),
             requeued: result("requeue_after"),

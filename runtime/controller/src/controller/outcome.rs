@@ -20,27 +20,43 @@ pub(crate) enum Progress {
 impl Outcome {
     /// All is as desired.
     pub fn done() -> Self {
-        Self { progress: Progress::Done, again_after: None }
+        Self {
+            progress: Progress::Done,
+            again_after: None,
+        }
     }
 
     /// All is as desired, and the key is handled again after this time.
     pub fn again_after(delay: Duration) -> Self {
-        Self { progress: Progress::Done, again_after: Some(delay) }
+        Self {
+            progress: Progress::Done,
+            again_after: Some(delay),
+        }
     }
 
-    /// Not as desired, until something else changes. `--until-settled` names the reason and exits 1.
+    /// Not as desired, until something else changes. `--until-settled` names the reason and exits
+    /// 1.
     pub fn waiting(reason: impl Into<String>) -> Self {
-        Self { progress: Progress::Waiting(reason.into()), again_after: None }
+        Self {
+            progress: Progress::Waiting(reason.into()),
+            again_after: None,
+        }
     }
 
     /// Like [`Outcome::waiting`], and the key is handled again after this time at the latest.
     pub fn waiting_for(reason: impl Into<String>, delay: Duration) -> Self {
-        Self { progress: Progress::Waiting(reason.into()), again_after: Some(delay) }
+        Self {
+            progress: Progress::Waiting(reason.into()),
+            again_after: Some(delay),
+        }
     }
 
-    /// Not as desired yet, but time alone will get it there: the key is handled again after this time, and
-    /// `--until-settled` waits for that.
+    /// Not as desired yet, but time alone will get it there: the key is handled again after this
+    /// time, and `--until-settled` waits for that.
     pub fn busy(reason: impl Into<String>, delay: Duration) -> Self {
-        Self { progress: Progress::Busy(reason.into()), again_after: Some(delay) }
+        Self {
+            progress: Progress::Busy(reason.into()),
+            again_after: Some(delay),
+        }
     }
 }

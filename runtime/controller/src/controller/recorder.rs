@@ -13,7 +13,8 @@ use crate::Cluster;
 /// Longer messages are cut, as Kubernetes does.
 const MESSAGE_BYTES: usize = 1024;
 
-/// Records events. That never blocks or fails, and a repeat only raises the count of the earlier event.
+/// Records events. That never blocks or fails, and a repeat only raises the count of the earlier
+/// event.
 #[derive(Clone)]
 pub struct Recorder {
     sink: Arc<EventSink>,
@@ -24,13 +25,19 @@ pub struct Recorder {
 
 impl std::fmt::Debug for Recorder {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Recorder").field("component", &self.component).finish_non_exhaustive()
+        f.debug_struct("Recorder")
+            .field("component", &self.component)
+            .finish_non_exhaustive()
     }
 }
 
 impl Recorder {
     pub(super) fn new(sink: Arc<EventSink>, component: &'static str) -> Self {
-        Self { sink, component, _task: None }
+        Self {
+            sink,
+            component,
+            _task: None,
+        }
     }
 
     /// The same, with another source for its events.
@@ -38,10 +45,15 @@ impl Recorder {
         Self { component, ..self }
     }
 
-    /// A recorder for code outside any controller. Events that are not stored when its last clone is dropped are lost.
+    /// A recorder for code outside any controller. Events that are not stored when its last clone
+    /// is dropped are lost.
     pub fn standalone(cluster: &Cluster, component: &'static str) -> Self {
         let sink = EventSink::new(cluster.clone());
-        Self { _task: Some(Arc::new(env::spawn(sink.clone().run(Arc::default())))), sink, component }
+        Self {
+            _task: Some(Arc::new(env::spawn(sink.clone().run(Arc::default())))),
+            sink,
+            component,
+        }
     }
 
     /// Records something expected. The reason is one word in upper camel case, such as `Scheduled`.
@@ -54,10 +66,26 @@ impl Recorder {
         self.record(object, "Warning", reason, message.into());
     }
 
-    fn record<K: Resource>(&self, object: &K, severity: &'static str, reason: &str, mut message: String) {
+    fn record<K: Resource>(
+        &self,
+        object: &K,
+        severity: &'static str,
+        reason: &str,
+        mut message: String,
+    ) {
         message.truncate(message.floor_char_boundary(MESSAGE_BYTES));
         let (uid, key, component) = (object.uid().to_owned(), object.key(), self.component);
         tracing::debug!(%key, reason, "event: {message}");
-        self.sink.record(K::kind(), Occurrence { uid, key, component, severity, reason: reason.to_owned(), message });
+        self.sink.record(
+            K::kind(),
+            Occurrence {
+                uid,
+                key,
+                component,
+                severity,
+                reason: reason.to_owned(),
+                message,
+            },
+        );
     }
 }

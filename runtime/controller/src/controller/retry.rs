@@ -75,6 +75,8 @@ impl Default for Pacing {
 
 impl Pacing {
     pub(crate) fn backoff(&self, earlier_waits: u32) -> Duration {
-        self.min_backoff.saturating_mul(2u32.saturating_pow(earlier_waits)).min(self.max_backoff)
+        self.min_backoff
+            .saturating_mul(2u32.saturating_pow(earlier_waits))
+            .min(self.max_backoff)
     }
 }

@@ -38,29 +38,50 @@ impl<C: Handle> RetryController<C> {
         let (parts, cluster) = (wiring.parts, host.caches.cluster().clone());
         let (queue, only, priority) = (parts.queue.clone(), parts.only, parts.priority);
         let (dependents, finalizer) = (parts.dependents.clone(), parts.spec.finalizer);
-        let subscription = parts.primary.subscribe(move |notification: &Notification<'_, C::Resource>| {
-            let wanted =
-                notification.change.and_then(Change::after).filter(|new| only(new) || holds(finalizer, &***new));
-            if wanted.is_some() || notification.change.is_none() {
-                queue.wake(
-                    notification.key,
-                    Cause { revision: notification.revision, priority: wanted.map(|new| priority(new)) },
-                );
-            } else {
-                queue.forget(notification.key);
-                dependents.iter().for_each(|dependents| dependents.forget(notification.key));
-            }
-        });
+        let subscription =
+            parts
+                .primary
+                .subscribe(move |notification: &Notification<'_, C::Resource>| {
+                    let wanted = notification
+                        .change
+                        .and_then(Change::after)
+                        .filter(|new| only(new) || holds(finalizer, &***new));
+                    if wanted.is_some() || notification.change.is_none() {
+                        queue.wake(
+                            notification.key,
+                            Cause {
+                                revision: notification.revision,
+                                priority: wanted.map(|new| priority(new)),
+                            },
+                        );
+                    } else {
+                        queue.forget(notification.key);
+                        dependents
+                            .iter()
+                            .for_each(|dependents| dependents.forget(notification.key));
+                    }
+                });
         parts.subscriptions.lock().push(subscription);
-        Ok(Arc::new(Self { controller, cluster, parts, started: false.into() }))
+        Ok(Arc::new(Self {
+            controller,
+            cluster,
+            parts,
+            started: false.into(),
+        }))
     }
 
     async fn start(&self) {
         loop {
             until_listed(&self.parts.caches).await;
             match self.guarded(self.controller.start()).await {
-                Ok(()) => return self.started.store(true, std::sync::atomic::Ordering::SeqCst),
-                Err(error) => tracing::error!(controller = self.parts.spec.name, "cannot start: {error}"),
+                Ok(()) => {
+                    return self
+                        .started
+                        .store(true, std::sync::atomic::Ordering::SeqCst);
+                }
+                Err(error) => {
+                    tracing::error!(controller = self.parts.spec.name, "cannot start: {error}")
+                }
             }
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
@@ -75,9 +96,13 @@ impl<C: Handle> RetryController<C> {
         (pass_result, std::mem::take(&mut pass.writes.lock()))
     }
 
-    /// Rare paths are boxed, here and in `attempt`: each pass allocates and moves a future as large as its largest.
+    /// Rare paths are boxed, here and in `attempt`: each pass allocates and moves a future as large
+    /// as its largest.
     async fn reconcile(&self, key: &Key) -> PassResult {
-        self.parts.dependents.iter().for_each(|dependents| dependents.forget(key));
+        self.parts
+            .dependents
+            .iter()
+            .for_each(|dependents| dependents.forget(key));
         let object = match self.parts.primary.newest(key) {
             None => return PassResult::Gone,
             Some(Err(fault)) => return PassResult::Ended(Outcome::waiting(fault)),
@@ -99,7 +124,8 @@ impl<C: Handle> RetryController<C> {
                 return Ok(None);
             }
             if let Some(finalizer) = finalizer.filter(|_| !held) {
-                let Some(holding) = Box::pin(self.set_finalizer(&object, finalizer, true)).await? else {
+                let Some(holding) = Box::pin(self.set_finalizer(&object, finalizer, true)).await?
+                else {
                     return Ok(None);
                 };
                 object = holding;
@@ -121,7 +147,8 @@ impl<C: Handle> RetryController<C> {
         }
     }
 
-    /// Adds or removes only this controller's entry, on the newest state. `None` if the object is gone.
+    /// Adds or removes only this controller's entry, on the newest state. `None` if the object is
+    /// gone.
     async fn set_finalizer(
         &self,
         object: &Arc<C::Resource>,
@@ -133,20 +160,39 @@ impl<C: Handle> RetryController<C> {
             if holds(Some(ours), &*current) == held || (held && current.meta().is_deleting()) {
                 return Ok(Some(current));
             }
-            let others = current.meta().finalizers().iter().map(String::as_str).filter(|name| *name != ours);
+            let others = current
+                .meta()
+                .finalizers()
+                .iter()
+                .map(String::as_str)
+                .filter(|name| *name != ours);
             let finalizers: Value = others.chain(held.then_some(ours)).collect();
             let version = current.meta().resource_version();
-            let patch = json!({ "metadata": { "resourceVersion": version, "finalizers": finalizers } });
-            let answer =
-                match self.cluster.write(Write::new(kind, key.clone(), Action::Patch(Patch::Merge(patch)))).await {
-                    Ok(_) if !held => return Ok(None),
-                    Ok(written) => Ok(written.document),
-                    Err(error) if error.is(ApiReason::Conflict) => self.cluster.fetch(kind, &key).await.map(Some),
-                    Err(error) => Err(error),
-                };
+            let patch =
+                json!({ "metadata": { "resourceVersion": version, "finalizers": finalizers } });
+            let answer = match self
+                .cluster
+                .write(Write::new(
+                    kind,
+                    key.clone(),
+                    Action::Patch(Patch::Merge(patch)),
+                ))
+                .await
+            {
+                Ok(_) if !held => return Ok(None),
+                Ok(written) => Ok(written.document),
+                Err(error) if error.is(ApiReason::Conflict) => {
+                    self.cluster.fetch(kind, &key).await.map(Some)
+                }
+                Err(error) => Err(error),
+            };
             current = match answer {
-                Ok(Some(document)) if document.uid() == object.uid() => self.cluster.decode(&document)?,
-                Err(error) if !error.is(ApiReason::NotFound) => return Err(Error::from(error).context("finalizer")),
+                Ok(Some(document)) if document.uid() == object.uid() => {
+                    self.cluster.decode(&document)?
+                }
+                Err(error) if !error.is(ApiReason::NotFound) => {
+                    return Err(Error::from(error).context("finalizer"));
+                }
                 _ => return Ok(None),
             };
             tokio::task::consume_budget().await;
@@ -155,21 +201,35 @@ impl<C: Handle> RetryController<C> {
 
     async fn after_failure(&self, key: &Key, object: &C::Resource, error: Error) -> PassResult {
         // Losing a race with a deletion is no failure.
-        if self.parts.primary.get(key).is_none_or(|current| current.uid() != object.uid()) {
+        if self
+            .parts
+            .primary
+            .get(key)
+            .is_none_or(|current| current.uid() != object.uid())
+        {
             return PassResult::Gone;
         }
         let attempts = self.parts.queue.attempts(key);
-        let policy_allows =
-            || self.parts.spec.retry.allows(&attempts) && (self.parts.retry_if)(object, &error, &attempts);
+        let policy_allows = || {
+            self.parts.spec.retry.allows(&attempts)
+                && (self.parts.retry_if)(object, &error, &attempts)
+        };
         let retries = match error.severity() {
             Severity::Transient => true,
             Severity::Fatal => false,
-            Severity::Ordinary => std::panic::catch_unwind(AssertUnwindSafe(policy_allows)).unwrap_or(true),
+            Severity::Ordinary => {
+                std::panic::catch_unwind(AssertUnwindSafe(policy_allows)).unwrap_or(true)
+            }
         };
         if retries {
-            let lost_a_race = error.downcast_ref::<trimtab_core::ApiError>().is_some_and(|error| {
-                matches!(error.reason(), ApiReason::Conflict | ApiReason::NotFound | ApiReason::AlreadyExists)
-            });
+            let lost_a_race = error
+                .downcast_ref::<trimtab_core::ApiError>()
+                .is_some_and(|error| {
+                    matches!(
+                        error.reason(),
+                        ApiReason::Conflict | ApiReason::NotFound | ApiReason::AlreadyExists
+                    )
+                });
             if attempts.retries < 3 && (lost_a_race || error.severity() == Severity::Transient) {
                 tracing::debug!("will retry: {error}");
             } else {
@@ -178,11 +238,15 @@ impl<C: Handle> RetryController<C> {
             return PassResult::Retry(error.to_string());
         }
         if let Err(second) = self.guarded(self.controller.gave_up(object, &error)).await {
-            tracing::warn!("will retry, because giving up failed too: {second}; the first error: {error}");
+            tracing::warn!(
+                "will retry, because giving up failed too: {second}; the first error: {error}"
+            );
             return PassResult::Retry(second.to_string());
         }
         tracing::error!(retries = attempts.retries, "gave up: {error}");
-        self.parts.recorder.warning(object, "GaveUp", error.to_string());
+        self.parts
+            .recorder
+            .warning(object, "GaveUp", error.to_string());
         self.parts.queue.metrics.give_ups.inc();
         PassResult::GaveUp(error.to_string())
     }
@@ -194,11 +258,16 @@ impl<C: Handle> RetryController<C> {
             Ok(Ok(result)) => result,
             Ok(Err(panic)) => {
                 metrics.panics.inc();
-                Err(Error::new(format!("the pass panicked: {}", panic_text(&*panic))))
+                Err(Error::new(format!(
+                    "the pass panicked: {}",
+                    panic_text(&*panic)
+                )))
             }
             Err(_) => {
                 metrics.timeouts.inc();
-                Err(Error::new(format!("the pass did not end within {limit:?}, which #[controller(timeout)] sets")))
+                Err(Error::new(format!(
+                    "the pass did not end within {limit:?}, which #[controller(timeout)] sets"
+                )))
             }
         }
     }
@@ -217,20 +286,35 @@ impl<C: Handle> Runnable for RetryController<C> {
                 () = self.start() => {}
             }
             let (queue, caches) = (self.parts.queue.clone(), self.parts.caches.clone());
-            let workers = Workers { queue, caches, limit: self.parts.spec.workers.max(1), stop };
+            let workers = Workers {
+                queue,
+                caches,
+                limit: self.parts.spec.workers.max(1),
+                stop,
+            };
             workers.run(|key| Box::pin(self.clone().pass(key))).await;
         })
     }
 
     fn activity(&self) -> (usize, u64) {
         let (unsettled, wakes) = self.parts.queue.activity();
-        (unsettled + usize::from(!self.started.load(std::sync::atomic::Ordering::SeqCst)), wakes)
+        (
+            unsettled + usize::from(!self.started.load(std::sync::atomic::Ordering::SeqCst)),
+            wakes,
+        )
     }
 
     fn pending(&self) -> Vec<Pending> {
         let (controller, kind) = (self.parts.spec.name, &self.parts.spec.kind);
         let keys = self.parts.queue.pending().into_iter();
-        keys.map(|(key, state, reason)| Pending { controller, kind: kind.clone(), key, state, reason }).collect()
+        keys.map(|(key, state, reason)| Pending {
+            controller,
+            kind: kind.clone(),
+            key,
+            state,
+            reason,
+        })
+        .collect()
     }
 
     fn measure(&self) {
@@ -241,8 +325,10 @@ impl<C: Handle> Runnable for RetryController<C> {
 impl<C: Handle> Drop for RetryController<C> {
     fn drop(&mut self) {
         // Observers and pollers may hold clones of the fields that hold them.
-        let held =
-            (std::mem::take(&mut *self.parts.subscriptions.lock()), std::mem::take(&mut *self.parts.tasks.lock()));
+        let held = (
+            std::mem::take(&mut *self.parts.subscriptions.lock()),
+            std::mem::take(&mut *self.parts.tasks.lock()),
+        );
         drop(held);
     }
 }

@@ -56,6 +56,13 @@ impl std::fmt::Display for Pending {
             PendingState::GaveUp => "gave up",
         };
         let colon = if self.reason.is_empty() { "" } else { ": " };
-        write!(f, "{} {}: {} {state}{colon}{}", self.kind.name(), self.key, self.controller, self.reason)
+        write!(
+            f,
+            "{} {}: {} {state}{colon}{}",
+            self.kind.name(),
+            self.key,
+            self.controller,
+            self.reason
+        )
     }
 }

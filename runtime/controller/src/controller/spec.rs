@@ -67,8 +67,18 @@ pub enum Role {
 }
 
 impl Access {
-    pub(super) fn new(role: Role, kind: Kind, subresource: Option<&'static str>, verbs: &[&'static str]) -> Self {
-        Self { kind, subresource, verbs: verbs.to_vec(), role }
+    pub(super) fn new(
+        role: Role,
+        kind: Kind,
+        subresource: Option<&'static str>,
+        verbs: &[&'static str],
+    ) -> Self {
+        Self {
+            kind,
+            subresource,
+            verbs: verbs.to_vec(),
+            role,
+        }
     }
 }
 
@@ -94,13 +104,33 @@ impl ControllerSpec {
     /// All that it may do.
     #[doc(hidden)]
     pub fn access(&self) -> Vec<Access> {
-        let mut handled = Access::new(Role::Handled, self.kind.clone(), None, &["get", "list", "watch"]);
+        let mut handled = Access::new(
+            Role::Handled,
+            self.kind.clone(),
+            None,
+            &["get", "list", "watch"],
+        );
         handled.verbs.extend(self.finalizer.map(|_| "patch"));
         // Every controller may record events, because giving up is one.
         let events = Access::new(Role::Events, Event::kind(), None, &["create", "patch"]);
         // Blocking an owner's deletion needs this where the cluster enforces owner references.
-        let owns = self.field_access.iter().any(|access| access.role == Role::Owned);
-        let blocks = owns.then(|| Access::new(Role::Handled, self.kind.clone(), Some("finalizers"), &["update"]));
-        [handled].into_iter().chain(blocks).chain(self.field_access.iter().cloned()).chain([events]).collect()
+        let owns = self
+            .field_access
+            .iter()
+            .any(|access| access.role == Role::Owned);
+        let blocks = owns.then(|| {
+            Access::new(
+                Role::Handled,
+                self.kind.clone(),
+                Some("finalizers"),
+                &["update"],
+            )
+        });
+        [handled]
+            .into_iter()
+            .chain(blocks)
+            .chain(self.field_access.iter().cloned())
+            .chain([events])
+            .collect()
     }
 }

@@ -69,8 +69,17 @@ pub(super) struct Parts<R> {
 
 fn informer<K: Resource>(host: &Host, labels: &str, fields: &str) -> Result<Arc<Informer<K>>> {
     let kind = K::kind();
-    let filter = Query::all().labels(labels).fields(fields).into_filter(&kind)?;
-    Ok(host.caches.informer(&kind, Filter { metadata_only: K::METADATA_ONLY, ..filter }))
+    let filter = Query::all()
+        .labels(labels)
+        .fields(fields)
+        .into_filter(&kind)?;
+    Ok(host.caches.informer(
+        &kind,
+        Filter {
+            metadata_only: K::METADATA_ONLY,
+            ..filter
+        },
+    ))
 }
 
 impl<'a, R: Resource> Wiring<'a, R> {
@@ -78,7 +87,11 @@ impl<'a, R: Resource> Wiring<'a, R> {
         let primary = informer::<R>(host, spec.labels, spec.fields)?;
         let parts = Parts {
             name: spec.name.into(),
-            queue: Arc::new(Queue::new(spec.pacing, spec.resync, host.metrics.of(spec.name))),
+            queue: Arc::new(Queue::new(
+                spec.pacing,
+                spec.resync,
+                host.metrics.of(spec.name),
+            )),
             recorder: Recorder::new(host.events.clone(), spec.name),
             caches: vec![primary.clone()],
             dependents: Vec::new(),
@@ -117,7 +130,9 @@ impl<'a, R: Resource> Wiring<'a, R> {
     pub fn given<T: Clone + 'static>(&mut self, field: &str) -> Result<T> {
         self.host.givens.get().cloned().ok_or_else(|| {
             let wanted = type_name::<T>();
-            Error::fatal(format!("its field `{field}` needs a {wanted}: pass one to App::given"))
+            Error::fatal(format!(
+                "its field `{field}` needs a {wanted}: pass one to App::given"
+            ))
         })
     }
 
@@ -130,8 +145,13 @@ impl<'a, R: Resource> Wiring<'a, R> {
         let dependents = Dependents::new(self.parts.name.clone());
         let primary = Cache::new(self.parts.primary.clone(), dependents, Arc::default());
         self.wake_on(&field.as_ref().informer, move |notification| {
-            let states = notification.change.into_iter().flat_map(|change| change.states());
-            states.flat_map(|object| keys_for(object, &primary)).collect()
+            let states = notification
+                .change
+                .into_iter()
+                .flat_map(|change| change.states());
+            states
+                .flat_map(|object| keys_for(object, &primary))
+                .collect()
         });
     }
 
@@ -145,7 +165,13 @@ impl<'a, R: Resource> Wiring<'a, R> {
             let mut keys = keys_for(notification);
             keys.dedup();
             for key in keys {
-                queue.wake(&kind.scoped(&key), Cause { revision: notification.revision, priority: None });
+                queue.wake(
+                    &kind.scoped(&key),
+                    Cause {
+                        revision: notification.revision,
+                        priority: None,
+                    },
+                );
             }
         });
         self.parts.subscriptions.lock().push(subscription);
@@ -157,8 +183,14 @@ impl<'a, R: Resource> Wiring<'a, R> {
         self.parts.caches.push(informer.clone());
         self.parts.dependents.push(dependents.clone());
         let readers = dependents.clone();
-        self.wake_on(&informer, move |notification| readers.readers_of(notification.key));
-        Ok(Cache::new(informer, dependents, self.parts.subscriptions.clone()))
+        self.wake_on(&informer, move |notification| {
+            readers.readers_of(notification.key)
+        });
+        Ok(Cache::new(
+            informer,
+            dependents,
+            self.parts.subscriptions.clone(),
+        ))
     }
 
     pub(super) fn client<K: Resource>(&self, allowed: Vec<&'static str>) -> Client<K> {
@@ -166,6 +198,9 @@ impl<'a, R: Resource> Wiring<'a, R> {
             .caches
             .cluster()
             .client()
-            .with_permissions(Permissions { manager: self.parts.spec.name.to_owned(), allowed })
+            .with_permissions(Permissions {
+                manager: self.parts.spec.name.to_owned(),
+                allowed,
+            })
     }
 }

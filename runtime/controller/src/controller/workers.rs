@@ -31,7 +31,10 @@ impl<K: Ord + Clone + Send + Sync + 'static> Workers<K> {
     /// `pass` must not panic.
     pub(crate) async fn run(self, pass: impl Fn(K) -> BoxFuture<'static, (PassResult, OwnWrites)>) {
         let (queue, mut running) = (&self.queue, JoinSet::new());
-        queue.metrics.workers.set(i64::try_from(self.limit).unwrap_or(i64::MAX));
+        queue
+            .metrics
+            .workers
+            .set(i64::try_from(self.limit).unwrap_or(i64::MAX));
         loop {
             let now = Instant::now();
             let next_due = queue.release_due(now);
@@ -39,7 +42,8 @@ impl<K: Ord + Clone + Send + Sync + 'static> Workers<K> {
             let listed = self.is_listed();
             while listed && running.len() < self.limit {
                 let Some(key) = queue.take(now) else { break };
-                let (queue, work, caches) = (queue.clone(), pass(key.clone()), self.relisting_caches());
+                let (queue, work, caches) =
+                    (queue.clone(), pass(key.clone()), self.relisting_caches());
                 running.spawn(async move {
                     trimtab_core::env::take_virtual_time().await;
                     until_listed(&caches).await;
@@ -69,7 +73,11 @@ impl<K: Ord + Clone + Send + Sync + 'static> Workers<K> {
 
     /// A write of this key's last pass may have requested a relist between the check and the take.
     fn relisting_caches(&self) -> Vec<Arc<dyn Synced>> {
-        self.caches.iter().filter(|cache| !cache.is_listed()).cloned().collect()
+        self.caches
+            .iter()
+            .filter(|cache| !cache.is_listed())
+            .cloned()
+            .collect()
     }
 }
 

@@ -12,7 +12,8 @@ use crate::client::Cluster;
 
 const PERIOD: Duration = Duration::from_secs(60);
 const LIFE: Duration = Duration::from_secs(3600);
-/// Beyond this many, the oldest events get only the short life, so that heavy churn cannot fill the store.
+/// Beyond this many, the oldest events get only the short life, so that heavy churn cannot fill the
+/// store.
 const PLENTY: usize = 20_000;
 const SHORT_LIFE: Duration = Duration::from_secs(120);
 
@@ -43,13 +44,24 @@ async fn sweep(cluster: &Cluster) -> ApiResult<()> {
     events.sort_unstable_by_key(Document::revision);
     let (surplus, now) = (events.len().saturating_sub(PLENTY), Time::now());
     // They are in the order of their last writes, so the first that is young ends the search.
-    let expired = events.into_iter().enumerate().take_while(|(position, event)| {
-        let life = if *position < surplus { SHORT_LIFE } else { LIFE };
-        event.decode().is_ok_and(|times: Times| {
-            let created = times.metadata.creation_timestamp;
-            now.since(times.last_timestamp.filter(|last| *last <= now).map_or(created, |last| last.max(created)))
-                >= life
-        })
-    });
+    let expired = events
+        .into_iter()
+        .enumerate()
+        .take_while(|(position, event)| {
+            let life = if *position < surplus {
+                SHORT_LIFE
+            } else {
+                LIFE
+            };
+            event.decode().is_ok_and(|times: Times| {
+                let created = times.metadata.creation_timestamp;
+                now.since(
+                    times
+                        .last_timestamp
+                        .filter(|last| *last <= now)
+                        .map_or(created, |last| last.max(created)),
+                ) >= life
+            })
+        });
     delete_all(cluster, expired.map(|(_, event)| event).collect()).await
 }

@@ -1,5 +1,5 @@
-//! What Kubernetes would do for an operator, and a store must do itself: collect garbage, empty deleted namespaces
-//! and expire events.
+//! What Kubernetes would do for an operator, and a store must do itself: collect garbage, empty
+//! deleted namespaces and expire events.
 
 mod collector;
 mod dependents;
@@ -15,7 +15,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use futures::future::BoxFuture;
 use futures::{StreamExt, stream};
 use tokio::sync::Notify;
-use trimtab_core::backend::{Action, ApiReason, ApiResult, DeleteOptions, Document, Filter, ListOptions, Write};
+use trimtab_core::backend::{
+    Action, ApiReason, ApiResult, DeleteOptions, Document, Filter, ListOptions, Write,
+};
 use trimtab_core::kinds::Namespace;
 use trimtab_core::resource::{Kind, Resource};
 
@@ -32,7 +34,10 @@ const IN_FLIGHT: usize = 256;
 
 /// It does nothing on a backend that keeps its own house.
 pub fn registration() -> Registration {
-    Registration { spec: None, build: |host| Ok(Housekeeping::build(host)) }
+    Registration {
+        spec: None,
+        build: |host| Ok(Housekeeping::build(host)),
+    }
 }
 
 struct Housekeeping {
@@ -45,8 +50,16 @@ struct Housekeeping {
 impl Housekeeping {
     fn build(host: &Host) -> Arc<dyn Runnable> {
         let queue = Arc::new(Queue::new(Pacing::default(), None, host.metrics.of(NAME)));
-        let (cluster, graph) = (host.caches.cluster().clone(), Graph::new(host.caches.clone(), queue.clone()));
-        Arc::new(Self { following: cluster.backend().kinds().is_none().into(), cluster, graph, queue })
+        let (cluster, graph) = (
+            host.caches.cluster().clone(),
+            Graph::new(host.caches.clone(), queue.clone()),
+        );
+        Arc::new(Self {
+            following: cluster.backend().kinds().is_none().into(),
+            cluster,
+            graph,
+            queue,
+        })
     }
 
     async fn pass(self: Arc<Self>, node: Node) -> (PassResult, OwnWrites) {
@@ -76,7 +89,9 @@ impl Housekeeping {
 impl Runnable for Housekeeping {
     fn run(self: Arc<Self>, stop: Arc<Notify>) -> BoxFuture<'static, ()> {
         Box::pin(async move {
-            let Some(mut kinds) = self.cluster.backend().kinds() else { return };
+            let Some(mut kinds) = self.cluster.backend().kinds() else {
+                return;
+            };
             let follow = async {
                 loop {
                     let served = kinds.borrow_and_update().clone();
@@ -87,7 +102,12 @@ impl Runnable for Housekeeping {
                     }
                 }
             };
-            let workers = Workers { queue: self.queue.clone(), limit: IN_FLIGHT, caches: Vec::new(), stop };
+            let workers = Workers {
+                queue: self.queue.clone(),
+                limit: IN_FLIGHT,
+                caches: Vec::new(),
+                stop,
+            };
             tokio::select! {
                 biased;
                 () = follow => {}
@@ -99,14 +119,27 @@ impl Runnable for Housekeeping {
 
     fn activity(&self) -> (usize, u64) {
         let (unsettled, wakes) = self.queue.activity();
-        (unsettled + usize::from(!self.following.load(Ordering::SeqCst)), wakes)
+        (
+            unsettled + usize::from(!self.following.load(Ordering::SeqCst)),
+            wakes,
+        )
     }
 
     fn pending(&self) -> Vec<Pending> {
         let describe = |(node, state, reason): (Node, _, _)| {
-            Some(Pending { controller: NAME, kind: self.graph.kind(&node)?, key: node.key, state, reason })
+            Some(Pending {
+                controller: NAME,
+                kind: self.graph.kind(&node)?,
+                key: node.key,
+                state,
+                reason,
+            })
         };
-        self.queue.pending().into_iter().filter_map(describe).collect()
+        self.queue
+            .pending()
+            .into_iter()
+            .filter_map(describe)
+            .collect()
     }
 
     fn measure(&self) {
@@ -124,8 +157,21 @@ async fn list(
     namespace: Option<&str>,
     limit: Option<usize>,
 ) -> ApiResult<Vec<Document>> {
-    let filter = Filter { namespace: namespace.map(str::to_owned), ..Filter::default() };
-    let page = cluster.backend().list(kind, ListOptions { filter, limit, resume: None }).await?;
+    let filter = Filter {
+        namespace: namespace.map(str::to_owned),
+        ..Filter::default()
+    };
+    let page = cluster
+        .backend()
+        .list(
+            kind,
+            ListOptions {
+                filter,
+                limit,
+                resume: None,
+            },
+        )
+        .await?;
     #[cfg(test)]
     tests::count_reads(page.items.len());
     Ok(page.items)
@@ -141,18 +187,26 @@ async fn delete_all(cluster: &Cluster, objects: Vec<Document>) -> ApiResult<()> 
     write_each(objects, delete).await
 }
 
-/// Gives the first failure, but only at the end: one object must not hold up the others, or have them read again.
+/// Gives the first failure, but only at the end: one object must not hold up the others, or have
+/// them read again.
 async fn write_each<F>(objects: Vec<Document>, write: impl FnMut(Document) -> F) -> ApiResult<()>
 where
     F: Future<Output = ApiResult<()>>,
 {
     let results = stream::iter(objects).map(write).buffered(IN_FLIGHT);
-    results.fold(Ok(()), |first: ApiResult<()>, next| std::future::ready(first.and(next))).await
+    results
+        .fold(Ok(()), |first: ApiResult<()>, next| {
+            std::future::ready(first.and(next))
+        })
+        .await
 }
 
 /// An object that is gone needs nothing more.
 async fn write(cluster: &Cluster, object: &Document, action: Action) -> ApiResult<()> {
-    match cluster.write(Write::new(object.kind(), object.key().clone(), action)).await {
+    match cluster
+        .write(Write::new(object.kind(), object.key().clone(), action))
+        .await
+    {
         Err(error) if !error.is(ApiReason::NotFound) => Err(error),
         _ => Ok(()),
     }

@@ -1,6 +1,7 @@
 //! Electing one replica through a Lease, on any backend.
 //!
-//! No clock of another machine is trusted: a candidate times how long the Lease has stayed the same.
+//! No clock of another machine is trusted: a candidate times how long the Lease has stayed the
+//! same.
 
 #[cfg(test)]
 mod tests;
@@ -11,7 +12,9 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
-use trimtab_core::backend::{Action, ApiError, ApiReason, ApiResult, Backend, Document, Revision, Write};
+use trimtab_core::backend::{
+    Action, ApiError, ApiReason, ApiResult, Backend, Document, Revision, Write,
+};
 use trimtab_core::resource::{Key, Kind, Time};
 
 #[derive(Clone, Copy, Debug)]
@@ -24,15 +27,25 @@ pub struct Timing {
 
 impl Timing {
     /// Quick to take over, since the store refuses a leader that is wrong about leading.
-    pub const FENCED: Self =
-        Self { lease: Duration::from_secs(8), renew: Duration::from_secs(1), poll: Duration::from_millis(200) };
+    pub const FENCED: Self = Self {
+        lease: Duration::from_secs(8),
+        renew: Duration::from_secs(1),
+        poll: Duration::from_millis(200),
+    };
 
     /// For Kubernetes, where only time keeps two leaders apart.
-    pub const UNFENCED: Self =
-        Self { lease: Duration::from_secs(15), renew: Duration::from_secs(2), poll: Duration::from_secs(1) };
+    pub const UNFENCED: Self = Self {
+        lease: Duration::from_secs(15),
+        renew: Duration::from_secs(2),
+        poll: Duration::from_secs(1),
+    };
 
     pub fn with_lease(self, lease: Duration) -> Self {
-        Self { lease, renew: self.renew.min(lease / 4), ..self }
+        Self {
+            lease,
+            renew: self.renew.min(lease / 4),
+            ..self
+        }
     }
 
     /// How long a renewal lets the leader act, from when it was sent.
@@ -69,7 +82,11 @@ struct LeaderElectionRecord {
 
 impl LeaderElectionRecord {
     fn of(lease: &Document) -> Self {
-        lease.value().ok().and_then(|lease| Self::deserialize(&lease["spec"]).ok()).unwrap_or_default()
+        lease
+            .value()
+            .ok()
+            .and_then(|lease| Self::deserialize(&lease["spec"]).ok())
+            .unwrap_or_default()
     }
 }
 
@@ -81,7 +98,12 @@ impl Elector {
             let state = match timeout(self.timing.tenure(), self.try_acquire(&mut seen)).await {
                 Ok(Ok(Ok(term))) => return term,
                 Ok(Ok(Err(holder))) => Ok(holder),
-                Ok(Err(error)) if matches!(error.reason(), ApiReason::Conflict | ApiReason::AlreadyExists) => {
+                Ok(Err(error))
+                    if matches!(
+                        error.reason(),
+                        ApiReason::Conflict | ApiReason::AlreadyExists
+                    ) =>
+                {
                     reported.clone()
                 }
                 Ok(Err(error)) => Err(error.to_string()),
@@ -89,8 +111,12 @@ impl Elector {
             };
             if state != reported {
                 match &state {
-                    Ok(holder) => tracing::info!(lease = %self.key, "standing by while {holder} leads"),
-                    Err(cause) => tracing::warn!(lease = %self.key, "cannot take the Lease: {cause}"),
+                    Ok(holder) => {
+                        tracing::info!(lease = %self.key, "standing by while {holder} leads")
+                    }
+                    Err(cause) => {
+                        tracing::warn!(lease = %self.key, "cannot take the Lease: {cause}")
+                    }
                 }
                 reported = state;
             }
@@ -98,15 +124,25 @@ impl Elector {
         }
     }
 
-    /// Takes the Lease or names its holder. `seen` is its last known revision, and when that was first read.
-    async fn try_acquire(&self, seen: &mut Option<(Revision, Instant)>) -> ApiResult<Result<Term, String>> {
+    /// Takes the Lease or names its holder. `seen` is its last known revision, and when that was
+    /// first read.
+    async fn try_acquire(
+        &self,
+        seen: &mut Option<(Revision, Instant)>,
+    ) -> ApiResult<Result<Term, String>> {
         let current = match self.backend.get(&self.kind, &self.key).await {
             Err(error) if error.is(ApiReason::NotFound) => None,
             found => Some(found?),
         };
-        let holding = current.as_ref().map(LeaderElectionRecord::of).unwrap_or_default();
+        let holding = current
+            .as_ref()
+            .map(LeaderElectionRecord::of)
+            .unwrap_or_default();
         let is_ours = holding.holder_identity == self.identity;
-        if let Some(current) = current.as_ref().filter(|_| !holding.holder_identity.is_empty() && !is_ours) {
+        if let Some(current) = current
+            .as_ref()
+            .filter(|_| !holding.holder_identity.is_empty() && !is_ours)
+        {
             seen.take_if(|(revision, _)| *revision != current.revision());
             let (_, since) = seen.get_or_insert((current.revision(), Instant::now()));
             if since.elapsed() < Duration::from_secs(holding.lease_duration_seconds.into()) {
@@ -122,7 +158,11 @@ impl Elector {
             "leaseTransitions": holding.lease_transitions.saturating_add((current.is_some() && !is_ours).into()),
         });
         let lease = self.write(current.as_ref(), spec).await?;
-        Ok(Ok(Term { elector: self.clone(), lease, deadline: sent + self.timing.tenure() }))
+        Ok(Ok(Term {
+            elector: self.clone(),
+            lease,
+            deadline: sent + self.timing.tenure(),
+        }))
     }
 
     /// Creates the Lease, or changes its spec if it is still `current`.
@@ -132,9 +172,18 @@ impl Elector {
             json!({"apiVersion": self.kind.api_version(), "kind": self.kind.name(), "metadata": metadata})
         });
         json_patch::merge(&mut lease, &json!({"spec": spec}));
-        let action = if current.is_some() { Action::Replace(lease) } else { Action::Create(lease) };
-        let written = self.backend.write(Write::new(&self.kind, self.key.clone(), action)).await?;
-        written.document.ok_or_else(|| ApiError::new(ApiReason::Internal, "the Lease was not sent back"))
+        let action = if current.is_some() {
+            Action::Replace(lease)
+        } else {
+            Action::Create(lease)
+        };
+        let written = self
+            .backend
+            .write(Write::new(&self.kind, self.key.clone(), action))
+            .await?;
+        written
+            .document
+            .ok_or_else(|| ApiError::new(ApiReason::Internal, "the Lease was not sent back"))
     }
 }
 
@@ -144,7 +193,8 @@ impl Term {
         &self.lease
     }
 
-    /// Renews the Lease until the term is over, and says why it is. It waits for no reply past its deadline.
+    /// Renews the Lease until the term is over, and says why it is. It waits for no reply past its
+    /// deadline.
     pub async fn keep(&mut self) -> String {
         let (timing, mut last_failure) = (self.elector.timing, "no answer came".to_owned());
         let mut pause = timing.renew;
@@ -153,7 +203,9 @@ impl Term {
             let renew = async {
                 sleep(pause).await;
                 let sent = Instant::now();
-                self.amend(json!({"renewTime": Time::now().to_micro_string()})).await.map(|held| (held, sent))
+                self.amend(json!({"renewTime": Time::now().to_micro_string()}))
+                    .await
+                    .map(|held| (held, sent))
             };
             match timeout_at(deadline, renew).await {
                 Ok(Ok((true, sent))) if sent < deadline => {
@@ -166,9 +218,14 @@ impl Term {
         }
     }
 
-    /// Frees the Lease, so that another need not wait for it to run out. The controllers must have stopped.
+    /// Frees the Lease, so that another need not wait for it to run out. The controllers must have
+    /// stopped.
     pub async fn resign(mut self) {
-        let freed = timeout(self.elector.timing.lease / 4, self.amend(json!({"holderIdentity": null}))).await;
+        let freed = timeout(
+            self.elector.timing.lease / 4,
+            self.amend(json!({"holderIdentity": null})),
+        )
+        .await;
         if !matches!(freed, Ok(Ok(_))) {
             tracing::warn!(lease = %self.elector.key, "cannot free the Lease; the next leader waits until it runs out");
         }
@@ -176,12 +233,20 @@ impl Term {
 
     /// Changes the Lease's spec, unless this process no longer holds it.
     async fn amend(&mut self, spec: Value) -> ApiResult<bool> {
-        let Elector { backend, kind, key, identity, .. } = &self.elector;
+        let Elector {
+            backend,
+            kind,
+            key,
+            identity,
+            ..
+        } = &self.elector;
         loop {
             match self.elector.write(Some(&self.lease), spec.clone()).await {
                 Ok(lease) => break self.lease = lease,
                 // Also after a renewal that was stored although its answer was lost.
-                Err(error) if error.is(ApiReason::Conflict) => self.lease = backend.get(kind, key).await?,
+                Err(error) if error.is(ApiReason::Conflict) => {
+                    self.lease = backend.get(kind, key).await?
+                }
                 Err(error) if error.is(ApiReason::NotFound) => return Ok(false),
                 Err(error) => return Err(error),
             }

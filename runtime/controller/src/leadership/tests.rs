@@ -46,17 +46,42 @@ struct Replica {
 impl Replica {
     async fn pair() -> [Self; 2] {
         let store = Arc::<MemoryStore>::default();
-        [Self::new("a", store.clone()).await, Self::new("b", store).await]
+        [
+            Self::new("a", store.clone()).await,
+            Self::new("b", store).await,
+        ]
     }
 
     async fn new(identity: &str, store: Arc<MemoryStore>) -> Self {
-        let spec =
-            KindSpec { version: "v1".into(), name: "Lease".into(), plural: "leases".into(), ..Default::default() };
-        let (kind, line) = (Kind::from_spec(spec), Arc::new(Line { store, hangs: false.into() }));
-        let registry = Registry::open(line.clone(), vec![kind.clone()]).await.unwrap();
+        let spec = KindSpec {
+            version: "v1".into(),
+            name: "Lease".into(),
+            plural: "leases".into(),
+            ..Default::default()
+        };
+        let (kind, line) = (
+            Kind::from_spec(spec),
+            Arc::new(Line {
+                store,
+                hangs: false.into(),
+            }),
+        );
+        let registry = Registry::open(line.clone(), vec![kind.clone()])
+            .await
+            .unwrap();
         let (fenced, backend) = (registry.fenced(), Arc::new(registry));
-        let elector = Elector { backend, kind, key: "app".into(), identity: identity.into(), timing: Timing::FENCED };
-        Self { line, elector, fenced }
+        let elector = Elector {
+            backend,
+            kind,
+            key: "app".into(),
+            identity: identity.into(),
+            timing: Timing::FENCED,
+        };
+        Self {
+            line,
+            elector,
+            fenced,
+        }
     }
 
     async fn lead(&self) -> Term {
@@ -68,7 +93,11 @@ impl Replica {
     /// Writes as a controller does.
     async fn work(&self, name: &str) -> Result<(), ApiReason> {
         let write = Write::new(&self.elector.kind, name.into(), Action::Create(json!({})));
-        self.fenced.write(write).await.map(drop).map_err(|error| error.reason())
+        self.fenced
+            .write(write)
+            .await
+            .map(drop)
+            .map_err(|error| error.reason())
     }
 }
 
@@ -83,7 +112,10 @@ async fn a_leader_that_renews_keeps_its_place_and_one_that_resigns_is_followed_a
         _ = b.lead() => panic!("two lead"),
         () = sleep(LEASE * 10) => {}
     }
-    assert_eq!((a.work("x").await, b.work("y").await), (Ok(()), Err(ApiReason::Unavailable)));
+    assert_eq!(
+        (a.work("x").await, b.work("y").await),
+        (Ok(()), Err(ApiReason::Unavailable))
+    );
 
     let resigned = Instant::now();
     let (next, ()) = join(b.lead(), term.resign()).await;
@@ -98,11 +130,21 @@ async fn a_leader_whose_renewal_hangs_stops_by_its_own_deadline_and_its_late_wri
     let (mut term, began) = (a.lead().await, Instant::now());
     a.line.hangs.store(true, Ordering::Relaxed);
     let takeover = async {
-        let (stopped, succeeded) = join(term.keep().map(|_| began.elapsed()), b.lead().map(|_| began.elapsed())).await;
-        assert!(stopped < LEASE && (LEASE..Duration::from_secs(9)).contains(&succeeded), "{stopped:?} {succeeded:?}");
+        let (stopped, succeeded) = join(
+            term.keep().map(|_| began.elapsed()),
+            b.lead().map(|_| began.elapsed()),
+        )
+        .await;
+        assert!(
+            stopped < LEASE && (LEASE..Duration::from_secs(9)).contains(&succeeded),
+            "{stopped:?} {succeeded:?}"
+        );
         a.line.hangs.store(false, Ordering::Relaxed);
     };
-    assert_eq!(join(a.work("late"), takeover).await.0, Err(ApiReason::Unavailable));
+    assert_eq!(
+        join(a.work("late"), takeover).await.0,
+        Err(ApiReason::Unavailable)
+    );
     assert_eq!(b.work("late").await, Ok(()));
 }
 
@@ -112,7 +154,10 @@ async fn a_winner_that_stalls_before_its_term_begins_cannot_depose_the_next() {
     let stalled = a.elector.acquire().await;
     let _term = b.lead().await;
     assert!(a.fenced.begin_term(stalled.lease()).await.is_err());
-    assert_eq!((a.work("x").await, b.work("y").await), (Err(ApiReason::Unavailable), Ok(())));
+    assert_eq!(
+        (a.work("x").await, b.work("y").await),
+        (Err(ApiReason::Unavailable), Ok(()))
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -120,7 +165,10 @@ async fn an_edit_of_the_lease_ends_the_term_only_if_it_changes_the_holder() {
     let _clock = trimtab_core::env::Virtual::install(1);
     let [a, b] = Replica::pair().await;
     let mut term = a.lead().await;
-    for (edit, ends) in [(json!({"strategy": "x"}), false), (json!({"holderIdentity": "c"}), true)] {
+    for (edit, ends) in [
+        (json!({"strategy": "x"}), false),
+        (json!({"holderIdentity": "c"}), true),
+    ] {
         b.elector.write(Some(term.lease()), edit).await.unwrap();
         assert_eq!(timeout(LEASE * 2, term.keep()).await.is_ok(), ends);
     }

@@ -1,4 +1,5 @@
-//! The offers, their listeners and their deadlines. It runs none of the user's functions, and reads no clock.
+//! The offers, their listeners and their deadlines. It runs none of the user's functions, and reads
+//! no clock.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -85,7 +86,8 @@ impl<T> Book<T> {
             // A late decline of the earlier offer of this id would be taken for one of this.
             self.in_doubt.remove(&id);
             self.ended.remove(&id);
-            self.deadlines.set(Due::Expire(id.clone()), after(now, self.ttl));
+            self.deadlines
+                .set(Due::Expire(id.clone()), after(now, self.ttl));
             self.live.insert(id, offer);
             self.added += 1;
         }
@@ -97,7 +99,8 @@ impl<T> Book<T> {
         self.deadlines.remove(&Due::Expire(id.to_owned()));
         if !self.linger.is_zero() {
             self.ended.insert(id.to_owned(), offer.clone());
-            self.deadlines.set(Due::Forget(id.to_owned()), after(now, self.linger));
+            self.deadlines
+                .set(Due::Forget(id.to_owned()), after(now, self.linger));
         }
         let mut state = offer.0.state.lock();
         Some((offer.clone(), state.details.take()?, state.is_claimed))
@@ -108,7 +111,10 @@ impl<T> Book<T> {
             Some((offer, details, false)) => self.callbacks.push(Callback::Decline(offer, details)),
             Some((offer, details, true)) => {
                 self.in_doubt.insert(id.to_owned(), (offer, details));
-                self.deadlines.set(Due::Recheck(id.to_owned()), after(now, self.ttl.saturating_mul(2)));
+                self.deadlines.set(
+                    Due::Recheck(id.to_owned()),
+                    after(now, self.ttl.saturating_mul(2)),
+                );
             }
             None => {}
         }
@@ -121,27 +127,58 @@ impl<T> Book<T> {
 
     pub(super) fn invalidate_where(&mut self, chosen: impl Fn(&Offer<T>) -> bool, now: Instant) {
         self.in_doubt.retain(|_, (offer, _)| !chosen(offer));
-        self.live().iter().filter(|offer| chosen(offer)).for_each(|offer| self.invalidate(offer.id(), now));
+        self.live()
+            .iter()
+            .filter(|offer| chosen(offer))
+            .for_each(|offer| self.invalidate(offer.id(), now));
     }
 
-    pub(super) fn listen(&mut self, id: String, filter: Filter<T>, answer: oneshot::Sender<Offer<T>>, now: Instant) {
+    pub(super) fn listen(
+        &mut self,
+        id: String,
+        filter: Filter<T>,
+        answer: oneshot::Sender<Offer<T>>,
+        now: Instant,
+    ) {
         self.listened += 1;
-        self.deadlines.set(Due::Listen(id.clone()), after(now, LISTEN_PERIOD));
-        self.listeners.insert(id, Listener { serial: self.listened, filter, answer, seen: None, looks: 0 });
+        self.deadlines
+            .set(Due::Listen(id.clone()), after(now, LISTEN_PERIOD));
+        self.listeners.insert(
+            id,
+            Listener {
+                serial: self.listened,
+                filter,
+                answer,
+                seen: None,
+                looks: 0,
+            },
+        );
     }
 
     fn look(&mut self, id: String, now: Instant) {
-        let Some(listener) = self.listeners.get_mut(&id) else { return };
+        let Some(listener) = self.listeners.get_mut(&id) else {
+            return;
+        };
         listener.looks += 1;
         let is_news = listener.seen.replace(self.added) != Some(self.added);
-        let offers = if is_news { self.live.values().cloned().collect() } else { Vec::new() };
-        self.callbacks.push(Callback::Filter((id.clone(), listener.serial), listener.filter.clone(), offers));
-        self.deadlines.set(Due::Listen(id), after(now, LISTEN_PERIOD));
+        let offers = if is_news {
+            self.live.values().cloned().collect()
+        } else {
+            Vec::new()
+        };
+        self.callbacks.push(Callback::Filter(
+            (id.clone(), listener.serial),
+            listener.filter.clone(),
+            offers,
+        ));
+        self.deadlines
+            .set(Due::Listen(id), after(now, LISTEN_PERIOD));
     }
 
     pub(super) fn looked(&mut self, (id, serial): &(String, u64), found: Option<Offer<T>>) {
-        let is_over =
-            |listener: &Listener<T>| listener.serial == *serial && (found.is_some() || listener.looks >= MOST_MISSES);
+        let is_over = |listener: &Listener<T>| {
+            listener.serial == *serial && (found.is_some() || listener.looks >= MOST_MISSES)
+        };
         if self.listeners.get(id).is_some_and(is_over)
             && let Some((listener, offer)) = self.listeners.remove(id).zip(found)
         {
@@ -156,8 +193,12 @@ impl<T> Book<T> {
             match due {
                 Due::Expire(id) => self.expire(&id, now),
                 Due::Recheck(id) => {
-                    let released = self.in_doubt.remove(&id).filter(|(offer, _)| !offer.0.state.lock().is_claimed);
-                    self.callbacks.extend(released.map(|(offer, details)| Callback::Decline(offer, details)));
+                    let released = self
+                        .in_doubt
+                        .remove(&id)
+                        .filter(|(offer, _)| !offer.0.state.lock().is_claimed);
+                    self.callbacks
+                        .extend(released.map(|(offer, details)| Callback::Decline(offer, details)));
                 }
                 Due::Forget(id) => _ = self.ended.remove(&id),
                 Due::Listen(id) => self.look(id, now),

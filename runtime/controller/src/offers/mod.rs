@@ -24,7 +24,10 @@ pub struct Offer<T>(Arc<Grant<T>>);
 
 impl<T> std::fmt::Debug for Offer<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Offer").field("id", &self.0.id).field("host", &self.0.host).finish_non_exhaustive()
+        f.debug_struct("Offer")
+            .field("id", &self.0.id)
+            .field("host", &self.0.host)
+            .finish_non_exhaustive()
     }
 }
 
@@ -88,7 +91,10 @@ pub struct OffersBuilder<T> {
 
 impl<T> std::fmt::Debug for OffersBuilder<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("OffersBuilder").field("ttl", &self.ttl).field("linger", &self.linger).finish_non_exhaustive()
+        f.debug_struct("OffersBuilder")
+            .field("ttl", &self.ttl)
+            .field("linger", &self.linger)
+            .finish_non_exhaustive()
     }
 }
 
@@ -105,18 +111,30 @@ impl<T: Send + Sync + 'static> OffersBuilder<T> {
 
     /// Declines at once the offers for which this is false.
     pub fn only(self, is_compatible: impl Fn(&T) -> bool + Send + Sync + 'static) -> Self {
-        Self { is_compatible: Arc::new(is_compatible), ..self }
+        Self {
+            is_compatible: Arc::new(is_compatible),
+            ..self
+        }
     }
 
-    /// Starts the registry's clock, on the current tokio runtime. It runs until the last clone is dropped.
+    /// Starts the registry's clock, on the current tokio runtime. It runs until the last clone is
+    /// dropped.
     pub fn start(self) -> Offers<T> {
         let book = Mutex::new(Book::new(self.ttl, self.linger));
-        let shared = Arc::new(Shared { settings: self, book, changed: Notify::new() });
-        Offers { _clock: Arc::new(env::spawn(shared.clone().keep_time())), shared }
+        let shared = Arc::new(Shared {
+            settings: self,
+            book,
+            changed: Notify::new(),
+        });
+        Offers {
+            _clock: Arc::new(env::spawn(shared.clone().keep_time())),
+            shared,
+        }
     }
 }
 
-/// Offers by id. Each is either claimed by one taker or declined, once, so that its host can offer it again.
+/// Offers by id. Each is either claimed by one taker or declined, once, so that its host can offer
+/// it again.
 ///
 /// It is cheap to clone, and fits a `#[controller(given)]` field.
 ///
@@ -142,7 +160,10 @@ impl<T> std::fmt::Debug for Offers<T> {
 
 impl<T> Clone for Offers<T> {
     fn clone(&self) -> Self {
-        Self { shared: self.shared.clone(), _clock: self._clock.clone() }
+        Self {
+            shared: self.shared.clone(),
+            _clock: self._clock.clone(),
+        }
     }
 }
 
@@ -169,8 +190,9 @@ impl<T> Shared<T> {
             match callback {
                 Callback::Decline(offer, details) => (self.settings.decline)(offer.id(), &details),
                 Callback::Filter(listener, filter, offers) => {
-                    let found =
-                        offers.into_iter().find(|offer| offer.details().is_some_and(|details| filter(&details)));
+                    let found = offers
+                        .into_iter()
+                        .find(|offer| offer.details().is_some_and(|details| filter(&details)));
                     self.book.lock().looked(&listener, found);
                 }
             }
@@ -194,17 +216,35 @@ impl<T: Send + Sync + 'static> Offers<T> {
     /// `decline` gets the id and the details of each offer that ends unused. It must be quick.
     pub fn builder(decline: impl Fn(&str, &T) + Send + Sync + 'static) -> OffersBuilder<T> {
         let (ttl, linger) = (Duration::from_secs(5), Duration::from_secs(120));
-        OffersBuilder { ttl, linger, is_compatible: Arc::new(|_| true), decline: Box::new(decline) }
+        OffersBuilder {
+            ttl,
+            linger,
+            is_compatible: Arc::new(|_| true),
+            decline: Box::new(decline),
+        }
     }
 
-    /// Adds an offer. While one of this id is live, the call is taken for a repeat and does nothing.
+    /// Adds an offer. While one of this id is live, the call is taken for a repeat and does
+    /// nothing.
     pub fn add(&self, id: impl Into<String>, host: impl Into<String>, details: T) {
         let (id, settings) = (id.into(), &self.shared.settings);
         if !(settings.is_compatible)(&details) {
             return (settings.decline)(&id, &details);
         }
-        let state = Mutex::new(GrantState { details: Some(Arc::new(details)), is_claimed: false });
-        self.shared.change(|book, now| book.add(Offer(Arc::new(Grant { id, host: host.into(), state })), now));
+        let state = Mutex::new(GrantState {
+            details: Some(Arc::new(details)),
+            is_claimed: false,
+        });
+        self.shared.change(|book, now| {
+            book.add(
+                Offer(Arc::new(Grant {
+                    id,
+                    host: host.into(),
+                    state,
+                })),
+                now,
+            )
+        });
     }
 
     /// An offer that is live, or that ended not long ago.
@@ -215,10 +255,12 @@ impl<T: Send + Sync + 'static> Offers<T> {
     /// Visits the live offers in the order of their ids, until `visit` breaks with a value.
     pub fn walk<B>(&self, mut visit: impl FnMut(&Offer<T>, &T) -> ControlFlow<B>) -> Option<B> {
         let live = self.shared.book.lock().live();
-        live.iter().find_map(|offer| visit(offer, &*offer.details()?).break_value())
+        live.iter()
+            .find_map(|offer| visit(offer, &*offer.details()?).break_value())
     }
 
-    /// Ends an offer as its expiry would. If it is claimed, it is declined only if released within two lifetimes.
+    /// Ends an offer as its expiry would. If it is claimed, it is declined only if released within
+    /// two lifetimes.
     pub fn delete(&self, id: &str) {
         self.shared.change(|book, now| book.expire(id, now));
     }
@@ -230,15 +272,18 @@ impl<T: Send + Sync + 'static> Offers<T> {
 
     /// Ends the offers of a host without declining them.
     pub fn invalidate_host(&self, host: &str) {
-        self.shared.change(|book, now| book.invalidate_where(|offer| offer.host() == host, now));
+        self.shared
+            .change(|book, now| book.invalidate_where(|offer| offer.host() == host, now));
     }
 
     /// Ends all offers without declining them.
     pub fn invalidate_all(&self) {
-        self.shared.change(|book, now| book.invalidate_where(|_| true, now));
+        self.shared
+            .change(|book, now| book.invalidate_where(|_| true, now));
     }
 
-    /// Gives a live offer that passes a filter, without claiming it. The offers are looked at each second.
+    /// Gives a live offer that passes a filter, without claiming it. The offers are looked at each
+    /// second.
     ///
     /// It gives `None` after 12 misses, or when a later listener takes its id.
     pub fn listen<I: Into<String>, F: Fn(&T) -> bool + Send + Sync + 'static>(
@@ -247,7 +292,8 @@ impl<T: Send + Sync + 'static> Offers<T> {
         filter: F,
     ) -> impl Future<Output = Option<Offer<T>>> + Send + use<T, I, F> {
         let (answer, found) = oneshot::channel();
-        self.shared.change(|book, now| book.listen(id.into(), Arc::new(filter), answer, now));
+        self.shared
+            .change(|book, now| book.listen(id.into(), Arc::new(filter), answer, now));
         async { found.await.ok() }
     }
 }

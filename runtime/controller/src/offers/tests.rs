@@ -5,7 +5,10 @@ type Declined = Arc<Mutex<Vec<String>>>;
 fn builder() -> (OffersBuilder<u32>, Declined) {
     let declined = Declined::default();
     let log = declined.clone();
-    (Offers::builder(move |id, _| log.lock().push(id.to_owned())).only(|cores| *cores > 0), declined)
+    (
+        Offers::builder(move |id, _| log.lock().push(id.to_owned())).only(|cores| *cores > 0),
+        declined,
+    )
 }
 
 fn with(ids: &[&str]) -> (Offers<u32>, Declined) {
@@ -34,7 +37,10 @@ async fn an_incompatible_offer_is_declined_at_once_and_an_unclaimed_one_when_it_
     offers.add("empty", "a", 0);
     offers.add("good", "a", 2);
     pass(4.9).await;
-    assert_eq!((live(&offers), declined.lock().clone()), (vec!["good".into()], vec!["empty".into()]));
+    assert_eq!(
+        (live(&offers), declined.lock().clone()),
+        (vec!["good".into()], vec!["empty".into()])
+    );
     pass(0.2).await;
     offers.delete("good");
     assert_eq!(*declined.lock(), ["empty", "good"]);
@@ -45,8 +51,17 @@ async fn one_of_many_threads_acquires_and_a_release_frees_it_again() {
     let offers = builder().0.ttl(Duration::MAX).start();
     offers.add("a", "a", 1);
     let offer = offers.get("a").unwrap();
-    let takers = [(); 8].map(|()| offer.clone()).map(|offer| std::thread::spawn(move || offer.acquire()));
-    assert_eq!(takers.map(|taker| taker.join().unwrap()).iter().filter(|won| **won).count(), 1);
+    let takers = [(); 8]
+        .map(|()| offer.clone())
+        .map(|offer| std::thread::spawn(move || offer.acquire()));
+    assert_eq!(
+        takers
+            .map(|taker| taker.join().unwrap())
+            .iter()
+            .filter(|won| **won)
+            .count(),
+        1
+    );
     offer.release();
     assert!(offer.acquire());
 }
@@ -92,7 +107,12 @@ async fn an_earlier_deadline_that_is_added_during_a_wait_goes_first() {
 #[tokio::test(start_paused = true)]
 async fn invalidating_ends_one_a_hosts_or_all_and_declines_none() {
     let (offers, declined) = with(&["a1", "a2", "b1", "b2", "c1"]);
-    assert_eq!(offers.walk(|offer, _| ControlFlow::Break(offer.id().to_owned())).as_deref(), Some("a1"));
+    assert_eq!(
+        offers
+            .walk(|offer, _| ControlFlow::Break(offer.id().to_owned()))
+            .as_deref(),
+        Some("a1")
+    );
     offers.invalidate("b1");
     offers.invalidate_host("a");
     assert_eq!(live(&offers), ["b2", "c1"]);
@@ -103,13 +123,23 @@ async fn invalidating_ends_one_a_hosts_or_all_and_declines_none() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_listener_fires_for_a_match_gives_way_to_its_namesake_and_is_dropped_after_twelve_misses() {
+async fn a_listener_fires_for_a_match_gives_way_to_its_namesake_and_is_dropped_after_twelve_misses()
+{
     let (offers, _) = with(&["small"]);
     let (start, replaced) = (Instant::now(), offers.listen("pod", |_| true));
-    let (big, never) = (offers.listen("pod", |cores| *cores > 4), offers.listen("other", |_| false));
+    let (big, never) = (
+        offers.listen("pod", |cores| *cores > 4),
+        offers.listen("other", |_| false),
+    );
     assert!(replaced.await.is_none());
     pass(2.5).await;
     offers.add("big", "b", 8);
-    assert_eq!((big.await.unwrap().id(), start.elapsed().as_secs()), ("big", 3));
-    assert_eq!((never.await.is_none(), start.elapsed().as_secs()), (true, 12));
+    assert_eq!(
+        (big.await.unwrap().id(), start.elapsed().as_secs()),
+        ("big", 3)
+    );
+    assert_eq!(
+        (never.await.is_none(), start.elapsed().as_secs()),
+        (true, 12)
+    );
 }

@@ -32,7 +32,16 @@ struct Inner {
 impl Inner {
     fn new(kind: &Kind, json: Bytes, key: Key, revision: Revision, head: Head) -> Self {
         let (kind, (fields, derived)) = (kind.clone(), Default::default());
-        Self { kind, json, key, revision, head, fault: None, fields, derived }
+        Self {
+            kind,
+            json,
+            key,
+            revision,
+            head,
+            fault: None,
+            fields,
+            derived,
+        }
     }
 }
 
@@ -54,7 +63,8 @@ struct Derived {
     unmigrated: OnceLock<Bytes>,
 }
 
-/// Adds what an object shares with others, and so does not hold itself. The result is made anew for each reader.
+/// Adds what an object shares with others, and so does not hold itself. The result is made anew for
+/// each reader.
 type Expansion = Arc<dyn Fn(&mut Value) + Send + Sync>;
 
 impl Document {
@@ -73,7 +83,8 @@ impl Document {
         Ok(Self(Arc::new(Inner::new(kind, json, key, revision, head))))
     }
 
-    /// Reads what a store holds, in any of the kind's versions. Of the hub version it parses only the metadata.
+    /// Reads what a store holds, in any of the kind's versions. Of the hub version it parses only
+    /// the metadata.
     pub fn from_stored(kind: &Kind, key: Key, revision: Revision, value: &[u8]) -> ApiResult<Self> {
         let malformed = |error| malformed(kind, &error);
         let converted;
@@ -84,21 +95,33 @@ impl Document {
             converted = stored::encode(&versions::to_hub(kind, &version, object)?);
             hub = &converted;
         }
-        let foreign = || ApiError::new(ApiReason::Internal, format!("what is stored as {kind} {key} is not one"));
+        let foreign = || {
+            ApiError::new(
+                ApiReason::Internal,
+                format!("what is stored as {kind} {key} is not one"),
+            )
+        };
         let offset = stored::metadata_offset(kind, hub).ok_or_else(foreign)?;
-        let metadata = RawMetadata::deserialize(&mut serde_json::Deserializer::from_slice(&hub[offset..]));
+        let metadata =
+            RawMetadata::deserialize(&mut serde_json::Deserializer::from_slice(&hub[offset..]));
         let head = metadata.and_then(RawMetadata::head).map_err(malformed)?;
         let json = stored::with_revision(hub, offset, revision);
         let document = Self(Arc::new(Inner::new(kind, json, key, revision, head)));
         if !stored::is_in(value, versions::storage(kind)) {
-            document.derived().unmigrated.get_or_init(|| Bytes::copy_from_slice(value));
+            document
+                .derived()
+                .unmigrated
+                .get_or_init(|| Bytes::copy_from_slice(value));
         }
         Ok(document)
     }
 
     /// A stored object's state as of a later revision, which is how a deletion shows it.
     pub fn at(&self, revision: Revision) -> Self {
-        match (Self::from_stored(self.kind(), self.key().clone(), revision, &self.0.json), self.expansion()) {
+        match (
+            Self::from_stored(self.kind(), self.key().clone(), revision, &self.0.json),
+            self.expansion(),
+        ) {
             (Ok(later), Some(expansion)) => later.expanded_by(expansion.clone()),
             (Ok(later), None) => later,
             (Err(_), _) => self.clone(),
@@ -166,7 +189,12 @@ impl Document {
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {
-        self.0.head.labels.iter().find(|(name, _)| **name == *key).map(|(_, value)| &**value)
+        self.0
+            .head
+            .labels
+            .iter()
+            .find(|(name, _)| **name == *key)
+            .map(|(_, value)| &**value)
     }
 
     pub fn owners(&self) -> &[OwnerReference] {
@@ -174,7 +202,11 @@ impl Document {
     }
 
     pub fn has_finalizer(&self, name: &str) -> bool {
-        self.0.head.finalizers.iter().any(|finalizer| **finalizer == *name)
+        self.0
+            .head
+            .finalizers
+            .iter()
+            .any(|finalizer| **finalizer == *name)
     }
 
     pub fn is_deleting(&self) -> bool {
@@ -193,7 +225,11 @@ impl Document {
     }
 
     fn selectable(&self, position: usize, path: &str) -> &str {
-        let read = || Field { position, text: lookup::text_at(&self.0.json, path).into(), next: OnceLock::new() };
+        let read = || Field {
+            position,
+            text: lookup::text_at(&self.0.json, path).into(),
+            next: OnceLock::new(),
+        };
         let mut field = self.0.fields.get_or_init(|| Box::new(read()));
         while field.position != position {
             field = field.next.get_or_init(|| Box::new(read()));
@@ -225,7 +261,8 @@ impl Document {
         if let Some((_, json)) = made.iter().find(|(version, _)| **version == *api_version) {
             return Ok(json.clone());
         }
-        let json = Bytes::from(versions::from_hub(self.kind(), api_version, self.value()?)?.to_string());
+        let json =
+            Bytes::from(versions::from_hub(self.kind(), api_version, self.value()?)?.to_string());
         if !self.is_expanded() {
             made.push((api_version.into(), json.clone()));
         }
@@ -234,7 +271,10 @@ impl Document {
 
     /// The object, parsed once and then kept, for the few that are read again and again.
     pub fn shared_value(&self) -> Arc<Value> {
-        self.derived().value.get_or_init(|| Arc::new(self.value().unwrap_or_default())).clone()
+        self.derived()
+            .value
+            .get_or_init(|| Arc::new(self.value().unwrap_or_default()))
+            .clone()
     }
 
     pub fn value(&self) -> ApiResult<Value> {
@@ -257,24 +297,34 @@ impl Document {
         let json = self.json();
         let text = str::from_utf8(&json).map_err(|error| self.undecodable("", &error))?;
         serde_json::from_str(text).map_err(|error| {
-            // Tracking the path is slow, so it is done only to explain a failure. It reads a tree, as validation
-            // does, since each other source would compile every type's decoder once more.
+            // Tracking the path is slow, so it is done only to explain a failure. It reads a tree,
+            // as validation does, since each other source would compile every type's decoder once
+            // more.
             let tree = json::parse(&json).ok();
             match tree.and_then(|tree| serde_path_to_error::deserialize::<_, T>(&tree).err()) {
-                Some(tracked) => self.undecodable(&format!(" at {}", tracked.path()), tracked.inner()),
+                Some(tracked) => {
+                    self.undecodable(&format!(" at {}", tracked.path()), tracked.inner())
+                }
                 None => self.undecodable("", &error),
             }
         })
     }
 
     fn undecodable(&self, place: &str, cause: &dyn fmt::Display) -> ApiError {
-        let message = format!("{} {} cannot be decoded{place}: {cause}", self.kind(), self.key());
+        let message = format!(
+            "{} {} cannot be decoded{place}: {cause}",
+            self.kind(),
+            self.key()
+        );
         ApiError::new(ApiReason::Internal, message).about(self.kind(), self.key().name())
     }
 }
 
 fn malformed(kind: &Kind, error: &serde_json::Error) -> ApiError {
-    ApiError::new(ApiReason::Internal, format!("malformed metadata in {kind}: {error}"))
+    ApiError::new(
+        ApiReason::Internal,
+        format!("malformed metadata in {kind}: {error}"),
+    )
 }
 
 impl fmt::Debug for Document {

@@ -47,7 +47,11 @@ impl RawMetadata<'_> {
             static LABELS: RefCell<Recent<Label>> = RefCell::new(Recent(HashMap::new()));
             static OWNERS: RefCell<Recent<OwnerReference>> = RefCell::new(Recent(HashMap::new()));
         }
-        let labels = |json: &str| Ok(serde_json::from_str::<BTreeMap<_, _>>(json)?.into_iter().collect());
+        let labels = |json: &str| {
+            Ok(serde_json::from_str::<BTreeMap<_, _>>(json)?
+                .into_iter()
+                .collect())
+        };
         let owners = |json: &str| serde_json::from_str(json);
         Ok(Head {
             uid: self.uid,
@@ -59,15 +63,22 @@ impl RawMetadata<'_> {
     }
 }
 
-/// Lists by their JSON. Siblings, and the states of one object, mostly have the same labels and owners, and share them.
+/// Lists by their JSON. Siblings, and the states of one object, mostly have the same labels and
+/// owners, and share them.
 struct Recent<T>(HashMap<Box<str>, Arc<[T]>>);
 
 impl<T> Recent<T> {
     const CAPACITY: usize = 256;
     const LONGEST: usize = 2048;
 
-    fn read(&mut self, json: Option<&RawValue>, parse: fn(&str) -> Result<Arc<[T]>>) -> Result<Arc<[T]>> {
-        let Some(json) = json.map(RawValue::get) else { return Ok(Arc::default()) };
+    fn read(
+        &mut self,
+        json: Option<&RawValue>,
+        parse: fn(&str) -> Result<Arc<[T]>>,
+    ) -> Result<Arc<[T]>> {
+        let Some(json) = json.map(RawValue::get) else {
+            return Ok(Arc::default());
+        };
         if let Some(known) = self.0.get(json) {
             return Ok(known.clone());
         }

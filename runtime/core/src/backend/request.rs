@@ -17,7 +17,9 @@ pub struct Filter {
 
 impl Filter {
     pub fn matches(&self, document: &Document) -> bool {
-        self.namespace.as_ref().is_none_or(|namespace| namespace == document.key().namespace())
+        self.namespace
+            .as_ref()
+            .is_none_or(|namespace| namespace == document.key().namespace())
             && self.labels.matches_with(|key| document.label(key))
             && self.fields.matches_with(|path| document.field(path))
     }
@@ -61,14 +63,22 @@ pub struct Write {
     pub key: Key,
     pub action: Action,
     pub subresource: Option<String>,
-    /// Who owns the fields that this sets. An apply needs one. Without one, a create starts no `managedFields`.
+    /// Who owns the fields that this sets. An apply needs one. Without one, a create starts no
+    /// `managedFields`.
     pub manager: Option<String>,
     pub dry_run: bool,
 }
 
 impl Write {
     pub fn new(kind: &Kind, key: Key, action: Action) -> Self {
-        Self { kind: kind.clone(), key, action, subresource: None, manager: None, dry_run: false }
+        Self {
+            kind: kind.clone(),
+            key,
+            action,
+            subresource: None,
+            manager: None,
+            dry_run: false,
+        }
     }
 }
 
@@ -93,7 +103,8 @@ pub enum Patch {
 
 #[derive(Clone, Debug)]
 pub struct Written {
-    /// The object afterwards, or its last state if it was removed. Kubernetes does not always send it.
+    /// The object afterwards, or its last state if it was removed. Kubernetes does not always send
+    /// it.
     pub document: Option<Document>,
     pub effect: Effect,
     pub warnings: Vec<String>,
@@ -108,7 +119,8 @@ pub enum Effect {
     Removed,
 }
 
-/// How to delete. The default lets the kind choose the grace period, and collects dependents in the background.
+/// How to delete. The default lets the kind choose the grace period, and collects dependents in the
+/// background.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct DeleteOptions {
@@ -125,7 +137,10 @@ pub struct DeleteOptions {
 impl DeleteOptions {
     /// With no grace period.
     pub fn at_once() -> Self {
-        Self { grace_period: Some(0), ..Self::default() }
+        Self {
+            grace_period: Some(0),
+            ..Self::default()
+        }
     }
 }
 

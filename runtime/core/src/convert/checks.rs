@@ -14,7 +14,8 @@ use crate::resource::{Violation, schema};
 
 const SEEDS: u64 = 200;
 
-/// Checks each direction against written-out objects, which finds mistakes that cancel in a round trip.
+/// Checks each direction against written-out objects, which finds mistakes that cancel in a round
+/// trip.
 ///
 /// Both are compared as their Rust types see them, so they may leave out what is default.
 ///
@@ -22,7 +23,9 @@ const SEEDS: u64 = 200;
 /// If either does not convert to the other.
 #[track_caller]
 pub fn assert_converts<V: Version>(old: Value, hub: Value) {
-    let up = to_hub::<V>(old.clone()).and_then(as_typed::<V::Hub>).map(without_kept);
+    let up = to_hub::<V>(old.clone())
+        .and_then(as_typed::<V::Hub>)
+        .map(without_kept);
     assert_same(up, as_typed::<V::Hub>(hub.clone()), "converting to the hub");
     let down = from_hub::<V>(hub).and_then(as_typed::<V>).map(without_kept);
     assert_same(down, as_typed::<V>(old), "converting from the hub");
@@ -30,8 +33,8 @@ pub fn assert_converts<V: Version>(old: Value, hub: Value) {
 
 /// Converts seeded random objects of both versions there and back. The schemas shape them.
 ///
-/// An object that a conversion refuses is skipped. Where a string has a form of its own, give its field a
-/// `#[schemars(example = ..)]`.
+/// An object that a conversion refuses is skipped. Where a string has a form of its own, give its
+/// field a `#[schemars(example = ..)]`.
 ///
 /// # Panics
 /// If something is lost, if the two directions disagree, or if nearly all objects are refused.
@@ -39,17 +42,28 @@ pub fn assert_converts<V: Version>(old: Value, hub: Value) {
 pub fn assert_round_trips<V: Version<Hub: JsonSchema>>() {
     let mut converted = 0;
     for (seed, old) in samples::<V>() {
-        let Ok(hub) = to_hub::<V>(old.clone()) else { continue };
+        let Ok(hub) = to_hub::<V>(old.clone()) else {
+            continue;
+        };
         converted += 1;
         let doing = format!("seed {seed}, from {old}");
         if !V::FACTS.lenient {
-            let back = from_hub::<V>(hub.clone()).map(without_kept).and_then(as_typed::<V>);
+            let back = from_hub::<V>(hub.clone())
+                .map(without_kept)
+                .and_then(as_typed::<V>);
             assert_same(back, Ok(old), &doing);
         }
         // Without the annotation's help: what came from this version must fit in it.
         let hub = without_kept(hub);
-        let again = from_hub::<V>(hub.clone()).map(without_kept).and_then(to_hub::<V>).map(without_kept);
-        assert_same(again, Ok(hub), &format!("{doing}: `up` does not undo `down`"));
+        let again = from_hub::<V>(hub.clone())
+            .map(without_kept)
+            .and_then(to_hub::<V>)
+            .map(without_kept);
+        assert_same(
+            again,
+            Ok(hub),
+            &format!("{doing}: `up` does not undo `down`"),
+        );
     }
     assert!(
         converted >= SEEDS / 20,
@@ -57,9 +71,15 @@ pub fn assert_round_trips<V: Version<Hub: JsonSchema>>() {
     );
     for (seed, mut hub) in samples::<V::Hub>() {
         drop_generation(&mut hub);
-        let Ok(old) = from_hub::<V>(hub.clone()) else { continue };
+        let Ok(old) = from_hub::<V>(hub.clone()) else {
+            continue;
+        };
         let doing = format!("seed {seed}, from {hub}");
-        assert_same(to_hub::<V>(old).and_then(as_typed::<V::Hub>), Ok(hub), &doing);
+        assert_same(
+            to_hub::<V>(old).and_then(as_typed::<V::Hub>),
+            Ok(hub),
+            &doing,
+        );
     }
 }
 
@@ -71,7 +91,9 @@ fn samples<T: JsonSchema + Serialize + DeserializeOwned>() -> impl Iterator<Item
     };
     (0..SEEDS).filter_map(move |seed| {
         let mut object = sample(&schema, &mut Rng::with_seed(seed));
-        object.as_object_mut()?.retain(|name, _| name != "apiVersion" && name != "kind");
+        object
+            .as_object_mut()?
+            .retain(|name, _| name != "apiVersion" && name != "kind");
         Some((seed, as_typed::<T>(object).ok()?))
     })
 }
@@ -82,7 +104,9 @@ fn as_typed<T: Serialize + DeserializeOwned>(json: Value) -> Result<Value, Viola
 
 fn without_kept(mut object: Value) -> Value {
     for place in ["", "/metadata"] {
-        let Some(Value::Object(metadata)) = object.pointer_mut(place) else { continue };
+        let Some(Value::Object(metadata)) = object.pointer_mut(place) else {
+            continue;
+        };
         if let Some(Value::Object(annotations)) = metadata.get_mut("annotations")
             && annotations.remove(KEPT).is_some()
             && annotations.is_empty()
@@ -108,13 +132,16 @@ fn assert_same(found: Result<Value, Violation>, expected: Result<Value, Violatio
 fn first_difference(path: String, found: &Value, expected: &Value) -> Option<String> {
     let below = match (found, expected) {
         _ if found == expected => return None,
-        (Value::Object(left), Value::Object(right)) => left
-            .keys()
-            .chain(right.keys())
-            .find_map(|name| first_difference(format!("{path}.{name}"), &found[name], &expected[name])),
+        (Value::Object(left), Value::Object(right)) => {
+            left.keys().chain(right.keys()).find_map(|name| {
+                first_difference(format!("{path}.{name}"), &found[name], &expected[name])
+            })
+        }
         (Value::Array(left), Value::Array(right)) => {
             let mut pairs = left.iter().zip(right).enumerate();
-            pairs.find_map(|(place, (found, expected))| first_difference(format!("{path}[{place}]"), found, expected))
+            pairs.find_map(|(place, (found, expected))| {
+                first_difference(format!("{path}[{place}]"), found, expected)
+            })
         }
         _ => None,
     };

@@ -15,7 +15,8 @@ impl<Hub, Old: FromHub<Hub>> FromHub<Option<Hub>> for Option<Old> {
 
 impl<Hub, Old: Convert<Hub>> Convert<Option<Hub>> for Option<Old> {
     fn up(self, previous: Option<&Option<Hub>>) -> Result<Option<Hub>> {
-        self.map(|old| old.up(previous.and_then(Option::as_ref))).transpose()
+        self.map(|old| old.up(previous.and_then(Option::as_ref)))
+            .transpose()
     }
 }
 
@@ -33,7 +34,10 @@ impl<Hub, Old: Convert<Hub>> Convert<Box<Hub>> for Box<Old> {
 
 impl<Hub, Old: FromHub<Hub>> FromHub<Vec<Hub>> for Vec<Old> {
     fn down(hub: &Vec<Hub>) -> Result<Self> {
-        hub.iter().enumerate().map(|(place, item)| at(format_args!("[{place}]"), Old::down(item))).collect()
+        hub.iter()
+            .enumerate()
+            .map(|(place, item)| at(format_args!("[{place}]"), Old::down(item)))
+            .collect()
     }
 }
 
@@ -41,22 +45,34 @@ impl<Hub, Old: FromHub<Hub>> FromHub<Vec<Hub>> for Vec<Old> {
 impl<Hub, Old: Convert<Hub>> Convert<Vec<Hub>> for Vec<Old> {
     fn up(self, previous: Option<&Vec<Hub>>) -> Result<Vec<Hub>> {
         let up = |(place, item): (usize, Old)| {
-            at(format_args!("[{place}]"), item.up(previous.and_then(|all| all.get(place))))
+            at(
+                format_args!("[{place}]"),
+                item.up(previous.and_then(|all| all.get(place))),
+            )
         };
         self.into_iter().enumerate().map(up).collect()
     }
 }
 
-impl<K: Clone + Ord + Display, Hub, Old: FromHub<Hub>> FromHub<BTreeMap<K, Hub>> for BTreeMap<K, Old> {
+impl<K: Clone + Ord + Display, Hub, Old: FromHub<Hub>> FromHub<BTreeMap<K, Hub>>
+    for BTreeMap<K, Old>
+{
     fn down(hub: &BTreeMap<K, Hub>) -> Result<Self> {
-        hub.iter().map(|(key, item)| Ok((key.clone(), at(format_args!("[{key}]"), Old::down(item))?))).collect()
+        hub.iter()
+            .map(|(key, item)| Ok((key.clone(), at(format_args!("[{key}]"), Old::down(item))?)))
+            .collect()
     }
 }
 
-impl<K: Clone + Ord + Display, Hub, Old: Convert<Hub>> Convert<BTreeMap<K, Hub>> for BTreeMap<K, Old> {
+impl<K: Clone + Ord + Display, Hub, Old: Convert<Hub>> Convert<BTreeMap<K, Hub>>
+    for BTreeMap<K, Old>
+{
     fn up(self, previous: Option<&BTreeMap<K, Hub>>) -> Result<BTreeMap<K, Hub>> {
         let up = |(key, item): (K, Old)| {
-            let item = at(format_args!("[{key}]"), item.up(previous.and_then(|all| all.get(&key))))?;
+            let item = at(
+                format_args!("[{key}]"),
+                item.up(previous.and_then(|all| all.get(&key))),
+            )?;
             Ok((key, item))
         };
         self.into_iter().map(up).collect()

@@ -1,9 +1,13 @@
 //! What `derive(Convert)` expands to.
 //!
-//! A macro sees names and not types, so three choices are left to the compiler, which prefers an inherent item to
-//! a trait's: [`Pair`], [`Defaults`] and [`Probe`] each have an inherent special case and a trait for all others.
+//! A macro sees names and not types, so three choices are left to the compiler, which prefers an
+//! inherent item to a trait's: [`Pair`], [`Defaults`] and [`Probe`] each have an inherent special
+//! case and a trait for all others.
 
-#![expect(missing_debug_implementations, reason = "only expansions name these types")]
+#![expect(
+    missing_debug_implementations,
+    reason = "only expansions name these types"
+)]
 
 use std::fmt::Display;
 use std::marker::PhantomData;
@@ -18,18 +22,30 @@ pub fn at<T>(step: impl Display, result: Result<T>) -> Result<T> {
         let mut violation = violation(&error);
         let step = step.to_string();
         let joint =
-            if step.is_empty() || violation.field.is_empty() || violation.field.starts_with('[') { "" } else { "." };
+            if step.is_empty() || violation.field.is_empty() || violation.field.starts_with('[') {
+                ""
+            } else {
+                "."
+            };
         violation.field = format!("{step}{joint}{}", violation.field);
         violation.into()
     })
 }
 
 pub(super) fn violation(error: &Error) -> Violation {
-    error.downcast_ref().cloned().unwrap_or_else(|| Violation::new(ViolationKind::Invalid, "", error))
+    error
+        .downcast_ref()
+        .cloned()
+        .unwrap_or_else(|| Violation::new(ViolationKind::Invalid, "", error))
 }
 
 pub fn no_counterpart<T>(variant: &str) -> Result<T> {
-    Err(Violation::new(ViolationKind::NotSupported, "", format!("the other version has no {variant}")).into())
+    Err(Violation::new(
+        ViolationKind::NotSupported,
+        "",
+        format!("the other version has no {variant}"),
+    )
+    .into())
 }
 
 pub fn amended<T>(mut value: T, amend: impl FnOnce(&mut T) -> Result<()>) -> Result<T> {

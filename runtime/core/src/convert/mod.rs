@@ -31,7 +31,8 @@ pub trait FromHub<Hub>: Sized {
     note = "give both fields one type, derive `Convert` for `{Self}`, or name a module with `#[convert(with = ..)]`"
 )]
 pub trait Convert<Hub>: FromHub<Hub> {
-    /// Converts to the hub. `previous` has what was kept when this value was read, for all that it cannot hold.
+    /// Converts to the hub. `previous` has what was kept when this value was read, for all that it
+    /// cannot hold.
     fn up(self, previous: Option<&Hub>) -> Result<Hub>;
 }
 
@@ -46,13 +47,20 @@ pub mod first {
 
     /// The value, then the items that followed the first. Without a value, the list is empty.
     pub fn up<T: Clone + PartialEq>(old: Option<T>, previous: Option<&Vec<T>>) -> Result<Vec<T>> {
-        let Some(first) = old else { return Ok(Vec::new()) };
-        let others = previous.into_iter().flatten().skip(1).filter(|other| **other != first);
+        let Some(first) = old else {
+            return Ok(Vec::new());
+        };
+        let others = previous
+            .into_iter()
+            .flatten()
+            .skip(1)
+            .filter(|other| **other != first);
         Ok(std::iter::once(&first).chain(others).cloned().collect())
     }
 }
 
-/// For `#[convert(with = ..)]`: two types that have the same JSON, such as numbers of different widths.
+/// For `#[convert(with = ..)]`: two types that have the same JSON, such as numbers of different
+/// widths.
 pub mod same_json {
     use serde::Serialize;
     use serde::de::DeserializeOwned;
@@ -65,14 +73,19 @@ pub mod same_json {
     }
 
     /// Reads the value's JSON as the hub's type.
-    pub fn up<Hub: DeserializeOwned, Old: Serialize>(old: Old, _previous: Option<&Hub>) -> Result<Hub> {
+    pub fn up<Hub: DeserializeOwned, Old: Serialize>(
+        old: Old,
+        _previous: Option<&Hub>,
+    ) -> Result<Hub> {
         down(&old)
     }
 }
 
-/// Defines a test for each of the given versions, which converts seeded random objects there and back.
+/// Defines a test for each of the given versions, which converts seeded random objects there and
+/// back.
 ///
-/// `round_trip!(old_website: v1alpha1::Website)` defines the test `old_website`. See [`assert_round_trips`].
+/// `round_trip!(old_website: v1alpha1::Website)` defines the test `old_website`. See
+/// [`assert_round_trips`].
 ///
 /// [`assert_round_trips`]: crate::convert::assert_round_trips
 #[macro_export]

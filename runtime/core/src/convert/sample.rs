@@ -11,18 +11,30 @@ pub(super) fn sample(schema: &Value, random: &mut Rng) -> Value {
 }
 
 fn at_depth(schema: &Value, random: &mut Rng, depth: usize) -> Value {
-    if let Some(value) = schema["enum"].as_array().and_then(|values| random.choice(values)) {
+    if let Some(value) = schema["enum"]
+        .as_array()
+        .and_then(|values| random.choice(values))
+    {
         return value.clone();
     }
-    if let Some(example) = schema.get("example").or(schema.get("default").filter(|_| schema["pattern"].is_string())) {
+    if let Some(example) = schema.get("example").or(schema
+        .get("default")
+        .filter(|_| schema["pattern"].is_string()))
+    {
         return example.clone();
     }
     match schema["type"].as_str() {
         Some("object") => object(schema, random, depth),
         Some("array") => {
             let least = schema["minItems"].as_u64().unwrap_or(0);
-            let most = schema["maxItems"].as_u64().unwrap_or(u64::MAX).min(least.saturating_add(3)).max(least);
-            (0..random.u64(least..=most)).map(|_| at_depth(&schema["items"], random, depth + 1)).collect()
+            let most = schema["maxItems"]
+                .as_u64()
+                .unwrap_or(u64::MAX)
+                .min(least.saturating_add(3))
+                .max(least);
+            (0..random.u64(least..=most))
+                .map(|_| at_depth(&schema["items"], random, depth + 1))
+                .collect()
         }
         Some("boolean") => random.bool().into(),
         Some("integer" | "number") => integer(schema, random).into(),
@@ -32,10 +44,16 @@ fn at_depth(schema: &Value, random: &mut Rng, depth: usize) -> Value {
 }
 
 fn object(schema: &Value, random: &mut Rng, depth: usize) -> Value {
-    let variants = schema["oneOf"].as_array().or(schema["anyOf"].as_array()).map_or(&[][..], Vec::as_slice);
+    let variants = schema["oneOf"]
+        .as_array()
+        .or(schema["anyOf"].as_array())
+        .map_or(&[][..], Vec::as_slice);
     let variant = random.choice(variants).unwrap_or(&Value::Null);
-    let requires =
-        |schema: &Value, name: &str| schema["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
+    let requires = |schema: &Value, name: &str| {
+        schema["required"]
+            .as_array()
+            .is_some_and(|all| all.contains(&json!(name)))
+    };
     let mut fields = Map::new();
     for (name, field) in schema["properties"].as_object().into_iter().flatten() {
         let optional = depth < DEEPEST && !variants.iter().any(|other| requires(other, name));
@@ -46,13 +64,17 @@ fn object(schema: &Value, random: &mut Rng, depth: usize) -> Value {
     }
     if let Some(values) = schema.get("additionalProperties") {
         for _ in 0..random.u8(0..3) {
-            fields.insert(random.u8(0..4).to_string(), at_depth(values, random, depth + 1));
+            fields.insert(
+                random.u8(0..4).to_string(),
+                at_depth(values, random, depth + 1),
+            );
         }
     }
     fields.into()
 }
 
-/// Mostly small, since conversions often treat zero and one apart, and sometimes a limit of the type.
+/// Mostly small, since conversions often treat zero and one apart, and sometimes a limit of the
+/// type.
 fn integer(schema: &Value, random: &mut Rng) -> i64 {
     let least = schema["minimum"].as_i64().unwrap_or(i64::MIN);
     let most = schema["maximum"].as_i64().unwrap_or(i64::MAX).max(least);
@@ -73,10 +95,17 @@ fn text(schema: &Value, random: &mut Rng) -> String {
         Some("byte") => "YQ==".to_owned(),
         _ if schema["minLength"].is_null() && random.u8(0..8) == 0 => String::new(),
         _ => {
-            let length = |key| schema[key].as_u64().and_then(|length| usize::try_from(length).ok());
+            let length = |key| {
+                schema[key]
+                    .as_u64()
+                    .and_then(|length| usize::try_from(length).ok())
+            };
             let word = random.choice(WORDS).unwrap_or_default();
             let wanted = word.chars().count().max(length("minLength").unwrap_or(0));
-            word.chars().cycle().take(wanted.min(length("maxLength").unwrap_or(usize::MAX))).collect()
+            word.chars()
+                .cycle()
+                .take(wanted.min(length("maxLength").unwrap_or(usize::MAX)))
+                .collect()
         }
     }
 }

@@ -1,6 +1,9 @@
 //! Builds the `Kind` that `derive(Resource)` declares.
 
-#![expect(missing_debug_implementations, reason = "only expansions name these types")]
+#![expect(
+    missing_debug_implementations,
+    reason = "only expansions name these types"
+)]
 
 mod path;
 
@@ -45,7 +48,12 @@ pub struct Declaration<K> {
 
 impl<K: Resource + JsonSchema> Declaration<K> {
     pub fn new(spec: KindSpec) -> Self {
-        Self { spec, schema: OnceCell::new(), problems: Vec::new(), kind: PhantomData }
+        Self {
+            spec,
+            schema: OnceCell::new(),
+            problems: Vec::new(),
+            kind: PhantomData,
+        }
     }
 
     pub fn also<V: Version<Hub = K>>(mut self) -> Self {
@@ -59,16 +67,33 @@ impl<K: Resource + JsonSchema> Declaration<K> {
                 let (path, found_type) = self.resolve(&path);
                 (Some(format!(".{path}")), None, found_type)
             }
-            Cell::Condition(name) => (Some(format!(r#".status.conditions[?(@.type=="{name}")].status"#)), None, None),
+            Cell::Condition(name) => (
+                Some(format!(r#".status.conditions[?(@.type=="{name}")].status"#)),
+                None,
+                None,
+            ),
             Cell::Computed(compute) => (None, Some(compute), None),
         };
-        let data_type = data_type.or(found_type.filter(|name| *name != "other")).unwrap_or("string").to_owned();
-        self.spec.columns.push(Column { name: name.to_owned(), data_type, wide, json_path, compute });
+        let data_type = data_type
+            .or(found_type.filter(|name| *name != "other"))
+            .unwrap_or("string")
+            .to_owned();
+        self.spec.columns.push(Column {
+            name: name.to_owned(),
+            data_type,
+            wide,
+            json_path,
+            compute,
+        });
         self
     }
 
     pub fn selectable(mut self, path: Path) -> Self {
-        let path = self.resolve_as(&path, "a selectable field", &["string", "integer", "boolean", "date"]);
+        let path = self.resolve_as(
+            &path,
+            "a selectable field",
+            &["string", "integer", "boolean", "date"],
+        );
         self.spec.selectable.push(path);
         self
     }
@@ -97,38 +122,61 @@ impl<K: Resource + JsonSchema> Declaration<K> {
 
     pub fn finish(mut self) -> Kind {
         self.check_versions();
-        let Self { mut spec, problems, .. } = self;
+        let Self {
+            mut spec, problems, ..
+        } = self;
         let name = spec.name.clone();
         spec.check = Some(|object| refusing_unknown(|| decode::<K>(object).map(drop)));
         spec.schema = Some(Arc::new(move || {
             let schema = schema::of_object::<K>();
-            let schema =
-                schema.and_then(|schema| if problems.is_empty() { Ok(schema) } else { Err(problems.join("; ")) });
+            let schema = schema.and_then(|schema| {
+                if problems.is_empty() {
+                    Ok(schema)
+                } else {
+                    Err(problems.join("; "))
+                }
+            });
             schema.map_err(|problem| format!("{name}: {problem}"))
         }));
         Kind::from_spec(spec)
     }
 
     fn check_versions(&mut self) {
-        let qualified = |version: &str| format!("{}/{version}", self.spec.group).trim_start_matches('/').to_owned();
+        let qualified = |version: &str| {
+            format!("{}/{version}", self.spec.group)
+                .trim_start_matches('/')
+                .to_owned()
+        };
         let mut taken = vec![qualified(&self.spec.version)];
         for version in &self.spec.versions {
             if taken.contains(&version.api_version) {
-                self.problems.push(format!("two types have the version {}: rename one", version.api_version));
+                self.problems.push(format!(
+                    "two types have the version {}: rename one",
+                    version.api_version
+                ));
             }
             taken.push(version.api_version.clone());
         }
         if let Some(storage) = self.spec.storage_version.as_deref().map(qualified)
-            && !self.spec.versions.iter().any(|version| version.api_version == storage && !version.flat)
+            && !self
+                .spec
+                .versions
+                .iter()
+                .any(|version| version.api_version == storage && !version.flat)
         {
-            self.problems.push(format!("the storage version {storage} must be in `also(..)`, and not be flat"));
+            self.problems.push(format!(
+                "the storage version {storage} must be in `also(..)`, and not be flat"
+            ));
         }
     }
 
     fn resolve_as(&mut self, path: &Path, role: &str, types: &[&str]) -> String {
         let (path, found_type) = self.resolve(path);
         if found_type.is_some_and(|name| !types.contains(&name)) {
-            self.problems.push(format!("{path} is {role}, so its type must be {}", types.join(" or ")));
+            self.problems.push(format!(
+                "{path} is {role}, so its type must be {}",
+                types.join(" or ")
+            ));
         }
         path
     }
@@ -136,10 +184,14 @@ impl<K: Resource + JsonSchema> Declaration<K> {
     /// The dotted JSON path, and the type there as a column names it, if the schema has it.
     fn resolve(&mut self, path: &Path) -> (String, Option<&'static str>) {
         // Why there is no schema is reported when it is asked for.
-        let root = self.schema.get_or_init(|| schema::annotated::<K>().unwrap_or_default());
+        let root = self
+            .schema
+            .get_or_init(|| schema::annotated::<K>().unwrap_or_default());
         match path {
             Path::Json(path) => {
-                let found = path.split('.').try_fold(root, |parent, name| parent["properties"].get(name));
+                let found = path
+                    .split('.')
+                    .try_fold(root, |parent, name| parent["properties"].get(name));
                 ((*path).to_owned(), found.map(column_type))
             }
             Path::Rust(steps) => match find(root, steps) {

@@ -49,7 +49,11 @@ pub struct Event {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_timestamp: Option<Time>,
     /// When it first happened, in the newer form.
-    #[serde(default, skip_serializing_if = "Option::is_none", serialize_with = "with_micros")]
+    #[serde(
+        default,
+        skip_serializing_if = "Option::is_none",
+        serialize_with = "with_micros"
+    )]
     pub event_time: Option<Time>,
     /// How often it happened; 0 in the newer form.
     #[serde(default, skip_serializing_if = "crate::resource::json::is_default")]
@@ -102,7 +106,11 @@ pub struct ObjectReference {
 impl ObjectReference {
     /// Names an object by kind and name alone.
     pub fn new(kind: impl Into<String>, name: impl Into<String>) -> Self {
-        Self { kind: kind.into(), name: name.into(), ..Self::default() }
+        Self {
+            kind: kind.into(),
+            name: name.into(),
+            ..Self::default()
+        }
     }
 
     /// Names this very object.
@@ -120,13 +128,25 @@ impl ObjectReference {
 impl Event {
     /// When it last happened, in whichever form it was reported.
     pub fn last_seen(&self) -> Option<Time> {
-        let in_series = || self.rest.get("series")?["lastObservedTime"].as_str()?.parse().ok();
-        in_series().or(self.last_timestamp).or(self.event_time).or(self.metadata.creation_timestamp)
+        let in_series = || {
+            self.rest.get("series")?["lastObservedTime"]
+                .as_str()?
+                .parse()
+                .ok()
+        };
+        in_series()
+            .or(self.last_timestamp)
+            .or(self.event_time)
+            .or(self.metadata.creation_timestamp)
     }
 }
 
 fn subject(event: &Event) -> String {
-    format!("{}/{}", event.involved_object.kind.to_lowercase(), event.involved_object.name)
+    format!(
+        "{}/{}",
+        event.involved_object.kind.to_lowercase(),
+        event.involved_object.name
+    )
 }
 
 struct EventHooks;
@@ -148,9 +168,17 @@ impl Hooks for EventHooks {
             Some(namespace) => is_newer_form || namespace == own,
         };
         if !fits {
-            violations.invalid("involvedObject.namespace", "must be the event's namespace, or empty in `default`");
+            violations.invalid(
+                "involvedObject.namespace",
+                "must be the event's namespace, or empty in `default`",
+            );
         }
-        for field in ["reportingComponent", "reportingInstance", "action", "reason"] {
+        for field in [
+            "reportingComponent",
+            "reportingInstance",
+            "action",
+            "reason",
+        ] {
             if is_newer_form && event[field].as_str().is_none_or(str::is_empty) {
                 violations.required(field, "an event with an eventTime needs it");
             }

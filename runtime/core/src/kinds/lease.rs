@@ -30,10 +30,16 @@ pub struct LeaseSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lease_duration_seconds: Option<i32>,
     /// When the holder took it.
-    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "with_micros")]
+    #[serde(
+        skip_serializing_if = "Option::is_none",
+        serialize_with = "with_micros"
+    )]
     pub acquire_time: Option<Time>,
     /// When the holder last renewed it.
-    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "with_micros")]
+    #[serde(
+        skip_serializing_if = "Option::is_none",
+        serialize_with = "with_micros"
+    )]
     pub renew_time: Option<Time>,
     /// How often it has changed hands.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,7 +48,10 @@ pub struct LeaseSpec {
     rest: Rest,
 }
 
-pub(super) fn with_micros<S: Serializer>(time: &Option<Time>, serializer: S) -> Result<S::Ok, S::Error> {
+pub(super) fn with_micros<S: Serializer>(
+    time: &Option<Time>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     time.map(Time::to_micro_string).serialize(serializer)
 }
 
@@ -59,8 +68,14 @@ impl Hooks for LeaseHooks {
 
     fn validate(&self, object: &Value, _: Option<&Value>, violations: &mut Violations) {
         for (field, least) in [("leaseDurationSeconds", 1), ("leaseTransitions", 0)] {
-            if let Some(number) = object["spec"][field].as_i64().filter(|number| *number < least) {
-                violations.invalid(format_args!("spec.{field}"), format_args!("{number}: must be at least {least}"));
+            if let Some(number) = object["spec"][field]
+                .as_i64()
+                .filter(|number| *number < least)
+            {
+                violations.invalid(
+                    format_args!("spec.{field}"),
+                    format_args!("{number}: must be at least {least}"),
+                );
             }
         }
     }

@@ -48,36 +48,58 @@ pub struct NamespaceStatus {
 impl Namespace {
     /// One with only a name.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { metadata: ObjectMeta::named(name), ..Self::default() }
+        Self {
+            metadata: ObjectMeta::named(name),
+            ..Self::default()
+        }
     }
 }
 
 struct NamespaceHooks;
 
 fn finalizers(namespace: &Value) -> &[Value] {
-    namespace["spec"]["finalizers"].as_array().map_or(&[], Vec::as_slice)
+    namespace["spec"]["finalizers"]
+        .as_array()
+        .map_or(&[], Vec::as_slice)
 }
 
 fn set(parent: &mut Value, path: &[&str], value: Value) {
     match (path, parent.as_object_mut()) {
         ([], _) => *parent = value,
-        ([name, deeper @ ..], Some(fields)) => set(fields.entry(*name).or_insert_with(|| json!({})), deeper, value),
+        ([name, deeper @ ..], Some(fields)) => set(
+            fields.entry(*name).or_insert_with(|| json!({})),
+            deeper,
+            value,
+        ),
         _ => {}
     }
 }
 
 fn set_finalizers(namespace: &mut Value, finalizers: &[Value]) {
-    set(namespace, &["spec"], if finalizers.is_empty() { json!({}) } else { json!({ "finalizers": finalizers }) });
+    set(
+        namespace,
+        &["spec"],
+        if finalizers.is_empty() {
+            json!({})
+        } else {
+            json!({ "finalizers": finalizers })
+        },
+    );
 }
 
 fn check_finalizers(namespace: &Value, violations: &mut Violations) {
     for (index, finalizer) in finalizers(namespace).iter().enumerate() {
         let name = finalizer.as_str().unwrap_or_default();
-        let is_known = name.contains('/') || [OWN_FINALIZER, "orphan", "foregroundDeletion"].contains(&name);
-        let rule =
-            names::check_label_key(name).err().or((!is_known).then_some("must have a prefix, as in example.com/a"));
+        let is_known =
+            name.contains('/') || [OWN_FINALIZER, "orphan", "foregroundDeletion"].contains(&name);
+        let rule = names::check_label_key(name)
+            .err()
+            .or((!is_known).then_some("must have a prefix, as in example.com/a"));
         if let Some(rule) = rule {
-            violations.invalid(format_args!("spec.finalizers[{index}]"), format_args!("{finalizer}: {rule}"));
+            violations.invalid(
+                format_args!("spec.finalizers[{index}]"),
+                format_args!("{finalizer}: {rule}"),
+            );
         }
     }
 }
@@ -97,8 +119,16 @@ impl Hooks for NamespaceHooks {
             kept.push(OWN_FINALIZER.into());
         }
         set_finalizers(object, &kept);
-        set(object, &["metadata", "labels", "kubernetes.io/metadata.name"], object["metadata"]["name"].clone());
-        let phase = if object["metadata"].get("deletionTimestamp").is_some() { "Terminating" } else { "Active" };
+        set(
+            object,
+            &["metadata", "labels", "kubernetes.io/metadata.name"],
+            object["metadata"]["name"].clone(),
+        );
+        let phase = if object["metadata"].get("deletionTimestamp").is_some() {
+            "Terminating"
+        } else {
+            "Active"
+        };
         set(object, &["status", "phase"], phase.into());
     }
 
@@ -123,7 +153,11 @@ impl Hooks for NamespaceHooks {
         check_finalizers(request, &mut violations);
         if !violations.is_empty() {
             let name = object["metadata"]["name"].as_str().unwrap_or_default();
-            return Err(ApiError::invalid(&Namespace::kind(), name, violations.into_vec()));
+            return Err(ApiError::invalid(
+                &Namespace::kind(),
+                name,
+                violations.into_vec(),
+            ));
         }
         set_finalizers(object, finalizers(request));
         Ok(())

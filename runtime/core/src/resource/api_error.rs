@@ -80,7 +80,9 @@ impl ApiReason {
     #[doc(hidden)]
     pub fn from_status(code: u16, name: &str) -> Self {
         let by_name = Self::NAMES.iter().find(|names| names.2 == name);
-        by_name.or(Self::NAMES.iter().rfind(|names| names.1 == code)).map_or(Self::Internal, |names| names.0)
+        by_name
+            .or(Self::NAMES.iter().rfind(|names| names.1 == code))
+            .map_or(Self::Internal, |names| names.0)
     }
 }
 

@@ -20,8 +20,14 @@ pub enum ConditionStatus {
 /// Any other word reads as `Unknown`, since programs match on exactly these three. An update leaves the stored word.
 impl<'de> Deserialize<'de> for ConditionStatus {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let word = UnknownWord::read(deserializer, "ConditionStatus", &["True", "False", "Unknown"])?;
-        Ok(word.map_or(Self::Unknown, |place| [Self::True, Self::False, Self::Unknown][place]))
+        let word = UnknownWord::read(
+            deserializer,
+            "ConditionStatus",
+            &["True", "False", "Unknown"],
+        )?;
+        Ok(word.map_or(Self::Unknown, |place| {
+            [Self::True, Self::False, Self::Unknown][place]
+        }))
     }
 }
 
@@ -56,7 +62,11 @@ pub struct Condition {
 
 impl Condition {
     /// A condition that gets its time when it is [set](Conditions::set). `status` may be a `bool`.
-    pub fn new(r#type: impl Into<String>, status: impl Into<ConditionStatus>, reason: impl Into<String>) -> Self {
+    pub fn new(
+        r#type: impl Into<String>,
+        status: impl Into<ConditionStatus>,
+        reason: impl Into<String>,
+    ) -> Self {
         Self {
             r#type: r#type.into(),
             status: status.into(),
@@ -88,7 +98,8 @@ impl Condition {
 
     /// Whether it was found for the object's present generation. One that names no generation counts as current.
     pub fn is_current(&self, object: &impl Object) -> bool {
-        self.observed_generation.is_none_or(|observed| observed >= object.meta().generation())
+        self.observed_generation
+            .is_none_or(|observed| observed >= object.meta().generation())
     }
 }
 
@@ -112,9 +123,13 @@ impl Conditions {
     /// The time of transition moves only when the status does, so setting the same again causes no write.
     pub fn set(&mut self, mut condition: Condition) {
         let old = self.0.iter_mut().find(|old| old.r#type == condition.r#type);
-        let since = old.as_ref().filter(|old| old.status == condition.status).and_then(|old| old.last_transition_time);
-        condition.last_transition_time =
-            since.or(condition.last_transition_time).or_else(|| Some(Time::now().whole_seconds()));
+        let since = old
+            .as_ref()
+            .filter(|old| old.status == condition.status)
+            .and_then(|old| old.last_transition_time);
+        condition.last_transition_time = since
+            .or(condition.last_transition_time)
+            .or_else(|| Some(Time::now().whole_seconds()));
         match old {
             Some(old) => *old = condition,
             None => self.0.push(condition),
@@ -123,7 +138,10 @@ impl Conditions {
 
     /// Removes the condition of a type, and gives it.
     pub fn remove(&mut self, r#type: &str) -> Option<Condition> {
-        let place = self.0.iter().position(|condition| condition.r#type == r#type)?;
+        let place = self
+            .0
+            .iter()
+            .position(|condition| condition.r#type == r#type)?;
         Some(self.0.remove(place))
     }
 

@@ -12,7 +12,8 @@ use super::{Key, Kind, Object};
 /// The part of a `K` that an apply sets and owns. Other fields are left to other writers.
 ///
 /// It comes from this builder, from JSON, or from a typed value, which sets all that it serializes.
-/// `apiVersion` and `kind` are filled in, and so are a child's name and namespace if they are left out.
+/// `apiVersion` and `kind` are filled in, and so are a child's name and namespace if they are left
+/// out.
 ///
 /// ```
 /// # use trimtab::{kinds::Lease, prelude::*};
@@ -28,7 +29,10 @@ pub struct Desired<K> {
 
 impl<K> Default for Desired<K> {
     fn default() -> Self {
-        Self { fields: Ok(json!({})), of: PhantomData }
+        Self {
+            fields: Ok(json!({})),
+            of: PhantomData,
+        }
     }
 }
 
@@ -58,36 +62,63 @@ impl<K> Desired<K> {
         self.set_steps(["metadata", "annotations", key], value.into())
     }
 
-    fn set_steps<'a>(self, steps: impl IntoIterator<Item = &'a str>, value: impl Serialize) -> Self {
+    fn set_steps<'a>(
+        self,
+        steps: impl IntoIterator<Item = &'a str>,
+        value: impl Serialize,
+    ) -> Self {
         let fields = self.fields.and_then(|mut fields| {
             let mut place = &mut fields;
             for step in steps {
-                let parent = place.as_object_mut().ok_or_else(|| format!("what holds {step:?} is not an object"))?;
+                let parent = place
+                    .as_object_mut()
+                    .ok_or_else(|| format!("what holds {step:?} is not an object"))?;
                 place = parent.entry(step).or_insert_with(|| json!({}));
             }
             *place = serde_json::to_value(value).map_err(|error| error.to_string())?;
             Ok(fields)
         });
-        Self { fields, of: PhantomData }
+        Self {
+            fields,
+            of: PhantomData,
+        }
     }
 
     /// The key and body of the apply. What it lacks of a key comes from `fallback`.
     #[doc(hidden)]
-    pub fn into_body(self, kind: &Kind, fallback: &Key) -> Result<(Key, Map<String, Value>), ApiError> {
-        let unusable = |why: &str| ApiError::new(ApiReason::BadRequest, format!("cannot apply {kind}: {why}"));
+    pub fn into_body(
+        self,
+        kind: &Kind,
+        fallback: &Key,
+    ) -> Result<(Key, Map<String, Value>), ApiError> {
+        let unusable =
+            |why: &str| ApiError::new(ApiReason::BadRequest, format!("cannot apply {kind}: {why}"));
         let mut fields = self.fields.map_err(|why| unusable(&why))?;
         drop_nulls(&mut fields);
-        let Value::Object(mut body) = fields else { return Err(unusable("the desired state is not a JSON object")) };
+        let Value::Object(mut body) = fields else {
+            return Err(unusable("the desired state is not a JSON object"));
+        };
         if kind.spec().has_status {
             body.remove("status");
         }
-        body.entry("apiVersion").or_insert_with(|| kind.api_version().into());
+        body.entry("apiVersion")
+            .or_insert_with(|| kind.api_version().into());
         body.entry("kind").or_insert_with(|| kind.name().into());
         let metadata = body.entry("metadata").or_insert_with(|| json!({}));
-        let metadata = metadata.as_object_mut().ok_or_else(|| unusable("metadata is not a JSON object"))?;
-        let given = |field: &str| metadata.get(field).and_then(Value::as_str).filter(|text| !text.is_empty());
+        let metadata = metadata
+            .as_object_mut()
+            .ok_or_else(|| unusable("metadata is not a JSON object"))?;
+        let given = |field: &str| {
+            metadata
+                .get(field)
+                .and_then(Value::as_str)
+                .filter(|text| !text.is_empty())
+        };
         let namespace = given("namespace").unwrap_or(fallback.namespace());
-        let key = kind.scoped(&Key::new(namespace, given("name").unwrap_or(fallback.name())));
+        let key = kind.scoped(&Key::new(
+            namespace,
+            given("name").unwrap_or(fallback.name()),
+        ));
         if key.name().is_empty() {
             return Err(unusable("it needs metadata.name"));
         }
@@ -101,12 +132,18 @@ impl<K> Desired<K> {
 
 impl<K: Object> From<Value> for Desired<K> {
     fn from(fields: Value) -> Self {
-        Self { fields: Ok(fields), of: PhantomData }
+        Self {
+            fields: Ok(fields),
+            of: PhantomData,
+        }
     }
 }
 
 impl<K: Object> From<K> for Desired<K> {
     fn from(object: K) -> Self {
-        Self { fields: serde_json::to_value(object).map_err(|error| error.to_string()), of: PhantomData }
+        Self {
+            fields: serde_json::to_value(object).map_err(|error| error.to_string()),
+            of: PhantomData,
+        }
     }
 }

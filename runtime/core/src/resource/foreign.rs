@@ -24,6 +24,9 @@ pub fn definitions() -> Kind {
 }
 
 pub fn webhook_configurations() -> [Kind; 2] {
-    ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"]
-        .map(|name| kind("admissionregistration.k8s.io", name, false))
+    [
+        "MutatingWebhookConfiguration",
+        "ValidatingWebhookConfiguration",
+    ]
+    .map(|name| kind("admissionregistration.k8s.io", name, false))
 }

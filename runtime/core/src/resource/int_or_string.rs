@@ -6,7 +6,8 @@ use std::fmt;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-/// A number or a text, such as `8080`, `"http"` or `"25%"`. It is written in the form in which it was read.
+/// A number or a text, such as `8080`, `"http"` or `"25%"`. It is written in the form in which it
+/// was read.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged, expecting = "expected a 32-bit whole number or a string")]
 pub enum IntOrString {
@@ -19,8 +20,13 @@ pub enum IntOrString {
 impl IntOrString {
     /// The number in a text such as `25%`.
     pub fn percent(&self) -> Option<u32> {
-        let Self::String(text) = self else { return None };
-        text.strip_suffix('%').filter(|digits| !digits.starts_with('+'))?.parse().ok()
+        let Self::String(text) = self else {
+            return None;
+        };
+        text.strip_suffix('%')
+            .filter(|digits| !digits.starts_with('+'))?
+            .parse()
+            .ok()
     }
 
     /// The number, or the percentage of `total` rounded up. It is `None` for any other text.
@@ -97,10 +103,14 @@ mod tests {
 
     #[test]
     fn takes_a_share_without_overflow() {
-        let shares = |value: IntOrString, total| (value.of_rounded_down(total), value.of_rounded_up(total));
+        let shares =
+            |value: IntOrString, total| (value.of_rounded_down(total), value.of_rounded_up(total));
         assert_eq!(shares("25%".into(), 10), (Some(2), Some(3)));
         assert_eq!(shares(4.into(), 10), (Some(4), Some(4)));
-        assert_eq!(shares("4294967295%".into(), i32::MAX), (Some(i32::MAX), Some(i32::MAX)));
+        assert_eq!(
+            shares("4294967295%".into(), i32::MAX),
+            (Some(i32::MAX), Some(i32::MAX))
+        );
         assert_eq!(shares("25".into(), 10), (None, None));
     }
 }

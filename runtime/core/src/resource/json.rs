@@ -1,8 +1,9 @@
 //! Reads JSON in which every key is only a key.
 //!
-//! serde_json takes a map that starts with `$serde_json::private::RawValue` or `$serde_json::private::Number` for a
-//! message from its own parser, under features that any crate in a build can turn on. So an object's JSON is never read
-//! through the `Deserialize` of [`Value`] or of `RawValue`, but through this module.
+//! serde_json takes a map that starts with `$serde_json::private::RawValue` or
+//! `$serde_json::private::Number` for a message from its own parser, under features that any crate
+//! in a build can turn on. So an object's JSON is never read through the `Deserialize` of [`Value`]
+//! or of `RawValue`, but through this module.
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -10,7 +11,9 @@ use std::fmt;
 
 use bytes::Bytes;
 use serde::Serialize;
-use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{
+    Deserialize, DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor,
+};
 use serde_json::{Map, Number, Value};
 
 /// Under `arbitrary_precision`, serde_json hands over a number as a map with this key.
@@ -18,7 +21,8 @@ const NUMBER_KEY: &str = "$serde_json::private::Number";
 
 pub fn parse(json: &[u8]) -> serde_json::Result<Value> {
     // Checking the encoding at once is faster than for each string.
-    let mut reader = serde_json::Deserializer::from_str(str::from_utf8(json).map_err(Error::custom)?);
+    let mut reader =
+        serde_json::Deserializer::from_str(str::from_utf8(json).map_err(Error::custom)?);
     let value = value(&mut reader)?;
     reader.end().map(|()| value)
 }
@@ -66,14 +70,18 @@ pub fn raw_field<'a>(object: &'a [u8], name: &str) -> Option<&'a [u8]> {
     let mut parts = raw_items(object);
     let mut fields = std::iter::from_fn(|| parts.next().zip(parts.next()));
     let is_wanted = |key| serde_json::from_slice::<Cow<str>>(key).is_ok_and(|key| key == name);
-    fields.find(|(key, _)| is_wanted(key)).map(|(_, value)| value)
+    fields
+        .find(|(key, _)| is_wanted(key))
+        .map(|(_, value)| value)
 }
 
 /// The text of each item of a list, or of an object's keys and values in turn. The JSON must be well formed.
 pub fn raw_items(list: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut rest = list.trim_ascii_start();
     std::iter::from_fn(move || {
-        let (_, after) = rest.split_first().filter(|(mark, _)| b"[{,:".contains(mark))?;
+        let (_, after) = rest
+            .split_first()
+            .filter(|(mark, _)| b"[{,:".contains(mark))?;
         let after = after.trim_ascii_start();
         let mut reader = serde_json::Deserializer::from_slice(after).into_iter::<IgnoredAny>();
         reader.next()?.ok()?;
@@ -112,10 +120,18 @@ impl<'de> Visitor<'de> for Tree<'_> {
         f.write_str("JSON")
     }
 
-    scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    scalars!(
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
 
     fn visit_string<E>(self, text: String) -> Result<Value, E> {
-        self.is_owned.into_iter().for_each(|is_owned| *is_owned = true);
+        self.is_owned
+            .into_iter()
+            .for_each(|is_owned| *is_owned = true);
         Ok(text.into())
     }
 
@@ -143,11 +159,14 @@ impl<'de> Visitor<'de> for Tree<'_> {
         let mut fields = Map::new();
         while let Some(key) = access.next_key::<String>()? {
             let mut is_owned = false;
-            let value = access.next_value_seed(Tree { is_owned: Some(&mut is_owned) })?;
+            let value = access.next_value_seed(Tree {
+                is_owned: Some(&mut is_owned),
+            })?;
             if is_owned
                 && key == NUMBER_KEY
                 && fields.is_empty()
-                && let Ok(number) = Number::deserialize(Value::from_iter([(NUMBER_KEY, value.clone())]))
+                && let Ok(number) =
+                    Number::deserialize(Value::from_iter([(NUMBER_KEY, value.clone())]))
             {
                 return Ok(number.into());
             }
@@ -171,20 +190,35 @@ mod tests {
                 let object = json!({"a": {key: inner}, "b": [{key: "2", "z": true}]});
                 let text = object.to_string();
                 assert_eq!(parse(text.as_bytes()).unwrap(), object);
-                assert_eq!(parse(text.replace('$', r"\u0024").as_bytes()).unwrap(), object);
+                assert_eq!(
+                    parse(text.replace('$', r"\u0024").as_bytes()).unwrap(),
+                    object
+                );
                 assert_eq!(json!(serde_json::from_str::<Rest>(&text).unwrap()), object);
                 assert_eq!(json!(Rest::deserialize(&object).unwrap()), object);
-                assert_eq!(parse(raw_field(text.as_bytes(), "a").unwrap()).unwrap(), object["a"]);
+                assert_eq!(
+                    parse(raw_field(text.as_bytes(), "a").unwrap()).unwrap(),
+                    object["a"]
+                );
             }
         }
     }
 
     #[test]
     fn the_parts_of_a_list_are_found_whatever_the_spacing() {
-        let json = br#" { "n" : -1.5e3,"it\u0065ms" : [ 1 , "],\"" ,{"items":[]},null] , "none":null} "#;
+        let json =
+            br#" { "n" : -1.5e3,"it\u0065ms" : [ 1 , "],\"" ,{"items":[]},null] , "none":null} "#;
         let items: Vec<_> = raw_items(raw_field(json, "items").unwrap()).collect();
-        assert_eq!(items, [&b"1"[..], br#""],\"""#, br#"{"items":[]}"#, b"null"]);
-        assert_eq!(raw_items(raw_field(json, "none").unwrap()).chain(raw_items(b"[ ]")).count(), 0);
+        assert_eq!(
+            items,
+            [&b"1"[..], br#""],\"""#, br#"{"items":[]}"#, b"null"]
+        );
+        assert_eq!(
+            raw_items(raw_field(json, "none").unwrap())
+                .chain(raw_items(b"[ ]"))
+                .count(),
+            0
+        );
         assert_eq!(raw_field(json, "absent"), None);
     }
 }

@@ -8,7 +8,10 @@ pub(super) fn first<'a>(path: &str, root: &'a Value) -> Option<&'a Value> {
     while !rest.is_empty() {
         let step;
         (step, rest) = Step::parse(rest)?;
-        found = found.into_iter().flat_map(|value| step.follow(value)).collect();
+        found = found
+            .into_iter()
+            .flat_map(|value| step.follow(value))
+            .collect();
     }
     found.into_iter().next()
 }
@@ -31,10 +34,26 @@ impl<'p> Step<'p> {
         }
         if let Some(rest) = text.strip_prefix("[?(@") {
             let (filter, rest) = rest.split_once(")]")?;
-            let split = |operator| filter.split_once(operator).map(|(path, value)| (path, operator == "==", value));
+            let split = |operator| {
+                filter
+                    .split_once(operator)
+                    .map(|(path, value)| (path, operator == "==", value))
+            };
             return Some(match split("==").or(split("!=")) {
-                Some((path, equal, value)) => (Self::Filter { path, test: Some((equal, literal(value)?)) }, rest),
-                None => (Self::Filter { path: filter, test: None }, rest),
+                Some((path, equal, value)) => (
+                    Self::Filter {
+                        path,
+                        test: Some((equal, literal(value)?)),
+                    },
+                    rest,
+                ),
+                None => (
+                    Self::Filter {
+                        path: filter,
+                        test: None,
+                    },
+                    rest,
+                ),
             });
         }
         let step = match text.strip_prefix('[')?.split_once(']')? {
@@ -56,7 +75,14 @@ impl<'p> Step<'p> {
                 None => break,
             }
         }
-        (if name == "*" { Self::All } else { Self::Field(name) }, letters.as_str())
+        (
+            if name == "*" {
+                Self::All
+            } else {
+                Self::Field(name)
+            },
+            letters.as_str(),
+        )
     }
 
     fn follow<'a>(&self, value: &'a Value) -> Vec<&'a Value> {
@@ -64,20 +90,41 @@ impl<'p> Step<'p> {
         match self {
             Self::Field(name) => value.get(name).into_iter().collect(),
             Self::Index(index) => {
-                let from_start = if *index < 0 { index + items.len() as i64 } else { *index };
-                usize::try_from(from_start).ok().and_then(|index| items.get(index)).into_iter().collect()
+                let from_start = if *index < 0 {
+                    index + items.len() as i64
+                } else {
+                    *index
+                };
+                usize::try_from(from_start)
+                    .ok()
+                    .and_then(|index| items.get(index))
+                    .into_iter()
+                    .collect()
             }
-            Self::All => items.iter().chain(value.as_object().into_iter().flat_map(|map| map.values())).collect(),
+            Self::All => items
+                .iter()
+                .chain(value.as_object().into_iter().flat_map(|map| map.values()))
+                .collect(),
             Self::Filter { path, test } => {
-                let passes = |found: &Value| test.as_ref().is_none_or(|(equal, wanted)| (found == wanted) == *equal);
-                items.iter().filter(|item| first(path, item).is_some_and(passes)).collect()
+                let passes = |found: &Value| {
+                    test.as_ref()
+                        .is_none_or(|(equal, wanted)| (found == wanted) == *equal)
+                };
+                items
+                    .iter()
+                    .filter(|item| first(path, item).is_some_and(passes))
+                    .collect()
             }
         }
     }
 }
 
 fn literal(text: &str) -> Option<Value> {
-    match text.trim().strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
+    match text
+        .trim()
+        .strip_prefix('\'')
+        .and_then(|rest| rest.strip_suffix('\''))
+    {
         Some(quoted) => Some(quoted.into()),
         None => serde_json::from_str(text).ok(),
     }

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-/// The namespace and name of an object. It prints as `namespace/name`, or `name` without a namespace.
+/// The namespace and name of an object. It prints as `namespace/name`, or `name` without a
+/// namespace.
 ///
 /// Keys sort as they print, which is the order of a store. They are cheap to clone.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -18,13 +19,19 @@ impl Key {
     pub fn new(namespace: &str, name: &str) -> Self {
         match namespace {
             "" => Self::cluster(name),
-            _ => Self { text: [namespace, name].join("/").into(), name_start: namespace.len() + 1 },
+            _ => Self {
+                text: [namespace, name].join("/").into(),
+                name_start: namespace.len() + 1,
+            },
         }
     }
 
     /// The key of an object that has no namespace.
     pub fn cluster(name: &str) -> Self {
-        Self { text: name.into(), name_start: 0 }
+        Self {
+            text: name.into(),
+            name_start: 0,
+        }
     }
 
     /// The namespace, or `""`.

@@ -57,7 +57,10 @@ pub struct ObjectMeta {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub annotations: BTreeMap<String, String>,
     /// The object is collected once all of these are gone.
-    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "without_spare_room")]
+    #[serde(
+        skip_serializing_if = "Vec::is_empty",
+        deserialize_with = "without_spare_room"
+    )]
     pub owner_references: Vec<OwnerReference>,
     /// A deleted object stays until this is empty.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -65,14 +68,19 @@ pub struct ObjectMeta {
 }
 
 /// A list grows to four at its first item, and most cached objects have one owner.
-fn without_spare_room<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<OwnerReference>, D::Error> {
+fn without_spare_room<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Vec<OwnerReference>, D::Error> {
     Box::<[OwnerReference]>::deserialize(deserializer).map(Vec::from)
 }
 
 impl ObjectMeta {
     /// Metadata with only a name.
     pub fn named(name: impl Into<String>) -> Self {
-        Self { name: name.into(), ..Self::default() }
+        Self {
+            name: name.into(),
+            ..Self::default()
+        }
     }
 
     /// Sets the namespace.
@@ -139,8 +147,14 @@ pub trait Meta: sealed::Sealed {
     /// The owner that manages the object.
     fn controller(&self) -> Option<Cow<'_, OwnerReference>> {
         match self.owners() {
-            Cow::Borrowed(owners) => owners.iter().find(|owner| owner.controller).map(Cow::Borrowed),
-            Cow::Owned(owners) => owners.into_iter().find(|owner| owner.controller).map(Cow::Owned),
+            Cow::Borrowed(owners) => owners
+                .iter()
+                .find(|owner| owner.controller)
+                .map(Cow::Borrowed),
+            Cow::Owned(owners) => owners
+                .into_iter()
+                .find(|owner| owner.controller)
+                .map(Cow::Owned),
         }
     }
 }

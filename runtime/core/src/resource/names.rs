@@ -9,16 +9,28 @@
 
 fn is_token(text: &str, inner: impl Fn(u8) -> bool, edge: impl Fn(u8) -> bool) -> bool {
     let bytes = text.as_bytes();
-    bytes.first().zip(bytes.last()).is_some_and(|(first, last)| edge(*first) && edge(*last))
+    bytes
+        .first()
+        .zip(bytes.last())
+        .is_some_and(|(first, last)| edge(*first) && edge(*last))
         && bytes.iter().all(|byte| edge(*byte) || inner(*byte))
 }
 
 fn is_dns_part(text: &str) -> bool {
-    is_token(text, |byte| byte == b'-', |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
+    is_token(
+        text,
+        |byte| byte == b'-',
+        |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit(),
+    )
 }
 
 fn is_label_word(text: &str) -> bool {
-    text.len() <= 63 && is_token(text, |byte| b"-_.".contains(&byte), |byte| byte.is_ascii_alphanumeric())
+    text.len() <= 63
+        && is_token(
+            text,
+            |byte| b"-_.".contains(&byte),
+            |byte| byte.is_ascii_alphanumeric(),
+        )
 }
 
 fn rule(holds: bool, rule: &'static str) -> Result<(), &'static str> {
@@ -62,10 +74,14 @@ pub fn check_label_value(text: &str) -> Result<(), &'static str> {
     )
 }
 
-/// Completes a `generateName` with five characters that spell no words, within the 63 of a DNS label.
+/// Completes a `generateName` with five characters that spell no words, within the 63 of a DNS
+/// label.
 pub fn generate(prefix: &str) -> String {
     const ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
     let mut name = prefix[..prefix.floor_char_boundary(58)].to_owned();
-    name.extend((0..5).map(|_| char::from(ALPHABET[(crate::env::random() % ALPHABET.len() as u64) as usize])));
+    name.extend(
+        (0..5)
+            .map(|_| char::from(ALPHABET[(crate::env::random() % ALPHABET.len() as u64) as usize])),
+    );
     name
 }

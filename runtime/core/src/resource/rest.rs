@@ -13,8 +13,8 @@ use super::json;
 
 /// The fields that a type does not model, so that decoding and then encoding loses nothing.
 ///
-/// Give a struct a field `#[serde(flatten)] rest: Rest`. It holds compact JSON, which clones share, so reading from
-/// it is slower than reading a field.
+/// Give a struct a field `#[serde(flatten)] rest: Rest`. It holds compact JSON, which clones share,
+/// so reading from it is slower than reading a field.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Rest(Option<Arc<str>>);
 
@@ -31,7 +31,11 @@ impl Rest {
 
     /// All fields, by their JSON names.
     pub fn fields(&self) -> BTreeMap<String, Value> {
-        self.0.iter().flat_map(|text| json::parse_map(text.as_bytes())).flatten().collect()
+        self.0
+            .iter()
+            .flat_map(|text| json::parse_map(text.as_bytes()))
+            .flatten()
+            .collect()
     }
 }
 
@@ -56,7 +60,11 @@ impl<'de> Deserialize<'de> for Rest {
         // Equality compares the text.
         fields.sort_keys();
         fields.values_mut().for_each(Value::sort_all_objects);
-        Ok(Self(Some(serde_json::to_string(&fields).map_err(de::Error::custom)?.into())))
+        Ok(Self(Some(
+            serde_json::to_string(&fields)
+                .map_err(de::Error::custom)?
+                .into(),
+        )))
     }
 }
 
@@ -91,9 +99,15 @@ mod tests {
     fn carries_what_is_not_modelled_in_any_order() {
         let read = |text| serde_json::from_str::<Known>(text).unwrap();
         let known = read(r#"{"b":{"y":[1],"x":null},"name":"n","a":0}"#);
-        assert_eq!(serde_json::to_value(&known).unwrap(), json!({"name": "n", "a": 0, "b": {"x": null, "y": [1]}}));
+        assert_eq!(
+            serde_json::to_value(&known).unwrap(),
+            json!({"name": "n", "a": 0, "b": {"x": null, "y": [1]}})
+        );
         assert_eq!(known, read(r#"{"a":0,"b":{"x":null,"y":[1]},"name":"n"}"#));
-        assert_eq!((known.rest.get("a"), known.rest.get("name")), (Some(json!(0)), None));
+        assert_eq!(
+            (known.rest.get("a"), known.rest.get("name")),
+            (Some(json!(0)), None)
+        );
         assert!(read(r#"{"name":"n"}"#).rest.is_empty());
     }
 }

@@ -42,7 +42,9 @@ pub struct Serving {
 
 impl std::fmt::Debug for Serving {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Serving").field("kind", &self.kind).finish_non_exhaustive()
+        f.debug_struct("Serving")
+            .field("kind", &self.kind)
+            .finish_non_exhaustive()
     }
 }
 
@@ -77,28 +79,41 @@ impl Serving {
         merged
     }
 
-    /// Answers GET and POST on a subresource of an existing object, such as `log`, with a stream of text.
+    /// Answers GET and POST on a subresource of an existing object, such as `log`, with a stream of
+    /// text.
     #[must_use]
-    pub fn stream<F>(mut self, name: &'static str, open: impl Fn(StreamRequest) -> F + Send + Sync + 'static) -> Self
+    pub fn stream<F>(
+        mut self,
+        name: &'static str,
+        open: impl Fn(StreamRequest) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Result<ByteStream, ApiError>> + Send + 'static,
     {
-        self.streams.push((name, Arc::new(move |request| Box::pin(open(request)))));
+        self.streams
+            .push((name, Arc::new(move |request| Box::pin(open(request)))));
         self
     }
 
     /// Says which kind is posted to one of the hooks' subresources, as a Binding is to `binding`.
     ///
-    /// The body may then be in any version of that kind, and may also be posted to that kind's own collection.
+    /// The body may then be in any version of that kind, and may also be posted to that kind's own
+    /// collection.
     #[must_use]
     pub fn request(mut self, subresource: &'static str, body: Kind) -> Self {
         self.requests.push((subresource, body));
         self
     }
 
-    /// Lets the kind's flat version select by `name`, which is the hub's `path`. `value` converts what is compared.
+    /// Lets the kind's flat version select by `name`, which is the hub's `path`. `value` converts
+    /// what is compared.
     #[must_use]
-    pub fn flat_field(mut self, name: &'static str, path: &'static str, value: fn(&str) -> Option<String>) -> Self {
+    pub fn flat_field(
+        mut self,
+        name: &'static str,
+        path: &'static str,
+        value: fn(&str) -> Option<String>,
+    ) -> Self {
         self.flat_fields.push((name, path, value));
         self
     }
@@ -106,13 +121,20 @@ impl Serving {
     /// Makes a list in the kind's flat version repeat its `items` under another name.
     #[must_use]
     pub fn flat_items(self, name: &'static str) -> Self {
-        Self { flat_items: Some(name), ..self }
+        Self {
+            flat_items: Some(name),
+            ..self
+        }
     }
 
-    /// Answers a delete with the object's last state instead of a `Status`, as Kubernetes does for pods.
+    /// Answers a delete with the object's last state instead of a `Status`, as Kubernetes does for
+    /// pods.
     #[must_use]
     pub fn returns_deleted(self) -> Self {
-        Self { returns_deleted: true, ..self }
+        Self {
+            returns_deleted: true,
+            ..self
+        }
     }
 
     /// Allows something to a node's credential, which may do nothing else.
@@ -122,10 +144,11 @@ impl Serving {
         self
     }
 
-    /// Names what an object has controllers do outside its namespace, such as `read the Secret shared/key`.
+    /// Names what an object has controllers do outside its namespace, such as
+    /// `read the Secret shared/key`.
     ///
-    /// `actions` gets the JSON of the hub version. Only the admin's write may add one to those of the stored object.
-    /// Any other credential may keep or remove them, and gets 403 otherwise.
+    /// `actions` gets the JSON of the hub version. Only the admin's write may add one to those of
+    /// the stored object. Any other credential may keep or remove them, and gets 403 otherwise.
     #[must_use]
     pub fn admin_only(mut self, actions: fn(&Value) -> Vec<String>) -> Self {
         self.admin_only.push(actions);
@@ -148,14 +171,27 @@ pub struct StreamRequest {
 
 impl StreamRequest {
     #[doc(hidden)]
-    pub fn new(key: Key, object: Value, query: Vec<(String, String)>, upload: Option<ByteStream>) -> Self {
-        Self { key, object, query, upload }
+    pub fn new(
+        key: Key,
+        object: Value,
+        query: Vec<(String, String)>,
+        upload: Option<ByteStream>,
+    ) -> Self {
+        Self {
+            key,
+            object,
+            query,
+            upload,
+        }
     }
 }
 
 impl std::fmt::Debug for StreamRequest {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("StreamRequest").field("key", &self.key).field("query", &self.query).finish_non_exhaustive()
+        f.debug_struct("StreamRequest")
+            .field("key", &self.key)
+            .field("query", &self.query)
+            .finish_non_exhaustive()
     }
 }
 
@@ -177,31 +213,51 @@ pub struct NodeRule {
 impl NodeRule {
     /// Verbs as RBAC names them, with any subresource after a slash: `get`, `patch/status`.
     pub fn new(verbs: &'static [&'static str]) -> Self {
-        Self { verbs, namespace: None, node_field: None, check: None, user: None }
+        Self {
+            verbs,
+            namespace: None,
+            node_field: None,
+            check: None,
+            user: None,
+        }
     }
 
     /// Only in this namespace.
     #[must_use]
     pub fn in_namespace(self, namespace: &'static str) -> Self {
-        Self { namespace: Some(namespace), ..self }
+        Self {
+            namespace: Some(namespace),
+            ..self
+        }
     }
 
-    /// Only objects that have the node's name at this dotted path. A list or watch must select by it.
+    /// Only objects that have the node's name at this dotted path. A list or watch must select by
+    /// it.
     #[must_use]
     pub fn whose(self, path: &'static str) -> Self {
-        Self { node_field: Some(path), ..self }
+        Self {
+            node_field: Some(path),
+            ..self
+        }
     }
 
-    /// Only objects that pass a check: the stored one, and the one that is sent whole. No list meets this.
+    /// Only objects that pass a check: the stored one, and the one that is sent whole. No list
+    /// meets this.
     #[must_use]
     pub fn only(self, check: fn(&Value) -> bool) -> Self {
-        Self { check: Some(check), ..self }
+        Self {
+            check: Some(check),
+            ..self
+        }
     }
 
-    /// Only objects whose name is used by an object of `kind` in the same namespace, which has the node's name in the
-    /// selectable field `path`.
+    /// Only objects whose name is used by an object of `kind` in the same namespace, which has the
+    /// node's name in the selectable field `path`.
     #[must_use]
     pub fn used_by(self, kind: Kind, path: &'static str, uses: fn(&Value, &str) -> bool) -> Self {
-        Self { user: Some((kind, path, uses)), ..self }
+        Self {
+            user: Some((kind, path, uses)),
+            ..self
+        }
     }
 }

@@ -12,26 +12,48 @@ pub fn columns(kind: &Kind) -> Vec<Column> {
     let own = &kind.spec().columns;
     let unless_own = |name: &str, data_type: &str, path: &str| {
         let (data_type, json_path) = (data_type.to_owned(), Some(path.to_owned()));
-        let column = Column { name: name.to_owned(), data_type, wide: false, json_path, compute: None };
-        own.iter().all(|own| !own.name.eq_ignore_ascii_case(name)).then_some(column)
+        let column = Column {
+            name: name.to_owned(),
+            data_type,
+            wide: false,
+            json_path,
+            compute: None,
+        };
+        own.iter()
+            .all(|own| !own.name.eq_ignore_ascii_case(name))
+            .then_some(column)
     };
-    let narrow = own.iter().rposition(|column| !column.wide).map_or(0, |last| last + 1);
-    let (name, age) =
-        (unless_own("Name", "string", ".metadata.name"), unless_own("Age", "date", ".metadata.creationTimestamp"));
-    name.into_iter().chain(own[..narrow].to_vec()).chain(age).chain(own[narrow..].to_vec()).collect()
+    let narrow = own
+        .iter()
+        .rposition(|column| !column.wide)
+        .map_or(0, |last| last + 1);
+    let (name, age) = (
+        unless_own("Name", "string", ".metadata.name"),
+        unless_own("Age", "date", ".metadata.creationTimestamp"),
+    );
+    name.into_iter()
+        .chain(own[..narrow].to_vec())
+        .chain(age)
+        .chain(own[narrow..].to_vec())
+        .collect()
 }
 
 /// A cell of the hub's JSON: text, a number, a boolean, or null for none. A date is its age.
 pub fn cell(column: &Column, object: &Value) -> Value {
     let found = match (column.compute, &column.json_path) {
         (Some(compute), _) => compute(object),
-        (None, path) => path.as_ref().and_then(|path| json_path::first(path, object)).cloned().unwrap_or_default(),
+        (None, path) => path
+            .as_ref()
+            .and_then(|path| json_path::first(path, object))
+            .cloned()
+            .unwrap_or_default(),
     };
     match (column.data_type.as_str(), found) {
         (_, Value::Null) => Value::Null,
-        ("date", Value::String(text)) => {
-            text.parse().map_or("<invalid>".to_owned(), |time| age(Time::now().since(time))).into()
-        }
+        ("date", Value::String(text)) => text
+            .parse()
+            .map_or("<invalid>".to_owned(), |time| age(Time::now().since(time)))
+            .into(),
         ("string", text @ Value::String(_)) => text,
         ("string", other) => other.to_string().into(),
         ("integer" | "number", number @ Value::Number(_)) => number,
@@ -66,8 +88,15 @@ mod tests {
 
     #[test]
     fn ages_lose_detail_as_they_grow() {
-        let seconds = [0, 119, 120, 125, 605, 10_860, 30_000, 180_000, 700_000, 63_200_000];
-        let ages = ["0s", "119s", "2m", "2m5s", "10m", "3h1m", "8h", "2d2h", "8d", "2y1d"];
-        assert_eq!(seconds.map(|seconds| age(Duration::from_secs(seconds))), ages);
+        let seconds = [
+            0, 119, 120, 125, 605, 10_860, 30_000, 180_000, 700_000, 63_200_000,
+        ];
+        let ages = [
+            "0s", "119s", "2m", "2m5s", "10m", "3h1m", "8h", "2d2h", "8d", "2y1d",
+        ];
+        assert_eq!(
+            seconds.map(|seconds| age(Duration::from_secs(seconds))),
+            ages
+        );
     }
 }

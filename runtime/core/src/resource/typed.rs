@@ -10,14 +10,25 @@ use super::{Hooks, Resource, Violation, ViolationKind, Violations};
 /// Decodes, or names the field that does not fit.
 pub(crate) fn decode<T: DeserializeOwned>(json: &Value) -> Result<T, Violation> {
     // Tracking the path costs time, so it waits for a failure.
-    T::deserialize(json).or_else(|_| serde_path_to_error::deserialize(json)).map_err(|error| {
-        let (path, message) = (error.path().to_string(), error.inner().to_string());
-        match message.strip_prefix("missing field `").and_then(|rest| rest.strip_suffix('`')) {
-            Some(name) if path == "." => Violation::new(ViolationKind::Required, name, "add this field"),
-            Some(name) => Violation::new(ViolationKind::Required, format!("{path}.{name}"), "add this field"),
-            None => Violation::new(ViolationKind::Invalid, path, message),
-        }
-    })
+    T::deserialize(json)
+        .or_else(|_| serde_path_to_error::deserialize(json))
+        .map_err(|error| {
+            let (path, message) = (error.path().to_string(), error.inner().to_string());
+            match message
+                .strip_prefix("missing field `")
+                .and_then(|rest| rest.strip_suffix('`'))
+            {
+                Some(name) if path == "." => {
+                    Violation::new(ViolationKind::Required, name, "add this field")
+                }
+                Some(name) => Violation::new(
+                    ViolationKind::Required,
+                    format!("{path}.{name}"),
+                    "add this field",
+                ),
+                None => Violation::new(ViolationKind::Invalid, path, message),
+            }
+        })
 }
 
 /// Removes the fields that an `Option` wrote as null, at every depth.
@@ -33,7 +44,10 @@ pub fn drop_nulls(value: &mut Value) {
 }
 
 /// Reads an `apiVersion` or a `kind` without allocating, and refuses another type's.
-pub fn expect_text<'de, D: Deserializer<'de>>(deserializer: D, expected: &'static str) -> Result<(), D::Error> {
+pub fn expect_text<'de, D: Deserializer<'de>>(
+    deserializer: D,
+    expected: &'static str,
+) -> Result<(), D::Error> {
     struct Expect(&'static str);
 
     impl Visitor<'_> for Expect {
@@ -55,7 +69,8 @@ pub fn expect_text<'de, D: Deserializer<'de>>(deserializer: D, expected: &'stati
     deserializer.deserialize_str(Expect(expected))
 }
 
-/// `#[resource(default = ..)]`. An object that does not decode is left for the kind's check to refuse.
+/// `#[resource(default = ..)]`. An object that does not decode is left for the kind's check to
+/// refuse.
 pub struct Defaults<K>(pub(crate) fn(&mut K));
 
 impl<K: Resource> Hooks for Defaults<K> {
@@ -64,7 +79,9 @@ impl<K: Resource> Hooks for Defaults<K> {
     }
 
     fn prepare(&self, object: &mut Value, _: Option<&Value>) {
-        let Ok(mut typed) = K::deserialize(&*object) else { return };
+        let Ok(mut typed) = K::deserialize(&*object) else {
+            return;
+        };
         let before = serde_json::to_value(&typed);
         (self.0)(&mut typed);
         if let (Ok(before), Ok(after)) = (before, serde_json::to_value(&typed)) {
@@ -107,7 +124,11 @@ impl<K: Resource> Hooks for Validation<K> {
 
     fn validate(&self, object: &Value, old: Option<&Value>, violations: &mut Violations) {
         if let Ok(object) = K::deserialize(object) {
-            (self.0)(&object, old.and_then(|old| K::deserialize(old).ok()).as_ref(), violations);
+            (self.0)(
+                &object,
+                old.and_then(|old| K::deserialize(old).ok()).as_ref(),
+                violations,
+            );
         }
     }
 }

@@ -7,7 +7,8 @@ pub const MAX_VIOLATIONS: usize = 100;
 pub const MAX_FIELD_BYTES: usize = 512;
 const MAX_MESSAGE_BYTES: usize = 1024;
 
-/// The text, or its first `limit` bytes and `...`. The rest is never formatted, so it costs nothing.
+/// The text, or its first `limit` bytes and `...`. The rest is never formatted, so it costs
+/// nothing.
 pub fn clipped(text: impl fmt::Display, limit: usize) -> String {
     struct Limited(String, usize);
 
@@ -15,7 +16,11 @@ pub fn clipped(text: impl fmt::Display, limit: usize) -> String {
         fn write_str(&mut self, part: &str) -> fmt::Result {
             let kept = part.floor_char_boundary(self.1.saturating_sub(self.0.len()));
             self.0.push_str(&part[..kept]);
-            if kept == part.len() { Ok(()) } else { Err(fmt::Error) }
+            if kept == part.len() {
+                Ok(())
+            } else {
+                Err(fmt::Error)
+            }
         }
     }
 
@@ -59,12 +64,20 @@ impl ViolationKind {
         (Self::Required, "FieldValueRequired", "Required value"),
         (Self::Forbidden, "FieldValueForbidden", "Forbidden"),
         (Self::Duplicate, "FieldValueDuplicate", "Duplicate value"),
-        (Self::NotSupported, "FieldValueNotSupported", "Unsupported value"),
+        (
+            Self::NotSupported,
+            "FieldValueNotSupported",
+            "Unsupported value",
+        ),
         (Self::NotFound, "FieldValueNotFound", "Not found"),
         (Self::TooLong, "FieldValueTooLong", "Too long"),
         (Self::WrongType, "FieldValueTypeInvalid", "Invalid type"),
         (Self::ManagerConflict, "FieldManagerConflict", "Conflict"),
-        (Self::NamespaceTerminating, "NamespaceTerminating", "Forbidden"),
+        (
+            Self::NamespaceTerminating,
+            "NamespaceTerminating",
+            "Forbidden",
+        ),
     ];
 
     #[doc(hidden)]
@@ -79,7 +92,10 @@ impl ViolationKind {
 
     #[doc(hidden)]
     pub fn from_reason(reason: &str) -> Self {
-        Self::NAMES.iter().find(|names| names.1 == reason).map_or(Self::Invalid, |names| names.0)
+        Self::NAMES
+            .iter()
+            .find(|names| names.1 == reason)
+            .map_or(Self::Invalid, |names| names.0)
     }
 }
 
@@ -99,7 +115,11 @@ pub struct Violation {
 impl Violation {
     /// A violation of any kind. The field is cut off after 512 bytes, and the message after 1,024.
     pub fn new(kind: ViolationKind, field: impl fmt::Display, message: impl fmt::Display) -> Self {
-        Self { kind, field: clipped(field, MAX_FIELD_BYTES), message: clipped(message, MAX_MESSAGE_BYTES) }
+        Self {
+            kind,
+            field: clipped(field, MAX_FIELD_BYTES),
+            message: clipped(message, MAX_MESSAGE_BYTES),
+        }
     }
 }
 
@@ -113,7 +133,9 @@ impl Violations {
     /// As many of these as it holds.
     pub(crate) fn first_of(all: Vec<Violation>) -> Self {
         let mut violations = Self::default();
-        all.into_iter().take(MAX_VIOLATIONS + 1).for_each(|violation| violations.push(violation));
+        all.into_iter()
+            .take(MAX_VIOLATIONS + 1)
+            .for_each(|violation| violations.push(violation));
         violations
     }
 
@@ -122,8 +144,11 @@ impl Violations {
         if self.0.len() < MAX_VIOLATIONS {
             self.0.push(violation);
         } else if let Some(last) = self.0.last_mut() {
-            *last =
-                Violation::new(last.kind, &last.field, "this and further faults are not listed; mend the others first");
+            *last = Violation::new(
+                last.kind,
+                &last.field,
+                "this and further faults are not listed; mend the others first",
+            );
         }
     }
 

@@ -10,7 +10,8 @@ use serde::de::{self, Deserializer, Visitor};
 const MAX_WORDS_OF_AN_ENUM: usize = 256;
 const MAX_WORD_BYTES: usize = 256;
 
-/// Each word that was met, after the name of its enum. They are never freed, so that an enum can be `Copy`.
+/// Each word that was met, after the name of its enum. They are never freed, so that an enum can be
+/// `Copy`.
 static KEPT: RwLock<Vec<(&'static str, &'static str)>> = RwLock::new(Vec::new());
 
 thread_local! {
@@ -19,8 +20,8 @@ thread_local! {
 
 /// A word that an enum has no variant for. It is written as it was read.
 ///
-/// A process keeps up to 256 such words for each enum, of up to 256 bytes. Any other reads as `<unknown>`, and an
-/// update still leaves the stored word alone.
+/// A process keeps up to 256 such words for each enum, of up to 256 bytes. Any other reads as
+/// `<unknown>`, and an update still leaves the stored word alone.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct UnknownWord(u16);
 
@@ -29,7 +30,9 @@ impl UnknownWord {
 
     /// The word in JSON.
     pub fn as_str(self) -> &'static str {
-        KEPT.read().get(usize::from(self.0)).map_or("<unknown>", |(_, word)| word)
+        KEPT.read()
+            .get(usize::from(self.0))
+            .map_or("<unknown>", |(_, word)| word)
     }
 
     /// Reads a word of the enum `name`: its place in `known`, or else the word itself.
@@ -44,7 +47,10 @@ impl UnknownWord {
 
     fn keep(name: &'static str, word: &str) -> Self {
         let mut kept = KEPT.write();
-        if let Some(place) = kept.iter().position(|each| each.0 == name && each.1 == word) {
+        if let Some(place) = kept
+            .iter()
+            .position(|each| each.0 == name && each.1 == word)
+        {
             return u16::try_from(place).map_or(Self::NOT_KEPT, Self);
         }
         let has_room = kept.iter().filter(|each| each.0 == name).count() < MAX_WORDS_OF_AN_ENUM;
@@ -98,8 +104,8 @@ impl Visitor<'_> for Reader {
     }
 }
 
-/// Makes an unknown word an error while `decode` runs, which is how a write is judged. Serde has no way to hand a
-/// setting down to a field.
+/// Makes an unknown word an error while `decode` runs, which is how a write is judged. Serde has no
+/// way to hand a setting down to a field.
 pub(crate) fn refusing_unknown<T>(decode: impl FnOnce() -> T) -> T {
     struct Restore(bool);
 

@@ -38,7 +38,9 @@ fn equal_lists(a: &List<'_>, b: &List<'_>, meter: &mut Meter) -> EvalResult<bool
             Some(identity) => positions.get(&identity).copied(),
             None => Some(index),
         };
-        let Some(position) = position else { return Ok(false) };
+        let Some(position) = position else {
+            return Ok(false);
+        };
         if !equal(&a.get(position, meter)?, &item, meter)? {
             return Ok(false);
         }
@@ -52,7 +54,9 @@ fn equal_maps(a: &Map<'_>, b: &Map<'_>, meter: &mut Meter) -> EvalResult<bool> {
     }
     for key in a.keys() {
         let other = match (b, &key) {
-            (Map::Json(fields, _), Val::String(name)) if fields.contains_key(&**name) => Some(b.value_of(&key, meter)?),
+            (Map::Json(fields, _), Val::String(name)) if fields.contains_key(&**name) => {
+                Some(b.value_of(&key, meter)?)
+            }
             _ => b.get(&key, meter)?,
         };
         let Some(other) = other else { return Ok(false) };
@@ -67,20 +71,30 @@ fn equal_maps(a: &Map<'_>, b: &Map<'_>, meter: &mut Meter) -> EvalResult<bool> {
 pub(super) fn positions(list: &List<'_>, meter: &mut Meter) -> EvalResult<BTreeMap<String, usize>> {
     let mut positions = BTreeMap::new();
     for index in 0..list.len() {
-        let Some(identity) = identity(list.list_type(), &list.get(index, meter)?, meter)? else { break };
+        let Some(identity) = identity(list.list_type(), &list.get(index, meter)?, meter)? else {
+            break;
+        };
         positions.insert(identity, index);
     }
     Ok(positions)
 }
 
 /// What tells an item from the others, in a list whose type has such a thing.
-pub(super) fn identity(list_type: &ListType, item: &Val<'_>, meter: &mut Meter) -> EvalResult<Option<String>> {
+pub(super) fn identity(
+    list_type: &ListType,
+    item: &Val<'_>,
+    meter: &mut Meter,
+) -> EvalResult<Option<String>> {
     let mut identity = String::new();
     match (list_type, item) {
         (ListType::Atomic, _) => return Ok(None),
         (ListType::Map(keys), Val::Map(item)) => {
             for key in keys {
-                write_identity(&item.value_of(&Val::borrowed(key), meter)?, &mut identity, meter)?;
+                write_identity(
+                    &item.value_of(&Val::borrowed(key), meter)?,
+                    &mut identity,
+                    meter,
+                )?;
             }
         }
         _ => write_identity(item, &mut identity, meter)?,
@@ -97,7 +111,8 @@ fn write_identity(value: &Val<'_>, out: &mut String, meter: &mut Meter) -> EvalR
         Val::Duration(nanos) => *out += &format!("{nanos}ns"),
         Val::List(list) => {
             out.push('[');
-            (0..list.len()).try_for_each(|index| write_identity(&list.get(index, meter)?, out, meter))?;
+            (0..list.len())
+                .try_for_each(|index| write_identity(&list.get(index, meter)?, out, meter))?;
         }
         Val::Map(map) => {
             out.push('{');
@@ -107,7 +122,10 @@ fn write_identity(value: &Val<'_>, out: &mut String, meter: &mut Meter) -> EvalR
             }
         }
         other => {
-            let whole = other.whole().or_else(|| Some(other.timestamp()?.nanos())).map(|whole| whole.to_string());
+            let whole = other
+                .whole()
+                .or_else(|| Some(other.timestamp()?.nanos()))
+                .map(|whole| whole.to_string());
             out.extend(whole.or_else(|| other.double().map(|double| format!("{double:e}"))));
         }
     }

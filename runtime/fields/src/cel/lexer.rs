@@ -4,8 +4,8 @@ use super::syntax::Literal;
 
 /// The longer ones first.
 const SIGNS: [&str; 24] = [
-    "&&", "||", "==", "!=", "<=", ">=", "<", ">", "+", "-", "*", "/", "%", "!", "?", ":", ".", ",", "(", ")", "[", "]",
-    "{", "}",
+    "&&", "||", "==", "!=", "<=", ">=", "<", ">", "+", "-", "*", "/", "%", "!", "?", ":", ".", ",",
+    "(", ")", "[", "]", "{", "}",
 ];
 
 #[derive(Clone, PartialEq)]
@@ -48,12 +48,25 @@ fn span(text: &str, belongs: impl Fn(&u8) -> bool) -> usize {
 }
 
 fn token<'a>(rest: &mut &'a str) -> Result<Token<'a>, &'static str> {
-    if rest.strip_prefix('.').unwrap_or(rest).starts_with(|first: char| first.is_ascii_digit()) {
+    if rest
+        .strip_prefix('.')
+        .unwrap_or(rest)
+        .starts_with(|first: char| first.is_ascii_digit())
+    {
         return number(rest).ok_or("a number is malformed or out of range");
     }
-    let word = take(rest, span(rest, |byte| byte.is_ascii_alphanumeric() || *byte == b'_'));
-    if rest.starts_with(['"', '\'']) && matches!(word.to_ascii_lowercase().as_str(), "" | "r" | "b" | "br" | "rb") {
-        return quoted(rest, word.contains(['r', 'R']), word.contains(['b', 'B'])).map(Token::Literal);
+    let word = take(
+        rest,
+        span(rest, |byte| byte.is_ascii_alphanumeric() || *byte == b'_'),
+    );
+    if rest.starts_with(['"', '\''])
+        && matches!(
+            word.to_ascii_lowercase().as_str(),
+            "" | "r" | "b" | "br" | "rb"
+        )
+    {
+        return quoted(rest, word.contains(['r', 'R']), word.contains(['b', 'B']))
+            .map(Token::Literal);
     }
     Ok(match word {
         "true" | "false" => Token::Literal(Literal::Bool(word == "true")),
@@ -65,7 +78,10 @@ fn token<'a>(rest: &mut &'a str) -> Result<Token<'a>, &'static str> {
             Token::Quoted(name)
         }
         "" => {
-            let sign = SIGNS.into_iter().find(|sign| rest.starts_with(sign)).ok_or("this is no operator")?;
+            let sign = SIGNS
+                .into_iter()
+                .find(|sign| rest.starts_with(sign))
+                .ok_or("this is no operator")?;
             take(rest, sign.len());
             Token::Sign(sign)
         }
@@ -77,7 +93,11 @@ fn number<'a>(rest: &mut &'a str) -> Option<Token<'a>> {
     let text = *rest;
     let digits = |from: usize| span(&text[from..], u8::is_ascii_digit);
     let integer = if text.starts_with("0x") || text.starts_with("0X") {
-        u64::from_str_radix(&take(rest, 2 + span(&text[2..], u8::is_ascii_hexdigit))[2..], 16).ok()?
+        u64::from_str_radix(
+            &take(rest, 2 + span(&text[2..], u8::is_ascii_hexdigit))[2..],
+            16,
+        )
+        .ok()?
     } else {
         let mut end = digits(0);
         if text[end..].starts_with('.') && digits(end + 1) > 0 {
@@ -88,29 +108,44 @@ fn number<'a>(rest: &mut &'a str) -> Option<Token<'a>> {
             end = exponent + digits(exponent);
         }
         if end > digits(0) {
-            let double = take(rest, end).parse().ok().filter(|double: &f64| double.is_finite())?;
+            let double = take(rest, end)
+                .parse()
+                .ok()
+                .filter(|double: &f64| double.is_finite())?;
             return Some(Token::Literal(Literal::Double(double)));
         }
         take(rest, end).parse().ok()?
     };
     let is_unsigned = !take(rest, usize::from(rest.starts_with(['u', 'U']))).is_empty();
-    Some(if is_unsigned { Token::Literal(Literal::Uint(integer)) } else { Token::Integer(integer) })
+    Some(if is_unsigned {
+        Token::Literal(Literal::Uint(integer))
+    } else {
+        Token::Integer(integer)
+    })
 }
 
 fn quoted(rest: &mut &str, is_raw: bool, is_bytes: bool) -> Result<Literal, &'static str> {
     let is_triple = rest.starts_with("'''") || rest.starts_with(r#"""""#);
     let (quote, mut bytes) = (take(rest, if is_triple { 3 } else { 1 }), Vec::new());
     while !rest.starts_with(quote) {
-        let next = rest.chars().next().filter(|next| is_triple || !matches!(next, '\n' | '\r'));
+        let next = rest
+            .chars()
+            .next()
+            .filter(|next| is_triple || !matches!(next, '\n' | '\r'));
         let next = take(rest, next.ok_or("a string is not closed")?.len_utf8());
         if next == "\\" && !is_raw {
-            escape(rest, is_bytes, &mut bytes).ok_or("a string has an unknown escape; write \\\\ for a backslash")?;
+            escape(rest, is_bytes, &mut bytes)
+                .ok_or("a string has an unknown escape; write \\\\ for a backslash")?;
         } else {
             bytes.extend(next.bytes());
         }
     }
     take(rest, quote.len());
-    Ok(if is_bytes { Literal::Bytes(bytes) } else { Literal::String(String::from_utf8_lossy(&bytes).into_owned()) })
+    Ok(if is_bytes {
+        Literal::Bytes(bytes)
+    } else {
+        Literal::String(String::from_utf8_lossy(&bytes).into_owned())
+    })
 }
 
 fn escape(rest: &mut &str, is_bytes: bool, bytes: &mut Vec<u8>) -> Option<()> {
@@ -127,7 +162,12 @@ fn escape(rest: &mut &str, is_bytes: bool, bytes: &mut Vec<u8>) -> Option<()> {
         b'0'..=b'3' => (0..3, 8),
         _ => return None,
     };
-    let code = u32::from_str_radix(rest.get(digits.clone()).filter(|digits| !digits.starts_with('+'))?, radix).ok()?;
+    let code = u32::from_str_radix(
+        rest.get(digits.clone())
+            .filter(|digits| !digits.starts_with('+'))?,
+        radix,
+    )
+    .ok()?;
     take(rest, digits.end);
     match is_bytes && digits.end == 3 {
         true => bytes.push(u8::try_from(code).ok()?),

@@ -1,4 +1,5 @@
-//! What looks like a call but is not a plain one: `has`, comprehensions, and functions with a dot in their names.
+//! What looks like a call but is not a plain one: `has`, comprehensions, and functions with a dot
+//! in their names.
 
 use super::syntax::{Comprehension, Expr, Kind, Macro};
 
@@ -24,7 +25,11 @@ const NAMESPACES: [(&str, &str); 9] = [
 
 pub(super) fn function(name: &str, mut arguments: Vec<Expr>) -> Result<Kind, &'static str> {
     if name != "has" || arguments.len() != 1 {
-        return Ok(Kind::Call { name: name.to_owned(), arguments, is_method: false });
+        return Ok(Kind::Call {
+            name: name.to_owned(),
+            arguments,
+            is_method: false,
+        });
     }
     match *arguments.remove(0).kind {
         Kind::Select { operand, field, .. } => Ok(Kind::Has { operand, field }),
@@ -32,9 +37,14 @@ pub(super) fn function(name: &str, mut arguments: Vec<Expr>) -> Result<Kind, &'s
     }
 }
 
-pub(super) fn method(receiver: Expr, name: &str, mut arguments: Vec<Expr>) -> Result<Kind, &'static str> {
-    let has_it =
-        |(space, names): &(&str, &str)| receiver.name() == Some(*space) && names.split(' ').any(|it| it == name);
+pub(super) fn method(
+    receiver: Expr,
+    name: &str,
+    mut arguments: Vec<Expr>,
+) -> Result<Kind, &'static str> {
+    let has_it = |(space, names): &(&str, &str)| {
+        receiver.name() == Some(*space) && names.split(' ').any(|it| it == name)
+    };
     if let Some((space, _)) = NAMESPACES.into_iter().find(has_it) {
         return function(&format!("{space}.{name}"), arguments);
     }
@@ -52,10 +62,25 @@ pub(super) fn method(receiver: Expr, name: &str, mut arguments: Vec<Expr>) -> Re
         ("optFlatMap", 2) => (Macro::OptFlatMap, 1),
         _ => {
             arguments.insert(0, receiver);
-            return Ok(Kind::Call { name: name.to_owned(), arguments, is_method: true });
+            return Ok(Kind::Call {
+                name: name.to_owned(),
+                arguments,
+                is_method: true,
+            });
         }
     };
-    let variables = arguments.drain(..variables).map(|it| it.name().map(str::to_owned)).collect::<Option<_>>();
-    let (variables, body) = variables.zip(arguments.pop()).ok_or("a macro takes a variable's name first")?;
-    Ok(Kind::Comprehension(Comprehension { form, range: receiver, variables, filter: arguments.pop(), body }))
+    let variables = arguments
+        .drain(..variables)
+        .map(|it| it.name().map(str::to_owned))
+        .collect::<Option<_>>();
+    let (variables, body) = variables
+        .zip(arguments.pop())
+        .ok_or("a macro takes a variable's name first")?;
+    Ok(Kind::Comprehension(Comprehension {
+        form,
+        range: receiver,
+        variables,
+        filter: arguments.pop(),
+        body,
+    }))
 }

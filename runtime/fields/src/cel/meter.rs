@@ -1,7 +1,7 @@
 //! What an evaluation may spend, and how it fails.
 //!
-//! Kubernetes' cost decides which rules pass. It takes some work to be free, such as constants and deep comparisons,
-//! so the steps that are really taken are bounded too.
+//! Kubernetes' cost decides which rules pass. It takes some work to be free, such as constants and
+//! deep comparisons, so the steps that are really taken are bounded too.
 
 use crate::budget::{Budget, Exhausted};
 use crate::pattern::{Patterns, Syntax};
@@ -42,7 +42,12 @@ pub(super) struct Meter {
 
 impl Meter {
     pub(super) fn new(cost: Budget, steps: Budget) -> Self {
-        Self { cost, steps, patterns: Patterns::default(), syntax: Syntax::Go }
+        Self {
+            cost,
+            steps,
+            patterns: Patterns::default(),
+            syntax: Syntax::Go,
+        }
     }
 
     /// In Kubernetes' units.

@@ -1,4 +1,5 @@
-//! Makes a syntax tree of an expression. Its recursion is bounded, and long chains of operators need none.
+//! Makes a syntax tree of an expression. Its recursion is bounded, and long chains of operators
+//! need none.
 
 use super::lexer::{Token, tokens};
 use super::macros;
@@ -38,16 +39,26 @@ type Parsed<T = Expr> = Result<T, Fault>;
 
 pub(super) fn parse(source: &str) -> Parsed {
     let tokens = tokens(source).map_err(|(offset, why)| Fault::Syntax(offset, why))?;
-    let mut parser = Parser { tokens: &tokens, nesting: 0 };
+    let mut parser = Parser {
+        tokens: &tokens,
+        nesting: 0,
+    };
     let expr = parser.expr()?;
-    if *parser.peek() == Token::End { Ok(expr) } else { Err(parser.fault("an operator is missing")) }
+    if *parser.peek() == Token::End {
+        Ok(expr)
+    } else {
+        Err(parser.fault("an operator is missing"))
+    }
 }
 
 fn node(kind: Kind) -> Parsed {
-    Some(Expr::new(kind)).filter(|expr| expr.height <= MAX_HEIGHT).ok_or(Fault::TooDeep)
+    Some(Expr::new(kind))
+        .filter(|expr| expr.height <= MAX_HEIGHT)
+        .ok_or(Fault::TooDeep)
 }
 
-/// An operand and the operators of one precedence after it. The last of them still waits for its right side.
+/// An operand and the operators of one precedence after it. The last of them still waits for its
+/// right side.
 struct OpenChain {
     first: Expr,
     rest: Vec<(Operator, Expr)>,
@@ -61,8 +72,14 @@ impl OpenChain {
         if !matches!(self.waiting, Operator::And | Operator::Or) {
             return node(Kind::Chain(self.first, self.rest));
         }
-        let terms = std::iter::once(self.first).chain(self.rest.into_iter().map(|(_, term)| term)).collect();
-        node(if self.waiting == Operator::And { Kind::And(terms) } else { Kind::Or(terms) })
+        let terms = std::iter::once(self.first)
+            .chain(self.rest.into_iter().map(|(_, term)| term))
+            .collect();
+        node(if self.waiting == Operator::And {
+            Kind::And(terms)
+        } else {
+            Kind::Or(terms)
+        })
     }
 }
 
@@ -82,11 +99,17 @@ impl<'a> Parser<'a> {
     }
 
     fn eat(&mut self, sign: &str) -> bool {
-        matches!(self.peek(), Token::Sign(next) if *next == sign).then(|| self.advance()).is_some()
+        matches!(self.peek(), Token::Sign(next) if *next == sign)
+            .then(|| self.advance())
+            .is_some()
     }
 
     fn expect(&mut self, sign: &str, why: &'static str) -> Parsed<()> {
-        if self.eat(sign) { Ok(()) } else { Err(self.fault(why)) }
+        if self.eat(sign) {
+            Ok(())
+        } else {
+            Err(self.fault(why))
+        }
     }
 
     fn fault(&self, why: &'static str) -> Fault {
@@ -99,7 +122,11 @@ impl<'a> Parser<'a> {
             return Err(Fault::TooDeep);
         }
         let first = self.operations()?;
-        let expr = if self.eat("?") { self.conditional(first) } else { Ok(first) };
+        let expr = if self.eat("?") {
+            self.conditional(first)
+        } else {
+            Ok(first)
+        };
         self.nesting -= 1;
         expr
     }
@@ -121,15 +148,33 @@ impl<'a> Parser<'a> {
     }
 
     /// Gives the whole expression if no operator follows.
-    fn operator_after(&mut self, mut operand: Expr, open: &mut Vec<OpenChain>) -> Parsed<Option<Expr>> {
+    fn operator_after(
+        &mut self,
+        mut operand: Expr,
+        open: &mut Vec<OpenChain>,
+    ) -> Parsed<Option<Expr>> {
         let next = OPERATORS.into_iter().find(|(sign, ..)| self.eat(sign));
-        while let Some(chain) = open.pop_if(|chain| next.is_none_or(|(.., precedence)| precedence < chain.precedence)) {
+        while let Some(chain) =
+            open.pop_if(|chain| next.is_none_or(|(.., precedence)| precedence < chain.precedence))
+        {
             operand = chain.close(operand)?;
         }
-        let Some((_, waiting, precedence)) = next else { return Ok(Some(operand)) };
-        match open.last_mut().filter(|chain| chain.precedence == precedence) {
-            Some(chain) => chain.rest.push((std::mem::replace(&mut chain.waiting, waiting), operand)),
-            None => open.push(OpenChain { first: operand, rest: Vec::new(), waiting, precedence }),
+        let Some((_, waiting, precedence)) = next else {
+            return Ok(Some(operand));
+        };
+        match open
+            .last_mut()
+            .filter(|chain| chain.precedence == precedence)
+        {
+            Some(chain) => chain
+                .rest
+                .push((std::mem::replace(&mut chain.waiting, waiting), operand)),
+            None => open.push(OpenChain {
+                first: operand,
+                rest: Vec::new(),
+                waiting,
+                precedence,
+            }),
         }
         Ok(None)
     }
@@ -142,7 +187,11 @@ impl<'a> Parser<'a> {
         };
         while let Token::Sign(sign @ ("." | "[")) = self.peek() {
             self.advance();
-            expr = if *sign == "." { self.member(expr) } else { self.index(expr) }?;
+            expr = if *sign == "." {
+                self.member(expr)
+            } else {
+                self.index(expr)
+            }?;
         }
         prefixed(expr, nots, is_negated)
     }
@@ -152,12 +201,20 @@ impl<'a> Parser<'a> {
         std::iter::from_fn(|| self.eat(sign).then_some(())).count() % 2 == 1
     }
 
-    /// Also says whether the minus is still to be applied. A number takes it in, so that the least integer fits.
+    /// Also says whether the minus is still to be applied. A number takes it in, so that the least
+    /// integer fits.
     fn literal(&mut self, minus: bool) -> Parsed<(Expr, bool)> {
         let (literal, minus) = match self.peek() {
             Token::Integer(digits) => {
-                let number = i64::try_from(if minus { -i128::from(*digits) } else { i128::from(*digits) });
-                (Literal::Int(number.map_err(|_| self.fault("a number is out of range"))?), false)
+                let number = i64::try_from(if minus {
+                    -i128::from(*digits)
+                } else {
+                    i128::from(*digits)
+                });
+                (
+                    Literal::Int(number.map_err(|_| self.fault("a number is out of range"))?),
+                    false,
+                )
             }
             Token::Literal(Literal::Double(number)) if minus => (Literal::Double(-number), false),
             Token::Literal(literal) => (literal.clone(), minus),
@@ -182,7 +239,9 @@ impl<'a> Parser<'a> {
 
     fn named(&mut self) -> Parsed {
         self.eat(".");
-        let Token::Word(name) = self.peek() else { return Err(self.fault("a value is missing")) };
+        let Token::Word(name) = self.peek() else {
+            return Err(self.fault("a value is missing"));
+        };
         self.advance();
         if self.eat("(") {
             let arguments = self.separated(")", Self::expr)?;
@@ -191,10 +250,15 @@ impl<'a> Parser<'a> {
         self.name_or_message(Kind::Name((*name).to_owned()))
     }
 
-    /// A rule has no types of message to build, so `Name{..}` becomes a call that fails if it is reached.
+    /// A rule has no types of message to build, so `Name{..}` becomes a call that fails if it is
+    /// reached.
     fn name_or_message(&mut self, name: Kind) -> Parsed {
         match self.eat("{") {
-            true => node(Kind::Call { name: "{}".to_owned(), arguments: vec![self.map()?], is_method: false }),
+            true => node(Kind::Call {
+                name: "{}".to_owned(),
+                arguments: vec![self.map()?],
+                is_method: false,
+            }),
             false => node(name),
         }
     }
@@ -209,13 +273,24 @@ impl<'a> Parser<'a> {
             let arguments = self.separated(")", Self::expr)?;
             return node(macros::method(operand, name, arguments).map_err(|why| self.fault(why))?);
         }
-        self.name_or_message(Kind::Select { operand, field: (*name).to_owned(), optional })
+        self.name_or_message(Kind::Select {
+            operand,
+            field: (*name).to_owned(),
+            optional,
+        })
     }
 
     fn index(&mut self, operand: Expr) -> Parsed {
-        let Entry { value: index, optional } = self.entry()?;
+        let Entry {
+            value: index,
+            optional,
+        } = self.entry()?;
         self.expect("]", "a ] is missing")?;
-        node(Kind::Index { operand, index, optional })
+        node(Kind::Index {
+            operand,
+            index,
+            optional,
+        })
     }
 
     fn list(&mut self) -> Parsed {
@@ -224,15 +299,27 @@ impl<'a> Parser<'a> {
 
     fn map(&mut self) -> Parsed {
         let entries = self.separated("}", |parser| {
-            let Entry { value: key, optional } = parser.entry()?;
+            let Entry {
+                value: key,
+                optional,
+            } = parser.entry()?;
             parser.expect(":", "the : after a key is missing")?;
-            Ok((key, Entry { value: parser.expr()?, optional }))
+            Ok((
+                key,
+                Entry {
+                    value: parser.expr()?,
+                    optional,
+                },
+            ))
         });
         node(Kind::Map(entries?))
     }
 
     fn entry(&mut self) -> Parsed<Entry> {
-        Ok(Entry { optional: self.eat("?"), value: self.expr()? })
+        Ok(Entry {
+            optional: self.eat("?"),
+            value: self.expr()?,
+        })
     }
 
     fn separated<T>(&mut self, end: &str, item: fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
@@ -246,11 +333,16 @@ impl<'a> Parser<'a> {
         if items.is_empty() {
             self.eat(",");
         }
-        self.expect(end, "a comma or a closing bracket is missing").map(|()| items)
+        self.expect(end, "a comma or a closing bracket is missing")
+            .map(|()| items)
     }
 }
 
 fn prefixed(expr: Expr, not: bool, minus: bool) -> Parsed {
-    let expr = if minus { node(Kind::Negate(expr))? } else { expr };
+    let expr = if minus {
+        node(Kind::Negate(expr))?
+    } else {
+        expr
+    };
     if not { node(Kind::Not(expr)) } else { Ok(expr) }
 }

@@ -39,19 +39,33 @@ pub(super) enum OldSelf {
 }
 
 impl Rule {
-    /// `None` for one that is too deep to be run. Only a definition that was stored without that limit has one.
+    /// `None` for one that is too deep to be run. Only a definition that was stored without that
+    /// limit has one.
     pub(super) fn new(entry: &Value) -> Result<Option<Self>, String> {
-        let text = |key: &str| entry[key].as_str().map(str::trim).filter(|text| !text.is_empty());
+        let text = |key: &str| {
+            entry[key]
+                .as_str()
+                .map(str::trim)
+                .filter(|text| !text.is_empty())
+        };
         let compile = |source: &str| match parse(source) {
             Ok(expr) => Ok(Some(expr)),
             Err(fault @ Fault::TooDeep) => {
-                tracing::warn!("the CEL expression {:?} is not run: {fault}", shortened(source, 256));
+                tracing::warn!(
+                    "the CEL expression {:?} is not run: {fault}",
+                    shortened(source, 256)
+                );
                 Ok(None)
             }
-            Err(fault) => Err(format!("the rule {:?} does not compile: {fault}", shortened(source, 256))),
+            Err(fault) => Err(format!(
+                "the rule {:?} does not compile: {fault}",
+                shortened(source, 256)
+            )),
         };
         let source = text("rule").unwrap_or_default();
-        let Some(expr) = compile(source)? else { return Ok(None) };
+        let Some(expr) = compile(source)? else {
+            return Ok(None);
+        };
         let mut reads = Vec::new();
         find_reads(&expr, &mut reads);
         let name = shortened(text("message").unwrap_or(source), MAX_MESSAGE);
@@ -59,9 +73,16 @@ impl Rule {
             old_self: old_self(&expr, entry["optionalOldSelf"] == true),
             expr,
             reads,
-            message: if text("message").is_some() { name.clone() } else { format!("failed rule: {name}") },
+            message: if text("message").is_some() {
+                name.clone()
+            } else {
+                format!("failed rule: {name}")
+            },
             name,
-            message_expression: text("messageExpression").map(compile).transpose()?.flatten(),
+            message_expression: text("messageExpression")
+                .map(compile)
+                .transpose()?
+                .flatten(),
             reason: text("reason").map_or(ViolationKind::Invalid, ViolationKind::from_reason),
             field_path: shortened(text("fieldPath").unwrap_or_default(), MAX_MESSAGE),
         }))
@@ -76,26 +97,50 @@ impl Rule {
         path: &Path<'_>,
         meter: &mut Meter,
     ) -> EvalResult<Option<Violation>> {
-        let old = old.filter(|_| self.old_self != OldSelf::Unused || self.message_expression.is_some());
-        let old = old.map(|old| Val::from_json(old, schema, meter)).transpose()?;
-        let old = if self.old_self == OldSelf::Optional { Val::optional(old)? } else { old.unwrap_or(Val::Null) };
-        let variables = [("oldSelf", old), ("self", Val::from_json(value, schema, meter)?)];
+        let old =
+            old.filter(|_| self.old_self != OldSelf::Unused || self.message_expression.is_some());
+        let old = old
+            .map(|old| Val::from_json(old, schema, meter))
+            .transpose()?;
+        let old = if self.old_self == OldSelf::Optional {
+            Val::optional(old)?
+        } else {
+            old.unwrap_or(Val::Null)
+        };
+        let variables = [
+            ("oldSelf", old),
+            ("self", Val::from_json(value, schema, meter)?),
+        ];
         let why = match evaluate(&self.expr, &variables, meter) {
             Ok(Val::Bool(true)) => return Ok(None),
             Ok(Val::Bool(false)) => {
-                return Ok(Some(Violation::new(self.reason, self.field(path), self.message(&variables, meter))));
+                return Ok(Some(Violation::new(
+                    self.reason,
+                    self.field(path),
+                    self.message(&variables, meter),
+                )));
             }
             Ok(other) => format!("the result is a {}, not a bool,", other.type_name()),
             Err(Error::Failed(why)) => why,
-            Err(Error::NoOverload) => "no such overload: an operator got a value of the wrong type".to_owned(),
+            Err(Error::NoOverload) => {
+                "no such overload: an operator got a value of the wrong type".to_owned()
+            }
             Err(Error::Exhausted) => return Err(Error::Exhausted),
         };
-        Ok(Some(Violation::new(ViolationKind::Invalid, path, format!("{why} evaluating rule: {}", self.name))))
+        Ok(Some(Violation::new(
+            ViolationKind::Invalid,
+            path,
+            format!("{why} evaluating rule: {}", self.name),
+        )))
     }
 
     fn message<'a>(&'a self, variables: &[(&'a str, Val<'a>)], meter: &mut Meter) -> String {
         let is_fit = |text: &str| (1..=MAX_MESSAGE).contains(&text.len()) && !text.contains('\n');
-        match self.message_expression.as_ref().map(|expr| evaluate(expr, variables, meter)) {
+        match self
+            .message_expression
+            .as_ref()
+            .map(|expr| evaluate(expr, variables, meter))
+        {
             Some(Ok(Val::String(text))) if is_fit(text.trim()) => text.trim().to_owned(),
             _ => self.message.clone(),
         }
@@ -103,8 +148,14 @@ impl Rule {
 
     fn field(&self, path: &Path<'_>) -> String {
         let below = self.field_path.replace("['", "[").replace("']", "]");
-        let dot = if below.is_empty() || below.starts_with(['.', '[']) { "" } else { "." };
-        format!("{path}{dot}{below}").trim_start_matches('.').to_owned()
+        let dot = if below.is_empty() || below.starts_with(['.', '[']) {
+            ""
+        } else {
+            "."
+        };
+        format!("{path}{dot}{below}")
+            .trim_start_matches('.')
+            .to_owned()
     }
 }
 
@@ -112,13 +163,16 @@ fn old_self(rule: &Expr, is_optional: bool) -> OldSelf {
     let is_old_self = |expr: &Expr| expr.name() == Some("oldSelf");
     let is_null = |expr: &Expr| expr.literal() == Some(&Literal::Null);
     let compares_with_null = |expr: &Expr| {
-        let Kind::Chain(..) = *expr.kind else { return false };
+        let Kind::Chain(..) = *expr.kind else {
+            return false;
+        };
         let sides = expr.kind.children();
         sides.iter().copied().any(is_old_self) && sides.into_iter().any(is_null)
     };
     let handles_optionals = |expr: &Expr| match &*expr.kind {
         Kind::Call { name, .. } => {
-            name.starts_with("optional.") || matches!(&**name, "hasValue" | "value" | "or" | "orValue")
+            name.starts_with("optional.")
+                || matches!(&**name, "hasValue" | "value" | "or" | "orValue")
         }
         Kind::Select { optional, .. } | Kind::Index { optional, .. } => *optional,
         Kind::List(items) => items.iter().any(|item| item.optional),
@@ -129,7 +183,9 @@ fn old_self(rule: &Expr, is_optional: bool) -> OldSelf {
     match is_optional {
         _ if !rule.descendants().any(is_old_self) => OldSelf::Unused,
         false => OldSelf::Required,
-        true if rule.descendants().any(handles_optionals) && !rule.descendants().any(compares_with_null) => {
+        true if rule.descendants().any(handles_optionals)
+            && !rule.descendants().any(compares_with_null) =>
+        {
             OldSelf::Optional
         }
         true => OldSelf::Nullable,
@@ -144,6 +200,10 @@ fn find_reads(expr: &Expr, reads: &mut Vec<Vec<String>>) {
     }
     match start.name() {
         Some("self" | "oldSelf") => reads.push(path.into_iter().rev().collect()),
-        _ => start.kind.children().into_iter().for_each(|child| find_reads(child, reads)),
+        _ => start
+            .kind
+            .children()
+            .into_iter()
+            .for_each(|child| find_reads(child, reads)),
     }
 }

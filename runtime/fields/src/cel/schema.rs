@@ -43,8 +43,14 @@ pub(super) static UNKNOWN: Schema = Schema {
 impl Schema {
     pub(super) fn new(schema: &Value) -> Self {
         let properties = schema["properties"].as_object().into_iter().flatten();
-        let inner = [&schema["items"], &schema["additionalProperties"]].into_iter().find(|inner| inner.is_object());
-        let keys = schema["x-kubernetes-list-map-keys"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let inner = [&schema["items"], &schema["additionalProperties"]]
+            .into_iter()
+            .find(|inner| inner.is_object());
+        let keys = schema["x-kubernetes-list-map-keys"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str);
         Self {
             scalar: match schema["format"].as_str() {
                 _ if schema["x-kubernetes-int-or-string"] == true => Scalar::Plain,
@@ -55,9 +61,13 @@ impl Schema {
                 Some("duration") => Scalar::Duration,
                 _ => Scalar::Plain,
             },
-            properties: properties.map(|(name, property)| (name.clone(), Self::new(property))).collect(),
+            properties: properties
+                .map(|(name, property)| (name.clone(), Self::new(property)))
+                .collect(),
             inner: inner.map(|inner| Box::new(Self::new(inner))),
-            is_map: schema.get("additionalProperties").is_some_and(|values| *values != false),
+            is_map: schema
+                .get("additionalProperties")
+                .is_some_and(|values| *values != false),
             is_embedded_resource: schema["x-kubernetes-embedded-resource"] == true,
             list_type: match schema["x-kubernetes-list-type"].as_str() {
                 Some("set") => ListType::Set,
@@ -75,7 +85,8 @@ impl Schema {
         self.properties.get(key).unwrap_or_else(|| self.inner())
     }
 
-    /// The key and value that a rule means by a name. A field such as `a-b` is written `a__dash__b`.
+    /// The key and value that a rule means by a name. A field such as `a-b` is written
+    /// `a__dash__b`.
     pub(super) fn field<'a>(
         &self,
         object: &'a serde_json::Map<String, Value>,
@@ -84,11 +95,21 @@ impl Schema {
         if self.is_map || !name.contains("__") {
             return object.get_key_value(name);
         }
-        let keyword = name.strip_prefix("__").and_then(|rest| rest.strip_suffix("__"));
-        let keyword = keyword.filter(|word| KEYWORDS.split(' ').any(|known| known == *word)).map(str::to_owned);
+        let keyword = name
+            .strip_prefix("__")
+            .and_then(|rest| rest.strip_suffix("__"));
+        let keyword = keyword
+            .filter(|word| KEYWORDS.split(' ').any(|known| known == *word))
+            .map(str::to_owned);
         // Stored rules may also write one underscore as two.
-        let spellings = [keyword.unwrap_or_else(|| unescape(name, "__")), name.to_owned(), unescape(name, "_")];
-        let declared = spellings.iter().find(|spelling| self.properties.contains_key(*spelling));
+        let spellings = [
+            keyword.unwrap_or_else(|| unescape(name, "__")),
+            name.to_owned(),
+            unescape(name, "_"),
+        ];
+        let declared = spellings
+            .iter()
+            .find(|spelling| self.properties.contains_key(*spelling));
         declared
             .or_else(|| spellings.iter().find(|it| object.contains_key(*it)))
             .and_then(|it| object.get_key_value(it))
@@ -98,10 +119,18 @@ impl Schema {
 const KEYWORDS: &str = "true false null in as break const continue else for function if import let loop package namespace return var void while";
 
 fn unescape(mut name: &str, two_underscores: &str) -> String {
-    let escapes = [("underscores__", "__"), ("dot__", "."), ("dash__", "-"), ("slash__", "/")];
+    let escapes = [
+        ("underscores__", "__"),
+        ("dot__", "."),
+        ("dash__", "-"),
+        ("slash__", "/"),
+    ];
     let mut plain = String::new();
     while let Some((before, after)) = name.split_once("__") {
-        let (escape, meant) = escapes.into_iter().find(|it| after.starts_with(it.0)).unwrap_or(("", two_underscores));
+        let (escape, meant) = escapes
+            .into_iter()
+            .find(|it| after.starts_with(it.0))
+            .unwrap_or(("", two_underscores));
         plain.extend([before, meant]);
         name = &after[escape.len()..];
     }

@@ -105,16 +105,31 @@ impl Kind {
     pub(super) fn children(&self) -> Vec<&Expr> {
         match self {
             Self::Literal(_) | Self::Name(_) => Vec::new(),
-            Self::Select { operand, .. } | Self::Has { operand, .. } | Self::Not(operand) | Self::Negate(operand) => {
+            Self::Select { operand, .. }
+            | Self::Has { operand, .. }
+            | Self::Not(operand)
+            | Self::Negate(operand) => {
                 vec![operand]
             }
             Self::Index { operand, index, .. } => vec![operand, index],
-            Self::Call { arguments: parts, .. } | Self::And(parts) | Self::Or(parts) => parts.iter().collect(),
-            Self::Chain(first, rest) => std::iter::once(first).chain(rest.iter().map(|(_, next)| next)).collect(),
+            Self::Call {
+                arguments: parts, ..
+            }
+            | Self::And(parts)
+            | Self::Or(parts) => parts.iter().collect(),
+            Self::Chain(first, rest) => std::iter::once(first)
+                .chain(rest.iter().map(|(_, next)| next))
+                .collect(),
             Self::Conditional(parts) => parts.iter().collect(),
             Self::List(items) => items.iter().map(|item| &item.value).collect(),
-            Self::Map(entries) => entries.iter().flat_map(|(key, entry)| [key, &entry.value]).collect(),
-            Self::Comprehension(it) => [&it.range, &it.body].into_iter().chain(&it.filter).collect(),
+            Self::Map(entries) => entries
+                .iter()
+                .flat_map(|(key, entry)| [key, &entry.value])
+                .collect(),
+            Self::Comprehension(it) => [&it.range, &it.body]
+                .into_iter()
+                .chain(&it.filter)
+                .collect(),
         }
     }
 }
@@ -124,18 +139,31 @@ impl Expr {
         let levels = match &kind {
             Kind::Chain(_, rest) => rest.len() as u32,
             Kind::Select { .. } | Kind::Has { .. } | Kind::Index { .. } | Kind::Conditional(_) => 1,
-            Kind::Call { is_method: true, .. } | Kind::Comprehension(_) => 1,
+            Kind::Call {
+                is_method: true, ..
+            }
+            | Kind::Comprehension(_) => 1,
             _ => 0,
         };
-        let highest = |(height, depth): (u32, u32), child: &Self| (height.max(child.height), depth.max(child.depth));
+        let highest = |(height, depth): (u32, u32), child: &Self| {
+            (height.max(child.height), depth.max(child.depth))
+        };
         let (height, depth) = kind.children().into_iter().fold((0, 0), highest);
-        Self { kind: Box::new(kind), height: height + 1, depth: depth.saturating_add(levels) }
+        Self {
+            kind: Box::new(kind),
+            height: height + 1,
+            depth: depth.saturating_add(levels),
+        }
     }
 
     /// Itself and all that is in it.
     pub(super) fn descendants(&self) -> impl Iterator<Item = &Self> {
         let mut pending = vec![self];
-        std::iter::from_fn(move || pending.pop().inspect(|next| pending.extend(next.kind.children())))
+        std::iter::from_fn(move || {
+            pending
+                .pop()
+                .inspect(|next| pending.extend(next.kind.children()))
+        })
     }
 
     pub(super) fn name(&self) -> Option<&str> {
@@ -154,7 +182,12 @@ impl Expr {
 
     /// The pattern of a call such as `matches`, if it is written out.
     pub(super) fn constant_pattern(&self) -> Option<&str> {
-        let Kind::Call { name, arguments, .. } = &*self.kind else { return None };
+        let Kind::Call {
+            name, arguments, ..
+        } = &*self.kind
+        else {
+            return None;
+        };
         match (name.as_str(), arguments.get(1)?.literal()?) {
             ("matches" | "find" | "findAll", Literal::String(pattern)) => Some(pattern),
             _ => None,

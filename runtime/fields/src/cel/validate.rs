@@ -35,36 +35,62 @@ struct Place {
 impl Place {
     fn new(schema: &Value) -> Result<Option<Self>, String> {
         let list = |key: &str| schema[key].as_array().into_iter().flatten();
-        let rules = list("x-kubernetes-validations").filter_map(|entry| Rule::new(entry).transpose());
+        let rules =
+            list("x-kubernetes-validations").filter_map(|entry| Rule::new(entry).transpose());
         let rules = rules.collect::<Result<Vec<_>, _>>()?;
         let mut properties = BTreeMap::new();
         for (name, property) in schema["properties"].as_object().into_iter().flatten() {
             properties.extend(Self::new(property)?.map(|place| (name.clone(), place)));
         }
-        let inner = [&schema["items"], &schema["additionalProperties"]].into_iter().find(|inner| inner.is_object());
+        let inner = [&schema["items"], &schema["additionalProperties"]]
+            .into_iter()
+            .find(|inner| inner.is_object());
         let inner = inner.map(Self::new).transpose()?.flatten().map(Box::new);
-        let branches =
-            ["allOf", "anyOf", "oneOf"].into_iter().flat_map(list).filter_map(|it| Self::new(it).transpose());
+        let branches = ["allOf", "anyOf", "oneOf"]
+            .into_iter()
+            .flat_map(list)
+            .filter_map(|it| Self::new(it).transpose());
         let branches = branches.collect::<Result<Vec<_>, _>>()?;
         let below = || properties.values().chain(inner.as_deref()).chain(&branches);
-        let sees_old = rules.iter().any(|rule| rule.old_self != OldSelf::Unused) || below().any(|place| place.sees_old);
+        let sees_old = rules.iter().any(|rule| rule.old_self != OldSelf::Unused)
+            || below().any(|place| place.sees_old);
         let has_rules = !rules.is_empty() || below().next().is_some();
-        Ok(has_rules.then_some(Self { rules, properties, inner, branches, sees_old }))
+        Ok(has_rules.then_some(Self {
+            rules,
+            properties,
+            inner,
+            branches,
+            sees_old,
+        }))
     }
 }
 
 impl Cel {
     /// `None` if the schema has no rules.
     pub(crate) fn new(schema: &Value) -> Result<Option<Self>, String> {
-        Ok(Place::new(schema)?.map(|root| Self { schema: Schema::new(schema), root }))
+        Ok(Place::new(schema)?.map(|root| Self {
+            schema: Schema::new(schema),
+            root,
+        }))
     }
 
     pub(crate) fn violations(&self, object: &Value, old: Option<&Value>) -> Vec<Violation> {
         let run = |steps, is_trial| {
-            let allowance = Allowance { cost: Budget(OBJECT_COST), steps };
+            let allowance = Allowance {
+                cost: Budget(OBJECT_COST),
+                steps,
+            };
             let meter = Meter::new(Budget(0), Budget(0));
-            let mut walk = Walk { meter, allowances: [allowance; 2], is_trial, found: Vec::new() };
-            (walk.place(&self.root, &self.schema, object, old, &Path::Root), walk.found)
+            let mut walk = Walk {
+                meter,
+                allowances: [allowance; 2],
+                is_trial,
+                found: Vec::new(),
+            };
+            (
+                walk.place(&self.root, &self.schema, object, old, &Path::Root),
+                walk.found,
+            )
         };
         let quick = |steps| {
             let (ended, found) = run(steps, true);
@@ -84,8 +110,8 @@ struct Allowance {
 
 struct Walk {
     meter: Meter,
-    /// One for the rules that read something new, and one for the others. To those the limits are no reason to
-    /// refuse: an object that was stored before them must not be stuck.
+    /// One for the rules that read something new, and one for the others. To those the limits are
+    /// no reason to refuse: an object that was stored before them must not be stuck.
     allowances: [Allowance; 2],
     /// It has a small budget, and will be repeated in full if that runs out.
     is_trial: bool,
@@ -108,9 +134,17 @@ impl Walk {
         if value.is_null() || (is_unchanged && !place.sees_old) {
             return Ok(());
         }
-        self.spend(1 + place.rules.len() + place.branches.len(), is_unchanged, path)?;
+        self.spend(
+            1 + place.rules.len() + place.branches.len(),
+            is_unchanged,
+            path,
+        )?;
         if is_unchanged && self.allowances[1].steps.0 == 0 {
-            return if self.is_trial { Err(Exhausted) } else { Ok(()) };
+            return if self.is_trial {
+                Err(Exhausted)
+            } else {
+                Ok(())
+            };
         }
         let mut compared = BTreeMap::new();
         for rule in &place.rules {
@@ -121,10 +155,11 @@ impl Walk {
             }
             let reads_nothing_new = old.filter(|_| !self.is_trial).is_some_and(|old| {
                 is_unchanged
-                    || rule
-                        .reads
-                        .iter()
-                        .all(|read| *compared.entry(read).or_insert_with(|| is_same_at(read, schema, value, old, path)))
+                    || rule.reads.iter().all(|read| {
+                        *compared
+                            .entry(read)
+                            .or_insert_with(|| is_same_at(read, schema, value, old, path))
+                    })
             });
             self.rule(rule, schema, (value, old), reads_nothing_new, path)?;
         }
@@ -133,8 +168,16 @@ impl Walk {
         }
         match (value, place.inner.as_deref()) {
             (Value::Object(fields), inner) => fields.iter().try_for_each(|(key, value)| {
-                let Some(place) = place.properties.get(key).or(inner) else { return Ok(()) };
-                self.place(place, schema.child(key), value, old.and_then(|old| old.get(key)), &Path::Key(path, key))
+                let Some(place) = place.properties.get(key).or(inner) else {
+                    return Ok(());
+                };
+                self.place(
+                    place,
+                    schema.child(key),
+                    value,
+                    old.and_then(|old| old.get(key)),
+                    &Path::Key(path, key),
+                )
             }),
             (Value::Array(items), Some(inner)) => self.items(inner, schema, items, old, path),
             _ => Ok(()),
@@ -155,11 +198,27 @@ impl Walk {
             ListType::Map(keys) if !old.is_empty() => keys.as_slice(),
             _ => &[],
         };
-        self.spend(keys.len().saturating_mul(items.len() + old.len()), false, path)?;
-        let identity = |item: &Value| keys.iter().map(|key| item[key].to_string()).collect::<Vec<_>>();
-        let by_keys: BTreeMap<_, _> = old.iter().filter(|_| !keys.is_empty()).map(|it| (identity(it), it)).collect();
+        self.spend(
+            keys.len().saturating_mul(items.len() + old.len()),
+            false,
+            path,
+        )?;
+        let identity = |item: &Value| {
+            keys.iter()
+                .map(|key| item[key].to_string())
+                .collect::<Vec<_>>()
+        };
+        let by_keys: BTreeMap<_, _> = old
+            .iter()
+            .filter(|_| !keys.is_empty())
+            .map(|it| (identity(it), it))
+            .collect();
         items.iter().enumerate().try_for_each(|(index, item)| {
-            let old = if keys.is_empty() { old.get(index) } else { by_keys.get(&identity(item)).copied() };
+            let old = if keys.is_empty() {
+                old.get(index)
+            } else {
+                by_keys.get(&identity(item)).copied()
+            };
             self.place(place, schema.inner(), item, old, &Path::Index(path, index))
         })
     }
@@ -173,7 +232,10 @@ impl Walk {
         path: &Path<'_>,
     ) -> Result<(), Exhausted> {
         let allowance = &mut self.allowances[usize::from(reads_nothing_new)];
-        let (cost, steps) = (allowance.cost.0.min(RULE_COST), allowance.steps.0.min(RULE_STEPS));
+        let (cost, steps) = (
+            allowance.cost.0.min(RULE_COST),
+            allowance.steps.0.min(RULE_STEPS),
+        );
         (self.meter.cost, self.meter.steps) = (Budget(cost), Budget(steps));
         let outcome = rule.violation(value, old, schema, path, &mut self.meter);
         allowance.cost.0 -= cost - self.meter.cost.0;
@@ -182,24 +244,39 @@ impl Walk {
             _ if self.is_trial && allowance.steps.0 == 0 => return Err(Exhausted),
             Ok(violation) => self.found.extend(violation),
             Err(_) if reads_nothing_new => {}
-            Err(_) if allowance.cost.0 == 0 || allowance.steps.0 == 0 => return self.stop(OUT_OF_BUDGET, path),
+            Err(_) if allowance.cost.0 == 0 || allowance.steps.0 == 0 => {
+                return self.stop(OUT_OF_BUDGET, path);
+            }
             Err(_) => {
                 let why = "call cost exceeds limit, so no further rules are run; send less or simplify the rule";
                 return self.stop(&format!("{why}: {}", rule.name), path);
             }
         }
-        if self.found.len() < MAX_VIOLATIONS { Ok(()) } else { Err(Exhausted) }
+        if self.found.len() < MAX_VIOLATIONS {
+            Ok(())
+        } else {
+            Err(Exhausted)
+        }
     }
 
-    fn spend(&mut self, steps: usize, is_unchanged: bool, path: &Path<'_>) -> Result<(), Exhausted> {
-        match self.allowances[usize::from(is_unchanged)].steps.spend(steps) {
+    fn spend(
+        &mut self,
+        steps: usize,
+        is_unchanged: bool,
+        path: &Path<'_>,
+    ) -> Result<(), Exhausted> {
+        match self.allowances[usize::from(is_unchanged)]
+            .steps
+            .spend(steps)
+        {
             Err(Exhausted) if !is_unchanged => self.stop(OUT_OF_BUDGET, path),
             _ => Ok(()),
         }
     }
 
     fn stop(&mut self, why: &str, path: &Path<'_>) -> Result<(), Exhausted> {
-        self.found.push(Violation::new(ViolationKind::Invalid, path, why));
+        self.found
+            .push(Violation::new(ViolationKind::Invalid, path, why));
         Err(Exhausted)
     }
 }
@@ -221,7 +298,9 @@ fn is_same_at<'a>(
     for name in read {
         let field = |of: &'a Value| of.as_object().and_then(|fields| schema.field(fields, name));
         match (field(value), field(old)) {
-            (Some((key, inner)), Some((_, old_inner))) => (schema, value, old) = (schema.child(key), inner, old_inner),
+            (Some((key, inner)), Some((_, old_inner))) => {
+                (schema, value, old) = (schema.child(key), inner, old_inner)
+            }
             (inner, old_inner) => return inner == old_inner,
         }
     }

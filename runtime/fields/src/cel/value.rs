@@ -101,18 +101,29 @@ fn nesting_around<'v, 'a: 'v>(inner: impl Iterator<Item = &'v Val<'a>>) -> EvalR
 }
 
 impl<'a> Val<'a> {
-    pub(super) fn from_json(json: &'a Value, schema: &'a Schema, meter: &mut Meter) -> EvalResult<Self> {
+    pub(super) fn from_json(
+        json: &'a Value,
+        schema: &'a Schema,
+        meter: &mut Meter,
+    ) -> EvalResult<Self> {
         Ok(match json {
             Value::Null => Self::Null,
             Value::Bool(flag) => Self::Bool(*flag),
             Value::Number(number) => {
-                let integer = number.as_i64().map(Self::Int).or_else(|| number.as_u64().map(Self::Uint));
+                let integer = number
+                    .as_i64()
+                    .map(Self::Int)
+                    .or_else(|| number.as_u64().map(Self::Uint));
                 let integer = integer.filter(|_| schema.scalar != Scalar::Double);
                 integer.unwrap_or_else(|| Self::Double(number.as_f64().unwrap_or(f64::NAN)))
             }
             Value::String(text) if schema.scalar == Scalar::Plain => Self::borrowed(text),
             Value::String(text) => {
-                meter.step(if schema.scalar == Scalar::Bytes { text.len() / 4 } else { text.len() / 2 })?;
+                meter.step(if schema.scalar == Scalar::Bytes {
+                    text.len() / 4
+                } else {
+                    text.len() / 2
+                })?;
                 Self::formatted(text, schema.scalar).unwrap_or(Self::borrowed(text))
             }
             Value::Array(items) => Self::List(List::Json(items, schema)),
@@ -123,7 +134,9 @@ impl<'a> Val<'a> {
     fn formatted(text: &'a str, format: Scalar) -> Option<Self> {
         match format {
             Scalar::Bytes => {
-                let bytes = BASE64_STANDARD.decode(text).or_else(|_| BASE64_URL_SAFE.decode(text));
+                let bytes = BASE64_STANDARD
+                    .decode(text)
+                    .or_else(|_| BASE64_URL_SAFE.decode(text));
                 Some(Self::Bytes(bytes.ok()?.into()))
             }
             Scalar::Date => Timestamp::parse_date(text).map(|_| Self::Date(text)),
@@ -151,11 +164,24 @@ impl<'a> Val<'a> {
     }
 
     pub(super) fn list_of_type(content: Vec<Self>, list_type: &'a ListType) -> EvalResult<Self> {
-        Ok(Self::List(List::Built(Rc::new(Built { nesting: nesting_around(content.iter())?, content }), list_type)))
+        Ok(Self::List(List::Built(
+            Rc::new(Built {
+                nesting: nesting_around(content.iter())?,
+                content,
+            }),
+            list_type,
+        )))
     }
 
-    pub(super) fn strings<'t>(texts: impl Iterator<Item = &'t str>, meter: &mut Meter) -> EvalResult<Self> {
-        let items = texts.map(|text| meter.allocate_items(1).and_then(|()| Self::string(text, meter)));
+    pub(super) fn strings<'t>(
+        texts: impl Iterator<Item = &'t str>,
+        meter: &mut Meter,
+    ) -> EvalResult<Self> {
+        let items = texts.map(|text| {
+            meter
+                .allocate_items(1)
+                .and_then(|()| Self::string(text, meter))
+        });
         Self::list(items.collect::<EvalResult<_>>()?)
     }
 
@@ -166,16 +192,24 @@ impl<'a> Val<'a> {
 
     pub(super) fn optional(value: Option<Self>) -> EvalResult<Self> {
         let nesting = nesting_around(value.iter())?;
-        Ok(Self::Optional(value.map(|content| Rc::new(Built { nesting, content }))))
+        Ok(Self::Optional(
+            value.map(|content| Rc::new(Built { nesting, content })),
+        ))
     }
 
     pub(super) fn into_option(self) -> EvalResult<Option<Self>> {
-        let Self::Optional(value) = self else { return Err(Error::NoOverload) };
+        let Self::Optional(value) = self else {
+            return Err(Error::NoOverload);
+        };
         Ok(value.map(|built| built.content.clone()))
     }
 
     pub(super) fn as_bool(&self) -> EvalResult<bool> {
-        if let Self::Bool(flag) = self { Ok(*flag) } else { Err(Error::NoOverload) }
+        if let Self::Bool(flag) = self {
+            Ok(*flag)
+        } else {
+            Err(Error::NoOverload)
+        }
     }
 
     /// A number of any type, if it is whole.
@@ -183,13 +217,19 @@ impl<'a> Val<'a> {
         match self {
             Self::Int(number) => Some((*number).into()),
             Self::Uint(number) => Some((*number).into()),
-            Self::Double(number) if number.fract() == 0.0 && number.abs() < 1e30 => Some(*number as i128),
+            Self::Double(number) if number.fract() == 0.0 && number.abs() < 1e30 => {
+                Some(*number as i128)
+            }
             _ => None,
         }
     }
 
     pub(super) fn double(&self) -> Option<f64> {
-        if let Self::Double(number) = self { Some(*number) } else { self.whole().map(|whole| whole as f64) }
+        if let Self::Double(number) = self {
+            Some(*number)
+        } else {
+            self.whole().map(|whole| whole as f64)
+        }
     }
 
     pub(super) fn timestamp(&self) -> Option<Timestamp> {
@@ -202,7 +242,11 @@ impl<'a> Val<'a> {
 
     /// The value with a date as the string that it is written as.
     pub(super) fn date_as_string(&self) -> Cow<'_, Self> {
-        if let Self::Date(text) = self { Cow::Owned(Self::borrowed(text)) } else { Cow::Borrowed(self) }
+        if let Self::Date(text) = self {
+            Cow::Owned(Self::borrowed(text))
+        } else {
+            Cow::Borrowed(self)
+        }
     }
 
     /// What `size()` gives, and 1 for a value that has no size.
@@ -230,7 +274,9 @@ impl<'a> Val<'a> {
     pub(super) fn key(&self, meter: &mut Meter) -> EvalResult<Key> {
         match self {
             Self::Bool(flag) => Ok(Key::Bool(*flag)),
-            Self::String(text) => meter.allocate_bytes(text.len()).map(|()| Key::String(text.to_string())),
+            Self::String(text) => meter
+                .allocate_bytes(text.len())
+                .map(|()| Key::String(text.to_string())),
             Self::Date(text) => Ok(Key::String((*text).to_owned())),
             other => other.whole().map(Key::Number).ok_or(Error::NoOverload),
         }
@@ -279,7 +325,9 @@ impl<'a> List<'a> {
     pub(super) fn get(&self, index: usize, meter: &mut Meter) -> EvalResult<Val<'a>> {
         meter.step(1)?;
         let item = match self {
-            Self::Json(items, schema) => items.get(index).map(|item| Val::from_json(item, schema.inner(), meter)),
+            Self::Json(items, schema) => items
+                .get(index)
+                .map(|item| Val::from_json(item, schema.inner(), meter)),
             Self::Built(built, _) => built.content.get(index).cloned().map(Ok),
         };
         item.unwrap_or_else(|| Err(failed(format!("index out of bounds: {index}"))))
@@ -287,7 +335,9 @@ impl<'a> List<'a> {
 
     pub(super) fn items(&self, meter: &mut Meter) -> EvalResult<Vec<Val<'a>>> {
         meter.allocate_items(self.len())?;
-        (0..self.len()).map(|index| self.get(index, meter)).collect()
+        (0..self.len())
+            .map(|index| self.get(index, meter))
+            .collect()
     }
 }
 
@@ -315,9 +365,15 @@ impl<'a> Map<'a> {
     }
 
     /// As `get`, but a field of an object that is null counts as not set.
-    pub(super) fn get_if_set(&self, key: &Val<'_>, meter: &mut Meter) -> EvalResult<Option<Val<'a>>> {
+    pub(super) fn get_if_set(
+        &self,
+        key: &Val<'_>,
+        meter: &mut Meter,
+    ) -> EvalResult<Option<Val<'a>>> {
         let is_object = matches!(self, Self::Json(_, schema) if !schema.properties.is_empty());
-        Ok(self.get(key, meter)?.filter(|value| !(is_object && matches!(value, Val::Null))))
+        Ok(self
+            .get(key, meter)?
+            .filter(|value| !(is_object && matches!(value, Val::Null))))
     }
 
     pub(super) fn keys(&self) -> Box<dyn Iterator<Item = Val<'a>> + '_> {
@@ -333,7 +389,11 @@ impl<'a> Map<'a> {
             return Ok(self.get(key, meter)?.unwrap_or(Val::Null));
         };
         meter.step(1 + name.len() / 8)?;
-        Val::from_json(fields.get(&**name).unwrap_or(&Value::Null), schema.child(name), meter)
+        Val::from_json(
+            fields.get(&**name).unwrap_or(&Value::Null),
+            schema.child(name),
+            meter,
+        )
     }
 }
 

@@ -18,13 +18,20 @@ pub(super) fn applied(node: &Node, value: &Value) -> FieldSet {
         (Value::Object(map), _) if node.is_granular() => {
             for (key, value) in map {
                 let mut child = applied(node.child(key), value);
-                child.member |= node.field(key).is_none() || value.as_object().is_some_and(Map::is_empty);
+                child.member |=
+                    node.field(key).is_none() || value.as_object().is_some_and(Map::is_empty);
                 set.insert(|| field_step(key), child);
             }
         }
         (Value::Array(items), Some(list)) => {
             for item in items {
-                set.insert(|| list.element(item), FieldSet { member: true, ..applied(&list.item, item) });
+                set.insert(
+                    || list.element(item),
+                    FieldSet {
+                        member: true,
+                        ..applied(&list.item, item)
+                    },
+                );
             }
         }
         _ => set.member = true,
@@ -45,7 +52,11 @@ impl Changes {
         if old == new {
             return changes;
         }
-        let both = |test: fn(&Value) -> bool| old.into_iter().chain(new).all(|value| value.is_null() || test(value));
+        let both = |test: fn(&Value) -> bool| {
+            old.into_iter()
+                .chain(new)
+                .all(|value| value.is_null() || test(value))
+        };
         match node.associative() {
             Some(list) if both(Value::is_array) => changes.items(list, old, new),
             None if node.is_granular() && both(Value::is_object) => changes.entries(node, old, new),
@@ -61,13 +72,26 @@ impl Changes {
     }
 
     fn entries(&mut self, node: &Node, old: Option<&Value>, new: Option<&Value>) {
-        let (old, new) = (old.and_then(Value::as_object), new.and_then(Value::as_object));
+        let (old, new) = (
+            old.and_then(Value::as_object),
+            new.and_then(Value::as_object),
+        );
         for (key, value) in new.into_iter().flatten() {
             let before = old.and_then(|old| old.get(key));
-            self.child(|| field_step(key), Self::between(node.child(key), before, Some(value)));
+            self.child(
+                || field_step(key),
+                Self::between(node.child(key), before, Some(value)),
+            );
         }
-        for (key, value) in old.into_iter().flatten().filter(|(key, _)| new.is_none_or(|new| !new.contains_key(*key))) {
-            self.child(|| field_step(key), Self::between(node.child(key), Some(value), None));
+        for (key, value) in old
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| new.is_none_or(|new| !new.contains_key(*key)))
+        {
+            self.child(
+                || field_step(key),
+                Self::between(node.child(key), Some(value), None),
+            );
         }
     }
 

@@ -55,12 +55,18 @@ impl Entry {
             manager: text("manager").unwrap_or_default(),
             api_version: text("apiVersion")?,
             subresource: text("subresource").unwrap_or_default(),
-            fields: json.get("fieldsV1").map_or(Some(FieldSet::default()), FieldSet::from_json)?,
+            fields: json
+                .get("fieldsV1")
+                .map_or(Some(FieldSet::default()), FieldSet::from_json)?,
         })
     }
 
     fn into_json(self) -> Value {
-        let operation = if self.operation == Operation::Apply { "Apply" } else { "Update" };
+        let operation = if self.operation == Operation::Apply {
+            "Apply"
+        } else {
+            "Update"
+        };
         let texts = [
             ("apiVersion", self.api_version),
             ("fieldsType", "FieldsV1".to_owned()),
@@ -69,14 +75,19 @@ impl Entry {
             ("subresource", self.subresource),
             ("time", self.time.unwrap_or_default()),
         ];
-        let texts =
-            texts.into_iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| (name, Value::from(text)));
-        texts.chain([("fieldsV1", self.fields.into_json())]).collect()
+        let texts = texts
+            .into_iter()
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(name, text)| (name, Value::from(text)));
+        texts
+            .chain([("fieldsV1", self.fields.into_json())])
+            .collect()
     }
 
     /// One who applies is the same manager in every version; one who updates is not.
     pub(super) fn is_same_manager(&self, other: &Self) -> bool {
-        (self.operation, &self.manager, &self.subresource) == (other.operation, &other.manager, &other.subresource)
+        (self.operation, &self.manager, &self.subresource)
+            == (other.operation, &other.manager, &other.subresource)
             && (self.operation == Operation::Apply || self.api_version == other.api_version)
     }
 
@@ -97,12 +108,20 @@ impl Entry {
     }
 
     fn rank(&self) -> impl Ord {
-        (self.operation, &self.time, &self.manager, &self.api_version, &self.subresource)
+        (
+            self.operation,
+            &self.time,
+            &self.manager,
+            &self.api_version,
+            &self.subresource,
+        )
     }
 }
 
 pub(super) fn json(object: &Value) -> &[Value] {
-    object["metadata"][MANAGED_FIELDS].as_array().map_or(&[], Vec::as_slice)
+    object["metadata"][MANAGED_FIELDS]
+        .as_array()
+        .map_or(&[], Vec::as_slice)
 }
 
 /// `None` if one is malformed.
@@ -138,13 +157,17 @@ fn cap_updates(entries: &mut Vec<Entry>) {
         return;
     }
     let updates = entries.split_off(first);
-    let newest: BTreeMap<_, _> =
-        updates.iter().enumerate().map(|(index, entry)| (entry.api_version.clone(), index)).collect();
+    let newest: BTreeMap<_, _> = updates
+        .iter()
+        .enumerate()
+        .map(|(index, entry)| (entry.api_version.clone(), index))
+        .collect();
     let mut merged = BTreeMap::<String, FieldSet>::new();
     for (index, mut entry) in updates.into_iter().enumerate() {
         if let Some(mut older) = merged.remove(&entry.api_version) {
             older.add(&entry.fields);
-            (entry.fields, entry.manager, entry.subresource) = (older, MERGED_UPDATES.to_owned(), String::new());
+            (entry.fields, entry.manager, entry.subresource) =
+                (older, MERGED_UPDATES.to_owned(), String::new());
         }
         if excess > 0 && newest.get(&entry.api_version) != Some(&index) {
             merged.insert(entry.api_version, entry.fields);
@@ -159,7 +182,8 @@ fn metadata(object: &mut Value) -> Option<&mut Map<String, Value>> {
     object.get_mut("metadata")?.as_object_mut()
 }
 
-/// Gives `new` the entries of `old` if nothing but their times differs, so that repeating a write stores nothing.
+/// Gives `new` the entries of `old` if nothing but their times differs, so that repeating a write
+/// stores nothing.
 pub fn keep_times_if_unchanged(new: &mut Value, old: &Value) {
     let (ours, theirs) = (json(new), json(old));
     if !ours.is_empty()
@@ -174,11 +198,21 @@ pub fn keep_times_if_unchanged(new: &mut Value, old: &Value) {
 }
 
 fn without_times(entries: &[Value]) -> HashSet<Vec<(&String, &Value)>> {
-    let fields = entries.iter().map(|entry| entry.as_object().into_iter().flatten());
-    fields.map(|fields| fields.filter(|(key, _)| *key != "time").collect()).collect()
+    let fields = entries
+        .iter()
+        .map(|entry| entry.as_object().into_iter().flatten());
+    fields
+        .map(|fields| fields.filter(|(key, _)| *key != "time").collect())
+        .collect()
 }
 
 fn is_equal_apart_from(a: &Value, b: &Value, ignored: &str) -> bool {
-    let [a, b] = [a, b].map(|value| value.as_object().into_iter().flatten().filter(|(key, _)| *key != ignored));
+    let [a, b] = [a, b].map(|value| {
+        value
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| *key != ignored)
+    });
     a.eq(b)
 }

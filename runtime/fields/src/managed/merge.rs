@@ -13,22 +13,31 @@ pub(super) fn merge(node: &Node, live: &mut Value, desired: Value) {
     match (live, desired, node.associative()) {
         (Value::Object(live), Value::Object(desired), _) if node.is_granular() => {
             for (key, value) in desired {
-                merge(node.child(&key), live.entry(key).or_insert(Value::Null), value);
+                merge(
+                    node.child(&key),
+                    live.entry(key).or_insert(Value::Null),
+                    value,
+                );
             }
         }
         (Value::Array(live), Value::Array(desired), Some(list)) => {
             *live = merge_items(list, std::mem::take(live), desired)
         }
         // A null sets nothing inside, so it takes nothing from the other managers.
-        (Value::Object(live), Value::Null, _) if node.object().is_some() && node.is_granular() && !live.is_empty() => {}
+        (Value::Object(live), Value::Null, _)
+            if node.object().is_some() && node.is_granular() && !live.is_empty() => {}
         (Value::Array(live), Value::Null, Some(_)) if !live.is_empty() => {}
         (live, desired, _) => *live = desired,
     }
 }
 
-/// The applied items come in their order. Each other item stays before the applied one that it stood before.
+/// The applied items come in their order. Each other item stays before the applied one that it
+/// stood before.
 fn merge_items(list: &List, live: Vec<Value>, desired: Vec<Value>) -> Vec<Value> {
-    let mut desired: VecDeque<_> = desired.into_iter().map(|item| (list.element(&item), item)).collect();
+    let mut desired: VecDeque<_> = desired
+        .into_iter()
+        .map(|item| (list.element(&item), item))
+        .collect();
     let applied: BTreeSet<_> = desired.iter().map(|(step, _)| step.clone()).collect();
     let mut shared = BTreeMap::new();
     let mut places = Vec::new();
@@ -41,8 +50,12 @@ fn merge_items(list: &List, live: Vec<Value>, desired: Vec<Value>) -> Vec<Value>
             places.push(Ok(item));
         }
     }
-    let mut order: VecDeque<_> =
-        desired.iter().map(|(step, _)| step).filter(|step| shared.contains_key(*step)).cloned().collect();
+    let mut order: VecDeque<_> = desired
+        .iter()
+        .map(|(step, _)| step)
+        .filter(|step| shared.contains_key(*step))
+        .cloned()
+        .collect();
     let mut merge_item = |(step, item): (String, Value)| {
         let mut merged = shared.remove(&step).unwrap_or_default();
         merge(&list.item, &mut merged, item);
@@ -54,7 +67,10 @@ fn merge_items(list: &List, live: Vec<Value>, desired: Vec<Value>) -> Vec<Value>
             Ok(other) => merged.push(other),
             Err(step) if order.front() == Some(&step) => {
                 order.pop_front();
-                let count = desired.iter().position(|(next, _)| *next == step).map_or(0, |position| position + 1);
+                let count = desired
+                    .iter()
+                    .position(|(next, _)| *next == step)
+                    .map_or(0, |position| position + 1);
                 merged.extend(desired.drain(..count).map(&mut merge_item));
             }
             Err(_) => {}
@@ -64,18 +80,21 @@ fn merge_items(list: &List, live: Vec<Value>, desired: Vec<Value>) -> Vec<Value>
     merged
 }
 
-/// Removes the places in `released` that nobody owns now, and what that empties. A field counts as owned through
-/// what is below it.
+/// Removes the places in `released` that nobody owns now, and what that empties. A field counts as
+/// owned through what is below it.
 pub(super) fn prune(node: &Node, value: &mut Value, released: &FieldSet, owned: Option<&FieldSet>) {
     let stays = |step: &str, is_field: bool, node: &Node, value: &mut Value| {
-        let Some(released) = released.children.get(step) else { return true };
+        let Some(released) = released.children.get(step) else {
+            return true;
+        };
         let owned = owned.and_then(|owned| owned.children.get(step));
         if (is_field || released.member) && !owned.is_some_and(|owned| is_field || owned.member) {
             return false;
         }
         let was_empty = is_zero(value);
         prune(node, value, released, owned);
-        // A null is dropped later, but unlike an absent field it keeps its owners, as in Kubernetes.
+        // A null is dropped later, but unlike an absent field it keeps its owners, as in
+        // Kubernetes.
         if !was_empty && is_zero(value) {
             *value = Value::Null;
         }
@@ -83,7 +102,12 @@ pub(super) fn prune(node: &Node, value: &mut Value, released: &FieldSet, owned: 
     };
     match (value, node.associative()) {
         (Value::Object(map), _) if node.is_granular() => map.retain(|key, value| {
-            stays(&super::compare::field_step(key), node.field(key).is_some(), node.child(key), value)
+            stays(
+                &super::compare::field_step(key),
+                node.field(key).is_some(),
+                node.child(key),
+                value,
+            )
         }),
         (Value::Array(items), Some(list)) => {
             items.retain_mut(|item| stays(&list.element(item), false, &list.item, item))
@@ -95,9 +119,9 @@ pub(super) fn prune(node: &Node, value: &mut Value, released: &FieldSet, owned: 
 /// The first item of a keyed list or set that lacks its key or repeats one.
 pub(super) fn check_items(node: &Node, value: &Value, path: &Path<'_>) -> Result<(), Violation> {
     match (value, node.associative()) {
-        (Value::Object(map), _) => {
-            map.iter().try_for_each(|(key, value)| check_items(node.child(key), value, &Path::Key(path, key)))
-        }
+        (Value::Object(map), _) => map.iter().try_for_each(|(key, value)| {
+            check_items(node.child(key), value, &Path::Key(path, key))
+        }),
         (Value::Array(items), Some(list)) => {
             let mut seen = BTreeSet::new();
             items.iter().enumerate().try_for_each(|(index, item)| {
@@ -110,9 +134,11 @@ pub(super) fn check_items(node: &Node, value: &Value, path: &Path<'_>) -> Result
                     ));
                 }
                 match seen.replace(list.element(item)) {
-                    Some(step) => {
-                        Err(Violation::new(ViolationKind::Duplicate, path, format!("repeats {}", &step[2..])))
-                    }
+                    Some(step) => Err(Violation::new(
+                        ViolationKind::Duplicate,
+                        path,
+                        format!("repeats {}", &step[2..]),
+                    )),
                     None => check_items(&list.item, item, &path),
                 }
             })

@@ -45,13 +45,17 @@ impl Shape {
     pub fn track(&self, new: &mut Value, old: Option<&Value>, writer: Option<&Writer<'_>>) {
         let sent = entries::take(new);
         let stored = old.map_or(&[][..], entries::json);
-        let may_edit = writer.is_none_or(|writer| writer.subresource.is_none()) && !sent.is_empty() && sent != stored;
+        let may_edit = writer.is_none_or(|writer| writer.subresource.is_none())
+            && !sent.is_empty()
+            && sent != stored;
         let edited = match sent.as_slice() {
             _ if !may_edit => None,
             [only] if only.as_object().is_some_and(serde_json::Map::is_empty) => Some(Vec::new()),
             sent => entries::parse(sent),
         };
-        let mut entries = edited.or_else(|| entries::parse(stored)).unwrap_or_default();
+        let mut entries = edited
+            .or_else(|| entries::parse(stored))
+            .unwrap_or_default();
         if entries.is_empty() && (old.is_some() || writer.is_none()) {
             return;
         }
@@ -59,9 +63,14 @@ impl Shape {
         let changes = self.changes(&old, new, writer.and_then(|writer| writer.subresource));
         self.hand_over(&mut entries, &changes, &old, new);
         if let Some(writer) = writer.filter(|_| !changes.set.is_empty()) {
-            let mut own = Entry { fields: changes.set, ..Entry::new(writer, Operation::Update) };
+            let mut own = Entry {
+                fields: changes.set,
+                ..Entry::new(writer, Operation::Update)
+            };
             entries
-                .extract_if(.., |entry| entry.is_same_manager(&Entry::new(writer, Operation::Update)))
+                .extract_if(.., |entry| {
+                    entry.is_same_manager(&Entry::new(writer, Operation::Update))
+                })
                 .for_each(|before| own.fields.add(&before.fields));
             own.touch();
             entries.push(own);
@@ -71,19 +80,36 @@ impl Shape {
 
     /// Takes from each entry the fields that a write set or removed, and returns those that it set.
     /// The entries of versions that are no longer served are dropped.
-    fn hand_over(&self, entries: &mut Vec<Entry>, changes: &Changes, old: &Value, new: &Value) -> Vec<Entry> {
+    fn hand_over(
+        &self,
+        entries: &mut Vec<Entry>,
+        changes: &Changes,
+        old: &Value,
+        new: &Value,
+    ) -> Vec<Entry> {
         let (mut taken, mut by_version) = (Vec::new(), BTreeMap::new());
         entries.retain_mut(|entry| {
-            let Some(shape) = self.sibling(&entry.api_version) else { return false };
-            let convert = || Some(shape.changes(&self.convert(old, shape)?, &self.convert(new, shape)?, None));
-            let converted = (entry.api_version != self.0.api_version && !changes.is_empty())
-                .then(|| &*by_version.entry(&shape.0.api_version).or_insert_with(convert));
+            let Some(shape) = self.sibling(&entry.api_version) else {
+                return false;
+            };
+            let convert = || {
+                Some(shape.changes(&self.convert(old, shape)?, &self.convert(new, shape)?, None))
+            };
+            let converted =
+                (entry.api_version != self.0.api_version && !changes.is_empty()).then(|| {
+                    &*by_version
+                        .entry(&shape.0.api_version)
+                        .or_insert_with(convert)
+                });
             let changes = converted.and_then(Option::as_ref).unwrap_or(changes);
             let lost = entry.fields.intersection(&changes.set);
             entry.fields.remove(&changes.removed);
             if !lost.is_empty() {
                 entry.fields.remove(&lost);
-                taken.push(Entry { fields: lost, ..entry.clone() });
+                taken.push(Entry {
+                    fields: lost,
+                    ..entry.clone()
+                });
             }
             true
         });
@@ -100,17 +126,20 @@ impl Shape {
     /// Leaves the places that a write to the object, or to its status, can own.
     fn keep_ownable(&self, set: &mut FieldSet, subresource: Option<&str>) {
         set.member = false;
-        set.children.retain(|step, child| match (step.as_str(), subresource) {
-            ("f:status", None) => !self.0.kind.spec().has_status,
-            ("f:status", _) => true,
-            ("f:apiVersion" | "f:kind", _) | (_, Some("status")) => false,
-            ("f:metadata", _) => {
-                child.member = false;
-                child.children.retain(|step, _| !UNMANAGED.contains(&step.as_str()));
-                !child.is_empty()
-            }
-            _ => true,
-        });
+        set.children
+            .retain(|step, child| match (step.as_str(), subresource) {
+                ("f:status", None) => !self.0.kind.spec().has_status,
+                ("f:status", _) => true,
+                ("f:apiVersion" | "f:kind", _) | (_, Some("status")) => false,
+                ("f:metadata", _) => {
+                    child.member = false;
+                    child
+                        .children
+                        .retain(|step, _| !UNMANAGED.contains(&step.as_str()));
+                    !child.is_empty()
+                }
+                _ => true,
+            });
     }
 
     /// What exists before a create, and so is not the creator's: the fields that Go always writes.
@@ -126,8 +155,14 @@ impl Shape {
 
 /// Go writes a required list as null while it is empty.
 fn add_null_lists(node: &Node, value: &mut Value) {
-    let (Some(object), Value::Object(map)) = (node.object(), value) else { return };
-    map.iter_mut().for_each(|(key, value)| add_null_lists(node.child(key), value));
-    let lists = object.fields().iter().filter(|field| field.required && field.node.list().is_some());
+    let (Some(object), Value::Object(map)) = (node.object(), value) else {
+        return;
+    };
+    map.iter_mut()
+        .for_each(|(key, value)| add_null_lists(node.child(key), value));
+    let lists = object
+        .fields()
+        .iter()
+        .filter(|field| field.required && field.node.list().is_some());
     map.extend(lists.map(|field| (field.name.clone(), Value::Null)));
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 use trimtab_core::resource::violation::{MAX_FIELD_BYTES, clipped};
 
-/// A tree whose steps are `f:NAME` for a field, `k:{KEYS}` for an item of a keyed list and `v:VALUE` for one of a set.
-/// No branch is empty.
+/// A tree whose steps are `f:NAME` for a field, `k:{KEYS}` for an item of a keyed list and
+/// `v:VALUE` for one of a set. No branch is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct FieldSet {
     /// Whether this place itself is in the set.
@@ -16,7 +16,10 @@ pub(super) struct FieldSet {
 
 impl FieldSet {
     pub(super) fn leaf() -> Self {
-        Self { member: true, children: BTreeMap::new() }
+        Self {
+            member: true,
+            children: BTreeMap::new(),
+        }
     }
 
     pub(super) fn from_json(json: &Value) -> Option<Self> {
@@ -36,8 +39,16 @@ impl FieldSet {
     }
 
     pub(super) fn into_json(self) -> Value {
-        let itself = (self.member && !self.children.is_empty()).then(|| (".".to_owned(), Value::Object(Map::new())));
-        itself.into_iter().chain(self.children.into_iter().map(|(step, child)| (step, child.into_json()))).collect()
+        let itself = (self.member && !self.children.is_empty())
+            .then(|| (".".to_owned(), Value::Object(Map::new())));
+        itself
+            .into_iter()
+            .chain(
+                self.children
+                    .into_iter()
+                    .map(|(step, child)| (step, child.into_json())),
+            )
+            .collect()
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -68,7 +79,10 @@ impl FieldSet {
     }
 
     pub(super) fn intersection(&self, other: &Self) -> Self {
-        let mut both = Self { member: self.member && other.member, ..Self::default() };
+        let mut both = Self {
+            member: self.member && other.member,
+            ..Self::default()
+        };
         for (step, ours) in &self.children {
             if let Some(theirs) = other.children.get(step) {
                 both.insert(|| step.clone(), ours.intersection(theirs));
@@ -81,7 +95,8 @@ impl FieldSet {
         usize::from(self.member) + self.children.values().map(Self::count).sum::<usize>()
     }
 
-    /// The first members, as Kubernetes names them in a conflict, such as `.spec.containers[name="web"].image`.
+    /// The first members, as Kubernetes names them in a conflict, such as
+    /// `.spec.containers[name="web"].image`.
     pub(super) fn paths(&self, limit: usize) -> Vec<String> {
         let mut paths = Vec::new();
         self.add_paths("", limit, &mut paths);
@@ -92,7 +107,11 @@ impl FieldSet {
         paths.extend((self.member && paths.len() < limit).then(|| own.to_owned()));
         for (step, child) in &self.children {
             if paths.len() < limit {
-                child.add_paths(&clipped(format_args!("{own}{}", describe(step)), MAX_FIELD_BYTES), limit, paths);
+                child.add_paths(
+                    &clipped(format_args!("{own}{}", describe(step)), MAX_FIELD_BYTES),
+                    limit,
+                    paths,
+                );
             }
         }
     }
@@ -101,9 +120,10 @@ impl FieldSet {
 /// Other writers order and escape the JSON in a step in their own way.
 fn canonical(step: &str) -> Option<String> {
     match step.split_at_checked(2)? {
-        (prefix @ ("k:" | "v:"), json) => {
-            Some(format!("{prefix}{}", trimtab_core::resource::json::parse(json.as_bytes()).ok()?))
-        }
+        (prefix @ ("k:" | "v:"), json) => Some(format!(
+            "{prefix}{}",
+            trimtab_core::resource::json::parse(json.as_bytes()).ok()?
+        )),
         _ => Some(step.to_owned()),
     }
 }
@@ -113,7 +133,13 @@ fn describe(step: &str) -> String {
         ("f:", name) => format!(".{name}"),
         ("k:", keys) => {
             let keys: Map<String, Value> = serde_json::from_str(keys).unwrap_or_default();
-            format!("[{}]", keys.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(","))
+            format!(
+                "[{}]",
+                keys.iter()
+                    .map(|(name, value)| format!("{name}={value}"))
+                    .collect::<Vec<_>>()
+                    .join(",")
+            )
         }
         (_, value) => format!("[={value}]"),
     }

@@ -123,11 +123,19 @@ pub(super) enum Zero {
     Written,
 }
 
-pub(super) static ANY: Node = Node { form: Form::Any, nullable: true, default: None, atomic: None };
+pub(super) static ANY: Node = Node {
+    form: Form::Any,
+    nullable: true,
+    default: None,
+    atomic: None,
+};
 
 impl From<Form> for Node {
     fn from(form: Form) -> Self {
-        Self { form, ..Self::default() }
+        Self {
+            form,
+            ..Self::default()
+        }
     }
 }
 
@@ -153,8 +161,12 @@ impl Node {
 
     /// What a key of this object holds.
     pub(super) fn child(&self, name: &str) -> &Self {
-        let known =
-            self.object().and_then(|object| object.field(name).map(|field| &field.node).or(object.rest.as_ref()));
+        let known = self.object().and_then(|object| {
+            object
+                .field(name)
+                .map(|field| &field.node)
+                .or(object.rest.as_ref())
+        });
         known.unwrap_or(&ANY)
     }
 
@@ -168,7 +180,8 @@ impl Node {
 
     /// The list here, if its items have owners of their own.
     pub(super) fn associative(&self) -> Option<&List> {
-        self.list().filter(|list| !matches!(list.identity, Identity::Atomic))
+        self.list()
+            .filter(|list| !matches!(list.identity, Identity::Atomic))
     }
 
     /// What Go writes for a value that was never set; `None` where that is null.
@@ -177,7 +190,9 @@ impl Node {
             Form::Scalar(Scalar::String | Scalar::Bytes) => "".into(),
             Form::Scalar(Scalar::Boolean) => false.into(),
             Form::Scalar(Scalar::Quantity) => "0".into(),
-            Form::Scalar(Scalar::Time | Scalar::MicroTime) | Form::Any | Form::Opaque(_) => return None,
+            Form::Scalar(Scalar::Time | Scalar::MicroTime) | Form::Any | Form::Opaque(_) => {
+                return None;
+            }
             Form::Scalar(_) => 0.into(),
             Form::List(_) => Value::Array(Vec::new()),
             Form::Object(_) | Form::V1(_) => Value::Object(serde_json::Map::new()),
@@ -189,8 +204,17 @@ impl Object {
     pub(super) fn new(mut fields: Vec<Field>) -> Self {
         fields.sort_by(|a, b| a.name.cmp(&b.name));
         let is_filled = |field: &Field| field.zero == Zero::Written || field.node.default.is_some();
-        let filled = fields.iter().enumerate().filter(|(_, field)| is_filled(field)).map(|(index, _)| index).collect();
-        Self { fields, filled, ..Self::default() }
+        let filled = fields
+            .iter()
+            .enumerate()
+            .filter(|(_, field)| is_filled(field))
+            .map(|(index, _)| index)
+            .collect();
+        Self {
+            fields,
+            filled,
+            ..Self::default()
+        }
     }
 
     pub(super) fn fields(&self) -> &[Field] {
@@ -202,21 +226,35 @@ impl Object {
     }
 
     pub(super) fn field(&self, name: &str) -> Option<&Field> {
-        // Among a few dozen names, hardly any other has the same length and first letter, so one is compared.
+        // Among a few dozen names, hardly any other has the same length and first letter, so one is
+        // compared.
         if self.fields.len() <= 64 {
-            let may_be = |own: &str| own.len() == name.len() && own.as_bytes().first() == name.as_bytes().first();
-            return self.fields.iter().find(|field| may_be(&field.name) && field.name == name);
+            let may_be = |own: &str| {
+                own.len() == name.len() && own.as_bytes().first() == name.as_bytes().first()
+            };
+            return self
+                .fields
+                .iter()
+                .find(|field| may_be(&field.name) && field.name == name);
         }
-        self.fields.binary_search_by(|field| field.name.as_str().cmp(name)).ok().map(|index| &self.fields[index])
+        self.fields
+            .binary_search_by(|field| field.name.as_str().cmp(name))
+            .ok()
+            .map(|index| &self.fields[index])
     }
 }
 
 impl List {
     /// An item's identity as `managedFields` writes it, such as `k:{"name":"web"}`.
     pub(super) fn element(&self, item: &Value) -> String {
-        let Identity::Keys(keys) = &self.identity else { return format!("v:{item}") };
+        let Identity::Keys(keys) = &self.identity else {
+            return format!("v:{item}");
+        };
         let pair = |key: &ListKey| Some((key.name.clone(), key.of(item)?.clone()));
-        format!("k:{}", Value::Object(keys.iter().filter_map(pair).collect()))
+        format!(
+            "k:{}",
+            Value::Object(keys.iter().filter_map(pair).collect())
+        )
     }
 
     pub(super) fn keys(&self) -> &[ListKey] {

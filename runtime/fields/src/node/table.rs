@@ -27,17 +27,26 @@ pub(crate) static TYPES: LazyLock<Vec<V1Type>> = LazyLock::new(|| {
 });
 
 pub(crate) fn named(name: &str) -> Option<&'static V1Type> {
-    TYPES.binary_search_by(|v1| v1.name.cmp(name)).ok().map(|index| &TYPES[index])
+    TYPES
+        .binary_search_by(|v1| v1.name.cmp(name))
+        .ok()
+        .map(|index| &TYPES[index])
 }
 
 pub(crate) fn kind(api_version: &str, kind: &str) -> Option<&'static V1Type> {
-    TYPES.iter().find(|v1| v1.api_version == Some(api_version) && v1.short_name() == kind)
+    TYPES
+        .iter()
+        .find(|v1| v1.api_version == Some(api_version) && v1.short_name() == kind)
 }
 
 /// What a type word of the table stands for, such as `string`, `Quantity` or `core.Container`.
 pub(crate) fn form(word: &str) -> Option<Form> {
     if let Some(item) = word.strip_prefix("[]") {
-        return Some(Form::List(Arc::new(List { item: form(item)?.into(), go: true, ..List::default() })));
+        return Some(Form::List(Arc::new(List {
+            item: form(item)?.into(),
+            go: true,
+            ..List::default()
+        })));
     }
     if let Some(value) = word.strip_prefix("{}") {
         let mut map = Object::default();
@@ -63,8 +72,23 @@ pub(crate) fn form(word: &str) -> Option<Form> {
 }
 
 impl V1Type {
-    fn new(Entry { name, package, api_version, atomic, fields }: Entry) -> Self {
-        Self { name, package, api_version, atomic, lines: fields, object: OnceLock::new() }
+    fn new(
+        Entry {
+            name,
+            package,
+            api_version,
+            atomic,
+            fields,
+        }: Entry,
+    ) -> Self {
+        Self {
+            name,
+            package,
+            api_version,
+            atomic,
+            lines: fields,
+            object: OnceLock::new(),
+        }
     }
 
     pub(crate) fn short_name(&self) -> &'static str {
@@ -90,7 +114,10 @@ fn field(line: &str) -> Option<Field> {
     };
     Some(Field {
         name: (*name).to_owned(),
-        node: Node { atomic: (has("atomic") || has("granular")).then(|| has("atomic")), ..form.into() },
+        node: Node {
+            atomic: (has("atomic") || has("granular")).then(|| has("atomic")),
+            ..form.into()
+        },
         zero: match (has("optional"), has("always")) {
             (true, _) => Zero::Kept,
             (_, true) => Zero::Written,
@@ -99,7 +126,10 @@ fn field(line: &str) -> Option<Field> {
         required: has("required"),
         replaced: has("replace"),
         retains_keys: has("retain-keys"),
-        numbers: numbers.split('.').filter_map(|number| number.parse().ok()).collect(),
+        numbers: numbers
+            .split('.')
+            .filter_map(|number| number.parse().ok())
+            .collect(),
     })
 }
 
@@ -107,7 +137,10 @@ fn list(item: Node, facts: &[&str]) -> List {
     let value_of = |prefix| facts.iter().find_map(|fact| fact.strip_prefix(prefix));
     let key = |word: &str| {
         let (name, default) = word.split_once(':').unwrap_or((word, ""));
-        ListKey { name: name.to_owned(), default: serde_json::from_str(default).ok() }
+        ListKey {
+            name: name.to_owned(),
+            default: serde_json::from_str(default).ok(),
+        }
     };
     let identity = match value_of("keys=") {
         Some(keys) => Identity::keys(keys.split(',').map(key)),
@@ -119,7 +152,12 @@ fn list(item: Node, facts: &[&str]) -> List {
         None if facts.contains(&"merge") => Strategy::Union,
         None => Strategy::Replace,
     };
-    List { item, identity, strategy, go: true }
+    List {
+        item,
+        identity,
+        strategy,
+        go: true,
+    }
 }
 
 #[cfg(test)]
@@ -130,7 +168,12 @@ mod tests {
     fn every_line_of_the_table_is_understood() {
         assert!(TYPES.len() > 400);
         for v1 in TYPES.iter() {
-            assert_eq!(v1.object().fields().len(), v1.lines.lines().count(), "{}", v1.name);
+            assert_eq!(
+                v1.object().fields().len(),
+                v1.lines.lines().count(),
+                "{}",
+                v1.name
+            );
         }
     }
 }

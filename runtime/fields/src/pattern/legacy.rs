@@ -1,4 +1,5 @@
-//! Reads a pattern that only the `regex` crate takes, such as `\u00e9` or `a{2000}`. Stored definitions may hold one.
+//! Reads a pattern that only the `regex` crate takes, such as `\u00e9` or `a{2000}`. Stored
+//! definitions may hold one.
 
 use std::sync::Arc;
 
@@ -29,11 +30,22 @@ fn tree(hir: &Hir) -> Tree {
     let class = |part| Tree::Class(Arc::new(Class::of(part, false)));
     match hir.kind() {
         HirKind::Empty => Tree::Sequence(Vec::new()),
-        HirKind::Literal(text) => Tree::Sequence(String::from_utf8_lossy(&text.0).chars().map(Tree::Char).collect()),
-        HirKind::Class(hir::Class::Unicode(ranges)) => class(Part { ranges: ranges_of(ranges), negated: false }),
-        HirKind::Class(hir::Class::Bytes(ranges)) => {
-            class(Part::new(ranges.iter().map(|range| (range.start().into(), range.end().into())), false))
-        }
+        HirKind::Literal(text) => Tree::Sequence(
+            String::from_utf8_lossy(&text.0)
+                .chars()
+                .map(Tree::Char)
+                .collect(),
+        ),
+        HirKind::Class(hir::Class::Unicode(ranges)) => class(Part {
+            ranges: ranges_of(ranges),
+            negated: false,
+        }),
+        HirKind::Class(hir::Class::Bytes(ranges)) => class(Part::new(
+            ranges
+                .iter()
+                .map(|range| (range.start().into(), range.end().into())),
+            false,
+        )),
         HirKind::Look(look) => Tree::Assert(assertion(*look)),
         HirKind::Repetition(repeat) => Tree::Repeat {
             inner: Box::new(tree(&repeat.sub)),
@@ -55,9 +67,10 @@ fn assertion(look: Look) -> Assertion {
         Look::EndLF | Look::EndCRLF => Assertion::LineEnd,
         Look::WordAscii | Look::WordUnicode => Assertion::WordBoundary,
         Look::WordAsciiNegate | Look::WordUnicodeNegate => Assertion::NoWordBoundary,
-        Look::WordStartAscii | Look::WordStartUnicode | Look::WordStartHalfAscii | Look::WordStartHalfUnicode => {
-            Assertion::WordStart
-        }
+        Look::WordStartAscii
+        | Look::WordStartUnicode
+        | Look::WordStartHalfAscii
+        | Look::WordStartHalfUnicode => Assertion::WordStart,
         _ => Assertion::WordEnd,
     }
 }

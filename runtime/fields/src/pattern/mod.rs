@@ -1,7 +1,8 @@
 //! Regular expressions with Go's syntax and meaning, for `pattern` and for CEL.
 //!
-//! The `regex` crate does not do: it copies a Unicode class, as an automaton over bytes, for each count of a
-//! repetition, and a search cannot be cut off. Here an instruction matches a whole character, and each step is paid.
+//! The `regex` crate does not do: it copies a Unicode class, as an automaton over bytes, for each
+//! count of a repetition, and a search cannot be cut off. Here an instruction matches a whole
+//! character, and each step is paid.
 
 mod class;
 mod legacy;
@@ -28,7 +29,10 @@ const MAX_LENGTH: usize = 100_000;
 const CACHE_SIZE: usize = 2_000_000;
 
 /// A schema holds only the text of its patterns. Their programs are here, once for the process.
-static CACHE: Mutex<Cache> = Mutex::new(Cache { programs: BTreeMap::new(), size: 0 });
+static CACHE: Mutex<Cache> = Mutex::new(Cache {
+    programs: BTreeMap::new(),
+    size: 0,
+});
 
 struct Cache {
     programs: BTreeMap<Arc<str>, Compiled>,
@@ -45,13 +49,17 @@ struct Compiled {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Syntax {
     Go,
-    /// Where Go refuses a pattern, that of the `regex` crate. Stored definitions and compiled kinds may have it.
+    /// Where Go refuses a pattern, that of the `regex` crate. Stored definitions and compiled kinds
+    /// may have it.
     GoOrRust,
 }
 
 fn read(text: &str, syntax: Syntax) -> Result<(Tree, Syntax), String> {
-    let too_large =
-        || format!("it has over {MAX_LENGTH} bytes, or over {MAX_SIZE} parts with its repetitions written out");
+    let too_large = || {
+        format!(
+            "it has over {MAX_LENGTH} bytes, or over {MAX_SIZE} parts with its repetitions written out"
+        )
+    };
     let read = match syntax {
         Syntax::Go if text.len() > MAX_LENGTH => Err(too_large()),
         _ => parse::parse(text),
@@ -63,7 +71,12 @@ fn read(text: &str, syntax: Syntax) -> Result<(Tree, Syntax), String> {
         Err(why) if syntax == Syntax::Go => Err(why),
         Err(why) => legacy::parse(text).map(|tree| (tree, syntax)).ok_or(why),
     };
-    read.map_err(|why| format!("the pattern {:?} is not a regular expression: {why}", shortened(text, 256)))
+    read.map_err(|why| {
+        format!(
+            "the pattern {:?} is not a regular expression: {why}",
+            shortened(text, 256)
+        )
+    })
 }
 
 pub(super) fn check(text: &str, syntax: Syntax) -> Result<(), String> {
@@ -75,7 +88,8 @@ pub fn check_pattern(text: &str) -> Result<(), String> {
     check(text, Syntax::Go)
 }
 
-/// The patterns that the check of one object has paid for. What it pays does not depend on the cache.
+/// The patterns that the check of one object has paid for. What it pays does not depend on the
+/// cache.
 #[derive(Default)]
 pub(super) struct Patterns(BTreeMap<Arc<str>, Compiled>);
 
@@ -103,7 +117,11 @@ impl Patterns {
                 };
                 let steps = tree.size().saturating_mul(4).saturating_add(32);
                 budget.spend(steps)?;
-                let compiled = Compiled { program: Arc::new(Program::new(&tree)), syntax, steps };
+                let compiled = Compiled {
+                    program: Arc::new(Program::new(&tree)),
+                    syntax,
+                    steps,
+                };
                 CACHE.lock().insert(text, &compiled, reading + steps);
                 compiled
             }
@@ -119,7 +137,10 @@ impl Cache {
             return;
         }
         if self.size + size > CACHE_SIZE {
-            *self = Self { programs: BTreeMap::new(), size: 0 };
+            *self = Self {
+                programs: BTreeMap::new(),
+                size: 0,
+            };
         }
         self.size += size;
         self.programs.insert(text.into(), compiled.clone());

@@ -12,21 +12,31 @@ const MAX_NESTING: usize = 250;
 type Parsed<T> = Result<T, String>;
 
 pub(super) fn parse(text: &str) -> Parsed<Tree> {
-    let mut parser = Parser { rest: text, flags: Flags::default(), nesting: 0 };
+    let mut parser = Parser {
+        rest: text,
+        flags: Flags::default(),
+        nesting: 0,
+    };
     let tree = parser.choice()?;
     if !parser.rest.is_empty() {
         return Err("a ) closes nothing".into());
     }
     if count_of(&tree) > MAX_COUNT {
-        return Err(format!("it repeats a part over {MAX_COUNT} times; use maxLength instead"));
+        return Err(format!(
+            "it repeats a part over {MAX_COUNT} times; use maxLength instead"
+        ));
     }
     Ok(tree)
 }
 
 fn count_of(tree: &Tree) -> usize {
     match tree {
-        Tree::Sequence(parts) | Tree::Choice(parts) => parts.iter().map(count_of).max().unwrap_or(1),
-        Tree::Repeat { inner, min, max, .. } => count_of(inner).saturating_mul(max.unwrap_or(*min).max(1)),
+        Tree::Sequence(parts) | Tree::Choice(parts) => {
+            parts.iter().map(count_of).max().unwrap_or(1)
+        }
+        Tree::Repeat {
+            inner, min, max, ..
+        } => count_of(inner).saturating_mul(max.unwrap_or(*min).max(1)),
         _ => 1,
     }
 }
@@ -47,18 +57,26 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(prefix)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn next(&mut self) -> Parsed<char> {
         let mut characters = self.rest.chars();
-        let next = characters.next().ok_or("it ends inside a group, a class or an escape")?;
+        let next = characters
+            .next()
+            .ok_or("it ends inside a group, a class or an escape")?;
         self.rest = characters.as_str();
         Ok(next)
     }
 
     fn until(&mut self, end: &str) -> Parsed<&'a str> {
-        let (inside, rest) = self.rest.split_once(end).ok_or_else(|| format!("a {end} is missing"))?;
+        let (inside, rest) = self
+            .rest
+            .split_once(end)
+            .ok_or_else(|| format!("a {end} is missing"))?;
         self.rest = rest;
         Ok(inside)
     }
@@ -75,7 +93,11 @@ impl<'a> Parser<'a> {
             }
         }
         choices.push(Tree::Sequence(parts));
-        Ok(if choices.len() == 1 { choices.remove(0) } else { Tree::Choice(choices) })
+        Ok(if choices.len() == 1 {
+            choices.remove(0)
+        } else {
+            Tree::Choice(choices)
+        })
     }
 
     fn group(&mut self, parts: &mut Vec<Tree>) -> Parsed<()> {
@@ -92,12 +114,16 @@ impl<'a> Parser<'a> {
         self.next().map(drop)
     }
 
-    /// Reads a name or flags. `false` if there are only flags, which hold for the rest of the outer group.
+    /// Reads a name or flags. `false` if there are only flags, which hold for the rest of the outer
+    /// group.
     fn group_head(&mut self) -> Parsed<bool> {
         let unknown = || "Go knows no look-around, and no flags but i, m, s and U".to_owned();
         if self.eat("?P<") || self.eat("?<") {
             let name = self.until(">").map_err(|_| unknown())?;
-            let is_word = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+            let is_word = !name.is_empty()
+                && name
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
             return if is_word { Ok(true) } else { Err(unknown()) };
         }
         if !self.eat("?") {
@@ -118,7 +144,9 @@ impl<'a> Parser<'a> {
     }
 
     fn repetition(&mut self, parts: &mut Vec<Tree>) -> Parsed<bool> {
-        let Some((min, max)) = self.counts() else { return Ok(false) };
+        let Some((min, max)) = self.counts() else {
+            return Ok(false);
+        };
         let greedy = self.eat("?") == self.flags.ungreedy;
         if max.is_some_and(|max| max < min) {
             return Err("a count has its greater number first".into());
@@ -128,7 +156,12 @@ impl<'a> Parser<'a> {
         if self.counts().is_some() || matches!(*inner, Tree::Repeat { .. }) {
             return Err("a repetition follows another; put the first in a group".into());
         }
-        parts.push(Tree::Repeat { inner, min, max, greedy });
+        parts.push(Tree::Repeat {
+            inner,
+            min,
+            max,
+            greedy,
+        });
         Ok(true)
     }
 
@@ -140,8 +173,14 @@ impl<'a> Parser<'a> {
             }
         }
         let inside = self.rest.strip_prefix('{')?;
-        let (inside, rest) = inside.split_at(inside.find(|next: char| !next.is_ascii_digit() && next != ',')?);
-        let number = |digits: &str| digits.parse::<usize>().ok().filter(|_| digits == "0" || !digits.starts_with('0'));
+        let (inside, rest) =
+            inside.split_at(inside.find(|next: char| !next.is_ascii_digit() && next != ',')?);
+        let number = |digits: &str| {
+            digits
+                .parse::<usize>()
+                .ok()
+                .filter(|_| digits == "0" || !digits.starts_with('0'))
+        };
         let counts = match inside.split_once(',') {
             None => (number(inside)?, number(inside)),
             Some((min, "")) => (number(min)?, None),
@@ -154,8 +193,22 @@ impl<'a> Parser<'a> {
     fn atom(&mut self, parts: &mut Vec<Tree>) -> Parsed<()> {
         let lines = self.flags.multi_line;
         let assertions = [
-            ("^", if lines { Assertion::LineStart } else { Assertion::TextStart }),
-            ("$", if lines { Assertion::LineEnd } else { Assertion::TextEnd }),
+            (
+                "^",
+                if lines {
+                    Assertion::LineStart
+                } else {
+                    Assertion::TextStart
+                },
+            ),
+            (
+                "$",
+                if lines {
+                    Assertion::LineEnd
+                } else {
+                    Assertion::TextEnd
+                },
+            ),
             (r"\A", Assertion::TextStart),
             (r"\z", Assertion::TextEnd),
             (r"\b", Assertion::WordBoundary),
@@ -164,15 +217,23 @@ impl<'a> Parser<'a> {
         if let Some((_, assertion)) = assertions.into_iter().find(|(sign, _)| self.eat(sign)) {
             parts.push(Tree::Assert(assertion));
         } else if self.eat(r"\Q") {
-            let quoted = self.until(r"\E").unwrap_or_else(|_| std::mem::take(&mut self.rest));
+            let quoted = self
+                .until(r"\E")
+                .unwrap_or_else(|_| std::mem::take(&mut self.rest));
             parts.extend(quoted.chars().map(|character| self.literal(character)));
         } else if self.eat(".") {
             let excluded = (!self.flags.dot_matches_newline).then_some(('\n', '\n'));
-            parts.push(Tree::Class(Arc::new(Class::of(Part::new(excluded, true), false))));
+            parts.push(Tree::Class(Arc::new(Class::of(
+                Part::new(excluded, true),
+                false,
+            ))));
         } else if self.eat("[") {
             parts.push(Tree::Class(Arc::new(self.class()?)));
         } else if let Some(part) = self.named_class()? {
-            parts.push(Tree::Class(Arc::new(Class::of(part, self.flags.ignores_case))));
+            parts.push(Tree::Class(Arc::new(Class::of(
+                part,
+                self.flags.ignores_case,
+            ))));
         } else {
             let character = self.character()?;
             parts.push(self.literal(character));
@@ -182,7 +243,10 @@ impl<'a> Parser<'a> {
 
     fn literal(&self, character: char) -> Tree {
         match self.flags.ignores_case {
-            true => Tree::Class(Arc::new(Class::of(Part::new([(character, character)], false), true))),
+            true => Tree::Class(Arc::new(Class::of(
+                Part::new([(character, character)], false),
+                true,
+            ))),
             false => Tree::Char(character),
         }
     }
@@ -191,14 +255,23 @@ impl<'a> Parser<'a> {
         let (negated, mut parts, mut ranges) = (self.eat("^"), Vec::new(), Vec::new());
         while (parts.is_empty() && ranges.is_empty()) || !self.eat("]") {
             let near = &self.rest[..self.rest.floor_char_boundary(32)];
-            if let Some((name, _)) = near.strip_prefix("[:").and_then(|rest| rest.split_once(":]")) {
-                parts.push(Part::posix(name).ok_or_else(|| format!("there is no class [:{name}:]"))?);
+            if let Some((name, _)) = near
+                .strip_prefix("[:")
+                .and_then(|rest| rest.split_once(":]"))
+            {
+                parts.push(
+                    Part::posix(name).ok_or_else(|| format!("there is no class [:{name}:]"))?,
+                );
                 self.rest = &self.rest[name.len() + 4..];
             } else if let Some(part) = self.named_class()? {
                 parts.push(part);
             } else {
                 let first = self.character()?;
-                let last = if !self.rest.starts_with("-]") && self.eat("-") { self.character()? } else { first };
+                let last = if !self.rest.starts_with("-]") && self.eat("-") {
+                    self.character()?
+                } else {
+                    first
+                };
                 if last < first {
                     return Err(format!("the range {first}-{last} runs backwards"));
                 }
@@ -208,28 +281,55 @@ impl<'a> Parser<'a> {
         if !ranges.is_empty() {
             parts.insert(0, Part::new(ranges, false));
         }
-        Ok(Class { parts, negated, ignores_case: self.flags.ignores_case })
+        Ok(Class {
+            parts,
+            negated,
+            ignores_case: self.flags.ignores_case,
+        })
     }
 
     fn named_class(&mut self) -> Parsed<Option<Part>> {
-        let Some(letter) = self.rest.strip_prefix('\\').and_then(|rest| rest.chars().next()) else { return Ok(None) };
+        let Some(letter) = self
+            .rest
+            .strip_prefix('\\')
+            .and_then(|rest| rest.chars().next())
+        else {
+            return Ok(None);
+        };
         if !matches!(letter, 'p' | 'P') {
             return Ok(Part::perl(letter).inspect(|_| self.rest = &self.rest[2..]));
         }
         self.rest = &self.rest[2..];
-        let name = if self.eat("{") { self.until("}")?.to_owned() } else { self.next()?.to_string() };
-        let part = Part::unicode(name.strip_prefix('^').unwrap_or(&name), name.starts_with('^') != (letter == 'P'));
-        part.map(Some).ok_or_else(|| r"a \p names no Unicode category or script".into())
+        let name = if self.eat("{") {
+            self.until("}")?.to_owned()
+        } else {
+            self.next()?.to_string()
+        };
+        let part = Part::unicode(
+            name.strip_prefix('^').unwrap_or(&name),
+            name.starts_with('^') != (letter == 'P'),
+        );
+        part.map(Some)
+            .ok_or_else(|| r"a \p names no Unicode category or script".into())
     }
 
     fn character(&mut self) -> Parsed<char> {
         if !self.eat("\\") {
             return self.next();
         }
-        let octal = self.rest.bytes().take(3).take_while(|digit| matches!(digit, b'0'..=b'7')).count();
+        let octal = self
+            .rest
+            .bytes()
+            .take(3)
+            .take_while(|digit| matches!(digit, b'0'..=b'7'))
+            .count();
         let code = |digits: &str, radix| {
-            let number = u32::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'));
-            number.and_then(char::from_u32).ok_or_else(|| "an escape names no character".to_owned())
+            let number = u32::from_str_radix(digits, radix)
+                .ok()
+                .filter(|_| !digits.starts_with('+'));
+            number
+                .and_then(char::from_u32)
+                .ok_or_else(|| "an escape names no character".to_owned())
         };
         // One digit alone would refer to a group.
         if octal > 1 || self.rest.starts_with('0') {

@@ -1,4 +1,5 @@
-//! Compiles a pattern, and searches with all its alternatives in lockstep (a Pike VM), so that nothing is tried twice.
+//! Compiles a pattern, and searches with all its alternatives in lockstep (a Pike VM), so that
+//! nothing is tried twice.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -24,7 +25,10 @@ pub(crate) struct Program {
 
 impl Program {
     pub(super) fn new(tree: &Tree) -> Self {
-        let mut program = Self { code: Vec::new(), ignores_case: false };
+        let mut program = Self {
+            code: Vec::new(),
+            ignores_case: false,
+        };
         program.emit(tree);
         program.code.push(Instruction::Match);
         program.code.shrink_to_fit();
@@ -51,12 +55,19 @@ impl Program {
             Tree::Assert(assertion) => self.code.push(Instruction::Assert(*assertion)),
             Tree::Sequence(parts) => parts.iter().for_each(|part| self.emit(part)),
             Tree::Choice(choices) => self.emit_choice(choices),
-            Tree::Repeat { inner, min, max, greedy } => self.emit_repeat(inner, *min, *max, *greedy),
+            Tree::Repeat {
+                inner,
+                min,
+                max,
+                greedy,
+            } => self.emit_repeat(inner, *min, *max, *greedy),
         }
     }
 
     fn emit_choice(&mut self, choices: &[Tree]) {
-        let Some((last, others)) = choices.split_last() else { return };
+        let Some((last, others)) = choices.split_last() else {
+            return;
+        };
         let mut exits = Vec::new();
         for choice in others {
             let split = self.reserve();
@@ -71,7 +82,13 @@ impl Program {
     }
 
     fn emit_repeat(&mut self, inner: &Tree, min: usize, max: Option<usize>, greedy: bool) {
-        let split = |more, done| if greedy { Instruction::Split(more, done) } else { Instruction::Split(done, more) };
+        let split = |more, done| {
+            if greedy {
+                Instruction::Split(more, done)
+            } else {
+                Instruction::Split(done, more)
+            }
+        };
         let (mut optional, mut last_copy) = (Vec::new(), 0);
         for copy in 0..max.unwrap_or(min.max(1)) {
             if copy >= min {
@@ -93,7 +110,12 @@ impl Program {
     }
 
     /// The leftmost match that starts at `from` or later.
-    pub(crate) fn find(&self, text: &str, from: usize, budget: &mut Budget) -> Result<Option<Range<usize>>, Exhausted> {
+    pub(crate) fn find(
+        &self,
+        text: &str,
+        from: usize,
+        budget: &mut Budget,
+    ) -> Result<Option<Range<usize>>, Exhausted> {
         self.search(text, from, false, budget)
     }
 
@@ -118,7 +140,11 @@ impl Program {
             let (character, mut steps) = (text[at..].chars().next(), 0);
             if let Some(character) = character.filter(|_| self.ignores_case) {
                 cases_of(character, &mut cases);
-                steps += if cases.iter().all(char::is_ascii) { 1 } else { 16 };
+                steps += if cases.iter().all(char::is_ascii) {
+                    1
+                } else {
+                    16
+                };
             }
             'threads: for (first, start) in threads.drain(..) {
                 pending.clear();
@@ -129,17 +155,22 @@ impl Program {
                     }
                     steps += 1;
                     match &self.code[index as usize] {
-                        Instruction::Char(wanted) if character == Some(*wanted) => next.push((index + 1, start)),
+                        Instruction::Char(wanted) if character == Some(*wanted) => {
+                            next.push((index + 1, start))
+                        }
                         Instruction::Class(class) => {
                             budget.spend(class.parts.len().saturating_sub(1))?;
-                            if character.is_some_and(|character| class.contains(character, &cases)) {
+                            if character.is_some_and(|character| class.contains(character, &cases))
+                            {
                                 next.push((index + 1, start));
                             }
                         }
                         Instruction::Assert(assertion) if assertion.holds(text.as_bytes(), at) => {
                             pending.push(index + 1);
                         }
-                        Instruction::Split(preferred, other) => pending.extend([*other, *preferred]),
+                        Instruction::Split(preferred, other) => {
+                            pending.extend([*other, *preferred])
+                        }
                         Instruction::Jump(target) => pending.push(*target),
                         Instruction::Match => {
                             found = Some(start..at);
@@ -150,9 +181,14 @@ impl Program {
                 }
             }
             budget.spend(steps)?;
-            let is_settled =
-                if found.is_some() { any_will_do || next.is_empty() } else { is_anchored && next.is_empty() };
-            let Some(character) = character.filter(|_| !is_settled) else { return Ok(found) };
+            let is_settled = if found.is_some() {
+                any_will_do || next.is_empty()
+            } else {
+                is_anchored && next.is_empty()
+            };
+            let Some(character) = character.filter(|_| !is_settled) else {
+                return Ok(found);
+            };
             at += character.len_utf8();
             std::mem::swap(&mut threads, &mut next);
         }

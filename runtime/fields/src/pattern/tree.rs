@@ -39,9 +39,13 @@ impl Tree {
             Self::Char(_) | Self::Class(_) | Self::Assert(_) => 1,
             Self::Sequence(parts) => sum(parts),
             Self::Choice(parts) => sum(parts).saturating_add(2 * parts.len()),
-            Self::Repeat { inner, min, max, .. } => {
-                inner.size().saturating_add(1).saturating_mul(max.unwrap_or(*min).max(1)).saturating_add(1)
-            }
+            Self::Repeat {
+                inner, min, max, ..
+            } => inner
+                .size()
+                .saturating_add(1)
+                .saturating_mul(max.unwrap_or(*min).max(1))
+                .saturating_add(1),
         }
     }
 }
@@ -49,7 +53,9 @@ impl Tree {
 impl Assertion {
     pub(super) fn holds(self, text: &[u8], at: usize) -> bool {
         let (before, after) = (text[..at].last(), text.get(at));
-        let is_word = |byte: Option<&u8>| byte.is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
+        let is_word = |byte: Option<&u8>| {
+            byte.is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+        };
         match self {
             Self::TextStart => before.is_none(),
             Self::TextEnd => after.is_none(),

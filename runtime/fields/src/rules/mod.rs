@@ -1,4 +1,5 @@
-//! The rules that a schema puts on values: ranges, lengths, patterns, required fields and their combinations.
+//! The rules that a schema puts on values: ranges, lengths, patterns, required fields and their
+//! combinations.
 
 mod check;
 #[cfg(test)]
@@ -58,12 +59,28 @@ struct Count {
 impl Rules {
     pub(super) fn new(schema: &Value) -> Result<Self, String> {
         let list = |key: &str| schema[key].as_array().into_iter().flatten();
-        let names = |key| list(key).filter_map(Value::as_str).map(str::to_owned).collect::<Vec<_>>();
+        let names = |key| {
+            list(key)
+                .filter_map(Value::as_str)
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+        };
         let each = |key| list(key).map(Self::new).collect::<Result<Vec<_>, _>>();
-        let inner = |key: &str| schema[key].is_object().then(|| Self::new(&schema[key]).map(Box::new)).transpose();
-        let count = |min: &str, max: &str| Count { min: schema[min].as_u64(), max: schema[max].as_u64() };
+        let inner = |key: &str| {
+            schema[key]
+                .is_object()
+                .then(|| Self::new(&schema[key]).map(Box::new))
+                .transpose()
+        };
+        let count = |min: &str, max: &str| Count {
+            min: schema[min].as_u64(),
+            max: schema[max].as_u64(),
+        };
         let bound = |key: &str, exclusive: &str| {
-            schema[key].is_number().then(|| Bound { limit: schema[key].clone(), exclusive: schema[exclusive] == true })
+            schema[key].is_number().then(|| Bound {
+                limit: schema[key].clone(),
+                exclusive: schema[exclusive] == true,
+            })
         };
         let properties = schema["properties"].as_object().into_iter().flatten();
         let mut required = names("required");
@@ -73,7 +90,13 @@ impl Rules {
         Ok(Self {
             nullable: schema["nullable"] == true,
             allowed: list("enum").map(canonical).collect(),
-            allowed_text: shortened(&list("enum").map(Value::to_string).collect::<Vec<_>>().join(", "), MAX_QUOTED),
+            allowed_text: shortened(
+                &list("enum")
+                    .map(Value::to_string)
+                    .collect::<Vec<_>>()
+                    .join(", "),
+                MAX_QUOTED,
+            ),
             minimum: bound("minimum", "exclusiveMinimum"),
             maximum: bound("maximum", "exclusiveMaximum"),
             multiple_of: schema["multipleOf"].as_f64(),
@@ -85,8 +108,11 @@ impl Rules {
             format: schema["format"].as_str().map(str::to_owned),
             item_count: count("minItems", "maxItems"),
             items: inner("items")?,
-            unique_by: matches!(schema["x-kubernetes-list-type"].as_str(), Some("set" | "map"))
-                .then(|| names("x-kubernetes-list-map-keys")),
+            unique_by: matches!(
+                schema["x-kubernetes-list-type"].as_str(),
+                Some("set" | "map")
+            )
+            .then(|| names("x-kubernetes-list-map-keys")),
             key_count: count("minProperties", "maxProperties"),
             required,
             properties: properties
@@ -100,11 +126,16 @@ impl Rules {
         })
     }
 
-    /// A value that is as it was in `old` passes, so that a rule added later does not block other edits.
+    /// A value that is as it was in `old` passes, so that a rule added later does not block other
+    /// edits.
     pub(super) fn violations(&self, value: &Value, old: Option<&Value>) -> Vec<Violation> {
         let run = |budget| {
             let mut check = Check::new(budget);
-            if check.value(self, value, old, &Path::Root).is_ok() { Ok(check.found) } else { Err(check.found) }
+            if check.value(self, value, old, &Path::Root).is_ok() {
+                Ok(check.found)
+            } else {
+                Err(check.found)
+            }
         };
         quick_or_in_full(
             |budget| run(budget).map_err(|_| Exhausted),
@@ -129,18 +160,27 @@ impl Rules {
 }
 
 fn too_costly() -> Violation {
-    let message = "checking it takes too long; send less, or simplify the schema's patterns and alternatives";
+    let message =
+        "checking it takes too long; send less, or simplify the schema's patterns and alternatives";
     Violation::new(ViolationKind::Invalid, "", message)
 }
 
 pub(super) fn differs_only_in_metadata(object: &Value, old: &Value) -> bool {
-    let rest = |object| Value::as_object(object).into_iter().flatten().filter(|(name, _)| *name != "metadata");
+    let rest = |object| {
+        Value::as_object(object)
+            .into_iter()
+            .flatten()
+            .filter(|(name, _)| *name != "metadata")
+    };
     rest(object).eq(rest(old))
 }
 
 /// The same for `1` and `1.0`.
 fn canonical(value: &Value) -> String {
-    match value.as_f64().filter(|number| value.is_f64() && number.fract() == 0.0) {
+    match value
+        .as_f64()
+        .filter(|number| value.is_f64() && number.fract() == 0.0)
+    {
         Some(whole) => format!("{:.0}", whole + 0.0),
         None => value.to_string(),
     }

@@ -14,16 +14,30 @@ use super::{Shape, Validation};
 
 fn spec(group: &str, name: &str) -> KindSpec {
     let (group, plural) = (group.to_owned(), format!("{}s", name.to_lowercase()));
-    KindSpec { group, version: "v1".into(), name: name.into(), plural, has_status: true, ..KindSpec::default() }
+    KindSpec {
+        group,
+        version: "v1".into(),
+        name: name.into(),
+        plural,
+        has_status: true,
+        ..KindSpec::default()
+    }
 }
 
 fn builtin(name: &str) -> Shape {
-    Shape::of(&Kind::from_spec(KindSpec { builtin: true, ..spec("", name) })).unwrap()
+    Shape::of(&Kind::from_spec(KindSpec {
+        builtin: true,
+        ..spec("", name)
+    }))
+    .unwrap()
 }
 
 fn custom_spec(properties: Value) -> KindSpec {
     let schema = json!({ "type": "object", "properties": { "spec": { "type": "object", "properties": properties } } });
-    KindSpec { schema: Some(Arc::new(move || Ok(schema.clone()))), ..spec("example.com", "Widget") }
+    KindSpec {
+        schema: Some(Arc::new(move || Ok(schema.clone()))),
+        ..spec("example.com", "Widget")
+    }
 }
 
 fn custom(properties: Value) -> Shape {
@@ -36,14 +50,16 @@ fn pod(containers: Value) -> Value {
 
 #[test]
 fn a_built_in_object_ends_as_go_would_write_it() {
-    let container =
-        json!({ "name": "a", "args": [], "tty": false, "resources": { "limits": { "cpu": 0.5, "memory": "1.5Gi" } } });
+    let container = json!({ "name": "a", "args": [], "tty": false, "resources": { "limits": { "cpu": 0.5, "memory": "1.5Gi" } } });
     let mut object = json!({
         "metadata": { "name": "a", "labels": {}, "annotations": { "note": null }, "creationTimestamp": null },
         "spec": { "containers": [container, { "name": "b" }], "hostNetwork": false, "terminationGracePeriodSeconds": 0 },
     });
     let errors = builtin("Pod").normalize(&mut object);
-    assert!(errors.unknown.is_empty() && errors.wrong.is_empty(), "{errors:?}");
+    assert!(
+        errors.unknown.is_empty() && errors.wrong.is_empty(),
+        "{errors:?}"
+    );
     let containers = json!([
         { "name": "a", "resources": { "limits": { "cpu": "500m", "memory": "1536Mi" } } },
         { "name": "b", "resources": {} },
@@ -60,10 +76,20 @@ fn unknown_fields_are_pruned_and_named_with_a_suggestion() {
     let (shape, sent) = (builtin("Pod"), pod(json!([{ "name": "a", "imag": "b" }])));
     let message = r#"unknown field "spec.containers[0].imag"; did you mean "image"?"#;
     let (mut object, mut warnings) = (sent.clone(), Vec::new());
-    shape.admit(&mut object, Validation::Warn, &mut warnings).unwrap();
-    assert_eq!((warnings, object["spec"]["containers"][0].get("imag")), (vec![message.to_owned()], None));
-    let error = shape.admit(&mut sent.clone(), Validation::Strict, &mut Vec::new()).unwrap_err();
-    assert!(error.is(ApiReason::BadRequest) && error.to_string().contains(message), "{error}");
+    shape
+        .admit(&mut object, Validation::Warn, &mut warnings)
+        .unwrap();
+    assert_eq!(
+        (warnings, object["spec"]["containers"][0].get("imag")),
+        (vec![message.to_owned()], None)
+    );
+    let error = shape
+        .admit(&mut sent.clone(), Validation::Strict, &mut Vec::new())
+        .unwrap_err();
+    assert!(
+        error.is(ApiReason::BadRequest) && error.to_string().contains(message),
+        "{error}"
+    );
 }
 
 #[test]
@@ -72,8 +98,14 @@ fn every_wrong_type_is_named() {
         json!([{ "name": 7, "ports": [{ "containerPort": 1_u64 << 31 }], "resources": { "limits": { "cpu": "x" } } }]),
     );
     let wrong = builtin("Pod").normalize(&mut object).wrong;
-    let fields: Vec<_> = wrong.iter().map(|violation| &violation.field["spec.containers[0].".len()..]).collect();
-    assert_eq!(fields, ["name", "ports[0].containerPort", "resources.limits.cpu"]);
+    let fields: Vec<_> = wrong
+        .iter()
+        .map(|violation| &violation.field["spec.containers[0].".len()..])
+        .collect();
+    assert_eq!(
+        fields,
+        ["name", "ports[0].containerPort", "resources.limits.cpu"]
+    );
     assert_eq!(wrong[0].message, "must be a string, not 7; quote it");
 }
 
@@ -86,30 +118,87 @@ fn a_schema_defaults_after_dropping_nulls_and_can_name_a_v1_type() {
         "free": { "type": "object", "x-kubernetes-preserve-unknown-fields": true },
         "container": { "type": "object", "x-trimtab-v1-type": "core.Container" },
     }));
-    let mut object =
-        json!({ "spec": { "size": null, "note": null, "free": { "a": null }, "container": { "name": "a", "x": 1 } } });
-    assert_eq!(shape.normalize(&mut object).unknown[0].field, "spec.container.x");
+    let mut object = json!({ "spec": { "size": null, "note": null, "free": { "a": null }, "container": { "name": "a", "x": 1 } } });
+    assert_eq!(
+        shape.normalize(&mut object).unknown[0].field,
+        "spec.container.x"
+    );
     let container = json!({ "name": "a", "resources": {} });
-    assert_eq!(object["spec"], json!({ "size": 1, "note": null, "free": { "a": null }, "container": container }));
+    assert_eq!(
+        object["spec"],
+        json!({ "size": 1, "note": null, "free": { "a": null }, "container": container })
+    );
 }
 
 #[test]
 fn each_rule_of_a_schema_refuses_what_breaks_it_unless_it_was_already_so() {
     let either = json!([{ "required": ["a"] }, { "required": ["b"] }]);
     let cases = [
-        (json!({ "type": "integer", "minimum": 1, "exclusiveMinimum": true }), json!(2), json!(1)),
-        (json!({ "type": "integer", "maximum": 1_i64 << 60 }), json!(1_i64 << 60), json!((1_i64 << 60) + 1)),
-        (json!({ "type": "integer", "format": "int32" }), json!(-5), json!(1_i64 << 31)),
-        (json!({ "type": "number", "multipleOf": 0.1 }), json!(0.3), json!(0.35)),
-        (json!({ "type": "string", "maxLength": 2 }), json!("äö"), json!("abc")),
-        (json!({ "type": "string", "pattern": r"^[\d-]+\w$" }), json!("1-a"), json!("٣a")),
-        (json!({ "type": "string", "format": "cidr" }), json!("10.0.0.0/8"), json!("10.0.0.0/33")),
-        (json!({ "type": "string", "enum": ["a"] }), json!("a"), json!("b")),
-        (json!({ "type": "array", "x-kubernetes-list-type": "set", "items": {} }), json!([1, 2]), json!([1, 1])),
-        (json!({ "type": "array", "minItems": 1, "items": {} }), json!([1]), json!([])),
-        (json!({ "type": "object", "oneOf": either }), json!({ "a": 1 }), json!({ "a": 1, "b": 1 })),
-        (json!({ "type": "object", "anyOf": either }), json!({ "a": 1, "b": 1 }), json!({})),
-        (json!({ "type": "object", "not": either[0] }), json!({}), json!({ "a": 1 })),
+        (
+            json!({ "type": "integer", "minimum": 1, "exclusiveMinimum": true }),
+            json!(2),
+            json!(1),
+        ),
+        (
+            json!({ "type": "integer", "maximum": 1_i64 << 60 }),
+            json!(1_i64 << 60),
+            json!((1_i64 << 60) + 1),
+        ),
+        (
+            json!({ "type": "integer", "format": "int32" }),
+            json!(-5),
+            json!(1_i64 << 31),
+        ),
+        (
+            json!({ "type": "number", "multipleOf": 0.1 }),
+            json!(0.3),
+            json!(0.35),
+        ),
+        (
+            json!({ "type": "string", "maxLength": 2 }),
+            json!("äö"),
+            json!("abc"),
+        ),
+        (
+            json!({ "type": "string", "pattern": r"^[\d-]+\w$" }),
+            json!("1-a"),
+            json!("٣a"),
+        ),
+        (
+            json!({ "type": "string", "format": "cidr" }),
+            json!("10.0.0.0/8"),
+            json!("10.0.0.0/33"),
+        ),
+        (
+            json!({ "type": "string", "enum": ["a"] }),
+            json!("a"),
+            json!("b"),
+        ),
+        (
+            json!({ "type": "array", "x-kubernetes-list-type": "set", "items": {} }),
+            json!([1, 2]),
+            json!([1, 1]),
+        ),
+        (
+            json!({ "type": "array", "minItems": 1, "items": {} }),
+            json!([1]),
+            json!([]),
+        ),
+        (
+            json!({ "type": "object", "oneOf": either }),
+            json!({ "a": 1 }),
+            json!({ "a": 1, "b": 1 }),
+        ),
+        (
+            json!({ "type": "object", "anyOf": either }),
+            json!({ "a": 1, "b": 1 }),
+            json!({}),
+        ),
+        (
+            json!({ "type": "object", "not": either[0] }),
+            json!({}),
+            json!({ "a": 1 }),
+        ),
     ];
     for (schema, good, bad) in cases {
         let shape = custom(json!({ "x": schema }));
@@ -122,7 +211,11 @@ fn each_rule_of_a_schema_refuses_what_breaks_it_unless_it_was_already_so() {
             );
             violations.is_empty()
         };
-        assert_eq!([passes(&good, &bad), passes(&bad, &good), passes(&bad, &bad)], [true, false, true], "{schema}");
+        assert_eq!(
+            [passes(&good, &bad), passes(&bad, &good), passes(&bad, &bad)],
+            [true, false, true],
+            "{schema}"
+        );
     }
 }
 
@@ -130,25 +223,40 @@ fn each_rule_of_a_schema_refuses_what_breaks_it_unless_it_was_already_so() {
 fn an_object_too_deep_to_read_back_is_refused() {
     let deep = (0..101).fold(json!(1), |inner, _| json!([inner]));
     let shape = custom(json!({ "free": { "x-kubernetes-preserve-unknown-fields": true } }));
-    assert_eq!(shape.normalize(&mut json!({ "spec": { "free": deep } })).wrong[0].field, "spec.free");
+    assert_eq!(
+        shape
+            .normalize(&mut json!({ "spec": { "free": deep } }))
+            .wrong[0]
+            .field,
+        "spec.free"
+    );
 }
 
 #[test]
 fn a_json_patch_cannot_blow_an_object_up() {
-    let doubling =
-        (0..40).map(|step| json!({ "op": "copy", "from": "/spec", "path": format!("/spec/{step}") })).collect();
+    let doubling = (0..40)
+        .map(|step| json!({ "op": "copy", "from": "/spec", "path": format!("/spec/{step}") }))
+        .collect();
     let nest = [
         json!({ "op": "move", "from": "/spec", "path": "/t/a" }),
         json!({ "op": "move", "from": "/t", "path": "/spec" }),
     ];
-    let nesting = [&[json!({ "op": "add", "path": "/t", "value": {} })], &nest[..]]
-        .concat()
-        .into_iter()
-        .cycle()
-        .take(900)
-        .collect();
+    let nesting = [
+        &[json!({ "op": "add", "path": "/t", "value": {} })],
+        &nest[..],
+    ]
+    .concat()
+    .into_iter()
+    .cycle()
+    .take(900)
+    .collect();
     for patch in [doubling, nesting] {
-        assert!(builtin("Pod").patch(pod(json!([])), &Patch::Json(patch)).unwrap_err().is(ApiReason::TooLarge));
+        assert!(
+            builtin("Pod")
+                .patch(pod(json!([])), &Patch::Json(patch))
+                .unwrap_err()
+                .is(ApiReason::TooLarge)
+        );
     }
 }
 
@@ -171,7 +279,12 @@ fn strategic_directives_delete_order_retain_and_replace() {
         "metadata": { "finalizers": ["c", "b"], "labels": { "new": "1" } },
         "spec": { "containers": containers, "volumes": [{ "name": "v", "secret": {} }] },
     });
-    assert_eq!(builtin("Pod").patch(live, &Patch::Strategic(patch)).unwrap(), wanted);
+    assert_eq!(
+        builtin("Pod")
+            .patch(live, &Patch::Strategic(patch))
+            .unwrap(),
+        wanted
+    );
 }
 
 #[test]
@@ -199,7 +312,11 @@ fn containment_looks_past_what_the_server_and_others_add() {
     ] {
         assert!(!holds(edited.clone()), "{edited}");
     }
-    let secret =
-        |text| builtin("Secret").contains(&json!({ "data": { "a": "eA==" } }), &json!({ "stringData": { "a": text } }));
+    let secret = |text| {
+        builtin("Secret").contains(
+            &json!({ "data": { "a": "eA==" } }),
+            &json!({ "stringData": { "a": text } }),
+        )
+    };
     assert!(secret("x") && !secret("y"));
 }

@@ -15,7 +15,10 @@ use super::kind_of;
 pub fn default(kinds: &[Kind], request: Value) -> Value {
     judge(kinds, &request, |kind, sent, old| {
         let mut object = sent.clone();
-        kind.spec().hooks.iter().for_each(|hooks| hooks.prepare(&mut object, old));
+        kind.spec()
+            .hooks
+            .iter()
+            .for_each(|hooks| hooks.prepare(&mut object, old));
         if object == *sent {
             return Ok(json!({ "allowed": true }));
         }
@@ -31,8 +34,16 @@ pub fn validate(kinds: &[Kind], request: Value) -> Value {
         if request["requestKind"]["version"] != kind.version() {
             check_schema(kind, object, old, &mut violations)?;
         }
-        kind.spec().hooks.iter().for_each(|hooks| hooks.validate(object, old, &mut violations));
-        if let Some(Err(violation)) = kind.spec().check.filter(|_| violations.is_empty()).map(|check| check(object)) {
+        kind.spec()
+            .hooks
+            .iter()
+            .for_each(|hooks| hooks.validate(object, old, &mut violations));
+        if let Some(Err(violation)) = kind
+            .spec()
+            .check
+            .filter(|_| violations.is_empty())
+            .map(|check| check(object))
+        {
             violations.push(violation);
         }
         let name = object["metadata"]["name"].as_str().unwrap_or_default();
@@ -43,26 +54,50 @@ pub fn validate(kinds: &[Kind], request: Value) -> Value {
     })
 }
 
-fn check_schema(kind: &Kind, object: &Value, old: Option<&Value>, violations: &mut Violations) -> ApiResult<()> {
+fn check_schema(
+    kind: &Kind,
+    object: &Value,
+    old: Option<&Value>,
+    violations: &mut Violations,
+) -> ApiResult<()> {
     let shape = Shape::of(kind)?;
     let normalized = |object: &Value| {
         let mut object = object.clone();
         shape.normalize(&mut object);
         object
     };
-    shape.validate(&normalized(object), old.map(normalized).as_ref(), violations);
+    shape.validate(
+        &normalized(object),
+        old.map(normalized).as_ref(),
+        violations,
+    );
     Ok(())
 }
 
 /// Runs an author's code on the new and old objects, and turns an error or a panic into a refusal.
-fn judge(kinds: &[Kind], request: &Value, run: impl Fn(&Kind, &Value, Option<&Value>) -> ApiResult<Value>) -> Value {
-    let (object, old) = (&request["object"], Some(&request["oldObject"]).filter(|old| old.is_object()));
+fn judge(
+    kinds: &[Kind],
+    request: &Value,
+    run: impl Fn(&Kind, &Value, Option<&Value>) -> ApiResult<Value>,
+) -> Value {
+    let (object, old) = (
+        &request["object"],
+        Some(&request["oldObject"]).filter(|old| old.is_object()),
+    );
     let judged = kind_of(kinds, object).and_then(|kind| {
         if object["apiVersion"] != kind.api_version() {
-            let message = format!("{kind} are judged as {}; apply this operator's manifests", kind.api_version());
+            let message = format!(
+                "{kind} are judged as {}; apply this operator's manifests",
+                kind.api_version()
+            );
             return Err(ApiError::new(ApiReason::BadRequest, message));
         }
-        let panicked = |_| Err(ApiError::new(ApiReason::Internal, format!("a hook of {kind} panicked")));
+        let panicked = |_| {
+            Err(ApiError::new(
+                ApiReason::Internal,
+                format!("a hook of {kind} panicked"),
+            ))
+        };
         catch_unwind(AssertUnwindSafe(|| run(kind, object, old))).unwrap_or_else(panicked)
     });
     judged.unwrap_or_else(|error| json!({ "allowed": false, "status": status::failure(&error) }))
@@ -71,8 +106,16 @@ fn judge(kinds: &[Kind], request: &Value, run: impl Fn(&Kind, &Value, Option<&Va
 /// A JSON patch that sets or removes each top-level field that differs.
 fn changes(before: &Value, after: &Value) -> Value {
     let path = |name: &str| format!("/{}", name.replace('~', "~0").replace('/', "~1"));
-    let set = after.as_object().into_iter().flatten().filter(|(name, value)| before.get(name) != Some(value));
-    let removed = before.as_object().into_iter().flatten().filter(|(name, _)| after.get(name).is_none());
+    let set = after
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(name, value)| before.get(name) != Some(value));
+    let removed = before
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(name, _)| after.get(name).is_none());
     set.map(|(name, value)| json!({ "op": "add", "path": path(name), "value": value }))
         .chain(removed.map(|(name, _)| json!({ "op": "remove", "path": path(name) })))
         .collect()

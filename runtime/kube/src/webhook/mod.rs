@@ -12,7 +12,10 @@ use trimtab_core::Result;
 use trimtab_core::backend::{ApiError, ApiReason, ApiResult, Backend};
 use trimtab_core::env::Task;
 use trimtab_core::resource::Kind;
-use trimtab_http::{CertificateFiles, Identity, JSON, Listener, Listening, Request, Response, TEXT, answer, read_body};
+use trimtab_http::{
+    CertificateFiles, Identity, JSON, Listener, Listening, Request, Response, TEXT, answer,
+    read_body,
+};
 
 use self::trust::CaInjector;
 
@@ -38,26 +41,45 @@ pub struct Webhook {
 }
 
 impl Webhook {
-    pub async fn start(listener: Listener, options: WebhookOptions, backend: Arc<dyn Backend>) -> Result<Self> {
+    pub async fn start(
+        listener: Listener,
+        options: WebhookOptions,
+        backend: Arc<dyn Backend>,
+    ) -> Result<Self> {
         let (names, named) = tokio::sync::watch::channel(["localhost".to_owned()].into());
         let (identity, bundle) = match (options.certificate, options.certificate_authority) {
-            (Some(files), authority) => (Identity::Files(files), authority.map(trust::CaBundle::File)),
+            (Some(files), authority) => {
+                (Identity::Files(files), authority.map(trust::CaBundle::File))
+            }
             (None, _) => {
-                let authority = trust::shared_authority(&*backend, &options.namespace, &options.name).await?;
+                let authority =
+                    trust::shared_authority(&*backend, &options.namespace, &options.name).await?;
                 let bundle = trust::CaBundle::Own(authority.certificate.clone());
-                (Identity::Issued { authority, names: named }, Some(bundle))
+                (
+                    Identity::Issued {
+                        authority,
+                        names: named,
+                    },
+                    Some(bundle),
+                )
             }
         };
         let kinds: Arc<[Kind]> = options.kinds.into();
-        let trust = bundle.map(|bundle| CaInjector::new(backend, &options.name, &kinds, bundle, names));
+        let trust =
+            bundle.map(|bundle| CaInjector::new(backend, &options.name, &kinds, bundle, names));
         let address = listener.address();
-        let listening = listener.serve(Some(identity), move |request| respond(kinds.clone(), request))?;
+        let listening = listener.serve(Some(identity), move |request| {
+            respond(kinds.clone(), request)
+        })?;
         let upkeep = match trust {
             Some(trust) => Some(trust.establish().await?),
             None => None,
         };
         tracing::info!("serving the webhook on {address}");
-        Ok(Self { listening, _upkeep: upkeep })
+        Ok(Self {
+            listening,
+            _upkeep: upkeep,
+        })
     }
 
     pub async fn stop(self) {
@@ -70,9 +92,18 @@ async fn respond(kinds: Arc<[Kind]>, request: Request) -> Response {
         ("POST", "/convert") => conversion::convert,
         ("POST", "/default") => admission::default,
         ("POST", "/validate") => admission::validate,
-        _ => return answer(404, TEXT, "post a review to /convert, /default or /validate\n"),
+        _ => {
+            return answer(
+                404,
+                TEXT,
+                "post a review to /convert, /default or /validate\n",
+            );
+        }
     };
-    match read_body(request.into_body(), MAX_BODY_BYTES).await.and_then(|body| review(&kinds, &body, judge)) {
+    match read_body(request.into_body(), MAX_BODY_BYTES)
+        .await
+        .and_then(|body| review(&kinds, &body, judge))
+    {
         Ok(review) => answer(200, JSON, review.to_string()),
         Err(error) => answer(error.reason().code(), TEXT, error.to_string()),
     }
@@ -88,8 +119,16 @@ pub fn review(kinds: &[Kind], body: &[u8], judge: fn(&[Kind], Value) -> Value) -
         #[serde(deserialize_with = "trimtab_core::resource::json::map")]
         request: serde_json::Map<String, Value>,
     }
-    let Review { api_version, kind, request } = serde_json::from_slice(body)
-        .map_err(|error| ApiError::new(ApiReason::BadRequest, format!("the body is not a review: {error}")))?;
+    let Review {
+        api_version,
+        kind,
+        request,
+    } = serde_json::from_slice(body).map_err(|error| {
+        ApiError::new(
+            ApiReason::BadRequest,
+            format!("the body is not a review: {error}"),
+        )
+    })?;
     let uid = request.get("uid").cloned().unwrap_or_default();
     let mut review = json!({ "apiVersion": api_version, "kind": kind });
     review["response"] = judge(kinds, request.into());
@@ -99,11 +138,20 @@ pub fn review(kinds: &[Kind], body: &[u8], judge: fn(&[Kind], Value) -> Value) -
 
 /// The kind that an object says it has.
 fn kind_of<'a>(kinds: &'a [Kind], object: &Value) -> ApiResult<&'a Kind> {
-    let group = object["apiVersion"].as_str().and_then(|text| text.split_once('/')).map(|(group, _)| group);
-    kinds.iter().find(|kind| Some(kind.group()) == group && object["kind"] == kind.name()).ok_or_else(|| {
-        let message = format!("this operator has no {} in {}", object["kind"], object["apiVersion"]);
-        ApiError::new(ApiReason::BadRequest, message)
-    })
+    let group = object["apiVersion"]
+        .as_str()
+        .and_then(|text| text.split_once('/'))
+        .map(|(group, _)| group);
+    kinds
+        .iter()
+        .find(|kind| Some(kind.group()) == group && object["kind"] == kind.name())
+        .ok_or_else(|| {
+            let message = format!(
+                "this operator has no {} in {}",
+                object["kind"], object["apiVersion"]
+            );
+            ApiError::new(ApiReason::BadRequest, message)
+        })
 }
 
 fn take(request: &mut Value, field: &str) -> Value {

@@ -1,4 +1,5 @@
-//! Makes the cluster trust the webhook: one authority for all replicas, and its certificate in every `caBundle`.
+//! Makes the cluster trust the webhook: one authority for all replicas, and its certificate in
+//! every `caBundle`.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -20,24 +21,48 @@ const CHECK_INTERVAL: Duration = Duration::from_secs(15);
 const MANAGER: &str = "trimtab-ca-bundle";
 
 /// The authority in the operator's Secret, which the first replica to ask makes.
-pub(super) async fn shared_authority(backend: &dyn Backend, namespace: &str, operator: &str) -> Result<Authority> {
-    let (kind, key) = (foreign::secrets(), Key::new(namespace, &format!("{operator}-webhook")));
+pub(super) async fn shared_authority(
+    backend: &dyn Backend,
+    namespace: &str,
+    operator: &str,
+) -> Result<Authority> {
+    let (kind, key) = (
+        foreign::secrets(),
+        Key::new(namespace, &format!("{operator}-webhook")),
+    );
     let advice = "create that namespace and allow access to the Secret, or give --webhook-cert and --webhook-key";
-    let failed =
-        |error| Error::new(format!("cannot keep the webhook's authority in the Secret {key}: {error}; {advice}"));
-    if backend.get(&kind, &key).await.is_err_and(|error| error.is(ApiReason::NotFound)) {
+    let failed = |error| {
+        Error::new(format!(
+            "cannot keep the webhook's authority in the Secret {key}: {error}; {advice}"
+        ))
+    };
+    if backend
+        .get(&kind, &key)
+        .await
+        .is_err_and(|error| error.is(ApiReason::NotFound))
+    {
         let fresh = Authority::generate()?;
         let data = json!({ "ca.crt": BASE64.encode(fresh.certificate), "ca.key": BASE64.encode(fresh.key) });
         let secret = json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": key.name() }, "data": data });
-        match backend.write(Write::new(&kind, key.clone(), Action::Create(secret))).await {
+        match backend
+            .write(Write::new(&kind, key.clone(), Action::Create(secret)))
+            .await
+        {
             Err(error) if !error.is(ApiReason::AlreadyExists) => return Err(failed(error)),
             _ => {}
         }
     }
     let secret = backend.get(&kind, &key).await.map_err(failed)?.value()?;
-    let text = |field: &str| String::from_utf8(BASE64.decode(secret["data"][field].as_str()?).ok()?).ok();
-    let authority = text("ca.crt").zip(text("ca.key")).map(|(certificate, key)| Authority { certificate, key });
-    authority.ok_or_else(|| Error::new(format!("the Secret {key} lacks ca.crt or ca.key; delete it and start again")))
+    let text =
+        |field: &str| String::from_utf8(BASE64.decode(secret["data"][field].as_str()?).ok()?).ok();
+    let authority = text("ca.crt")
+        .zip(text("ca.key"))
+        .map(|(certificate, key)| Authority { certificate, key });
+    authority.ok_or_else(|| {
+        Error::new(format!(
+            "the Secret {key} lacks ca.crt or ca.key; delete it and start again"
+        ))
+    })
 }
 
 /// The PEM that the cluster should trust.
@@ -64,17 +89,31 @@ impl CaInjector {
         names: watch::Sender<BTreeSet<String>>,
     ) -> Self {
         let converted = kinds.iter().filter(|kind| !kind.spec().versions.is_empty());
-        let mut callers: Vec<_> = converted.map(|kind| (foreign::definitions(), Key::cluster(kind.id()))).collect();
-        if kinds.iter().any(|kind| !kind.spec().hooks.is_empty() || !kind.spec().versions.is_empty()) {
-            callers.extend(foreign::webhook_configurations().map(|kind| (kind, Key::cluster(operator))));
+        let mut callers: Vec<_> = converted
+            .map(|kind| (foreign::definitions(), Key::cluster(kind.id())))
+            .collect();
+        if kinds
+            .iter()
+            .any(|kind| !kind.spec().hooks.is_empty() || !kind.spec().versions.is_empty())
+        {
+            callers.extend(
+                foreign::webhook_configurations().map(|kind| (kind, Key::cluster(operator))),
+            );
         }
-        Self { backend, callers, bundle, names }
+        Self {
+            backend,
+            callers,
+            bundle,
+            names,
+        }
     }
 
     /// Tells the cluster now, and gives the task that keeps it told.
     pub(super) async fn establish(self) -> Result<Task> {
         if self.check().await? == 0 && !self.callers.is_empty() {
-            tracing::warn!("nothing in the cluster calls the webhook yet; apply what `manifests` prints");
+            tracing::warn!(
+                "nothing in the cluster calls the webhook yet; apply what `manifests` prints"
+            );
         }
         Ok(env::spawn(async move {
             loop {
@@ -98,7 +137,11 @@ impl CaInjector {
                 match self.mend(kind, key, &bundle).await {
                     Err(error) if error.is(ApiReason::Conflict) => {}
                     Err(error) if error.is(ApiReason::NotFound) => break 0,
-                    Err(error) => return Err(Error::from(error).context(format!("setting caBundle in {kind} {key}"))),
+                    Err(error) => {
+                        return Err(
+                            Error::from(error).context(format!("setting caBundle in {kind} {key}"))
+                        );
+                    }
                     Ok(places) => break places,
                 }
             };
@@ -112,8 +155,12 @@ impl CaInjector {
         for host in clients.iter().filter_map(|(_, client)| host(client)) {
             self.names.send_if_modified(|names| names.insert(host));
         }
-        let stale = clients.iter().filter(|(_, client)| client["caBundle"] != bundle);
-        let set = stale.map(|(path, _)| json!({ "op": "add", "path": format!("{path}/caBundle"), "value": bundle }));
+        let stale = clients
+            .iter()
+            .filter(|(_, client)| client["caBundle"] != bundle);
+        let set = stale.map(
+            |(path, _)| json!({ "op": "add", "path": format!("{path}/caBundle"), "value": bundle }),
+        );
         let mended = self.patch(kind, key, &object, set.collect()).await?;
         let mended = mended.as_ref().unwrap_or(&object);
         self.patch(kind, key, mended, disown(mended)).await?;
@@ -132,18 +179,38 @@ impl CaInjector {
             return Ok(None);
         }
         let version = &read["metadata"]["resourceVersion"];
-        operations.push(json!({ "op": "replace", "path": "/metadata/resourceVersion", "value": version }));
-        let write = Write::new(kind, key.clone(), Action::Patch(Patch::Json(operations.into())));
-        let written = self.backend.write(Write { manager: Some(MANAGER.to_owned()), ..write }).await?;
-        written.document.map(|document| document.value()).transpose()
+        operations.push(
+            json!({ "op": "replace", "path": "/metadata/resourceVersion", "value": version }),
+        );
+        let write = Write::new(
+            kind,
+            key.clone(),
+            Action::Patch(Patch::Json(operations.into())),
+        );
+        let written = self
+            .backend
+            .write(Write {
+                manager: Some(MANAGER.to_owned()),
+                ..write
+            })
+            .await?;
+        written
+            .document
+            .map(|document| document.value())
+            .transpose()
     }
 }
 
-/// Gives up the ownership of `caBundle`. Otherwise a server-side apply that drops a webhook would leave that field
-/// behind, and be refused for it.
+/// Gives up the ownership of `caBundle`. Otherwise a server-side apply that drops a webhook would
+/// leave that field behind, and be refused for it.
 fn disown(object: &Value) -> Vec<Value> {
-    let entries = object["metadata"]["managedFields"].as_array().map_or(&[][..], Vec::as_slice);
-    let ours = entries.iter().position(|entry| entry["manager"] == MANAGER).filter(|_| entries.len() > 1);
+    let entries = object["metadata"]["managedFields"]
+        .as_array()
+        .map_or(&[][..], Vec::as_slice);
+    let ours = entries
+        .iter()
+        .position(|entry| entry["manager"] == MANAGER)
+        .filter(|_| entries.len() > 1);
     ours.map(|index| json!({ "op": "remove", "path": format!("/metadata/managedFields/{index}") }))
         .into_iter()
         .collect()
@@ -151,17 +218,30 @@ fn disown(object: &Value) -> Vec<Value> {
 
 /// Each `clientConfig` of a definition or a configuration, with its JSON pointer.
 fn clients(object: &Value) -> Vec<(String, &Value)> {
-    let webhooks = (0..object["webhooks"].as_array().map_or(0, Vec::len)).map(|index| format!("/webhooks/{index}"));
-    let paths = webhooks.chain(["/spec/conversion/webhook".to_owned()]).map(|path| path + "/clientConfig");
-    paths.filter_map(|path| object.pointer(&path).map(|client| (path, client))).collect()
+    let webhooks = (0..object["webhooks"].as_array().map_or(0, Vec::len))
+        .map(|index| format!("/webhooks/{index}"));
+    let paths = webhooks
+        .chain(["/spec/conversion/webhook".to_owned()])
+        .map(|path| path + "/clientConfig");
+    paths
+        .filter_map(|path| object.pointer(&path).map(|client| (path, client)))
+        .collect()
 }
 
 /// The name that Kubernetes looks for in the certificate.
 fn host(client: &Value) -> Option<String> {
     match client["url"].as_str() {
-        Some(url) => Some(url.parse::<http::Uri>().ok()?.host()?.trim_matches(['[', ']']).to_owned()),
-        None => {
-            Some(format!("{}.{}.svc", client["service"]["name"].as_str()?, client["service"]["namespace"].as_str()?))
-        }
+        Some(url) => Some(
+            url.parse::<http::Uri>()
+                .ok()?
+                .host()?
+                .trim_matches(['[', ']'])
+                .to_owned(),
+        ),
+        None => Some(format!(
+            "{}.{}.svc",
+            client["service"]["name"].as_str()?,
+            client["service"]["namespace"].as_str()?
+        )),
     }
 }

@@ -18,19 +18,29 @@ pub struct App {
 
 impl std::fmt::Debug for App {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("App").field("name", &self.name).field("version", &self.version).finish_non_exhaustive()
+        f.debug_struct("App")
+            .field("name", &self.name)
+            .field("version", &self.version)
+            .finish_non_exhaustive()
     }
 }
 
 impl App {
     /// The name is that of its program, its lease and its objects on a cluster.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), version: None, bundle: Bundle::new() }
+        Self {
+            name: name.into(),
+            version: None,
+            bundle: Bundle::new(),
+        }
     }
 
     /// Sets what `--version` prints.
     pub fn version(self, version: impl Into<String>) -> Self {
-        Self { version: Some(version.into()), ..self }
+        Self {
+            version: Some(version.into()),
+            ..self
+        }
     }
 
     /// Adds a controller, and the kinds that it names.
@@ -50,6 +60,9 @@ impl App {
 
     /// Adds a bundle.
     pub fn with(self, bundle: Bundle) -> Self {
-        Self { bundle: self.bundle.with(bundle), ..self }
+        Self {
+            bundle: self.bundle.with(bundle),
+            ..self
+        }
     }
 }

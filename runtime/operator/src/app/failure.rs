@@ -37,7 +37,9 @@ impl Failure {
     }
 
     pub(super) fn report(self) -> ExitCode {
-        self.messages.iter().for_each(|message| terminal::error(message));
+        self.messages
+            .iter()
+            .for_each(|message| terminal::error(message));
         self.code.into()
     }
 }

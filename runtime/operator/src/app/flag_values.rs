@@ -2,9 +2,13 @@
 
 use std::time::Duration;
 
-/// Reads the value of a flag that is a time, such as `90s` or `1h30m`: `#[arg(value_parser = duration)]`.
+/// Reads the value of a flag that is a time, such as `90s` or `1h30m`:
+/// `#[arg(value_parser = duration)]`.
 pub fn duration(text: &str) -> Result<Duration, &'static str> {
-    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|signed| Duration::try_from(signed).ok());
+    let parsed = text
+        .parse::<jiff::SignedDuration>()
+        .ok()
+        .and_then(|signed| Duration::try_from(signed).ok());
     parsed.ok_or("write a time with its unit: 90s, 5m, 1h30m")
 }
 

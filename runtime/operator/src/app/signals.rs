@@ -4,7 +4,8 @@ use std::io;
 
 use tokio::sync::watch;
 
-/// Whether the process was asked to stop. From its making on, the first signal no longer ends the process.
+/// Whether the process was asked to stop. From its making on, the first signal no longer ends the
+/// process.
 #[derive(Clone)]
 pub(crate) struct Stop(watch::Receiver<bool>);
 
@@ -44,7 +45,10 @@ struct Signals([tokio::signal::unix::Signal; 2]);
 impl Signals {
     fn new() -> io::Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
+        Ok(Self([
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::interrupt())?,
+        ]))
     }
 
     async fn next(&mut self) {

@@ -16,12 +16,14 @@ pub struct Varying {
 
 impl Varying {
     pub fn add_paths(&mut self, kind: Kind, paths: &[&str]) {
-        self.paths.extend(paths.iter().map(|path| (kind.clone(), (*path).to_owned())));
+        self.paths
+            .extend(paths.iter().map(|path| (kind.clone(), (*path).to_owned())));
     }
 
     pub fn add_objects<K: Resource>(&mut self, which: fn(&K) -> bool) {
-        let test =
-            move |object: &Document| *object.kind() == K::kind() && object.decode().is_ok_and(|typed| which(&typed));
+        let test = move |object: &Document| {
+            *object.kind() == K::kind() && object.decode().is_ok_and(|typed| which(&typed))
+        };
         self.objects.push(Arc::new(test));
     }
 
@@ -31,7 +33,11 @@ impl Varying {
     }
 
     pub fn paths(&self, kind: &Kind) -> Vec<&str> {
-        self.paths.iter().filter(|(of, _)| of == kind).map(|(_, path)| path.as_str()).collect()
+        self.paths
+            .iter()
+            .filter(|(of, _)| of == kind)
+            .map(|(_, path)| path.as_str())
+            .collect()
     }
 
     pub fn hides(&self, object: &Document) -> bool {

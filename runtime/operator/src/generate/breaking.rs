@@ -1,16 +1,34 @@
-//! Finds the changes between two JSON Schemas of one version that can break stored objects or clients.
+//! Finds the changes between two JSON Schemas of one version that can break stored objects or
+//! clients.
 
 use serde_json::Value;
 
 use super::editors::IDENTITY;
 
-const LOWER_BOUNDS: [&str; 5] = ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
-const UPPER_BOUNDS: [&str; 5] = ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
+const LOWER_BOUNDS: [&str; 5] = [
+    "minimum",
+    "exclusiveMinimum",
+    "minLength",
+    "minItems",
+    "minProperties",
+];
+const UPPER_BOUNDS: [&str; 5] = [
+    "maximum",
+    "exclusiveMaximum",
+    "maxLength",
+    "maxItems",
+    "maxProperties",
+];
 /// Keywords that may go, but neither come nor change.
 const RESTRICTIONS: [&str; 5] = ["allOf", "pattern", "format", "multipleOf", "not"];
 /// Keywords that give an object its meaning, and so must stay as they are.
-const MEANINGS: [&str; 5] =
-    ["default", "x-kubernetes-list-type", "x-kubernetes-list-map-keys", "x-kubernetes-map-type", IDENTITY];
+const MEANINGS: [&str; 5] = [
+    "default",
+    "x-kubernetes-list-type",
+    "x-kubernetes-list-map-keys",
+    "x-kubernetes-map-type",
+    IDENTITY,
+];
 
 /// Each as `path: what changed`.
 pub(super) fn changes(old: &Value, new: &Value) -> Vec<String> {
@@ -24,13 +42,24 @@ fn compare(old: &Value, new: &Value, path: &str, found: &mut Vec<String>) {
     if let Some(change) = narrowed_type(old, new) {
         return found.push(format!("{here}: {change}"));
     }
-    let own = [bounds(old, new), keywords(old, new), choices(old, new), rules(old, new)];
-    found.extend(own.concat().into_iter().map(|change| format!("{here}: {change}")));
+    let own = [
+        bounds(old, new),
+        keywords(old, new),
+        choices(old, new),
+        rules(old, new),
+    ];
+    found.extend(
+        own.concat()
+            .into_iter()
+            .map(|change| format!("{here}: {change}")),
+    );
     compare_fields(old, new, path, found);
     for (keyword, step) in [("items", "[]"), ("additionalProperties", "[*]")] {
         match (&old[keyword], &new[keyword]) {
             (Value::Bool(false), _) => {}
-            (_, Value::Bool(false)) => found.push(format!("{here}: other fields are no longer kept")),
+            (_, Value::Bool(false)) => {
+                found.push(format!("{here}: other fields are no longer kept"))
+            }
             (_, Value::Null) => {}
             (old, new) => compare(old, new, &format!("{path}{step}"), found),
         }
@@ -38,7 +67,13 @@ fn compare(old: &Value, new: &Value, path: &str, found: &mut Vec<String>) {
 }
 
 fn compare_fields(old: &Value, new: &Value, path: &str, found: &mut Vec<String>) {
-    let child = |name: &str| if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
+    let child = |name: &str| {
+        if path.is_empty() {
+            name.to_owned()
+        } else {
+            format!("{path}.{name}")
+        }
+    };
     for (name, before) in old["properties"].as_object().into_iter().flatten() {
         match new["properties"].get(name) {
             Some(after) => compare(before, after, &child(name), found),
@@ -54,7 +89,9 @@ fn compare_fields(old: &Value, new: &Value, path: &str, found: &mut Vec<String>)
 
 /// The items of `list` that `other` lacks.
 fn missing_from<'a>(other: &'a Value, list: &'a Value) -> impl Iterator<Item = &'a Value> {
-    items(list).iter().filter(|item| !items(other).contains(item))
+    items(list)
+        .iter()
+        .filter(|item| !items(other).contains(item))
 }
 
 fn items(value: &Value) -> &[Value] {
@@ -75,44 +112,86 @@ fn narrowed_type(old: &Value, new: &Value) -> Option<String> {
 fn bounds(old: &Value, new: &Value) -> Vec<String> {
     let tightened = |keyword: &str, sign: f64| {
         let after = new[keyword].as_f64()?;
-        old[keyword].as_f64().is_none_or(|before| after * sign > before * sign).then(|| changed(keyword, old, new))
+        old[keyword]
+            .as_f64()
+            .is_none_or(|before| after * sign > before * sign)
+            .then(|| changed(keyword, old, new))
     };
-    let lower = LOWER_BOUNDS.iter().filter_map(|keyword| tightened(keyword, 1.0));
-    lower.chain(UPPER_BOUNDS.iter().filter_map(|keyword| tightened(keyword, -1.0))).collect()
+    let lower = LOWER_BOUNDS
+        .iter()
+        .filter_map(|keyword| tightened(keyword, 1.0));
+    lower
+        .chain(
+            UPPER_BOUNDS
+                .iter()
+                .filter_map(|keyword| tightened(keyword, -1.0)),
+        )
+        .collect()
 }
 
 fn keywords(old: &Value, new: &Value) -> Vec<String> {
-    let is_wider = |keyword: &str| keyword == "format" && (new[keyword] == "int64" || new[keyword] == "double");
-    let restrictions = RESTRICTIONS.into_iter().filter(|keyword| !new[keyword].is_null() && !is_wider(keyword));
-    let differing = restrictions.chain(MEANINGS).filter(|keyword| old[keyword] != new[keyword]);
-    differing.map(|keyword| changed(keyword, old, new)).collect()
+    let is_wider = |keyword: &str| {
+        keyword == "format" && (new[keyword] == "int64" || new[keyword] == "double")
+    };
+    let restrictions = RESTRICTIONS
+        .into_iter()
+        .filter(|keyword| !new[keyword].is_null() && !is_wider(keyword));
+    let differing = restrictions
+        .chain(MEANINGS)
+        .filter(|keyword| old[keyword] != new[keyword]);
+    differing
+        .map(|keyword| changed(keyword, old, new))
+        .collect()
 }
 
 fn choices(old: &Value, new: &Value) -> Vec<String> {
     let mut found = Vec::new();
-    for keyword in ["enum", "oneOf", "anyOf"].into_iter().filter(|keyword| !new[keyword].is_null()) {
+    for keyword in ["enum", "oneOf", "anyOf"]
+        .into_iter()
+        .filter(|keyword| !new[keyword].is_null())
+    {
         if old[keyword].is_null() {
             found.push(changed(keyword, old, new));
         }
-        found.extend(missing_from(&new[keyword], &old[keyword]).map(|lost| format!("{lost} is no longer allowed")));
+        found.extend(
+            missing_from(&new[keyword], &old[keyword])
+                .map(|lost| format!("{lost} is no longer allowed")),
+        );
     }
     found
 }
 
 fn rules(old: &Value, new: &Value) -> Vec<String> {
     let rules = |schema: &Value| -> Value {
-        items(&schema["x-kubernetes-validations"]).iter().map(|validation| validation["rule"].clone()).collect()
+        items(&schema["x-kubernetes-validations"])
+            .iter()
+            .map(|validation| validation["rule"].clone())
+            .collect()
     };
-    missing_from(&rules(old), &rules(new)).map(|rule| format!("the rule {rule} is new")).collect()
+    missing_from(&rules(old), &rules(new))
+        .map(|rule| format!("the rule {rule} is new"))
+        .collect()
 }
 
 fn changed(keyword: &str, old: &Value, new: &Value) -> String {
-    let name = if keyword == IDENTITY { "its plural and scope" } else { keyword };
-    format!("{name} changed from {} to {}", shown(&old[keyword]), shown(&new[keyword]))
+    let name = if keyword == IDENTITY {
+        "its plural and scope"
+    } else {
+        keyword
+    };
+    format!(
+        "{name} changed from {} to {}",
+        shown(&old[keyword]),
+        shown(&new[keyword])
+    )
 }
 
 fn shown(value: &Value) -> String {
-    if value.is_null() { "unset".into() } else { value.to_string() }
+    if value.is_null() {
+        "unset".into()
+    } else {
+        value.to_string()
+    }
 }
 
 #[cfg(test)]
@@ -122,7 +201,8 @@ mod tests {
     use super::changes;
 
     fn of_field(old: &Value, new: &Value) -> Vec<String> {
-        let object = |field| json!({"properties": {"spec": {"items": {"properties": {"a": field}}}}});
+        let object =
+            |field| json!({"properties": {"spec": {"items": {"properties": {"a": field}}}}});
         changes(&object(old), &object(new))
     }
 
@@ -130,27 +210,72 @@ mod tests {
     fn narrowing_is_named_and_widening_is_not() {
         let rule = json!({"x-kubernetes-validations": [{"rule": "self > 1"}]});
         for (wide, narrow, change) in [
-            (json!({"type": "number"}), json!({"type": "integer"}), ": the type was \"number\" and is now \"integer\""),
-            (json!({"type": ["string", "null"]}), json!({"type": "string"}), ": the type was"),
-            (json!({"maximum": 9}), json!({"maximum": 5}), ": maximum changed from 9 to 5"),
-            (json!({}), json!({"minLength": 1}), ": minLength changed from unset to 1"),
-            (json!({"format": "int64"}), json!({"format": "int32"}), ": format changed"),
-            (json!({"enum": ["a", "b"]}), json!({"enum": ["a"]}), ": \"b\" is no longer allowed"),
+            (
+                json!({"type": "number"}),
+                json!({"type": "integer"}),
+                ": the type was \"number\" and is now \"integer\"",
+            ),
+            (
+                json!({"type": ["string", "null"]}),
+                json!({"type": "string"}),
+                ": the type was",
+            ),
+            (
+                json!({"maximum": 9}),
+                json!({"maximum": 5}),
+                ": maximum changed from 9 to 5",
+            ),
+            (
+                json!({}),
+                json!({"minLength": 1}),
+                ": minLength changed from unset to 1",
+            ),
+            (
+                json!({"format": "int64"}),
+                json!({"format": "int32"}),
+                ": format changed",
+            ),
+            (
+                json!({"enum": ["a", "b"]}),
+                json!({"enum": ["a"]}),
+                ": \"b\" is no longer allowed",
+            ),
             (json!({}), json!({"pattern": "^a"}), ": pattern changed"),
             (json!({}), rule, ": the rule \"self > 1\" is new"),
-            (json!({}), json!({"additionalProperties": false}), ": other fields are no longer kept"),
-            (json!({}), json!({"required": ["b"]}), ".b: the field is now required"),
-            (json!({"properties": {"b": {}}}), json!({"properties": {}}), ".b: the field was removed"),
+            (
+                json!({}),
+                json!({"additionalProperties": false}),
+                ": other fields are no longer kept",
+            ),
+            (
+                json!({}),
+                json!({"required": ["b"]}),
+                ".b: the field is now required",
+            ),
+            (
+                json!({"properties": {"b": {}}}),
+                json!({"properties": {}}),
+                ".b: the field was removed",
+            ),
         ] {
             let found = of_field(&wide, &narrow);
-            assert!(found.len() == 1 && found[0].starts_with(&format!("spec[].a{change}")), "{found:?}");
+            assert!(
+                found.len() == 1 && found[0].starts_with(&format!("spec[].a{change}")),
+                "{found:?}"
+            );
             assert_eq!(of_field(&narrow, &wide), [""; 0]);
         }
     }
 
     #[test]
     fn a_default_must_stay_and_a_description_need_not() {
-        assert_eq!(of_field(&json!({"default": 1}), &json!({"default": 2})), ["spec[].a: default changed from 1 to 2"]);
-        assert_eq!(of_field(&json!({"description": "a"}), &json!({"description": "b"})), [""; 0]);
+        assert_eq!(
+            of_field(&json!({"default": 1}), &json!({"default": 2})),
+            ["spec[].a: default changed from 1 to 2"]
+        );
+        assert_eq!(
+            of_field(&json!({"description": "a"}), &json!({"description": "b"})),
+            [""; 0]
+        );
     }
 }

@@ -10,11 +10,15 @@ const SELECTABLE: &str = "selectableFields";
 
 /// The versions that Kubernetes can serve, given a webhook that converts.
 pub(super) fn servable_versions(kind: &Kind) -> Result<Vec<Version>> {
-    Ok(schema::versions(kind)?.into_iter().filter(|version| !version.flat && version.group == kind.group()).collect())
+    Ok(schema::versions(kind)?
+        .into_iter()
+        .filter(|version| !version.flat && version.group == kind.group())
+        .collect())
 }
 
-/// Without the `clientConfig` of a conversion webhook, only the storage version is there. Kubernetes then refuses the
-/// definition while objects of other versions are stored, where it would otherwise serve them unconverted.
+/// Without the `clientConfig` of a conversion webhook, only the storage version is there.
+/// Kubernetes then refuses the definition while objects of other versions are stored, where it
+/// would otherwise serve them unconverted.
 pub(super) fn definition(kind: &Kind, converter: Option<Value>) -> Result<Value> {
     let mut versions = servable_versions(kind)?;
     versions.retain(|version| converter.is_some() || version.name == schema::storage_version(kind));
@@ -43,18 +47,27 @@ pub(super) fn definition(kind: &Kind, converter: Option<Value>) -> Result<Value>
 }
 
 fn entries(kind: &Kind, versions: &[Version]) -> Vec<Value> {
-    let mut entries: Vec<Value> = versions.iter().map(|version| entry(kind, version)).collect();
-    // Kubernetes moves selectable fields that all versions share to the top of the definition, and then refuses them
-    // for having no schema there. So one version, which is not stored, goes without.
-    let are_shared =
-        entries.iter().all(|entry| entry.get(SELECTABLE) == entries.first().and_then(|hub| hub.get(SELECTABLE)));
-    if let Some(Value::Object(entry)) = entries.iter_mut().rfind(|entry| are_shared && entry["storage"] == false) {
+    let mut entries: Vec<Value> = versions
+        .iter()
+        .map(|version| entry(kind, version))
+        .collect();
+    // Kubernetes moves selectable fields that all versions share to the top of the definition, and
+    // then refuses them for having no schema there. So one version, which is not stored, goes
+    // without.
+    let are_shared = entries
+        .iter()
+        .all(|entry| entry.get(SELECTABLE) == entries.first().and_then(|hub| hub.get(SELECTABLE)));
+    if let Some(Value::Object(entry)) = entries
+        .iter_mut()
+        .rfind(|entry| are_shared && entry["storage"] == false)
+    {
         entry.remove(SELECTABLE);
     }
     entries
 }
 
-/// Columns, scale and selectable fields are paths of the hub, so another version has those that it shares.
+/// Columns, scale and selectable fields are paths of the hub, so another version has those that it
+/// shares.
 fn entry(kind: &Kind, version: &Version) -> Value {
     let has = |path: &str| {
         version.name == kind.version()
@@ -74,8 +87,15 @@ fn entry(kind: &Kind, version: &Version) -> Value {
 }
 
 fn subresources(kind: &Kind, has: impl Fn(&str) -> bool) -> Map<String, Value> {
-    let status = kind.spec().has_status.then(|| ("status".to_owned(), json!({})));
-    let scale = kind.spec().scale.as_ref().filter(|scale| has(&scale.spec_replicas) && has(&scale.status_replicas));
+    let status = kind
+        .spec()
+        .has_status
+        .then(|| ("status".to_owned(), json!({})));
+    let scale = kind
+        .spec()
+        .scale
+        .as_ref()
+        .filter(|scale| has(&scale.spec_replicas) && has(&scale.status_replicas));
     let scale = scale.map(|scale| {
         let paths = json!({
             "specReplicasPath": format!(".{}", scale.spec_replicas),
@@ -98,7 +118,9 @@ fn columns(kind: &Kind, has: impl Fn(&str) -> bool) -> Vec<Value> {
     let mut columns: Vec<Value> = columns.collect();
     // Kubernetes shows the age only for a kind with no columns of its own.
     if !columns.is_empty() {
-        columns.push(json!({"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}));
+        columns.push(
+            json!({"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}),
+        );
     }
     columns
 }

@@ -33,8 +33,11 @@ pub(super) fn deployment(install: &Install<'_>, image: &str) -> Value {
 
 fn container(install: &Install<'_>, image: &str) -> Value {
     let mut ports = vec![json!({"name": "http", "containerPort": HTTP_PORT})];
-    ports.extend(has_webhook(install).then(|| json!({"name": "webhook", "containerPort": WEBHOOK_PORT})));
-    let from_pod = |name, field| json!({"name": name, "valueFrom": {"fieldRef": {"fieldPath": field}}});
+    ports.extend(
+        has_webhook(install).then(|| json!({"name": "webhook", "containerPort": WEBHOOK_PORT})),
+    );
+    let from_pod =
+        |name, field| json!({"name": name, "valueFrom": {"fieldRef": {"fieldPath": field}}});
     let probe = |path| json!({"httpGet": {"path": path, "port": "http"}, "periodSeconds": 10, "timeoutSeconds": 5});
     json!({
         "name": "operator",
@@ -63,8 +66,14 @@ fn arguments(install: &Install<'_>) -> Vec<String> {
     ];
     let optional = [
         has_webhook(install).then(|| format!("--webhook=0.0.0.0:{WEBHOOK_PORT}")),
-        install.namespaced.then(|| format!("--namespace={}", install.namespace)),
-        (!install.controllers.is_empty()).then(|| format!("--controllers={}", install.controllers.join(","))),
+        install
+            .namespaced
+            .then(|| format!("--namespace={}", install.namespace)),
+        (!install.controllers.is_empty())
+            .then(|| format!("--controllers={}", install.controllers.join(","))),
     ];
-    always.into_iter().chain(optional.into_iter().flatten()).collect()
+    always
+        .into_iter()
+        .chain(optional.into_iter().flatten())
+        .collect()
 }

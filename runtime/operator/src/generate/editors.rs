@@ -23,10 +23,18 @@ pub(super) struct Schemas {
 impl Schemas {
     pub(super) fn of(&mut self, kind: &Kind, version: &Version) -> String {
         let mut schema = version.schema.clone();
-        set_field(&mut schema, "apiVersion", json!({"const": version.api_version()}));
+        set_field(
+            &mut schema,
+            "apiVersion",
+            json!({"const": version.api_version()}),
+        );
         set_field(&mut schema, "kind", json!({"const": version.kind_name}));
         if !version.flat {
-            set_field(&mut schema, "metadata", json!({"type": "object", V1_TYPE: "meta.ObjectMeta"}));
+            set_field(
+                &mut schema,
+                "metadata",
+                json!({"type": "object", V1_TYPE: "meta.ObjectMeta"}),
+            );
         }
         rewrite(&mut schema, &mut |schema| {
             to_json_schema(schema);
@@ -35,15 +43,27 @@ impl Schemas {
         if let Value::Object(root) = &mut schema {
             root.insert("$comment".into(), NOTICE.into());
             root.insert("$schema".into(), DIALECT.into());
-            root.insert("title".into(), format!("{} {}", version.kind_name, version.api_version()).into());
-            root.insert(IDENTITY.into(), json!({"plural": kind.plural(), "scope": scope(kind)}));
+            root.insert(
+                "title".into(),
+                format!("{} {}", version.kind_name, version.api_version()).into(),
+            );
+            root.insert(
+                IDENTITY.into(),
+                json!({"plural": kind.plural(), "scope": scope(kind)}),
+            );
         }
         format!("{schema:#}\n")
     }
 
     fn link(&mut self, schema: &mut Map<String, Value>) {
-        if let Some(name) = schema.remove(V1_TYPE).and_then(|name| add_v1_type(name.as_str()?, &mut self.shared)) {
-            schema.insert("allOf".into(), json!([{"$ref": format!("{SHARED}#/definitions/{name}")}]));
+        if let Some(name) = schema
+            .remove(V1_TYPE)
+            .and_then(|name| add_v1_type(name.as_str()?, &mut self.shared))
+        {
+            schema.insert(
+                "allOf".into(),
+                json!([{"$ref": format!("{SHARED}#/definitions/{name}")}]),
+            );
         }
     }
 
@@ -51,10 +71,14 @@ impl Schemas {
     pub(super) fn shared(self) -> String {
         let lines = self.shared.into_iter().map(|(name, mut schema)| {
             rewrite(&mut schema, &mut to_json_schema);
-            format!("    {}: {schema}", json!(name)).replace("#/components/schemas/", "#/definitions/")
+            format!("    {}: {schema}", json!(name))
+                .replace("#/components/schemas/", "#/definitions/")
         });
         let head = format!("  \"$comment\": \"{NOTICE}\",\n  \"$schema\": \"{DIALECT}\",");
-        format!("{{\n{head}\n  \"definitions\": {{\n{}\n  }}\n}}\n", lines.collect::<Vec<_>>().join(",\n"))
+        format!(
+            "{{\n{head}\n  \"definitions\": {{\n{}\n  }}\n}}\n",
+            lines.collect::<Vec<_>>().join(",\n")
+        )
     }
 }
 
@@ -69,7 +93,10 @@ fn to_json_schema(schema: &mut Map<String, Value>) {
             None => {}
         }
     }
-    for (exclusive, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
+    for (exclusive, bound) in [
+        ("exclusiveMinimum", "minimum"),
+        ("exclusiveMaximum", "maximum"),
+    ] {
         if schema.remove(exclusive) == Some(true.into())
             && let Some(limit) = schema.remove(bound)
         {

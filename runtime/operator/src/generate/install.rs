@@ -28,7 +28,13 @@ pub(crate) struct Install<'a> {
 impl<'a> Install<'a> {
     pub(crate) fn new(catalog: &'a Catalog) -> Self {
         let namespace = format!("{}-system", catalog.name);
-        Self { catalog, namespace, namespaced: false, webhook: None, controllers: Vec::new() }
+        Self {
+            catalog,
+            namespace,
+            namespaced: false,
+            webhook: None,
+            controllers: Vec::new(),
+        }
     }
 
     pub(super) fn name(&self) -> &str {
@@ -51,10 +57,14 @@ impl<'a> Install<'a> {
 
     /// The kinds that Kubernetes lacks.
     pub(super) fn custom_kinds(&self) -> impl Iterator<Item = &Kind> {
-        self.catalog.kinds.iter().filter(|kind| kind.needs_definition())
+        self.catalog
+            .kinds
+            .iter()
+            .filter(|kind| kind.needs_definition())
     }
 
-    /// Whether a kind has versions, defaults or validation that only a webhook brings to Kubernetes.
+    /// Whether a kind has versions, defaults or validation that only a webhook brings to
+    /// Kubernetes.
     pub(crate) fn needs_webhook(&self) -> Result<bool> {
         for kind in self.custom_kinds() {
             if !kind.spec().hooks.is_empty() || crd::servable_versions(kind)?.len() > 1 {

@@ -1,4 +1,5 @@
-//! All that is written from the derives: manifests for a cluster, schemas for editors and reference pages.
+//! All that is written from the derives: manifests for a cluster, schemas for editors and reference
+//! pages.
 
 mod breaking;
 mod controllers_page;
@@ -45,30 +46,57 @@ pub(crate) fn files(catalog: &Catalog) -> Result<Files> {
     let page = |text: String| format!("<!-- {NOTICE} -->\n{text}");
     let mut files = Files::from([
         ("kinds.md".into(), page(kinds_page::page(catalog)?)),
-        ("controllers.md".into(), page(controllers_page::page(catalog))),
+        (
+            "controllers.md".into(),
+            page(controllers_page::page(catalog)),
+        ),
     ]);
-    for (name, objects) in [("crds.yaml", install.crds()?), ("rbac.yaml", install.rbac())] {
+    for (name, objects) in [
+        ("crds.yaml", install.crds()?),
+        ("rbac.yaml", install.rbac()),
+    ] {
         let documents: Vec<String> = objects.iter().map(to_yaml).collect();
-        files.extend((!objects.is_empty()).then(|| (name.into(), format!("# {NOTICE}\n{}", documents.join("---\n")))));
+        files.extend((!objects.is_empty()).then(|| {
+            (
+                name.into(),
+                format!("# {NOTICE}\n{}", documents.join("---\n")),
+            )
+        }));
     }
     let mut schemas = editors::Schemas::default();
     for kind in &catalog.kinds {
-        files.extend(schema::versions(kind)?.iter().map(|version| (schema_path(version), schemas.of(kind, version))));
+        files.extend(
+            schema::versions(kind)?
+                .iter()
+                .map(|version| (schema_path(version), schemas.of(kind, version))),
+        );
     }
     files.insert(format!("{SCHEMAS}/{}", editors::SHARED), schemas.shared());
     Ok(files)
 }
 
-/// Fails if an author's kind has a schema that cannot be made, which would otherwise show at its first write.
+/// Fails if an author's kind has a schema that cannot be made, which would otherwise show at its
+/// first write.
 pub(crate) fn check_schemas(kinds: &[Kind]) -> Result<()> {
-    kinds.iter().filter(|kind| !kind.spec().builtin).try_for_each(|kind| schema::versions(kind).map(drop))
+    kinds
+        .iter()
+        .filter(|kind| !kind.spec().builtin)
+        .try_for_each(|kind| schema::versions(kind).map(drop))
 }
 
 fn schema_path(version: &schema::Version) -> String {
-    format!("{SCHEMAS}/{}_{}.json", version.kind_name.to_lowercase(), version.api_version().replace('/', "_"))
+    format!(
+        "{SCHEMAS}/{}_{}.json",
+        version.kind_name.to_lowercase(),
+        version.api_version().replace('/', "_")
+    )
 }
 
 /// As RBAC names it, such as `pods/status`.
 fn resource_of(access: &Access) -> String {
-    [access.kind.plural()].into_iter().chain(access.subresource).collect::<Vec<_>>().join("/")
+    [access.kind.plural()]
+        .into_iter()
+        .chain(access.subresource)
+        .collect::<Vec<_>>()
+        .join("/")
 }

@@ -17,7 +17,10 @@ struct Rules(BTreeMap<(String, String, Vec<String>), BTreeSet<&'static str>>);
 impl Rules {
     fn allow(&mut self, group: &str, resource: &str, names: &[&str], verbs: &[&'static str]) {
         let names = names.iter().map(ToString::to_string).collect();
-        self.0.entry((group.to_owned(), resource.to_owned(), names)).or_default().extend(verbs);
+        self.0
+            .entry((group.to_owned(), resource.to_owned(), names))
+            .or_default()
+            .extend(verbs);
     }
 
     /// A create cannot be limited to a name.
@@ -27,9 +30,13 @@ impl Rules {
     }
 
     fn to_json(&self) -> Value {
-        let rule = |((group, resource, names), verbs): (&(String, String, Vec<String>), _)| match names.is_empty() {
-            true => json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}),
-            false => json!({"apiGroups": [group], "resources": [resource], "resourceNames": names, "verbs": verbs}),
+        let rule = |((group, resource, names), verbs): (&(String, String, Vec<String>), _)| {
+            match names.is_empty() {
+                true => json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}),
+                false => {
+                    json!({"apiGroups": [group], "resources": [resource], "resourceNames": names, "verbs": verbs})
+                }
+            }
         };
         self.0.iter().map(rule).collect()
     }
@@ -38,10 +45,24 @@ impl Rules {
 /// A ClusterRole and a Role, each with its binding, unless it would be empty.
 pub(super) fn roles(install: &Install<'_>) -> Vec<Value> {
     let (mut global, mut local) = (Rules::default(), Rules::default());
-    for access in install.catalog.controllers.iter().flat_map(ControllerSpec::access) {
-        let rules = if install.namespaced && access.kind.is_namespaced() { &mut local } else { &mut global };
+    for access in install
+        .catalog
+        .controllers
+        .iter()
+        .flat_map(ControllerSpec::access)
+    {
+        let rules = if install.namespaced && access.kind.is_namespaced() {
+            &mut local
+        } else {
+            &mut global
+        };
         if !access.verbs.is_empty() {
-            rules.allow(access.kind.group(), &resource_of(&access), &[], &access.verbs);
+            rules.allow(
+                access.kind.group(),
+                &resource_of(&access),
+                &[],
+                &access.verbs,
+            );
         }
     }
     local.keep_one("coordination.k8s.io", "leases", install.name());
@@ -53,9 +74,16 @@ pub(super) fn roles(install: &Install<'_>) -> Vec<Value> {
         true => format!("{}:{}", install.name(), install.namespace),
         false => install.name().to_owned(),
     };
-    let roles = [("ClusterRole", install.global(&global_name), global), ("Role", install.local(install.name()), local)];
-    let roles = roles.into_iter().filter(|(_, _, rules)| !rules.0.is_empty());
-    roles.flat_map(|(kind, metadata, rules)| role_and_binding(install, kind, &metadata, &rules)).collect()
+    let roles = [
+        ("ClusterRole", install.global(&global_name), global),
+        ("Role", install.local(install.name()), local),
+    ];
+    let roles = roles
+        .into_iter()
+        .filter(|(_, _, rules)| !rules.0.is_empty());
+    roles
+        .flat_map(|(kind, metadata, rules)| role_and_binding(install, kind, &metadata, &rules))
+        .collect()
 }
 
 /// The operator keeps its webhook's certificates in a Secret, and tells Kubernetes to trust them.
@@ -64,14 +92,32 @@ fn allow_certificates(install: &Install<'_>, global: &mut Rules, local: &mut Rul
     let definitions: Vec<&str> = install.custom_kinds().map(|kind| kind.id()).collect();
     // No names would mean every name.
     if !definitions.is_empty() {
-        global.allow("apiextensions.k8s.io", "customresourcedefinitions", &definitions, &READ_AND_CHANGE);
+        global.allow(
+            "apiextensions.k8s.io",
+            "customresourcedefinitions",
+            &definitions,
+            &READ_AND_CHANGE,
+        );
     }
-    for resource in ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"] {
-        global.allow("admissionregistration.k8s.io", resource, &[install.name()], &READ_AND_CHANGE);
+    for resource in [
+        "mutatingwebhookconfigurations",
+        "validatingwebhookconfigurations",
+    ] {
+        global.allow(
+            "admissionregistration.k8s.io",
+            resource,
+            &[install.name()],
+            &READ_AND_CHANGE,
+        );
     }
 }
 
-fn role_and_binding(install: &Install<'_>, kind: &str, metadata: &Value, rules: &Rules) -> [Value; 2] {
+fn role_and_binding(
+    install: &Install<'_>,
+    kind: &str,
+    metadata: &Value,
+    rules: &Rules,
+) -> [Value; 2] {
     let api_version = format!("{API_GROUP}/v1");
     let role = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "rules": rules.to_json()});
     let binding = json!({

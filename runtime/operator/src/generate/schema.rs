@@ -18,31 +18,55 @@ pub(super) struct Version {
 
 impl Version {
     pub(super) fn api_version(&self) -> String {
-        if self.group.is_empty() { self.name.clone() } else { format!("{}/{}", self.group, self.name) }
+        if self.group.is_empty() {
+            self.name.clone()
+        } else {
+            format!("{}/{}", self.group, self.name)
+        }
     }
 
     /// The schema of a field, by a dotted path that may hold indexes and filters.
     pub(super) fn field(&self, path: &str) -> Option<&Value> {
         let path = path.split('[').next().unwrap_or_default();
         let mut steps = path.split('.').filter(|step| !step.is_empty());
-        steps.try_fold(&self.schema, |schema, step| schema.get("properties")?.get(step))
+        steps.try_fold(&self.schema, |schema, step| {
+            schema.get("properties")?.get(step)
+        })
     }
 }
 
 /// The hub's version first.
 pub(super) fn versions(kind: &Kind) -> Result<Vec<Version>> {
-    let version = |api_version: &str, kind_name: &str, flat, schema: std::result::Result<Value, String>| {
-        let (group, name) = api_version.split_once('/').unwrap_or(("", api_version));
-        let schema = schema.map_err(|why| Error::new(format!("{} {api_version} has no schema: {why}", kind.name())))?;
-        Ok(Version { group: group.into(), name: name.into(), kind_name: kind_name.into(), flat, schema })
-    };
+    let version =
+        |api_version: &str, kind_name: &str, flat, schema: std::result::Result<Value, String>| {
+            let (group, name) = api_version.split_once('/').unwrap_or(("", api_version));
+            let schema = schema.map_err(|why| {
+                Error::new(format!(
+                    "{} {api_version} has no schema: {why}",
+                    kind.name()
+                ))
+            })?;
+            Ok(Version {
+                group: group.into(),
+                name: name.into(),
+                kind_name: kind_name.into(),
+                flat,
+                schema,
+            })
+        };
     let spec = kind.spec();
-    let hub = spec.schema.as_ref().map_or_else(|| Ok(json!({"type": "object", KEEPS_UNKNOWN: true})), |make| make());
+    let hub = spec.schema.as_ref().map_or_else(
+        || Ok(json!({"type": "object", KEEPS_UNKNOWN: true})),
+        |make| make(),
+    );
     let others = spec.versions.iter().map(|other| {
         let kind_name = other.kind_names.first().unwrap_or(&spec.name);
         version(&other.api_version, kind_name, other.flat, (other.schema)())
     });
-    [version(kind.api_version(), kind.name(), false, hub)].into_iter().chain(others).collect()
+    [version(kind.api_version(), kind.name(), false, hub)]
+        .into_iter()
+        .chain(others)
+        .collect()
 }
 
 pub(super) fn storage_version(kind: &Kind) -> &str {
@@ -51,15 +75,23 @@ pub(super) fn storage_version(kind: &Kind) -> &str {
 }
 
 pub(super) fn scope(kind: &Kind) -> &'static str {
-    if kind.is_namespaced() { "Namespaced" } else { "Cluster" }
+    if kind.is_namespaced() {
+        "Namespaced"
+    } else {
+        "Cluster"
+    }
 }
 
 /// Changes a schema and those of its fields and items, the innermost first.
 pub(super) fn rewrite(schema: &mut Value, change: &mut impl FnMut(&mut Map<String, Value>)) {
-    let Value::Object(schema) = schema else { return };
+    let Value::Object(schema) = schema else {
+        return;
+    };
     for (keyword, inner) in schema.iter_mut() {
         match (keyword.as_str(), inner) {
-            ("properties", Value::Object(fields)) => fields.values_mut().for_each(|field| rewrite(field, change)),
+            ("properties", Value::Object(fields)) => {
+                fields.values_mut().for_each(|field| rewrite(field, change))
+            }
             ("items" | "additionalProperties", inner) => rewrite(inner, change),
             _ => {}
         }
@@ -68,7 +100,9 @@ pub(super) fn rewrite(schema: &mut Value, change: &mut impl FnMut(&mut Map<Strin
 }
 
 pub(super) fn set_field(schema: &mut Value, name: &str, field: Value) {
-    let fields = schema.as_object_mut().map(|schema| schema.entry("properties").or_insert_with(|| json!({})));
+    let fields = schema
+        .as_object_mut()
+        .map(|schema| schema.entry("properties").or_insert_with(|| json!({})));
     if let Some(Value::Object(fields)) = fields {
         fields.insert(name.to_owned(), field);
     }
@@ -77,8 +111,14 @@ pub(super) fn set_field(schema: &mut Value, name: &str, field: Value) {
 /// As a CustomResourceDefinition holds it.
 pub(super) fn for_kubernetes(version: &Version) -> Value {
     let mut schema = version.schema.clone();
-    rewrite(&mut schema, &mut |schema| schema.retain(|keyword, _| !keyword.starts_with("x-trimtab-")));
-    for (name, json_type) in [("apiVersion", "string"), ("kind", "string"), ("metadata", "object")] {
+    rewrite(&mut schema, &mut |schema| {
+        schema.retain(|keyword, _| !keyword.starts_with("x-trimtab-"))
+    });
+    for (name, json_type) in [
+        ("apiVersion", "string"),
+        ("kind", "string"),
+        ("metadata", "object"),
+    ] {
         set_field(&mut schema, name, json!({"type": json_type}));
     }
     schema

@@ -74,73 +74,148 @@ fn catalog() -> Catalog {
 }
 
 fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a Value> {
-    list.as_array().unwrap().iter().map(|item| &item[field]).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| &item[field])
+        .collect()
 }
 
 #[test]
 fn other_versions_are_served_only_with_a_webhook_and_get_only_the_paths_that_they_have() {
     let catalog = catalog();
     let alone = Install::new(&catalog).crds().unwrap();
-    assert_eq!((alone.len(), &alone[0]["spec"]["conversion"]), (1, &Value::Null));
+    assert_eq!(
+        (alone.len(), &alone[0]["spec"]["conversion"]),
+        (1, &Value::Null)
+    );
     assert_eq!(each(&alone[0]["spec"]["versions"], "name"), ["v1"]);
 
     let webhook = Some(Webhook::Url("https://localhost:9443/".into()));
-    let spec = &Install { webhook, ..Install::new(&catalog) }.crds().unwrap()[0]["spec"];
-    assert_eq!(spec["conversion"]["webhook"]["clientConfig"]["url"], "https://localhost:9443/convert");
+    let spec = &Install {
+        webhook,
+        ..Install::new(&catalog)
+    }
+    .crds()
+    .unwrap()[0]["spec"];
+    assert_eq!(
+        spec["conversion"]["webhook"]["clientConfig"]["url"],
+        "https://localhost:9443/convert"
+    );
     let (hub, old) = (&spec["versions"][0], &spec["versions"][1]);
-    assert_eq!(each(&hub["additionalPrinterColumns"], "name"), ["Least", "Ready", "Age"]);
-    assert_eq!(each(&old["additionalPrinterColumns"], "name"), ["Ready", "Age"]);
-    assert_eq!(hub["subresources"]["scale"]["specReplicasPath"], ".spec.least");
-    assert_eq!((&old["subresources"], &old["storage"]), (&json!({"status": {}}), &json!(false)));
+    assert_eq!(
+        each(&hub["additionalPrinterColumns"], "name"),
+        ["Least", "Ready", "Age"]
+    );
+    assert_eq!(
+        each(&old["additionalPrinterColumns"], "name"),
+        ["Ready", "Age"]
+    );
+    assert_eq!(
+        hub["subresources"]["scale"]["specReplicasPath"],
+        ".spec.least"
+    );
+    assert_eq!(
+        (&old["subresources"], &old["storage"]),
+        (&json!({"status": {}}), &json!(false))
+    );
 }
 
 #[test]
 fn the_pages_and_schemas_say_what_the_derives_do() {
     let files = files(&catalog()).unwrap();
     for (file, text) in [
-        ("kinds.md", "| `spec.image` | string | required | What \\| it runs. |"),
+        (
+            "kinds.md",
+            "| `spec.image` | string | required | What \\| it runs. |",
+        ),
         ("kinds.md", "| `spec.replicas` |"),
         ("controllers.md", "c_sites([\"sites\"]) -->|owns| Lease"),
-        ("controllers.md", "- Retries an ordinary error: 5 times\n- Back-off: 5ms to 5m\n"),
+        (
+            "controllers.md",
+            "- Retries an ordinary error: 5 times\n- Back-off: 5ms to 5m\n",
+        ),
         ("controllers.md", "| `sites/status` | patch, update |"),
     ] {
         assert!(files[file].contains(text), "no {text:?} in {}", files[file]);
     }
-    let schema: Value = serde_json::from_str(&files["schemas/site_example.com_v1alpha1.json"]).unwrap();
-    assert_eq!(schema["properties"]["apiVersion"]["const"], "example.com/v1alpha1");
+    let schema: Value =
+        serde_json::from_str(&files["schemas/site_example.com_v1alpha1.json"]).unwrap();
+    assert_eq!(
+        schema["properties"]["apiVersion"]["const"],
+        "example.com/v1alpha1"
+    );
     assert_eq!(schema["properties"]["spec"]["additionalProperties"], false);
-    let link = schema["properties"]["metadata"]["allOf"][0]["$ref"].as_str().unwrap();
+    let link = schema["properties"]["metadata"]["allOf"][0]["$ref"]
+        .as_str()
+        .unwrap();
     let (file, pointer) = link.split_once('#').unwrap();
     let shared: Value = serde_json::from_str(&files[&format!("schemas/{file}")]).unwrap();
-    assert_eq!(shared.pointer(pointer).unwrap()["properties"]["name"]["type"], "string");
+    assert_eq!(
+        shared.pointer(pointer).unwrap()["properties"]["name"]["type"],
+        "string"
+    );
 }
 
 #[test]
 fn kubernetes_takes_an_install_and_grants_it_no_more_than_it_needs() {
-    let Some(cluster) = Kubernetes::start() else { return };
+    let Some(cluster) = Kubernetes::start() else {
+        return;
+    };
     let catalog = catalog();
     let apply = |install: &Install<'_>| {
-        let documents: Vec<String> = install.all(Some("example.com/site:1")).unwrap().iter().map(to_yaml).collect();
-        cluster.kubectl(&["apply", "--warnings-as-errors", "-f", "-"], &documents.join("---\n"))
+        let documents: Vec<String> = install
+            .all(Some("example.com/site:1"))
+            .unwrap()
+            .iter()
+            .map(to_yaml)
+            .collect();
+        cluster.kubectl(
+            &["apply", "--warnings-as-errors", "-f", "-"],
+            &documents.join("---\n"),
+        )
     };
     let may = |home: &str, request: &str| {
         let mut command = kubectl(&cluster.kubeconfig());
-        command.args(["auth", "can-i", &format!("--as=system:serviceaccount:{home}:site")]).args(request.split(' '));
+        command
+            .args([
+                "auth",
+                "can-i",
+                &format!("--as=system:serviceaccount:{home}:site"),
+            ])
+            .args(request.split(' '));
         command.output().unwrap().status.success()
     };
     let strict = "{kind: Namespace, apiVersion: v1, metadata: {name: shop, labels: {pod-security.kubernetes.io/warn: restricted}}}";
     cluster.kubectl(&["apply", "--server-side", "-f", "-"], strict);
-    apply(&Install { namespace: "shop".into(), namespaced: true, ..Install::new(&catalog) });
-    let applied = apply(&Install { webhook: Some(Webhook::Service), ..Install::new(&catalog) });
-    for object in ["deployment.apps/site", "service/site-webhook", "validatingwebhookconfiguration"] {
+    apply(&Install {
+        namespace: "shop".into(),
+        namespaced: true,
+        ..Install::new(&catalog)
+    });
+    let applied = apply(&Install {
+        webhook: Some(Webhook::Service),
+        ..Install::new(&catalog)
+    });
+    for object in [
+        "deployment.apps/site",
+        "service/site-webhook",
+        "validatingwebhookconfiguration",
+    ] {
         assert!(applied.contains(object), "{applied}");
     }
 
     let allowed = [
         ("site-system", "watch sites.example.com -A"),
-        ("site-system", "patch sites.example.com --subresource=status"),
+        (
+            "site-system",
+            "patch sites.example.com --subresource=status",
+        ),
         ("site-system", "update secrets/site-webhook -n site-system"),
-        ("site-system", "patch customresourcedefinitions/sites.example.com"),
+        (
+            "site-system",
+            "patch customresourcedefinitions/sites.example.com",
+        ),
         ("shop", "watch sites.example.com -n shop"),
     ];
     for (home, request) in allowed {
@@ -149,7 +224,10 @@ fn kubernetes_takes_an_install_and_grants_it_no_more_than_it_needs() {
     let denied = [
         ("site-system", "delete sites.example.com"),
         ("site-system", "get secrets/other -n site-system"),
-        ("site-system", "patch customresourcedefinitions/other.example.com"),
+        (
+            "site-system",
+            "patch customresourcedefinitions/other.example.com",
+        ),
         ("shop", "watch sites.example.com -n default"),
         ("shop", "get secrets/site-webhook -n shop"),
     ];

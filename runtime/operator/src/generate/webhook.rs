@@ -1,4 +1,5 @@
-//! What tells Kubernetes to call the operator's webhook. The operator fills in `caBundle` when it starts.
+//! What tells Kubernetes to call the operator's webhook. The operator fills in `caBundle` when it
+//! starts.
 
 use serde_json::{Value, json};
 use trimtab_core::resource::Kind;
@@ -13,17 +14,23 @@ pub(super) fn name(install: &Install<'_>) -> String {
 pub(super) fn client(install: &Install<'_>, path: &str) -> Option<Value> {
     Some(match install.webhook.as_ref()? {
         Webhook::Url(url) => json!({"url": format!("{}{path}", url.trim_end_matches('/'))}),
-        Webhook::Service => json!({"service": {"name": name(install), "namespace": install.namespace, "path": path}}),
+        Webhook::Service => {
+            json!({"service": {"name": name(install), "namespace": install.namespace, "path": path}})
+        }
     })
 }
 
 pub(super) fn objects(install: &Install<'_>) -> Vec<Value> {
     let service = (install.webhook == Some(Webhook::Service)).then(|| service(install));
     let defaults = configuration(install, "MutatingWebhookConfiguration", "default");
-    [service, defaults, configuration(install, "ValidatingWebhookConfiguration", "validate")]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        service,
+        defaults,
+        configuration(install, "ValidatingWebhookConfiguration", "validate"),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 fn service(install: &Install<'_>) -> Value {
@@ -34,7 +41,8 @@ fn service(install: &Install<'_>) -> Value {
         "spec": {
             "selector": install.labels(),
             "ports": [{"port": 443, "targetPort": "webhook"}],
-            // The operator is ready once its caches are filled, and filling them may need conversions.
+            // The operator is ready once its caches are filled, and filling them may need
+            // conversions.
             "publishNotReadyAddresses": true,
         },
     })
@@ -44,7 +52,9 @@ fn configuration(install: &Install<'_>, configuration: &str, task: &str) -> Opti
     let client = client(install, &format!("/{task}"))?;
     // Only the webhook holds a write in another version to the rules of the hub's schema.
     let checks_versions = |kind: &Kind| task == "validate" && !kind.spec().versions.is_empty();
-    let kinds = install.custom_kinds().filter(|kind| !kind.spec().hooks.is_empty() || checks_versions(kind));
+    let kinds = install
+        .custom_kinds()
+        .filter(|kind| !kind.spec().hooks.is_empty() || checks_versions(kind));
     let webhooks: Vec<Value> = kinds.map(|kind| webhook(kind, task, &client)).collect();
     (!webhooks.is_empty()).then(|| {
         let metadata = install.global(install.name());

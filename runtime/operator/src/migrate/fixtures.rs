@@ -45,13 +45,20 @@ struct OldSpec {
 
 fn fill(site: &mut Site) {
     if site.spec.hosts.is_empty() {
-        site.spec.hosts.push(format!("{}.example.com", site.metadata.name));
+        site.spec
+            .hosts
+            .push(format!("{}.example.com", site.metadata.name));
     }
 }
 
 fn check(site: &Site, _: Option<&Site>, violations: &mut Violations) {
     assert_ne!(site.spec.image, "panic");
-    if site.spec.scale.max.is_some_and(|max| max < site.spec.scale.min) {
+    if site
+        .spec
+        .scale
+        .max
+        .is_some_and(|max| max < site.spec.scale.min)
+    {
         violations.invalid("spec.scale.max", "must not be below min");
     }
 }

@@ -1,7 +1,7 @@
 //! Rewrites stored objects in their kind's storage version.
 //!
-//! It keeps no state of its own. An object that is done is not stored again, so a run that was cut short is resumed by
-//! running it once more.
+//! It keeps no state of its own. An object that is done is not stored again, so a run that was cut
+//! short is resumed by running it once more.
 
 #[cfg(test)]
 pub(crate) mod fixtures;
@@ -16,7 +16,8 @@ use std::fmt;
 use futures::StreamExt;
 use serde_json::{Value, json};
 use trimtab_core::backend::{
-    Action, ApiError, ApiReason, ApiResult, Backend, Document, Filter, ListOptions, Patch, Write, versions,
+    Action, ApiError, ApiReason, ApiResult, Backend, Document, Filter, ListOptions, Patch, Write,
+    versions,
 };
 use trimtab_core::resource::{Key, Kind};
 
@@ -41,25 +42,49 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kind, seen, rewritten, failures } = self;
+        let Self {
+            kind,
+            seen,
+            rewritten,
+            failures,
+        } = self;
         let (done, version) = (seen - failures.len(), versions::storage(kind));
-        write!(f, "{kind}: {done} of {seen} are stored as {version}; {rewritten} were rewritten")
+        write!(
+            f,
+            "{kind}: {done} of {seen} are stored as {version}; {rewritten} were rewritten"
+        )
     }
 }
 
 pub(crate) async fn on_store(backend: &dyn Backend, kind: &Kind) -> ApiResult<Report> {
     let is_old = |document: &Document| document.needs_migration() && !kind.spec().read_only;
-    rewrite_all(backend, kind, &|document| Ok(is_old(document).then(|| json!({})))).await
+    rewrite_all(backend, kind, &|document| {
+        Ok(is_old(document).then(|| json!({})))
+    })
+    .await
 }
 
 /// Gives the merge patch for an object that needs a write. An empty one only stores it anew.
 type Rewrite<'a> = &'a (dyn Fn(&Document) -> ApiResult<Option<Value>> + Sync);
 
-async fn rewrite_all(backend: &dyn Backend, kind: &Kind, rewrite: Rewrite<'_>) -> ApiResult<Report> {
-    let mut report = Report { kind: kind.clone(), seen: 0, rewritten: 0, failures: Vec::new() };
+async fn rewrite_all(
+    backend: &dyn Backend,
+    kind: &Kind,
+    rewrite: Rewrite<'_>,
+) -> ApiResult<Report> {
+    let mut report = Report {
+        kind: kind.clone(),
+        seen: 0,
+        rewritten: 0,
+        failures: Vec::new(),
+    };
     // All pages come first, since a list's revision may expire while its objects are written.
-    let outcomes = futures::stream::iter(list_all(backend, kind).await?)
-        .map(|listed| async move { (listed.key().clone(), rewrite_one(backend, kind, listed, rewrite).await) });
+    let outcomes = futures::stream::iter(list_all(backend, kind).await?).map(|listed| async move {
+        (
+            listed.key().clone(),
+            rewrite_one(backend, kind, listed, rewrite).await,
+        )
+    });
     let mut outcomes = outcomes.buffered(WRITES_IN_FLIGHT);
     while let Some((key, outcome)) = outcomes.next().await {
         report.seen += 1;
@@ -76,8 +101,20 @@ async fn rewrite_all(backend: &dyn Backend, kind: &Kind, rewrite: Rewrite<'_>) -
 async fn list_all(backend: &dyn Backend, kind: &Kind) -> ApiResult<Vec<Document>> {
     let (mut all, mut resume) = (Vec::new(), None);
     loop {
-        let filter = Filter { metadata_only: true, ..Filter::default() };
-        let page = backend.list(kind, ListOptions { filter, limit: Some(PAGE), resume }).await?;
+        let filter = Filter {
+            metadata_only: true,
+            ..Filter::default()
+        };
+        let page = backend
+            .list(
+                kind,
+                ListOptions {
+                    filter,
+                    limit: Some(PAGE),
+                    resume,
+                },
+            )
+            .await?;
         all.extend(page.items);
         resume = page.resume;
         if resume.is_none() {
@@ -94,10 +131,25 @@ async fn rewrite_one(
     rewrite: Rewrite<'_>,
 ) -> ApiResult<bool> {
     loop {
-        let Some(patch) = rewrite(&document)? else { return Ok(false) };
-        match backend.write(Write::new(kind, document.key().clone(), Action::Patch(Patch::Merge(patch)))).await {
-            Err(error) if error.is(ApiReason::Conflict) => document = backend.get(kind, document.key()).await?,
-            written => return Ok(written?.document.is_some_and(|after| after.revision() != document.revision())),
+        let Some(patch) = rewrite(&document)? else {
+            return Ok(false);
+        };
+        match backend
+            .write(Write::new(
+                kind,
+                document.key().clone(),
+                Action::Patch(Patch::Merge(patch)),
+            ))
+            .await
+        {
+            Err(error) if error.is(ApiReason::Conflict) => {
+                document = backend.get(kind, document.key()).await?
+            }
+            written => {
+                return Ok(written?
+                    .document
+                    .is_some_and(|after| after.revision() != document.revision()));
+            }
         }
     }
 }

@@ -1,4 +1,5 @@
-//! The patterns and CEL expressions of a definition. Only new ones are judged, so that a stored one can be edited.
+//! The patterns and CEL expressions of a definition. Only new ones are judged, so that a stored one
+//! can be edited.
 
 use std::collections::BTreeSet;
 
@@ -48,10 +49,16 @@ fn visit<'a>(schema: &'a Value, at: &str, visitor: Visitor<'a, '_>) {
     if let Some(pattern) = schema["pattern"].as_str() {
         visitor(at, "pattern", pattern);
     }
-    for (index, rule) in items(&schema["x-kubernetes-validations"]).iter().enumerate() {
+    for (index, rule) in items(&schema["x-kubernetes-validations"])
+        .iter()
+        .enumerate()
+    {
         let at = format!("{at}.x-kubernetes-validations[{index}]");
         visitor(&at, "rule", text(&rule["rule"]));
-        if let Some(source) = rule["messageExpression"].as_str().filter(|source| !source.is_empty()) {
+        if let Some(source) = rule["messageExpression"]
+            .as_str()
+            .filter(|source| !source.is_empty())
+        {
             visitor(&at, "messageExpression", source);
         }
     }

@@ -17,14 +17,25 @@ impl Hooks for DefinitionHooks {
         let kind = text(&definition["spec"]["names"]["kind"]);
         let mut defaults = json!({ "spec": { "conversion": { "strategy": "None" } } });
         if !kind.is_empty() {
-            defaults["spec"]["names"] = json!({ "singular": kind.to_lowercase(), "listKind": format!("{kind}List") });
+            defaults["spec"]["names"] =
+                json!({ "singular": kind.to_lowercase(), "listKind": format!("{kind}List") });
         }
         if let Some(stored) = newly_stored_versions(definition, old) {
-            merge_patch(definition, &json!({ "status": { "storedVersions": stored } }));
+            merge_patch(
+                definition,
+                &json!({ "status": { "storedVersions": stored } }),
+            );
         }
         if is_deleting(definition) && !old.is_some_and(is_deleting) {
-            let finalizers = [items(&definition["metadata"]["finalizers"]), &[CLEANUP.into()]].concat();
-            merge_patch(definition, &json!({ "metadata": { "finalizers": finalizers } }));
+            let finalizers = [
+                items(&definition["metadata"]["finalizers"]),
+                &[CLEANUP.into()],
+            ]
+            .concat();
+            merge_patch(
+                definition,
+                &json!({ "metadata": { "finalizers": finalizers } }),
+            );
         }
         fill_in(definition, defaults);
     }
@@ -45,7 +56,10 @@ fn is_deleting(definition: &Value) -> bool {
 
 /// `status.storedVersions` with the storage version, if a change of the spec brought a new one.
 fn newly_stored_versions(definition: &Value, old: Option<&Value>) -> Option<Vec<Value>> {
-    let (stored, name) = (items(&definition["status"]["storedVersions"]), &storage_version(definition)?["name"]);
+    let (stored, name) = (
+        items(&definition["status"]["storedVersions"]),
+        &storage_version(definition)?["name"],
+    );
     let is_new = !stored.contains(name) && old.is_none_or(|old| old["spec"] != definition["spec"]);
     is_new.then(|| stored.iter().chain([name]).cloned().collect())
 }
@@ -53,9 +67,9 @@ fn newly_stored_versions(definition: &Value, old: Option<&Value>) -> Option<Vec<
 fn fill_in(value: &mut Value, defaults: Value) {
     match (value, defaults) {
         (Value::Object(fields), Value::Object(defaults)) => {
-            defaults
-                .into_iter()
-                .for_each(|(name, default)| fill_in(fields.entry(name).or_insert(Value::Null), default));
+            defaults.into_iter().for_each(|(name, default)| {
+                fill_in(fields.entry(name).or_insert(Value::Null), default)
+            });
         }
         (value @ Value::Null, default) => *value = default,
         _ => {}

@@ -14,7 +14,8 @@ pub(super) fn defined_by(definition: &Value) -> Option<Kind> {
     let (spec, hub) = (&definition["spec"], storage_version(definition)?);
     let (names, versions) = (&spec["names"], items(&spec["versions"]));
     let owned = |value: &Value| text(value).to_owned();
-    let api_version = |version: &Value| format!("{}/{}", text(&spec["group"]), text(&version["name"]));
+    let api_version =
+        |version: &Value| format!("{}/{}", text(&spec["group"]), text(&version["name"]));
     let other = |version: &Value| VersionSpec {
         api_version: api_version(version),
         kind_names: vec![owned(&names["kind"])],
@@ -42,11 +43,27 @@ pub(super) fn defined_by(definition: &Value) -> Option<Kind> {
         has_status: hub["subresources"].get("status").is_some(),
         scale,
         schema: Some(schema(hub)),
-        columns: items(&hub["additionalPrinterColumns"]).iter().map(column).collect(),
-        selectable: items(&hub["selectableFields"]).iter().map(|field| dotted(&field["jsonPath"])).collect(),
-        versions: versions.iter().filter(|version| version["name"] != hub["name"]).map(other).collect(),
-        unserved: versions.iter().filter(|version| version["served"] != true).map(api_version).collect(),
-        hooks: vec![Arc::new(Defined { is_terminating: !definition["metadata"]["deletionTimestamp"].is_null() })],
+        columns: items(&hub["additionalPrinterColumns"])
+            .iter()
+            .map(column)
+            .collect(),
+        selectable: items(&hub["selectableFields"])
+            .iter()
+            .map(|field| dotted(&field["jsonPath"]))
+            .collect(),
+        versions: versions
+            .iter()
+            .filter(|version| version["name"] != hub["name"])
+            .map(other)
+            .collect(),
+        unserved: versions
+            .iter()
+            .filter(|version| version["served"] != true)
+            .map(api_version)
+            .collect(),
+        hooks: vec![Arc::new(Defined {
+            is_terminating: !definition["metadata"]["deletionTimestamp"].is_null(),
+        })],
         ..KindSpec::default()
     }))
 }
@@ -73,7 +90,9 @@ fn column(column: &Value) -> Column {
     Column {
         name: text(&column["name"]).to_owned(),
         data_type: text(&column["type"]).to_owned(),
-        wide: column["priority"].as_i64().is_some_and(|priority| priority > 0),
+        wide: column["priority"]
+            .as_i64()
+            .is_some_and(|priority| priority > 0),
         json_path: Some(text(&column["jsonPath"]).to_owned()),
         compute: None,
     }
@@ -88,7 +107,12 @@ impl Hooks for Defined {
         "defined"
     }
 
-    fn commit(&self, _: Option<&mut Value>, old: Option<&Value>, _: &mut dyn Transaction) -> Result<(), ApiError> {
+    fn commit(
+        &self,
+        _: Option<&mut Value>,
+        old: Option<&Value>,
+        _: &mut dyn Transaction,
+    ) -> Result<(), ApiError> {
         match self.is_terminating && old.is_none() {
             true => Err(ApiError::new(
                 ApiReason::Forbidden,

@@ -22,7 +22,8 @@ use trimtab_store::registry::Registry;
 /// Keeps a deleted definition until its objects are gone.
 const CLEANUP: &str = "customresourcecleanup.apiextensions.k8s.io";
 
-/// Opens a registry that also serves definitions and, until the task is dropped, the kinds that they define.
+/// Opens a registry that also serves definitions and, until the task is dropped, the kinds that
+/// they define.
 pub async fn open(store: Arc<dyn Store>, mut kinds: Vec<Kind>) -> ApiResult<(Registry, Task)> {
     kinds.retain(|other| *other != kind());
     kinds.push(kind());
@@ -58,12 +59,18 @@ fn items(value: &Value) -> &[Value] {
 }
 
 fn storage_version(definition: &Value) -> Option<&Value> {
-    items(&definition["spec"]["versions"]).iter().find(|version| version["storage"] == true)
+    items(&definition["spec"]["versions"])
+        .iter()
+        .find(|version| version["storage"] == true)
 }
 
 fn one_of(value: &Value, field: &str, allowed: &[&str], violations: &mut Violations) {
     if !allowed.contains(&text(value)) {
-        let message = format!("{:?}: supported values: {}", text(value), allowed.join(", "));
+        let message = format!(
+            "{:?}: supported values: {}",
+            text(value),
+            allowed.join(", ")
+        );
         violations.push(Violation::new(ViolationKind::NotSupported, field, message));
     }
 }

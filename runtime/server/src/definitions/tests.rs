@@ -3,7 +3,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use trimtab_admission::{WriteOptions, scale_of};
-use trimtab_core::backend::{Action, ApiReason, ApiResult, Backend, DeleteOptions, ListOptions, Patch, Write};
+use trimtab_core::backend::{
+    Action, ApiReason, ApiResult, Backend, DeleteOptions, ListOptions, Patch, Write,
+};
 use trimtab_core::env::Task;
 use trimtab_core::kinds::Lease;
 use trimtab_core::resource::{Key, Kind, Resource, table};
@@ -51,13 +53,21 @@ struct Server {
 impl Server {
     async fn on(store: &Arc<MemoryStore>) -> Self {
         let (registry, _follower) = open(store.clone(), vec![Lease::kind()]).await.unwrap();
-        Self { registry, _follower }
+        Self {
+            registry,
+            _follower,
+        }
     }
 
     /// On the paused clock, a sleep ends only once the follower has nothing left to do.
     async fn write(&self, kind: &Kind, name: &str, action: Action) -> ApiResult<Value> {
-        let written =
-            self.registry.write_external(Write::new(kind, Key::cluster(name), action), &WriteOptions::default()).await;
+        let written = self
+            .registry
+            .write_external(
+                Write::new(kind, Key::cluster(name), action),
+                &WriteOptions::default(),
+            )
+            .await;
         tokio::time::sleep(Duration::from_secs(1)).await;
         written?.document.unwrap().value()
     }
@@ -67,7 +77,8 @@ impl Server {
     }
 
     async fn merge(&self, kind: &Kind, name: &str, patch: Value) -> ApiResult<Value> {
-        self.write(kind, name, Action::Patch(Patch::Merge(patch))).await
+        self.write(kind, name, Action::Patch(Patch::Merge(patch)))
+            .await
     }
 
     async fn with_widgets(store: &Arc<MemoryStore>) -> (Self, Kind) {
@@ -78,7 +89,13 @@ impl Server {
     }
 
     async fn established(&self, name: &str) -> Value {
-        let definition = self.registry.get(&kind(), &Key::cluster(name)).await.unwrap().value().unwrap();
+        let definition = self
+            .registry
+            .get(&kind(), &Key::cluster(name))
+            .await
+            .unwrap()
+            .value()
+            .unwrap();
         table::cell(&kind().spec().columns[0], &definition)
     }
 }
@@ -94,15 +111,37 @@ async fn a_defined_kind_prunes_defaults_validates_and_scales() {
 
     let sent = json!({ "metadata": { "name": "a" }, "spec": { "size": 3, "shade": 1 }, "status": { "size": 1 } });
     let created = server.create(&widgets, sent).await.unwrap();
-    assert_eq!((&created["spec"], created.get("status")), (&json!({ "size": 3, "colour": "red" }), None));
+    assert_eq!(
+        (&created["spec"], created.get("status")),
+        (&json!({ "size": 3, "colour": "red" }), None)
+    );
     assert_eq!(table::cell(&widgets.spec().columns[0], &created), 3);
-    let document = server.registry.get(&widgets, &Key::cluster("a")).await.unwrap();
-    assert_eq!((document.field("spec.colour"), &scale_of(&document).unwrap()["spec"]["replicas"]), ("red", &json!(3)));
+    let document = server
+        .registry
+        .get(&widgets, &Key::cluster("a"))
+        .await
+        .unwrap();
+    assert_eq!(
+        (
+            document.field("spec.colour"),
+            &scale_of(&document).unwrap()["spec"]["replicas"]
+        ),
+        ("red", &json!(3))
+    );
 
     let too_large = server.create(&widgets, widget("b", 11)).await.unwrap_err();
-    assert_eq!(too_large.violations()[0].to_string(), "spec.size: Invalid value: 11: must be less than or equal to 10");
-    let shrunk = server.merge(&widgets, "a", json!({ "spec": { "size": 2 } })).await.unwrap_err();
-    assert_eq!(shrunk.violations()[0].to_string(), "spec: Invalid value: may only grow");
+    assert_eq!(
+        too_large.violations()[0].to_string(),
+        "spec.size: Invalid value: 11: must be less than or equal to 10"
+    );
+    let shrunk = server
+        .merge(&widgets, "a", json!({ "spec": { "size": 2 } }))
+        .await
+        .unwrap_err();
+    assert_eq!(
+        shrunk.violations()[0].to_string(),
+        "spec: Invalid value: may only grow"
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -110,16 +149,37 @@ async fn kinds_and_their_objects_are_there_straight_after_a_restart_and_a_new_st
     let store = Arc::default();
     let (server, widgets) = Server::with_widgets(&store).await;
     server.create(&widgets, widget("a", 3)).await.unwrap();
-    let dropped = server.merge(&kind(), WIDGETS, json!({ "spec": { "versions": [version("v2", true)] } })).await;
-    assert_eq!(dropped.unwrap_err().violations()[0].field, "status.storedVersions[0]");
+    let dropped = server
+        .merge(
+            &kind(),
+            WIDGETS,
+            json!({ "spec": { "versions": [version("v2", true)] } }),
+        )
+        .await;
+    assert_eq!(
+        dropped.unwrap_err().violations()[0].field,
+        "status.storedVersions[0]"
+    );
     let both = json!({ "spec": { "versions": [version("v1", false), version("v2", true)] } });
-    assert_eq!(server.merge(&kind(), WIDGETS, both).await.unwrap()["status"]["storedVersions"], json!(["v1", "v2"]));
+    assert_eq!(
+        server.merge(&kind(), WIDGETS, both).await.unwrap()["status"]["storedVersions"],
+        json!(["v1", "v2"])
+    );
     drop(server);
 
     let server = Server::on(&store).await;
     let widgets = server.registry.kind(WIDGETS).unwrap();
-    let object = server.registry.get(&widgets, &Key::cluster("a")).await.unwrap().value().unwrap();
-    assert_eq!((&object["apiVersion"], &object["spec"]["size"]), (&json!("example.com/v2"), &json!(3)));
+    let object = server
+        .registry
+        .get(&widgets, &Key::cluster("a"))
+        .await
+        .unwrap()
+        .value()
+        .unwrap();
+    assert_eq!(
+        (&object["apiVersion"], &object["spec"]["size"]),
+        (&json!("example.com/v2"), &json!(3))
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -127,17 +187,58 @@ async fn a_deleted_definition_waits_for_its_objects_and_leaves_nothing() {
     let (server, widgets) = Server::with_widgets(&Arc::default()).await;
     server.create(&widgets, widget("plain", 1)).await.unwrap();
     server.create(&widgets, widget("held", 1)).await.unwrap();
-    server.merge(&widgets, "held", json!({ "metadata": { "finalizers": ["example.com/hold"] } })).await.unwrap();
+    server
+        .merge(
+            &widgets,
+            "held",
+            json!({ "metadata": { "finalizers": ["example.com/hold"] } }),
+        )
+        .await
+        .unwrap();
 
-    server.write(&kind(), WIDGETS, Action::Delete(DeleteOptions::default())).await.unwrap();
-    let left = server.registry.list(&widgets, ListOptions::default()).await.unwrap().items;
-    assert_eq!(left.iter().map(|item| (item.key().name(), item.is_deleting())).collect::<Vec<_>>(), [("held", true)]);
-    assert!(server.create(&widgets, widget("late", 1)).await.unwrap_err().is(ApiReason::Forbidden));
+    server
+        .write(&kind(), WIDGETS, Action::Delete(DeleteOptions::default()))
+        .await
+        .unwrap();
+    let left = server
+        .registry
+        .list(&widgets, ListOptions::default())
+        .await
+        .unwrap()
+        .items;
+    assert_eq!(
+        left.iter()
+            .map(|item| (item.key().name(), item.is_deleting()))
+            .collect::<Vec<_>>(),
+        [("held", true)]
+    );
+    assert!(
+        server
+            .create(&widgets, widget("late", 1))
+            .await
+            .unwrap_err()
+            .is(ApiReason::Forbidden)
+    );
 
-    server.merge(&widgets, "held", json!({ "metadata": { "finalizers": null } })).await.unwrap();
+    server
+        .merge(
+            &widgets,
+            "held",
+            json!({ "metadata": { "finalizers": null } }),
+        )
+        .await
+        .unwrap();
     assert!(server.registry.kind(WIDGETS).is_none());
     server.create(&kind(), self::widgets()).await.unwrap();
-    assert!(server.registry.list(&widgets, ListOptions::default()).await.unwrap().items.is_empty());
+    assert!(
+        server
+            .registry
+            .list(&widgets, ListOptions::default())
+            .await
+            .unwrap()
+            .items
+            .is_empty()
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -150,15 +251,40 @@ async fn a_deleted_definition_does_not_list_all_its_objects_again_and_again() {
         held["metadata"]["finalizers"] = json!(["example.com/hold"]);
         server.create(&widgets, held).await.unwrap();
     }
-    server.write(&widgets, "w0", Action::Delete(DeleteOptions::default())).await.unwrap();
-    server.write(&kind(), WIDGETS, Action::Delete(DeleteOptions::default())).await.unwrap();
-    let left = server.registry.list(&widgets, ListOptions::default()).await.unwrap().items;
-    assert_eq!(left.iter().filter(|item| item.is_deleting()).count(), OBJECTS);
+    server
+        .write(&widgets, "w0", Action::Delete(DeleteOptions::default()))
+        .await
+        .unwrap();
+    server
+        .write(&kind(), WIDGETS, Action::Delete(DeleteOptions::default()))
+        .await
+        .unwrap();
+    let left = server
+        .registry
+        .list(&widgets, ListOptions::default())
+        .await
+        .unwrap()
+        .items;
+    assert_eq!(
+        left.iter().filter(|item| item.is_deleting()).count(),
+        OBJECTS
+    );
     for name in &names {
-        server.merge(&widgets, name, json!({ "metadata": { "finalizers": null } })).await.unwrap();
+        server
+            .merge(
+                &widgets,
+                name,
+                json!({ "metadata": { "finalizers": null } }),
+            )
+            .await
+            .unwrap();
     }
     assert!(server.registry.kind(WIDGETS).is_none());
-    assert!(LISTED.get() < 10 * OBJECTS, "{} objects were listed", LISTED.get());
+    assert!(
+        LISTED.get() < 10 * OBJECTS,
+        "{} objects were listed",
+        LISTED.get()
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -174,9 +300,21 @@ async fn a_rewrite_stores_the_new_version_however_often_the_definition_has_chang
     }
     let widgets = server.registry.kind(WIDGETS).unwrap();
     server.merge(&widgets, "w", json!({})).await.unwrap();
-    let entries = trimtab_store::Store::snapshot(&*store).await.unwrap().entries;
-    let stored = entries.iter().find(|entry| entry.path.ends_with("/w")).unwrap();
-    assert!(stored.value.starts_with(br#"{"apiVersion":"example.com/v2""#), "{:?}", stored.value);
+    let entries = trimtab_store::Store::snapshot(&*store)
+        .await
+        .unwrap()
+        .entries;
+    let stored = entries
+        .iter()
+        .find(|entry| entry.path.ends_with("/w"))
+        .unwrap();
+    assert!(
+        stored
+            .value
+            .starts_with(br#"{"apiVersion":"example.com/v2""#),
+        "{:?}",
+        stored.value
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -194,7 +332,10 @@ async fn a_name_in_use_keeps_a_kind_out_until_it_is_free() {
 
     let server = Server::on(&store).await;
     assert!(server.registry.kind(name).is_none() && server.registry.kind(WIDGETS).is_some());
-    server.write(&kind(), WIDGETS, Action::Delete(DeleteOptions::default())).await.unwrap();
+    server
+        .write(&kind(), WIDGETS, Action::Delete(DeleteOptions::default()))
+        .await
+        .unwrap();
     assert_eq!(server.established(name).await, "True");
 }
 
@@ -202,14 +343,18 @@ async fn a_name_in_use_keeps_a_kind_out_until_it_is_free() {
 async fn a_definition_cannot_take_over_a_compiled_kind() {
     let server = Server::on(&Arc::default()).await;
     let (mut rival, name) = (widgets(), "leases.coordination.k8s.io");
-    let metadata = json!({ "name": name, "annotations": { "api-approved.kubernetes.io": "unapproved" } });
+    let metadata =
+        json!({ "name": name, "annotations": { "api-approved.kubernetes.io": "unapproved" } });
     merge_patch(
         &mut rival,
         &json!({ "metadata": metadata, "spec": { "group": "coordination.k8s.io", "names": { "plural": "leases" } } }),
     );
     server.create(&kind(), rival).await.unwrap();
     assert_eq!(server.established(name).await, "False");
-    server.write(&kind(), name, Action::Delete(DeleteOptions::default())).await.unwrap();
+    server
+        .write(&kind(), name, Action::Delete(DeleteOptions::default()))
+        .await
+        .unwrap();
     assert_eq!(server.registry.kind(name).unwrap().name(), "Lease");
 }
 
@@ -218,27 +363,78 @@ async fn what_is_wrong_or_not_served_is_refused_by_name() {
     let server = Server::on(&Arc::default()).await;
     let size = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/size";
     let cases = [
-        ("/spec", json!({ "conversion": { "strategy": "Webhook" } }), "does not call conversion webhooks"),
+        (
+            "/spec",
+            json!({ "conversion": { "strategy": "Webhook" } }),
+            "does not call conversion webhooks",
+        ),
         ("/spec", json!({ "scope": "World" }), "spec.scope"),
-        ("/spec/names", json!({ "plural": "things" }), "metadata.name"),
-        ("/spec/versions/0", json!({ "storage": false }), "exactly one version"),
-        ("/spec/versions/0", json!({ "schema": null }), "every version needs a schema"),
-        ("/spec/versions/0", json!({ "selectableFields": [{ "jsonPath": ".spec" }] }), "selectableFields[0]"),
-        (size, json!({ "type": null }), "properties[size].type: Required"),
+        (
+            "/spec/names",
+            json!({ "plural": "things" }),
+            "metadata.name",
+        ),
+        (
+            "/spec/versions/0",
+            json!({ "storage": false }),
+            "exactly one version",
+        ),
+        (
+            "/spec/versions/0",
+            json!({ "schema": null }),
+            "every version needs a schema",
+        ),
+        (
+            "/spec/versions/0",
+            json!({ "selectableFields": [{ "jsonPath": ".spec" }] }),
+            "selectableFields[0]",
+        ),
+        (
+            size,
+            json!({ "type": null }),
+            "properties[size].type: Required",
+        ),
         (size, json!({ "$ref": "#/a" }), "$ref is not supported"),
         (size, json!({ "default": 11 }), "properties[size].default"),
-        (size, json!({ "oneOf": [{ "type": "integer" }] }), "oneOf[0].type"),
-        (size, json!({ "type": "array", "uniqueItems": true }), "uniqueItems"),
-        (size, json!({ "pattern": "(" }), "is not a regular expression"),
-        (size, json!({ "x-kubernetes-validations": [{ "rule": "self >" }] }), "does not compile"),
-        (size, json!({ "pattern": "a{1001}" }), "properties[size].pattern"),
-        (size, json!({ "x-kubernetes-validations": [{ "rule": "self + ".repeat(300) + "1 > 0" }] }), "[0].rule"),
+        (
+            size,
+            json!({ "oneOf": [{ "type": "integer" }] }),
+            "oneOf[0].type",
+        ),
+        (
+            size,
+            json!({ "type": "array", "uniqueItems": true }),
+            "uniqueItems",
+        ),
+        (
+            size,
+            json!({ "pattern": "(" }),
+            "is not a regular expression",
+        ),
+        (
+            size,
+            json!({ "x-kubernetes-validations": [{ "rule": "self >" }] }),
+            "does not compile",
+        ),
+        (
+            size,
+            json!({ "pattern": "a{1001}" }),
+            "properties[size].pattern",
+        ),
+        (
+            size,
+            json!({ "x-kubernetes-validations": [{ "rule": "self + ".repeat(300) + "1 > 0" }] }),
+            "[0].rule",
+        ),
     ];
     for (pointer, patch, wanted) in cases {
         let mut definition = widgets();
         merge_patch(definition.pointer_mut(pointer).unwrap(), &patch);
         let error = server.create(&kind(), definition).await.unwrap_err();
-        assert!(error.is(ApiReason::Invalid) && error.to_string().contains(wanted), "{patch}: {error}");
+        assert!(
+            error.is(ApiReason::Invalid) && error.to_string().contains(wanted),
+            "{patch}: {error}"
+        );
     }
 }
 
@@ -247,9 +443,16 @@ fn a_stored_definition_keeps_what_a_new_one_may_not_have() {
     let mut stored = widgets();
     let size = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/size";
     let rules = json!([{ "rule": "self + ".repeat(300) + "1 > 0" }]);
-    merge_patch(stored.pointer_mut(size).unwrap(), &json!({ "pattern": "a{1001}", "x-kubernetes-validations": rules }));
+    merge_patch(
+        stored.pointer_mut(size).unwrap(),
+        &json!({ "pattern": "a{1001}", "x-kubernetes-validations": rules }),
+    );
     let passes = |old: Option<&Value>| {
-        super::expressions::check(&stored, old, &mut trimtab_core::resource::Violations::default())
+        super::expressions::check(
+            &stored,
+            old,
+            &mut trimtab_core::resource::Violations::default(),
+        )
     };
     assert!(passes(Some(&stored)));
     assert!(!passes(Some(&widgets())) && !passes(None));

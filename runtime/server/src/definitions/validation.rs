@@ -26,10 +26,20 @@ fn check_spec(definition: &Value, old: Option<&Value>, violations: &mut Violatio
         return;
     }
     check_names(definition, violations);
-    one_of(&spec["scope"], "spec.scope", &["Cluster", "Namespaced"], violations);
+    one_of(
+        &spec["scope"],
+        "spec.scope",
+        &["Cluster", "Namespaced"],
+        violations,
+    );
     check_features(spec, violations);
     check_versions(definition, violations);
-    for pointer in ["/spec/group", "/spec/names/kind", "/spec/names/plural", "/spec/scope"] {
+    for pointer in [
+        "/spec/group",
+        "/spec/names/kind",
+        "/spec/names/plural",
+        "/spec/scope",
+    ] {
         if old.is_some_and(|old| old.pointer(pointer) != definition.pointer(pointer)) {
             violations.invalid(pointer[1..].replace('/', "."), "field is immutable");
         }
@@ -50,37 +60,71 @@ fn check_word(word: &str, field: &str, violations: &mut Violations) {
 }
 
 fn check_names(definition: &Value, violations: &mut Violations) {
-    let (group, names) = (text(&definition["spec"]["group"]), &definition["spec"]["names"]);
+    let (group, names) = (
+        text(&definition["spec"]["group"]),
+        &definition["spec"]["names"],
+    );
     if names::check_dns_subdomain(group).is_err() || !group.contains('.') {
-        violations.invalid("spec.group", format!("{group:?}: must be a domain with at least one dot"));
+        violations.invalid(
+            "spec.group",
+            format!("{group:?}: must be a domain with at least one dot"),
+        );
     }
-    let is_reserved =
-        ["k8s.io", "kubernetes.io"].iter().any(|domain| format!(".{group}").ends_with(&format!(".{domain}")));
-    if is_reserved && definition["metadata"]["annotations"]["api-approved.kubernetes.io"].is_null() {
-        violations.required("metadata.annotations[api-approved.kubernetes.io]", "must be set in a group of Kubernetes");
+    let is_reserved = ["k8s.io", "kubernetes.io"]
+        .iter()
+        .any(|domain| format!(".{group}").ends_with(&format!(".{domain}")));
+    if is_reserved && definition["metadata"]["annotations"]["api-approved.kubernetes.io"].is_null()
+    {
+        violations.required(
+            "metadata.annotations[api-approved.kubernetes.io]",
+            "must be set in a group of Kubernetes",
+        );
     }
     let name = format!("{}.{group}", text(&names["plural"]));
     if definition["metadata"]["name"] != name {
-        violations.invalid("metadata.name", format!("must be spec.names.plural and spec.group, which is {name:?}"));
+        violations.invalid(
+            "metadata.name",
+            format!("must be spec.names.plural and spec.group, which is {name:?}"),
+        );
     }
     for field in ["plural", "singular"] {
-        check_word(text(&names[field]), &format!("spec.names.{field}"), violations);
+        check_word(
+            text(&names[field]),
+            &format!("spec.names.{field}"),
+            violations,
+        );
     }
     for field in ["kind", "listKind"] {
-        check_word(&text(&names[field]).to_ascii_lowercase(), &format!("spec.names.{field}"), violations);
+        check_word(
+            &text(&names[field]).to_ascii_lowercase(),
+            &format!("spec.names.{field}"),
+            violations,
+        );
     }
     for field in ["shortNames", "categories"] {
         for (index, word) in items(&names[field]).iter().enumerate() {
-            check_word(text(word), &format!("spec.names.{field}[{index}]"), violations);
+            check_word(
+                text(word),
+                &format!("spec.names.{field}[{index}]"),
+                violations,
+            );
         }
     }
 }
 
 fn check_features(spec: &Value, violations: &mut Violations) {
     if spec["conversion"]["strategy"] == "Webhook" || spec["conversion"].get("webhook").is_some() {
-        violations.forbidden("spec.conversion", "this server does not call conversion webhooks; use the strategy None");
+        violations.forbidden(
+            "spec.conversion",
+            "this server does not call conversion webhooks; use the strategy None",
+        );
     } else {
-        one_of(&spec["conversion"]["strategy"], "spec.conversion.strategy", &["None"], violations);
+        one_of(
+            &spec["conversion"]["strategy"],
+            "spec.conversion.strategy",
+            &["None"],
+            violations,
+        );
     }
     if spec["preserveUnknownFields"] == true {
         violations.invalid(
@@ -91,31 +135,64 @@ fn check_features(spec: &Value, violations: &mut Violations) {
     if text(&spec["names"]["listKind"]) != format!("{}List", text(&spec["names"]["kind"]))
         && spec["names"]["kind"] != ""
     {
-        violations.forbidden("spec.names.listKind", "this server names a list after its kind, with List at the end");
+        violations.forbidden(
+            "spec.names.listKind",
+            "this server names a list after its kind, with List at the end",
+        );
     }
 }
 
 fn check_versions(definition: &Value, violations: &mut Violations) {
     let versions = items(&definition["spec"]["versions"]);
-    if versions.iter().filter(|version| version["storage"] == true).count() != 1 {
-        violations.invalid("spec.versions", "exactly one version must be the storage version");
+    if versions
+        .iter()
+        .filter(|version| version["storage"] == true)
+        .count()
+        != 1
+    {
+        violations.invalid(
+            "spec.versions",
+            "exactly one version must be the storage version",
+        );
     }
-    let (mut seen, mut budget, hub) = (BTreeSet::new(), Budget::default(), storage_version(definition));
+    let (mut seen, mut budget, hub) = (
+        BTreeSet::new(),
+        Budget::default(),
+        storage_version(definition),
+    );
     for (index, version) in versions.iter().enumerate() {
         let at = format!("spec.versions[{index}]");
         check_word(text(&version["name"]), &format!("{at}.name"), violations);
         if !seen.insert(text(&version["name"])) {
-            violations.push(Violation::new(ViolationKind::Duplicate, format!("{at}.name"), &version["name"]));
+            violations.push(Violation::new(
+                ViolationKind::Duplicate,
+                format!("{at}.name"),
+                &version["name"],
+            ));
         }
         let schema = &version["schema"]["openAPIV3Schema"];
-        structural::check_root(schema, &format!("{at}.schema.openAPIV3Schema"), &mut budget, violations);
-        check_scale(&version["subresources"]["scale"], &format!("{at}.subresources.scale"), violations);
+        structural::check_root(
+            schema,
+            &format!("{at}.schema.openAPIV3Schema"),
+            &mut budget,
+            violations,
+        );
+        check_scale(
+            &version["subresources"]["scale"],
+            &format!("{at}.subresources.scale"),
+            violations,
+        );
         check_columns(
             items(&version["additionalPrinterColumns"]),
             &format!("{at}.additionalPrinterColumns"),
             violations,
         );
-        check_selectable(items(&version["selectableFields"]), schema, &format!("{at}.selectableFields"), violations);
+        check_selectable(
+            items(&version["selectableFields"]),
+            schema,
+            &format!("{at}.selectableFields"),
+            violations,
+        );
         let differs = hub.is_some_and(|hub| hub["subresources"] != version["subresources"]);
         if differs && version["served"] == true {
             violations.forbidden(
@@ -133,8 +210,14 @@ fn check_scale(scale: &Value, at: &str, violations: &mut Violations) {
         ("labelSelectorPath", &[".spec.", ".status."]),
     ];
     for (field, starts) in rules {
-        if scale[field].as_str().is_some_and(|path| !starts.iter().any(|start| path.starts_with(start))) {
-            violations.invalid(format!("{at}.{field}"), format!("must start with {}", starts.join(" or ")));
+        if scale[field]
+            .as_str()
+            .is_some_and(|path| !starts.iter().any(|start| path.starts_with(start)))
+        {
+            violations.invalid(
+                format!("{at}.{field}"),
+                format!("must start with {}", starts.join(" or ")),
+            );
         }
     }
 }
@@ -144,7 +227,12 @@ fn check_columns(columns: &[Value], at: &str, violations: &mut Violations) {
         if column["name"] == "" {
             violations.required(format!("{at}[{index}].name"), "must be set");
         }
-        one_of(&column["type"], &format!("{at}[{index}].type"), &COLUMN_TYPES, violations);
+        one_of(
+            &column["type"],
+            &format!("{at}[{index}].type"),
+            &COLUMN_TYPES,
+            violations,
+        );
         if !text(&column["jsonPath"]).starts_with('.') {
             violations.invalid(format!("{at}[{index}].jsonPath"), "must start with a dot");
         }
@@ -160,9 +248,15 @@ fn check_selectable(fields: &[Value], schema: &Value, at: &str, violations: &mut
         ));
     }
     for (index, field) in fields.iter().enumerate() {
-        let steps = text(&field["jsonPath"]).strip_prefix('.').unwrap_or_default().split('.');
-        let found = steps
-            .fold(schema, |schema, step| schema["properties"].get(step).unwrap_or(&schema["additionalProperties"]));
+        let steps = text(&field["jsonPath"])
+            .strip_prefix('.')
+            .unwrap_or_default()
+            .split('.');
+        let found = steps.fold(schema, |schema, step| {
+            schema["properties"]
+                .get(step)
+                .unwrap_or(&schema["additionalProperties"])
+        });
         if !["boolean", "integer", "string"].contains(&text(&found["type"])) {
             violations.invalid(
                 format!("{at}[{index}].jsonPath"),
@@ -174,24 +268,41 @@ fn check_selectable(fields: &[Value], schema: &Value, at: &str, violations: &mut
 
 fn check_stored_versions(definition: &Value, violations: &mut Violations) {
     let stored = items(&definition["status"]["storedVersions"]);
-    let names: BTreeSet<_> = items(&definition["spec"]["versions"]).iter().map(|it| text(&it["name"])).collect();
+    let names: BTreeSet<_> = items(&definition["spec"]["versions"])
+        .iter()
+        .map(|it| text(&it["name"]))
+        .collect();
     for (index, name) in stored.iter().enumerate() {
         if !names.contains(text(name)) {
-            let message = format!("{name}: must stay in spec.versions while objects may be stored in it");
+            let message =
+                format!("{name}: must stay in spec.versions while objects may be stored in it");
             violations.invalid(format!("status.storedVersions[{index}]"), message);
         }
     }
-    if let Some(storage) = storage_version(definition).filter(|storage| !stored.contains(&storage["name"])) {
-        violations.invalid("status.storedVersions", format!("must have the storage version {}", storage["name"]));
+    if let Some(storage) =
+        storage_version(definition).filter(|storage| !stored.contains(&storage["name"]))
+    {
+        violations.invalid(
+            "status.storedVersions",
+            format!("must have the storage version {}", storage["name"]),
+        );
     }
 }
 
 /// Each version must be one that can be served.
 fn check_shapes(definition: &Value, violations: &mut Violations) {
-    let Some(kind) = kind::defined_by(definition) else { return };
+    let Some(kind) = kind::defined_by(definition) else {
+        return;
+    };
     for (index, version) in items(&definition["spec"]["versions"]).iter().enumerate() {
-        if let Err(error) = Shape::of_version(&kind, &format!("{}/{}", kind.group(), text(&version["name"]))) {
-            violations.invalid(format!("spec.versions[{index}].schema.openAPIV3Schema"), error);
+        if let Err(error) = Shape::of_version(
+            &kind,
+            &format!("{}/{}", kind.group(), text(&version["name"])),
+        ) {
+            violations.invalid(
+                format!("spec.versions[{index}].schema.openAPIV3Schema"),
+                error,
+            );
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Whether etcd still has the history that the follower has seen.
 //!
-//! Revisions cannot tell: an etcd that was restored from a snapshot gives them out again, or jumps past them.
+//! Revisions cannot tell: an etcd that was restored from a snapshot gives them out again, or jumps
+//! past them.
 
 use bytes::Bytes;
 use trimtab_core::backend::Revision;
@@ -21,7 +22,11 @@ pub(super) enum History {
 }
 
 /// `seen` was the head at etcd's revision `position`.
-pub(super) async fn compare(session: &Session, seen: &Head, position: Revision) -> Result<History, Fault> {
+pub(super) async fn compare(
+    session: &Session,
+    seen: &Head,
+    position: Revision,
+) -> Result<History, Fault> {
     let (head, revision) = session.read_head(None).await?;
     if head.revision == ABSENT && seen.revision != ABSENT {
         return Ok(History::Empty);
@@ -33,7 +38,11 @@ pub(super) async fn compare(session: &Session, seen: &Head, position: Revision) 
         return Ok(History::Same);
     }
     match session.read_head(Some(position)).await {
-        Ok((then, _)) => Ok(if then == *seen { History::Same } else { History::Restored }),
+        Ok((then, _)) => Ok(if then == *seen {
+            History::Same
+        } else {
+            History::Restored
+        }),
         Err(Fault::Compacted) => Ok(History::Unknown),
         Err(fault) => Err(fault),
     }
@@ -41,15 +50,19 @@ pub(super) async fn compare(session: &Session, seen: &Head, position: Revision) 
 
 /// Makes a commit that changes no entry, if etcd has compacted past the last one.
 ///
-/// That is how a restore with a bumped revision leaves it. The store's revision is the last commit's, so it would stay
-/// below the lost ones, and a client's watch could later resume from one of those.
+/// That is how a restore with a bumped revision leaves it. The store's revision is the last
+/// commit's, so it would stay below the lost ones, and a client's watch could later resume from one
+/// of those.
 pub(super) async fn pass_compaction(link: &Link, session: &Session) -> Result<(), Fault> {
     let (head, _) = session.read_head(None).await?;
     let read = session.read_head(Some(head.revision)).await;
     if !matches!(read, Err(Fault::Compacted)) {
         return read.map(drop);
     }
-    let txn = Txn { expected: Vec::new(), changes: vec![(BARRIER.into(), Some(Bytes::new()))] };
+    let txn = Txn {
+        expected: Vec::new(),
+        changes: vec![(BARRIER.into(), Some(Bytes::new()))],
+    };
     let barrier = session.read_revision(BARRIER).await?;
     match commit::send(session, &txn, barrier, link.tickets.issue(1).stamp).await {
         Err(lost @ Fault::Lost(_)) => Err(lost),

@@ -31,8 +31,12 @@ impl From<Error> for Fault {
                     Self::Refused(format!("the request is too large: {message}"))
                 }
                 // A new session logs in again.
-                message if message.contains("revision of auth store is old") => Self::Lost(message.to_owned()),
-                message if REFUSALS.contains(&status.code().into()) => Self::Refused(message.to_owned()),
+                message if message.contains("revision of auth store is old") => {
+                    Self::Lost(message.to_owned())
+                }
+                message if REFUSALS.contains(&status.code().into()) => {
+                    Self::Refused(message.to_owned())
+                }
                 message => match with_root_cause(message, status.source()) {
                     cause if cause.contains("invalid peer certificate") => {
                         Self::Refused(format!("{cause}; check --etcd-ca and the host in the URL"))
@@ -40,9 +44,10 @@ impl From<Error> for Fault {
                     cause => Self::Lost(cause),
                 },
             },
-            Error::TransportError(cause) => {
-                Self::Refused(with_root_cause("the TLS settings are unusable", cause.source()))
-            }
+            Error::TransportError(cause) => Self::Refused(with_root_cause(
+                "the TLS settings are unusable",
+                cause.source(),
+            )),
             Error::InvalidArgs(_) | Error::InvalidUri(_) => Self::Refused(error.to_string()),
             _ => Self::Lost(error.to_string()),
         }
@@ -50,7 +55,10 @@ impl From<Error> for Fault {
 }
 
 fn with_root_cause(message: &str, source: Option<&(dyn std::error::Error + 'static)>) -> String {
-    match std::iter::successors(source, |&cause| cause.source()).last().map(ToString::to_string) {
+    match std::iter::successors(source, |&cause| cause.source())
+        .last()
+        .map(ToString::to_string)
+    {
         Some(root) if !message.contains(&root) => format!("{message}: {root}"),
         _ => message.to_owned(),
     }

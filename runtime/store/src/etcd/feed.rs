@@ -29,7 +29,12 @@ pub(super) struct Feed {
 
 impl Feed {
     pub(super) fn new(link: Arc<Link>, follower: Weak<dyn Follower>) -> Self {
-        Self { link, follower, position: None, was_empty: false }
+        Self {
+            link,
+            follower,
+            position: None,
+            was_empty: false,
+        }
     }
 
     pub(super) async fn run(mut self) {
@@ -78,7 +83,9 @@ impl Feed {
 
     /// Forgets the position unless a watch can go on from it.
     async fn check_history(&mut self, session: &Session) -> Result<(), Fault> {
-        let (seen, revision) = self.link.read(|progress| (progress.head.clone(), progress.revision));
+        let (seen, revision) = self
+            .link
+            .read(|progress| (progress.head.clone(), progress.revision));
         if self.position.is_none() && seen == Head::default() {
             return Ok(());
         }
@@ -88,13 +95,19 @@ impl Feed {
             // Whatever fills it now, such as an import, makes a new store, which needs setting up.
             _ if self.was_empty => {}
             History::Restored => {
-                tracing::warn!("etcd has lost writes, as after a restore from a snapshot; going on from what it has");
+                tracing::warn!(
+                    "etcd has lost writes, as after a restore from a snapshot; going on from what it has"
+                );
                 self.position = None;
             }
             History::Unknown => self.position = None,
         }
         let cause = "it has gone back to empty; restore it or `import` a backup, and then restart this program";
-        if self.was_empty { Err(Fault::Refused(cause.to_owned())) } else { Ok(()) }
+        if self.was_empty {
+            Err(Fault::Refused(cause.to_owned()))
+        } else {
+            Ok(())
+        }
     }
 
     async fn reset(&mut self, session: &Session) -> Result<Revision, Fault> {
@@ -106,7 +119,8 @@ impl Feed {
             let _ = tokio::task::spawn_blocking(move || follower.reset(listing.snapshot)).await;
         }
         self.link.progress.send_modify(|progress| {
-            (progress.revision, progress.head, progress.barrier) = (revision, listing.head, listing.barrier);
+            (progress.revision, progress.head, progress.barrier) =
+                (revision, listing.head, listing.barrier);
             progress.resets += 1;
         });
         self.link.resets.send_modify(|resets| *resets += 1);
@@ -121,7 +135,10 @@ impl Feed {
                 return Err(Fault::Compacted);
             }
             if response.canceled() {
-                return Err(Fault::Lost(format!("the watch was cancelled: {}", response.cancel_reason())));
+                return Err(Fault::Lost(format!(
+                    "the watch was cancelled: {}",
+                    response.cancel_reason()
+                )));
             }
             self.deliver(session, response.events())?;
         }
@@ -129,29 +146,49 @@ impl Feed {
     }
 
     fn deliver(&mut self, session: &Session, events: &[Event]) -> Result<(), Fault> {
-        let revision_of = |event: &Event| event.kv().map_or(0, KeyValue::mod_revision).cast_unsigned();
+        let revision_of =
+            |event: &Event| event.kv().map_or(0, KeyValue::mod_revision).cast_unsigned();
         let (mut commits, mut head, mut barrier) = (Vec::new(), None, None);
         for events in events.chunk_by(|one, next| revision_of(one) == revision_of(next)) {
-            let mut commit = Commit { revision: revision_of(&events[0]), changes: Vec::new() };
+            let mut commit = Commit {
+                revision: revision_of(&events[0]),
+                changes: Vec::new(),
+            };
             for (event, entry) in events.iter().filter_map(|event| Some((event, event.kv()?))) {
-                let (path, is_put) = (session.path(entry.key()), event.event_type() == EventType::Put);
+                let (path, is_put) = (
+                    session.path(entry.key()),
+                    event.event_type() == EventType::Put,
+                );
                 match &*path {
                     HEAD => match Stamp::decode(entry.value()) {
-                        // On etcd 3.4.16, a watch loses the deletes of the very revision that is compacted.
-                        Some(stamp) if stamp.changes != events.len() - 1 => return Err(Fault::Compacted),
+                        // On etcd 3.4.16, a watch loses the deletes of the very revision that is
+                        // compacted.
+                        Some(stamp) if stamp.changes != events.len() - 1 => {
+                            return Err(Fault::Compacted);
+                        }
                         Some(stamp) => {
                             self.link.tickets.land(stamp, commit.revision);
                             head = Some((commit.revision, entry.value()));
                         }
                         None => {}
                     },
-                    BARRIER => barrier = Some(if is_put { commit.revision } else { crate::ABSENT }),
-                    _ => commit.changes.push((path, is_put.then(|| Bytes::copy_from_slice(entry.value())))),
+                    BARRIER => {
+                        barrier = Some(if is_put {
+                            commit.revision
+                        } else {
+                            crate::ABSENT
+                        })
+                    }
+                    _ => commit
+                        .changes
+                        .push((path, is_put.then(|| Bytes::copy_from_slice(entry.value())))),
                 }
             }
             commits.push(commit);
         }
-        let Some(revision) = commits.last().map(|last| last.revision) else { return Ok(()) };
+        let Some(revision) = commits.last().map(|last| last.revision) else {
+            return Ok(());
+        };
         if let Some(follower) = self.follower.upgrade() {
             follower.apply(&commits);
         }
@@ -159,14 +196,18 @@ impl Feed {
         self.link.progress.send_modify(|progress| {
             (progress.revision, progress.barrier) = (revision, barrier.unwrap_or(progress.barrier));
             if let Some((revision, stamp)) = head {
-                progress.head = Head { revision, stamp: Bytes::copy_from_slice(stamp) };
+                progress.head = Head {
+                    revision,
+                    stamp: Bytes::copy_from_slice(stamp),
+                };
             }
         });
         Ok(())
     }
 }
 
-/// Fails once the member stops answering, or its watch stops short of what it has. It also compacts.
+/// Fails once the member stops answering, or its watch stops short of what it has. It also
+/// compacts.
 ///
 /// An open connection proves nothing: a frozen member keeps it open.
 async fn check_pulse(link: &Link, session: &Session) -> Result<Infallible, Fault> {
@@ -187,7 +228,8 @@ async fn check_pulse(link: &Link, session: &Session) -> Result<Infallible, Fault
             return Err(Fault::Lost("the watch has stalled".to_owned()));
         }
         if let Some(revision) = link.due_for_compaction(head) {
-            let compact = session.call(|mut kv| async move { kv.compact(revision.cast_signed(), None).await });
+            let compact = session
+                .call(|mut kv| async move { kv.compact(revision.cast_signed(), None).await });
             if let Err(fault) = within(options.silence, compact).await {
                 link.note_failed_compaction(&fault);
             }

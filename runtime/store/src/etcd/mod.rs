@@ -29,7 +29,8 @@ use self::session::{Head, Session};
 use self::tickets::Tickets;
 use super::{Follower, Snapshot, Store, Txn, TxnResult};
 
-/// Every commit writes this, so its revision is the store's. etcd's own also counts keys that no watch here sees.
+/// Every commit writes this, so its revision is the store's. etcd's own also counts keys that no
+/// watch here sees.
 const HEAD: &str = "_head";
 /// See [`commit`].
 const BARRIER: &str = "_barrier";
@@ -82,13 +83,23 @@ impl EtcdStore {
             refused_compactions: AtomicU64::new(0),
             resets: watch::Sender::default(),
         };
-        Ok(Self { link: Arc::new(link), feed: Mutex::default() })
+        Ok(Self {
+            link: Arc::new(link),
+            feed: Mutex::default(),
+        })
     }
 }
 
 fn unusable(url: &str, fault: &Fault) -> ApiError {
-    let advice = if matches!(fault, Fault::Lost(_)) { "; check that most of its members run" } else { "" };
-    ApiError::new(ApiReason::Unavailable, format!("cannot use etcd at {url}: {fault}{advice}"))
+    let advice = if matches!(fault, Fault::Lost(_)) {
+        "; check that most of its members run"
+    } else {
+        ""
+    };
+    ApiError::new(
+        ApiReason::Unavailable,
+        format!("cannot use etcd at {url}: {fault}{advice}"),
+    )
 }
 
 impl Link {
@@ -101,11 +112,20 @@ impl Link {
     }
 
     fn trouble(&self) -> Option<ApiError> {
-        self.read(|progress| progress.fault.as_ref().map(|(url, fault)| unusable(url, fault)))
+        self.read(|progress| {
+            progress
+                .fault
+                .as_ref()
+                .map(|(url, fault)| unusable(url, fault))
+        })
     }
 
     /// Waits until `find` finds something.
-    async fn wait<T>(&self, deadline: Instant, find: impl Fn(&Progress) -> Option<T>) -> ApiResult<T> {
+    async fn wait<T>(
+        &self,
+        deadline: Instant,
+        find: impl Fn(&Progress) -> Option<T>,
+    ) -> ApiResult<T> {
         let (mut changes, mut found) = (self.progress.subscribe(), None);
         let wait = changes.wait_for(|progress| {
             found = find(progress);
@@ -117,21 +137,32 @@ impl Link {
 
     fn too_late(&self) -> ApiError {
         let late = || format!("etcd gave no answer within {:?}", self.options.patience);
-        self.trouble().unwrap_or_else(|| ApiError::new(ApiReason::Unavailable, late()))
+        self.trouble()
+            .unwrap_or_else(|| ApiError::new(ApiReason::Unavailable, late()))
     }
 
     async fn session(&self, deadline: Instant) -> ApiResult<Arc<Session>> {
         if Instant::now() >= deadline {
             return Err(self.too_late());
         }
-        self.wait(deadline, |progress| progress.session.clone().filter(|session| !session.has_ended())).await
+        self.wait(deadline, |progress| {
+            progress
+                .session
+                .clone()
+                .filter(|session| !session.has_ended())
+        })
+        .await
     }
 
     async fn reach(&self, revision: Revision, deadline: Instant) -> ApiResult<()> {
-        self.wait(deadline, |progress| (progress.revision >= revision).then_some(())).await
+        self.wait(deadline, |progress| {
+            (progress.revision >= revision).then_some(())
+        })
+        .await
     }
 
-    /// The revision of the last commit. A proxy may keep a session alive across a restore, so this looks for one too.
+    /// The revision of the last commit. A proxy may keep a session alive across a restore, so this
+    /// looks for one too.
     async fn newest(&self, session: &Session) -> Result<Revision, Fault> {
         let seen = self.read(|progress| progress.head.revision);
         let newest = session.read_head(None).await?.0.revision;
@@ -150,7 +181,12 @@ impl Link {
             match self.newest(&session).await {
                 Ok(head) => return self.reach(head, deadline).await,
                 Err(Fault::Lost(_)) => {}
-                Err(fault) => return Err(ApiError::new(ApiReason::Internal, format!("etcd refused a read: {fault}"))),
+                Err(fault) => {
+                    return Err(ApiError::new(
+                        ApiReason::Internal,
+                        format!("etcd refused a read: {fault}"),
+                    ));
+                }
             }
         }
     }
@@ -158,10 +194,24 @@ impl Link {
     /// Waits for the first session. A snapshot may take long, so only failures use up the patience.
     async fn start(&self) -> ApiResult<()> {
         let (deadline, mut changes) = (self.deadline(), self.progress.subscribe());
-        let is_hopeless = |fault: &Fault| matches!(fault, Fault::Refused(_)) || Instant::now() >= deadline;
-        let is_over = |it: &Progress| it.resets > 0 || it.fault.as_ref().is_some_and(|(_, fault)| is_hopeless(fault));
-        let started = changes.wait_for(is_over).await.is_ok_and(|progress| progress.resets > 0);
-        if started { Ok(()) } else { Err(self.too_late()) }
+        let is_hopeless =
+            |fault: &Fault| matches!(fault, Fault::Refused(_)) || Instant::now() >= deadline;
+        let is_over = |it: &Progress| {
+            it.resets > 0
+                || it
+                    .fault
+                    .as_ref()
+                    .is_some_and(|(_, fault)| is_hopeless(fault))
+        };
+        let started = changes
+            .wait_for(is_over)
+            .await
+            .is_ok_and(|progress| progress.resets > 0);
+        if started {
+            Ok(())
+        } else {
+            Err(self.too_late())
+        }
     }
 
     async fn snapshot(&self) -> ApiResult<Snapshot> {
@@ -204,7 +254,10 @@ impl Store for EtcdStore {
             {
                 let mut feed = self.feed.lock();
                 if feed.is_some() {
-                    return Err(ApiError::new(ApiReason::Internal, "an etcd store has one follower"));
+                    return Err(ApiError::new(
+                        ApiReason::Internal,
+                        "an etcd store has one follower",
+                    ));
                 }
                 *feed = Some(env::spawn(Feed::new(self.link.clone(), follower).run()));
             }

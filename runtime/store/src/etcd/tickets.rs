@@ -1,4 +1,5 @@
-//! Tells whether a transaction whose answer was lost has happened: its stamp comes back through the watch.
+//! Tells whether a transaction whose answer was lost has happened: its stamp comes back through the
+//! watch.
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
@@ -24,7 +25,11 @@ impl Stamp {
     pub(super) fn decode(value: &[u8]) -> Option<Self> {
         let mut parts = str::from_utf8(value).ok()?.split(' ');
         let (writer, number) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
-        Some(Self { writer, number, changes: parts.next()?.parse().ok()? })
+        Some(Self {
+            writer,
+            number,
+            changes: parts.next()?.parse().ok()?,
+        })
     }
 }
 
@@ -42,18 +47,32 @@ pub(super) struct Ticket<'a> {
 impl Tickets {
     pub(super) fn new() -> Self {
         // From the system's entropy, since two replicas must differ whatever their seeds.
-        Self { writer: RandomState::new().hash_one(()), next: AtomicU64::new(0), open: Mutex::default() }
+        Self {
+            writer: RandomState::new().hash_one(()),
+            next: AtomicU64::new(0),
+            open: Mutex::default(),
+        }
     }
 
     pub(super) fn issue(&self, changes: usize) -> Ticket<'_> {
         let number = self.next.fetch_add(1, Ordering::Relaxed);
         self.open.lock().insert(number, None);
-        Ticket { tickets: self, stamp: Stamp { writer: self.writer, number, changes } }
+        Ticket {
+            tickets: self,
+            stamp: Stamp {
+                writer: self.writer,
+                number,
+                changes,
+            },
+        }
     }
 
     pub(super) fn land(&self, stamp: Stamp, revision: Revision) {
         if stamp.writer == self.writer {
-            self.open.lock().entry(stamp.number).and_modify(|landed| *landed = Some(revision));
+            self.open
+                .lock()
+                .entry(stamp.number)
+                .and_modify(|landed| *landed = Some(revision));
         }
     }
 }

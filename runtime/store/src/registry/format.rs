@@ -5,7 +5,8 @@ use trimtab_core::backend::{ApiError, ApiReason, ApiResult};
 
 use super::layout::FORMAT_VERSION;
 
-/// The value of the format key, if a store that has `stored` there is one that this program may use.
+/// The value of the format key, if a store that has `stored` there is one that this program may
+/// use.
 pub(super) fn check(stored: Option<&Bytes>, is_empty: bool) -> ApiResult<Bytes> {
     let refusal = |message: &str| ApiError::new(ApiReason::Unavailable, message);
     let ours = Bytes::from(FORMAT_VERSION.to_string());

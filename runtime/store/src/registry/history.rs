@@ -23,20 +23,34 @@ pub(super) struct Event {
 }
 
 impl Event {
-    pub(super) fn new(revision: Revision, key: Key, before: Option<Document>, after: Option<Document>) -> Self {
-        Self { revision, key, before, after, departed: OnceLock::new() }
+    pub(super) fn new(
+        revision: Revision,
+        key: Key,
+        before: Option<Document>,
+        after: Option<Document>,
+    ) -> Self {
+        Self {
+            revision,
+            key,
+            before,
+            after,
+            departed: OnceLock::new(),
+        }
     }
 
     /// What a watch with this filter sees of it.
     pub(super) fn through(&self, filter: &Filter) -> Option<Change> {
-        let [before, after] = [&self.before, &self.after].map(|state| state.as_ref().filter(|it| filter.matches(it)));
+        let [before, after] =
+            [&self.before, &self.after].map(|state| state.as_ref().filter(|it| filter.matches(it)));
         match (before, after) {
             (None, None) => None,
             (None, Some(after)) => Some(Change::Added(after.clone())),
             (Some(_), Some(after)) => Some(Change::Modified(after.clone())),
-            (Some(before), None) => {
-                Some(Change::Deleted(self.departed.get_or_init(|| before.at(self.revision)).clone()))
-            }
+            (Some(before), None) => Some(Change::Deleted(
+                self.departed
+                    .get_or_init(|| before.at(self.revision))
+                    .clone(),
+            )),
         }
     }
 
@@ -56,7 +70,11 @@ pub(super) struct History {
 
 impl History {
     pub(super) fn starting_at(floor: Revision) -> Self {
-        Self { events: VecDeque::new(), floor, weight: 0 }
+        Self {
+            events: VecDeque::new(),
+            floor,
+            weight: 0,
+        }
     }
 
     /// Adds an event, and compacts.
@@ -72,12 +90,19 @@ impl History {
     }
 
     pub(super) fn last_change(&self) -> Revision {
-        self.events.back().map_or(self.floor, |event| event.revision)
+        self.events
+            .back()
+            .map_or(self.floor, |event| event.revision)
     }
 
     /// The events after a revision, or `None` if some are compacted.
-    pub(super) fn after(&self, revision: Revision) -> Option<impl DoubleEndedIterator<Item = &Arc<Event>>> {
-        let start = self.events.partition_point(|event| event.revision <= revision);
+    pub(super) fn after(
+        &self,
+        revision: Revision,
+    ) -> Option<impl DoubleEndedIterator<Item = &Arc<Event>>> {
+        let start = self
+            .events
+            .partition_point(|event| event.revision <= revision);
         (revision >= self.floor).then(|| self.events.range(start..))
     }
 }

@@ -54,15 +54,23 @@ pub(super) fn secret(name: &str) -> Path {
 /// A companion's folder has any start, and ends with the kind's own.
 pub(super) fn key_in(kind: &Kind, path: &str) -> Option<Key> {
     let (rest, name) = path.rsplit_once('/')?;
-    let (parent, namespace) = if kind.is_namespaced() { rest.rsplit_once('/')? } else { (rest, "") };
+    let (parent, namespace) = if kind.is_namespaced() {
+        rest.rsplit_once('/')?
+    } else {
+        (rest, "")
+    };
     let start = parent.strip_suffix(folder(kind))?;
     let is_companion = kind.spec().read_only
         && start.ends_with('/')
-        && ![CLAIMS, SNAPSHOTS].iter().any(|other| start.starts_with(other));
+        && ![CLAIMS, SNAPSHOTS]
+            .iter()
+            .any(|other| start.starts_with(other));
     (start.is_empty() || is_companion).then(|| Key::new(namespace, name))
 }
 
 /// FNV-1a, which is the same in every build.
 pub(super) fn stable_hash(text: &str) -> u64 {
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
+    })
 }

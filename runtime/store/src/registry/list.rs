@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use trimtab_core::backend::{ApiError, ApiReason, ApiResult, Document, Filter, ListOptions, Page, Revision};
+use trimtab_core::backend::{
+    ApiError, ApiReason, ApiResult, Document, Filter, ListOptions, Page, Revision,
+};
 use trimtab_core::resource::{Key, Kind};
 
 use super::mirror::{Mirror, Table};
@@ -24,16 +26,35 @@ impl Cursor {
         let parse = || {
             let text = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(token).ok()?).ok()?;
             let (revision, key) = text.split_once('/')?;
-            Some(Self { revision: revision.parse().ok()?, after: Some(key.into()) })
+            Some(Self {
+                revision: revision.parse().ok()?,
+                after: Some(key.into()),
+            })
         };
-        parse().ok_or_else(|| ApiError::new(ApiReason::BadRequest, "the continue token is not valid; list again"))
+        parse().ok_or_else(|| {
+            ApiError::new(
+                ApiReason::BadRequest,
+                "the continue token is not valid; list again",
+            )
+        })
     }
 }
 
 pub(super) fn page(mirror: &Mirror, kind: &Kind, options: &ListOptions) -> ApiResult<Page> {
-    let resumed = options.resume.as_deref().filter(|token| !token.is_empty()).map(Cursor::parse).transpose()?;
-    let mut cursor = resumed.unwrap_or_else(|| Cursor { revision: mirror.read().revision, after: None });
-    let limit = options.limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
+    let resumed = options
+        .resume
+        .as_deref()
+        .filter(|token| !token.is_empty())
+        .map(Cursor::parse)
+        .transpose()?;
+    let mut cursor = resumed.unwrap_or_else(|| Cursor {
+        revision: mirror.read().revision,
+        after: None,
+    });
+    let limit = options
+        .limit
+        .filter(|limit| *limit > 0)
+        .unwrap_or(usize::MAX);
     let (mut items, mut wanted) = (Vec::new(), limit.saturating_add(1));
     // The filter runs outside the lock, since it may have to parse.
     while items.len() <= limit {
@@ -45,7 +66,11 @@ pub(super) fn page(mirror: &Mirror, kind: &Kind, options: &ListOptions) -> ApiRe
         };
         let is_last = candidates.len() < wanted;
         cursor.after = candidates.last().map(|last| last.key().clone());
-        items.extend(candidates.into_iter().filter(|document| options.filter.matches(document)));
+        items.extend(
+            candidates
+                .into_iter()
+                .filter(|document| options.filter.matches(document)),
+        );
         if is_last {
             break;
         }
@@ -53,46 +78,93 @@ pub(super) fn page(mirror: &Mirror, kind: &Kind, options: &ListOptions) -> ApiRe
     }
     let has_more = items.len() > limit;
     items.truncate(limit);
-    let resume = items.last().filter(|_| has_more).map(|last| Cursor::token(cursor.revision, last.key()));
-    Ok(Page { items, revision: cursor.revision, resume })
+    let resume = items
+        .last()
+        .filter(|_| has_more)
+        .map(|last| Cursor::token(cursor.revision, last.key()));
+    Ok(Page {
+        items,
+        revision: cursor.revision,
+        resume,
+    })
 }
 
 fn expired() -> ApiError {
-    ApiError::new(ApiReason::Expired, "the continue token is too old to give a consistent list; list again without it")
+    ApiError::new(
+        ApiReason::Expired,
+        "the continue token is too old to give a consistent list; list again without it",
+    )
 }
 
-/// The next `wanted` objects as they were at the cursor's revision, or `None` if the history is too short.
-fn candidates(table: &Table, filter: &Filter, cursor: &Cursor, wanted: usize) -> Option<Vec<Document>> {
+/// The next `wanted` objects as they were at the cursor's revision, or `None` if the history is too
+/// short.
+fn candidates(
+    table: &Table,
+    filter: &Filter,
+    cursor: &Cursor,
+    wanted: usize,
+) -> Option<Vec<Document>> {
     let only = only_key(&table.served.kind, filter);
     let in_range = |key: &Key| {
         Some(key) > cursor.after.as_ref()
-            && filter.namespace.as_deref().is_none_or(|namespace| namespace == key.namespace())
+            && filter
+                .namespace
+                .as_deref()
+                .is_none_or(|namespace| namespace == key.namespace())
             && only.as_ref().is_none_or(|only| only == key)
     };
     // Newest first, so that each key ends with its oldest state.
     let mut earlier = BTreeMap::new();
-    for event in table.history.after(cursor.revision)?.rev().filter(|event| in_range(&event.key)) {
+    for event in table
+        .history
+        .after(cursor.revision)?
+        .rev()
+        .filter(|event| in_range(&event.key))
+    {
         earlier.insert(&event.key, event.before.as_ref());
     }
     let unchanged = |(key, _): &(&Key, &Document)| !earlier.contains_key(key);
     let mut found: Vec<_> = match &only {
-        Some(key) => {
-            table.objects.get_key_value(key).filter(|it| in_range(it.0) && unchanged(it)).into_iter().collect()
-        }
-        None => {
-            table.range(filter.namespace.as_deref(), cursor.after.as_ref()).filter(unchanged).take(wanted).collect()
-        }
+        Some(key) => table
+            .objects
+            .get_key_value(key)
+            .filter(|it| in_range(it.0) && unchanged(it))
+            .into_iter()
+            .collect(),
+        None => table
+            .range(filter.namespace.as_deref(), cursor.after.as_ref())
+            .filter(unchanged)
+            .take(wanted)
+            .collect(),
     };
     if !earlier.is_empty() {
-        found.extend(earlier.iter().filter_map(|(key, contents)| Some((*key, (*contents)?))).take(wanted));
+        found.extend(
+            earlier
+                .iter()
+                .filter_map(|(key, contents)| Some((*key, (*contents)?)))
+                .take(wanted),
+        );
         found.sort_by_key(|(key, _)| *key);
     }
-    Some(found.into_iter().take(wanted).map(|(_, document)| document.clone()).collect())
+    Some(
+        found
+            .into_iter()
+            .take(wanted)
+            .map(|(_, document)| document.clone())
+            .collect(),
+    )
 }
 
 /// The one object that a filter can match, as when `kubectl wait` selects by name.
 fn only_key(kind: &Kind, filter: &Filter) -> Option<Key> {
-    let (_, name) = filter.fields.equalities().find(|(path, _)| *path == "metadata.name")?;
-    let namespace = if kind.is_namespaced() { filter.namespace.as_deref()? } else { "" };
+    let (_, name) = filter
+        .fields
+        .equalities()
+        .find(|(path, _)| *path == "metadata.name")?;
+    let namespace = if kind.is_namespaced() {
+        filter.namespace.as_deref()?
+    } else {
+        ""
+    };
     Some(Key::new(namespace, name))
 }

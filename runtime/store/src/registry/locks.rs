@@ -15,6 +15,8 @@ impl Default for PathLocks {
 
 impl PathLocks {
     pub(super) async fn lock(&self, path: &str) -> MutexGuard<'_, ()> {
-        self.0[layout::stable_hash(path) as usize % self.0.len()].lock().await
+        self.0[layout::stable_hash(path) as usize % self.0.len()]
+            .lock()
+            .await
     }
 }

@@ -26,7 +26,8 @@ pub(super) struct Contents {
     /// The kind of each top-level folder.
     folders: BTreeMap<String, Kind>,
     companions: Vec<Kind>,
-    /// All that is not a readable object of a served kind: claims, records, and objects of other kinds.
+    /// All that is not a readable object of a served kind: claims, records, and objects of other
+    /// kinds.
     plain: BTreeMap<Path, (Revision, Bytes)>,
     pub(super) snapshots: Snapshots,
 }
@@ -45,9 +46,13 @@ impl Table {
         after: Option<&Key>,
     ) -> impl Iterator<Item = (&'a Key, &'a Document)> + use<'a> {
         let first = namespace.map(|namespace| Key::new(namespace, ""));
-        let start = after.max(first.as_ref()).map_or(Bound::Unbounded, Bound::Excluded);
+        let start = after
+            .max(first.as_ref())
+            .map_or(Bound::Unbounded, Bound::Excluded);
         let objects = self.objects.range((start, Bound::Unbounded));
-        objects.take_while(move |(key, _)| namespace.is_none_or(|namespace| key.namespace() == namespace))
+        objects.take_while(move |(key, _)| {
+            namespace.is_none_or(|namespace| key.namespace() == namespace)
+        })
     }
 }
 
@@ -58,7 +63,10 @@ impl Contents {
 
     pub(super) fn table(&self, kind: &Kind) -> ApiResult<&Table> {
         self.find_table(kind.id()).ok_or_else(|| {
-            ApiError::new(ApiReason::NotFound, format!("the kind {kind} is not served here; add it to the app"))
+            ApiError::new(
+                ApiReason::NotFound,
+                format!("the kind {kind} is not served here; add it to the app"),
+            )
         })
     }
 
@@ -78,9 +86,15 @@ impl Contents {
         self.plain.get(path).map_or(ABSENT, |entry| entry.0)
     }
 
-    pub(super) fn plain_under<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a Path, &'a Bytes)> {
-        let from = self.plain.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
-        from.take_while(move |(path, _)| path.starts_with(prefix)).map(|(path, entry)| (path, &entry.1))
+    pub(super) fn plain_under<'a>(
+        &'a self,
+        prefix: &'a str,
+    ) -> impl Iterator<Item = (&'a Path, &'a Bytes)> {
+        let from = self
+            .plain
+            .range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+        from.take_while(move |(path, _)| path.starts_with(prefix))
+            .map(|(path, entry)| (path, &entry.1))
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -91,14 +105,19 @@ impl Contents {
         let (folder, _) = path.split_once('/')?;
         let (kind, key) = match self.folders.get(folder) {
             Some(kind) => (kind, layout::key_in(kind, path)?),
-            None => self.companions.iter().find_map(|kind| Some((kind, layout::key_in(kind, path)?)))?,
+            None => self
+                .companions
+                .iter()
+                .find_map(|kind| Some((kind, layout::key_in(kind, path)?)))?,
         };
         Some((kind.clone(), key))
     }
 
     /// Takes in one change. The entries that a reset brings are not `historic`.
     fn change(&mut self, path: &Path, revision: Revision, value: Option<&Bytes>, historic: bool) {
-        let located = self.locate(path).and_then(|(kind, key)| Some((self.tables.get_mut(kind.id())?, key)));
+        let located = self
+            .locate(path)
+            .and_then(|(kind, key)| Some((self.tables.get_mut(kind.id())?, key)));
         let Some((table, key)) = located else {
             self.snapshots.change(path, value);
             return self.set_plain(path, revision, value);
@@ -106,7 +125,10 @@ impl Contents {
         let kind = table.served.kind.clone();
         let after = value.and_then(|value| {
             let read = Document::from_stored(&kind, key.clone(), revision, value);
-            read.inspect_err(|error| tracing::error!(?path, %error, "a stored object is unreadable")).ok()
+            read.inspect_err(
+                |error| tracing::error!(?path, %error, "a stored object is unreadable"),
+            )
+            .ok()
         });
         let after = after.map(|after| self.snapshots.attach(after));
         let unreadable = value.filter(|_| after.is_none());
@@ -117,12 +139,18 @@ impl Contents {
         let was_unlisted = before.is_none();
         if historic {
             let watchers = table.served.watchers.lock();
-            before.iter().chain(&after).for_each(|document| watchers.wake_for(document, revision));
+            before
+                .iter()
+                .chain(&after)
+                .for_each(|document| watchers.wake_for(document, revision));
             if before.is_none() && after.is_none() {
                 watchers.wake_all(revision.saturating_sub(1));
             }
             drop(watchers);
-            table.history.push(Event::new(revision, key, before, after), table.objects.len());
+            table.history.push(
+                Event::new(revision, key, before, after),
+                table.objects.len(),
+            );
         }
         if unreadable.is_some() || (was_unlisted && historic) {
             self.set_plain(path, revision, unreadable);
@@ -132,7 +160,9 @@ impl Contents {
     fn set_plain(&mut self, path: &Path, revision: Revision, value: Option<&Bytes>) {
         match value {
             // A copy, since the value may be a part of a larger buffer.
-            Some(value) => self.plain.insert(path.clone(), (revision, Bytes::copy_from_slice(value))),
+            Some(value) => self
+                .plain
+                .insert(path.clone(), (revision, Bytes::copy_from_slice(value))),
             None => self.plain.remove(path),
         };
     }
@@ -144,8 +174,12 @@ impl Contents {
         self.companions.retain(|known| known != kind);
         for (key, document) in table.objects {
             let path = layout::object(layout::folder(&table.served.kind), &key);
-            // Converted JSON would hide that the store still has the old version, and a rewrite would be skipped.
-            let value = document.unmigrated().cloned().unwrap_or_else(|| document.stored_json());
+            // Converted JSON would hide that the store still has the old version, and a rewrite
+            // would be skipped.
+            let value = document
+                .unmigrated()
+                .cloned()
+                .unwrap_or_else(|| document.stored_json());
             self.plain.insert(path, (document.revision(), value));
         }
         table.served.watchers.lock().wake_all(self.revision);
@@ -165,20 +199,37 @@ impl Mirror {
         let (mut contents, folder) = (self.0.write(), layout::folder(kind));
         let reserved = folder.starts_with('_')
             || folder.contains('/')
-            || [layout::CLAIMS, layout::SNAPSHOTS].iter().any(|taken| taken.strip_suffix('/') == Some(folder));
-        if reserved || contents.folders.get(folder).is_some_and(|holder| holder != kind) {
-            let message = format!("{kind} cannot be stored: the folder {folder:?} is taken; give the kind a group");
+            || [layout::CLAIMS, layout::SNAPSHOTS]
+                .iter()
+                .any(|taken| taken.strip_suffix('/') == Some(folder));
+        if reserved
+            || contents
+                .folders
+                .get(folder)
+                .is_some_and(|holder| holder != kind)
+        {
+            let message = format!(
+                "{kind} cannot be stored: the folder {folder:?} is taken; give the kind a group"
+            );
             return Err(ApiError::new(ApiReason::Invalid, message));
         }
-        let floor = contents.remove(kind).map_or(contents.revision, |history| history.last_change());
-        let table = Table { served: served.clone(), objects: BTreeMap::new(), history: History::starting_at(floor) };
+        let floor = contents
+            .remove(kind)
+            .map_or(contents.revision, |history| history.last_change());
+        let table = Table {
+            served: served.clone(),
+            objects: BTreeMap::new(),
+            history: History::starting_at(floor),
+        };
         contents.tables.insert(kind.id().to_owned(), table);
         contents.folders.insert(folder.to_owned(), kind.clone());
         if kind.spec().read_only {
             contents.companions.push(kind.clone());
         }
         let prefix = if kind.spec().read_only { "" } else { folder };
-        let waiting = contents.plain_under(prefix).filter(|(path, _)| layout::key_in(kind, path).is_some());
+        let waiting = contents
+            .plain_under(prefix)
+            .filter(|(path, _)| layout::key_in(kind, path).is_some());
         for path in waiting.map(|(path, _)| path.clone()).collect::<Vec<_>>() {
             if let Some((revision, value)) = contents.plain.remove(&path) {
                 contents.change(&path, revision, Some(&value), false);
@@ -195,21 +246,35 @@ impl Mirror {
 impl Follower for Mirror {
     fn reset(&self, snapshot: Snapshot) {
         let mut contents = self.0.write();
-        contents.served().for_each(|served| served.watchers.lock().wake_all(contents.revision));
+        contents
+            .served()
+            .for_each(|served| served.watchers.lock().wake_all(contents.revision));
         contents.revision = snapshot.revision;
         contents.plain.clear();
         contents.snapshots = Snapshots::default();
         for table in contents.tables.values_mut() {
-            (table.objects, table.history) = (BTreeMap::new(), History::starting_at(snapshot.revision));
+            (table.objects, table.history) =
+                (BTreeMap::new(), History::starting_at(snapshot.revision));
         }
-        // A store of another format is about to be refused, and reading its entries would only fill the log.
-        let format = snapshot.entries.iter().find(|entry| &*entry.path == layout::FORMAT);
+        // A store of another format is about to be refused, and reading its entries would only fill
+        // the log.
+        let format = snapshot
+            .entries
+            .iter()
+            .find(|entry| &*entry.path == layout::FORMAT);
         let is_ours = format::check(format.map(|entry| &entry.value), false).is_ok();
         // Companions refer to the records of snapshots, so those go first, in their order.
         let mut entries = snapshot.entries;
-        let mut records: Vec<_> = entries.extract_if(.., |entry| entry.path.starts_with(layout::SNAPSHOTS)).collect();
+        let mut records: Vec<_> = entries
+            .extract_if(.., |entry| entry.path.starts_with(layout::SNAPSHOTS))
+            .collect();
         records.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        for Entry { path, revision, value } in records.into_iter().chain(entries) {
+        for Entry {
+            path,
+            revision,
+            value,
+        } in records.into_iter().chain(entries)
+        {
             match is_ours {
                 true => contents.change(&path, revision, Some(&value), false),
                 false => contents.set_plain(&path, revision, Some(&value)),

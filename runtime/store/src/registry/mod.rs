@@ -1,7 +1,8 @@
 //! Objects on top of a store: the `Backend` that kube-apiserver's generic registry is to etcd.
 //!
-//! Reads and watches come from the mirror, this process's copy of the store. A write (`write.rs`) is worked out against
-//! the mirror, and committed on the condition that its object, and what else it compares, is unchanged.
+//! Reads and watches come from the mirror, this process's copy of the store. A write (`write.rs`)
+//! is worked out against the mirror, and committed on the condition that its object, and what else
+//! it compares, is unchanged.
 
 mod commit;
 mod fence;
@@ -32,8 +33,8 @@ use futures::{FutureExt, StreamExt, TryFutureExt};
 pub use transfer::{Import, export};
 use trimtab_admission::WriteOptions;
 use trimtab_core::backend::{
-    ApiError, ApiReason, ApiResult, Backend, Batch, Change, Document, Filter, ListOptions, Page, Revision, Write,
-    Written,
+    ApiError, ApiReason, ApiResult, Backend, Batch, Change, Document, Filter, ListOptions, Page,
+    Revision, Write, Written,
 };
 use trimtab_core::resource::{Key, Kind};
 pub use watch::{Wake, Watch};
@@ -66,14 +67,27 @@ impl Registry {
         Self::in_memory_for(kinds.into_iter().map(Served::new).collect())
     }
 
-    /// Like [`Registry::in_memory`] with the same kinds, but spared the work of reading their schemas again.
+    /// Like [`Registry::in_memory`] with the same kinds, but spared the work of reading their
+    /// schemas again.
     pub fn afresh(&self) -> ApiResult<Self> {
-        Self::in_memory_for(self.shared.mirror.read().served().map(|served| served.again()).collect())
+        Self::in_memory_for(
+            self.shared
+                .mirror
+                .read()
+                .served()
+                .map(|served| served.again())
+                .collect(),
+        )
     }
 
     fn in_memory_for(served: Vec<Served>) -> ApiResult<Self> {
         let opened = Self::open_for(Arc::new(MemoryStore::default()), served).now_or_never();
-        opened.unwrap_or_else(|| Err(ApiError::new(ApiReason::Internal, "the memory store was not ready at once")))
+        opened.unwrap_or_else(|| {
+            Err(ApiError::new(
+                ApiReason::Internal,
+                "the memory store was not ready at once",
+            ))
+        })
     }
 
     /// Makes a write that came from outside the process. The answer is in the hub version.
@@ -88,12 +102,21 @@ impl Registry {
 
     /// The kinds, in the order of their ids.
     pub fn served(&self) -> Vec<Kind> {
-        self.shared.mirror.read().served().map(|served| served.kind.clone()).collect()
+        self.shared
+            .mirror
+            .read()
+            .served()
+            .map(|served| served.kind.clone())
+            .collect()
     }
 
     /// The kind with an id such as `deployments.apps`.
     pub fn kind(&self, id: &str) -> Option<Kind> {
-        self.shared.mirror.read().find_table(id).map(|table| table.served.kind.clone())
+        self.shared
+            .mirror
+            .read()
+            .find_table(id)
+            .map(|table| table.served.kind.clone())
     }
 
     /// An object as this process last saw it, for an authorizer, which cannot wait.
@@ -122,10 +145,20 @@ impl Registry {
     }
 
     async fn catch_up(&self) -> ApiResult<()> {
-        if self.is_shared() { self.shared.store.catch_up().await } else { Ok(()) }
+        if self.is_shared() {
+            self.shared.store.catch_up().await
+        } else {
+            Ok(())
+        }
     }
 
-    pub async fn start_watch(self, kind: Kind, filter: Filter, after: Revision, wake: Wake) -> ApiResult<Watch> {
+    pub async fn start_watch(
+        self,
+        kind: Kind,
+        filter: Filter,
+        after: Revision,
+        wake: Wake,
+    ) -> ApiResult<Watch> {
         if after > self.revision() {
             self.catch_up().await?;
         }
@@ -137,28 +170,53 @@ impl Backend for Registry {
     fn get<'a>(&'a self, kind: &'a Kind, key: &'a Key) -> BoxFuture<'a, ApiResult<Document>> {
         async move {
             self.catch_up().await?;
-            let found = self.shared.mirror.read().table(kind)?.objects.get(key).cloned();
-            found.ok_or_else(|| ApiError::not_found(kind, key))?.seen_as(kind)
+            let found = self
+                .shared
+                .mirror
+                .read()
+                .table(kind)?
+                .objects
+                .get(key)
+                .cloned();
+            found
+                .ok_or_else(|| ApiError::not_found(kind, key))?
+                .seen_as(kind)
         }
         .boxed()
     }
 
     fn list<'a>(&'a self, kind: &'a Kind, options: ListOptions) -> BoxFuture<'a, ApiResult<Page>> {
         async move {
-            options.filter.fields.check(&self.shared.mirror.read().table(kind)?.served.kind)?;
+            options
+                .filter
+                .fields
+                .check(&self.shared.mirror.read().table(kind)?.served.kind)?;
             self.catch_up().await?;
             let page = list::page(&self.shared.mirror, kind, &options)?;
-            let items = page.items.into_iter().map(|item| item.seen_as(kind)).collect::<ApiResult<_>>()?;
+            let items = page
+                .items
+                .into_iter()
+                .map(|item| item.seen_as(kind))
+                .collect::<ApiResult<_>>()?;
             Ok(Page { items, ..page })
         }
         .boxed()
     }
 
-    fn watch(&self, kind: &Kind, filter: Filter, after: Revision) -> BoxStream<'static, ApiResult<Batch>> {
-        let started = self.clone().start_watch(kind.clone(), filter, after, Wake::Always);
+    fn watch(
+        &self,
+        kind: &Kind,
+        filter: Filter,
+        after: Revision,
+    ) -> BoxStream<'static, ApiResult<Batch>> {
+        let started = self
+            .clone()
+            .start_watch(kind.clone(), filter, after, Wake::Always);
         let kind = kind.clone();
         let batches = |watch| {
-            let batches = stream::unfold(watch, |mut watch: Watch| async { Some((watch.next().await?, watch)) });
+            let batches = stream::unfold(watch, |mut watch: Watch| async {
+                Some((watch.next().await?, watch))
+            });
             batches.map(move |batch| batch_seen_as(batch, &kind))
         };
         self.expiring_at_reset(started.map_ok(batches).try_flatten_stream().boxed())
@@ -167,9 +225,17 @@ impl Backend for Registry {
     fn write(&self, write: Write) -> BoxFuture<'_, ApiResult<Written>> {
         async move {
             let kind = write.kind.clone();
-            let written = self.write_through_stages(write, &WriteOptions::default(), false).await?;
-            let document = written.document.map(|document| document.seen_as(&kind)).transpose()?;
-            Ok(Written { document, ..written })
+            let written = self
+                .write_through_stages(write, &WriteOptions::default(), false)
+                .await?;
+            let document = written
+                .document
+                .map(|document| document.seen_as(&kind))
+                .transpose()?;
+            Ok(Written {
+                document,
+                ..written
+            })
         }
         .boxed()
     }
@@ -179,7 +245,11 @@ impl Backend for Registry {
     }
 
     fn last_change(&self, kind: &Kind) -> Option<Revision> {
-        self.shared.mirror.read().find_table(kind.id()).map(|table| table.history.last_change())
+        self.shared
+            .mirror
+            .read()
+            .find_table(kind.id())
+            .map(|table| table.history.last_change())
     }
 
     fn kinds(&self) -> Option<tokio::sync::watch::Receiver<Vec<Kind>>> {
@@ -193,5 +263,8 @@ fn batch_seen_as(batch: Batch, kind: &Kind) -> ApiResult<Batch> {
         Change::Modified(document) => document.seen_as(kind).map(Change::Modified),
         Change::Deleted(document) => document.seen_as(kind).map(Change::Deleted),
     });
-    Ok(Batch { changes: changes.collect::<ApiResult<_>>()?, revision: batch.revision })
+    Ok(Batch {
+        changes: changes.collect::<ApiResult<_>>()?,
+        revision: batch.revision,
+    })
 }

@@ -1,4 +1,5 @@
-//! What ends when the mirror is read anew from a shared store, which may have been restored from a snapshot.
+//! What ends when the mirror is read anew from a shared store, which may have been restored from a
+//! snapshot.
 
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
@@ -8,7 +9,10 @@ use super::Registry;
 
 impl Registry {
     pub(super) fn count_resets(&self) -> u64 {
-        self.shared.store.resets().map_or(0, |resets| *resets.borrow())
+        self.shared
+            .store
+            .resets()
+            .map_or(0, |resets| *resets.borrow())
     }
 
     /// Ends once the mirror has been reset more often than this.
@@ -24,7 +28,8 @@ impl Registry {
         }
     }
 
-    /// Fails a watch at the next reset. If it merely ended, its reader would resume from a revision that is lost.
+    /// Fails a watch at the next reset. If it merely ended, its reader would resume from a revision
+    /// that is lost.
     pub(super) fn expiring_at_reset(
         &self,
         batches: BoxStream<'static, ApiResult<Batch>>,
@@ -33,8 +38,17 @@ impl Registry {
             return batches;
         }
         let (registry, seen) = (self.clone(), self.count_resets());
-        let expired = || ApiError::new(ApiReason::Expired, "the store was restored or compacted; list again");
-        let expiry = stream::once(async move { (registry.count_resets() != seen).then(|| Err(expired())) });
-        batches.take_until(self.until_reset(seen)).chain(expiry.filter_map(std::future::ready)).boxed()
+        let expired = || {
+            ApiError::new(
+                ApiReason::Expired,
+                "the store was restored or compacted; list again",
+            )
+        };
+        let expiry =
+            stream::once(async move { (registry.count_resets() != seen).then(|| Err(expired())) });
+        batches
+            .take_until(self.until_reset(seen))
+            .chain(expiry.filter_map(std::future::ready))
+            .boxed()
     }
 }

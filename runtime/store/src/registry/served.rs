@@ -37,7 +37,12 @@ impl Record {
         Self {
             namespaced: kind.is_namespaced(),
             storage_version: versions::storage(kind).to_owned(),
-            hooks: kind.spec().hooks.iter().map(|hooks| hooks.name().to_owned()).collect(),
+            hooks: kind
+                .spec()
+                .hooks
+                .iter()
+                .map(|hooks| hooks.name().to_owned())
+                .collect(),
         }
     }
 }
@@ -58,22 +63,33 @@ impl Served {
             strategy,
             watchers: Mutex::default(),
             record_path: layout::record(&kind),
-            record: serde_json::to_vec(&Record::of(&kind)).unwrap_or_default().into(),
+            record: serde_json::to_vec(&Record::of(&kind))
+                .unwrap_or_default()
+                .into(),
             kind,
         }
     }
 
-    /// Why this process may not write a kind with this stored record. Hooks of its own on top are no reason.
+    /// Why this process may not write a kind with this stored record. Hooks of its own on top are
+    /// no reason.
     pub(super) fn disagreement(&self, stored: &[u8]) -> Option<ApiError> {
         if stored == self.record {
             return None;
         }
         let (ours, migrate) = (Record::of(&self.kind), "if that is meant, run `migrate`");
         let difference = match serde_json::from_slice::<Record>(stored) {
-            Err(error) => format!("the store's record of them cannot be read ({error}); run `migrate`"),
+            Err(error) => {
+                format!("the store's record of them cannot be read ({error}); run `migrate`")
+            }
             Ok(theirs) if theirs.namespaced != ours.namespaced => {
-                let scope = if theirs.namespaced { "in namespaces" } else { "without namespaces" };
-                format!("the store keeps them {scope}, unlike this program; give the kind another name")
+                let scope = if theirs.namespaced {
+                    "in namespaces"
+                } else {
+                    "without namespaces"
+                };
+                format!(
+                    "the store keeps them {scope}, unlike this program; give the kind another name"
+                )
             }
             Ok(theirs) if theirs.storage_version != ours.storage_version => format!(
                 "the store keeps them as {} and this program as {}; {migrate}",
@@ -81,9 +97,14 @@ impl Served {
             ),
             Ok(theirs) => {
                 let missing = theirs.hooks.difference(&ours.hooks).next()?;
-                format!("they were written with the hooks {missing:?}, which this program lacks; {migrate}")
+                format!(
+                    "they were written with the hooks {missing:?}, which this program lacks; {migrate}"
+                )
             }
         };
-        Some(ApiError::new(ApiReason::Forbidden, format!("{} are read-only here: {difference}", self.kind)))
+        Some(ApiError::new(
+            ApiReason::Forbidden,
+            format!("{} are read-only here: {difference}", self.kind),
+        ))
     }
 }

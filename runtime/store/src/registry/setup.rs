@@ -1,4 +1,5 @@
-//! Opening a store, and the entries that are not objects: its format, the records of kinds, and shared secrets.
+//! Opening a store, and the entries that are not objects: its format, the records of kinds, and
+//! shared secrets.
 
 use std::sync::Arc;
 
@@ -24,15 +25,26 @@ impl Registry {
     pub(super) async fn open_for(store: Arc<dyn Store>, served: Vec<Served>) -> ApiResult<Self> {
         let registry = Self::attach(store, served).await?;
         registry
-            .ensure_entry(FORMAT.into(), |contents, stored| format::check(stored, contents.is_empty()).map(Some))
+            .ensure_entry(FORMAT.into(), |contents, stored| {
+                format::check(stored, contents.is_empty()).map(Some)
+            })
             .await?;
-        if registry.shared.mirror.read().plain(layout::IMPORT).is_some() {
+        if registry
+            .shared
+            .mirror
+            .read()
+            .plain(layout::IMPORT)
+            .is_some()
+        {
             return Err(unfinished_import());
         }
         let served: Vec<_> = registry.shared.mirror.read().served().cloned().collect();
         try_join_all(served.iter().map(|served| registry.record(served))).await?;
         if let Some(kind) = registry.kind(namespaces::ID) {
-            try_join_all(namespaces::DEFAULTS.map(|(name, _)| registry.ensure_namespace(&kind, name))).await?;
+            try_join_all(
+                namespaces::DEFAULTS.map(|(name, _)| registry.ensure_namespace(&kind, name)),
+            )
+            .await?;
         }
         Ok(registry)
     }
@@ -40,8 +52,12 @@ impl Registry {
     /// Follows a store without writing to it.
     pub(super) async fn attach(store: Arc<dyn Store>, served: Vec<Served>) -> ApiResult<Self> {
         let mirror = Arc::new(Mirror::default());
-        served.into_iter().try_for_each(|served| mirror.serve(served))?;
-        store.follow(Arc::downgrade(&mirror) as std::sync::Weak<dyn Follower>).await?;
+        served
+            .into_iter()
+            .try_for_each(|served| mirror.serve(served))?;
+        store
+            .follow(Arc::downgrade(&mirror) as std::sync::Weak<dyn Follower>)
+            .await?;
         let shared = Shared {
             store,
             mirror,
@@ -49,12 +65,16 @@ impl Registry {
             retry_locks: Default::default(),
             snapshot_locks: Default::default(),
         };
-        let registry = Self { shared: Arc::new(shared), fence: None };
+        let registry = Self {
+            shared: Arc::new(shared),
+            fence: None,
+        };
         registry.announce_kinds();
         Ok(registry)
     }
 
-    /// Serves a kind that was defined at run time, or a new form of it. Its definition overrides the store's record.
+    /// Serves a kind that was defined at run time, or a new form of it. Its definition overrides
+    /// the store's record.
     pub async fn add_kind(&self, kind: Kind) -> ApiResult<()> {
         self.shared.mirror.serve(Served::new(kind.clone()))?;
         self.announce_kinds();
@@ -65,30 +85,44 @@ impl Registry {
     pub async fn remove_kind(&self, kind: &Kind) -> ApiResult<()> {
         self.shared.mirror.stop_serving(kind);
         self.announce_kinds();
-        self.ensure_entry(layout::record(kind), |_, _| Ok(None)).await.map(drop)
+        self.ensure_entry(layout::record(kind), |_, _| Ok(None))
+            .await
+            .map(drop)
     }
 
-    /// Records this process's storage version and hooks for a kind, after which others that differ cannot write it.
+    /// Records this process's storage version and hooks for a kind, after which others that differ
+    /// cannot write it.
     ///
-    /// From then on, a write that changes nothing stores an object again if it is in another version.
+    /// From then on, a write that changes nothing stores an object again if it is in another
+    /// version.
     pub async fn adopt_record(&self, kind: &Kind) -> ApiResult<()> {
         let served = self.shared.mirror.read().table(kind)?.served.clone();
-        self.ensure_entry(served.record_path.clone(), |_, _| Ok(Some(served.record.clone()))).await.map(drop)
+        self.ensure_entry(served.record_path.clone(), |_, _| {
+            Ok(Some(served.record.clone()))
+        })
+        .await
+        .map(drop)
     }
 
     /// A secret that all processes on the store share. The first to ask sets it.
     pub async fn shared_secret(&self, name: &str, fresh: Bytes) -> ApiResult<Bytes> {
-        let stored =
-            self.ensure_entry(layout::secret(name), |_, stored| Ok(Some(stored.unwrap_or(&fresh).clone()))).await?;
+        let stored = self
+            .ensure_entry(layout::secret(name), |_, stored| {
+                Ok(Some(stored.unwrap_or(&fresh).clone()))
+            })
+            .await?;
         Ok(stored.unwrap_or(fresh))
     }
 
     fn announce_kinds(&self) {
-        self.shared.kinds.send_modify(|kinds| *kinds = self.served());
+        self.shared
+            .kinds
+            .send_modify(|kinds| *kinds = self.served());
     }
 
     async fn record(&self, served: &Served) -> ApiResult<()> {
-        let decide = |_: &Contents, stored: Option<&Bytes>| match stored.and_then(|stored| served.disagreement(stored))
+        let decide = |_: &Contents, stored: Option<&Bytes>| match stored
+            .and_then(|stored| served.disagreement(stored))
         {
             None => Ok(Some(served.record.clone())),
             Some(refusal) => {
@@ -96,7 +130,9 @@ impl Registry {
                 Ok(stored.cloned())
             }
         };
-        self.ensure_entry(served.record_path.clone(), decide).await.map(drop)
+        self.ensure_entry(served.record_path.clone(), decide)
+            .await
+            .map(drop)
     }
 
     async fn ensure_namespace(&self, kind: &Kind, name: &str) -> ApiResult<()> {
@@ -105,7 +141,11 @@ impl Registry {
             return Ok(());
         }
         match self
-            .write_through_stages(Write::new(kind, key, Action::Create(json!({}))), &WriteOptions::default(), false)
+            .write_through_stages(
+                Write::new(kind, key, Action::Create(json!({}))),
+                &WriteOptions::default(),
+                false,
+            )
             .await
         {
             Err(error) if !error.is(ApiReason::AlreadyExists) => Err(error),

@@ -37,7 +37,12 @@ pub(super) struct Staging<'a> {
 }
 
 impl<'a> Staging<'a> {
-    pub(super) fn new(mirror: &'a Mirror, holder: &'a Path, subresource: Option<&'a str>, has_snapshot: bool) -> Self {
+    pub(super) fn new(
+        mirror: &'a Mirror,
+        holder: &'a Path,
+        subresource: Option<&'a str>,
+        has_snapshot: bool,
+    ) -> Self {
         Self {
             mirror,
             holder,
@@ -60,24 +65,36 @@ impl<'a> Staging<'a> {
 
     /// What it adds to a request to etcd.
     pub(super) fn bytes(&self) -> usize {
-        self.changes.iter().map(|(path, value)| KEY_COPIES * path.len() + value.as_ref().map_or(0, Bytes::len)).sum()
+        self.changes
+            .iter()
+            .map(|(path, value)| KEY_COPIES * path.len() + value.as_ref().map_or(0, Bytes::len))
+            .sum()
     }
 
     pub(super) fn add_to(self, txn: &mut Txn) -> ApiResult<()> {
         if let Some(mistake) = self.mistake {
-            return Err(ApiError::new(ApiReason::Internal, format!("a hook of {} {mistake}", self.holder)));
+            return Err(ApiError::new(
+                ApiReason::Internal,
+                format!("a hook of {} {mistake}", self.holder),
+            ));
         }
         txn.expected.extend(self.expected);
         txn.changes.extend(self.changes);
-        self.guards.into_iter().for_each(|(path, revision)| txn.swap(path, revision, Some(Bytes::new())));
+        self.guards
+            .into_iter()
+            .for_each(|(path, revision)| txn.swap(path, revision, Some(Bytes::new())));
         Ok(())
     }
 
     /// Whether this object holds a claim in the store, or `None` if it is free.
     fn holds(&mut self, path: &Path) -> Option<bool> {
         let contents = self.mirror.read();
-        self.expected.entry(path.clone()).or_insert(contents.plain_revision(path));
-        contents.plain(path).map(|holder| holder == self.holder.as_bytes())
+        self.expected
+            .entry(path.clone())
+            .or_insert(contents.plain_revision(path));
+        contents
+            .plain(path)
+            .map(|holder| holder == self.holder.as_bytes())
     }
 
     fn stored_companion(&self, kind: &Kind, key: &Key) -> Option<Document> {
@@ -88,10 +105,17 @@ impl<'a> Staging<'a> {
     fn objection(&self, kind: &Kind, path: &Path, key: &Key) -> Option<String> {
         if !kind.spec().read_only || layout::key_in(kind, path).as_ref() != Some(key) {
             let folder = layout::folder(kind);
-            return Some(format!("wrote {path}: a companion's kind is read-only, and its folder ends in {folder:?}"));
+            return Some(format!(
+                "wrote {path}: a companion's kind is read-only, and its folder ends in {folder:?}"
+            ));
         }
-        let second = self.written.iter().any(|written| written.0 == *kind && written.1 != *path);
-        second.then(|| format!("wrote two {kind} in one transaction, between which no watch could resume"))
+        let second = self
+            .written
+            .iter()
+            .any(|written| written.0 == *kind && written.1 != *path);
+        second.then(|| {
+            format!("wrote two {kind} in one transaction, between which no watch could resume")
+        })
     }
 }
 
@@ -107,7 +131,9 @@ impl Transaction for Staging<'_> {
         match self.holds(&path) {
             Some(false) => return false,
             Some(true) => self.changes.remove(&path),
-            None => self.changes.insert(path, Some(Bytes::copy_from_slice(self.holder.as_bytes()))),
+            None => self
+                .changes
+                .insert(path, Some(Bytes::copy_from_slice(self.holder.as_bytes()))),
         };
         true
     }
@@ -122,13 +148,19 @@ impl Transaction for Staging<'_> {
 
     fn claims(&self, prefix: &str) -> Vec<String> {
         let (contents, prefix) = (self.mirror.read(), layout::claim(prefix));
-        let of_others = contents.plain_under(&prefix).filter(|(_, holder)| *holder != self.holder.as_bytes());
-        of_others.filter_map(|(path, _)| path.strip_prefix(layout::CLAIMS)).map(str::to_owned).collect()
+        let of_others = contents
+            .plain_under(&prefix)
+            .filter(|(_, holder)| *holder != self.holder.as_bytes());
+        of_others
+            .filter_map(|(path, _)| path.strip_prefix(layout::CLAIMS))
+            .map(str::to_owned)
+            .collect()
     }
 
     fn guard(&mut self, name: &str) {
         let path = layout::guard(name);
-        // A guard that has moved since the hooks began may cover what they read, so it must fail the comparison.
+        // A guard that has moved since the hooks began may cover what they read, so it must fail
+        // the comparison.
         let revision = self.mirror.read().plain_revision(&path).min(self.began);
         self.guards.entry(path).or_insert(revision);
     }
@@ -140,7 +172,10 @@ impl Transaction for Staging<'_> {
 
     fn list(&self, kind: &Kind, namespace: &str) -> Vec<Arc<Value>> {
         let documents: Vec<Document> = match self.mirror.read().find_table(kind.id()) {
-            Some(table) => table.range(Some(namespace), None).map(|(_, document)| document.clone()).collect(),
+            Some(table) => table
+                .range(Some(namespace), None)
+                .map(|(_, document)| document.clone())
+                .collect(),
             None => Vec::new(),
         };
         documents.iter().map(Document::shared_value).collect()
@@ -154,14 +189,23 @@ impl Transaction for Staging<'_> {
         excerpt: fn(&Value) -> Option<Value>,
     ) -> Option<String> {
         let namespace = metadata::text(companion, "namespace").to_owned();
-        let (wanted, contents) =
-            (Wanted { kind: kind.clone(), namespace, also: also.to_vec(), excerpt }, self.mirror.read());
+        let (wanted, contents) = (
+            Wanted {
+                kind: kind.clone(),
+                namespace,
+                also: also.to_vec(),
+                excerpt,
+            },
+            self.mirror.read(),
+        );
         if !wanted.is_taken(&contents, self.has_snapshot) {
             self.lacks = Some(wanted);
             return None;
         }
         let (reference, guard) = (wanted.last(&contents)?, snapshots::guard(&wanted.namespace));
-        self.expected.entry(guard.clone()).or_insert(contents.plain_revision(&guard));
+        self.expected
+            .entry(guard.clone())
+            .or_insert(contents.plain_revision(&guard));
         Some(reference.text(metadata::text(companion, "uid")))
     }
 
@@ -176,7 +220,10 @@ impl Transaction for Staging<'_> {
             return;
         }
         let current = self.stored_companion(kind, key);
-        let old = current.as_ref().filter(|_| object.is_some()).and_then(|it| json::parse(&it.stored_json()).ok());
+        let old = current
+            .as_ref()
+            .filter(|_| object.is_some())
+            .and_then(|it| json::parse(&it.stored_json()).ok());
         let value = object.map(|object| encode_companion(object, old.as_ref(), kind, key));
         self.changes.remove(&path);
         let is_same = match &value {
@@ -184,8 +231,13 @@ impl Transaction for Staging<'_> {
             None => current.is_none(),
         };
         if !is_same {
-            self.replaced += current.as_ref().map_or(0, |current| KEY_COPIES * path.len() + current.size());
-            self.expected.insert(path.clone(), current.map_or(ABSENT, |current| current.revision()));
+            self.replaced += current
+                .as_ref()
+                .map_or(0, |current| KEY_COPIES * path.len() + current.size());
+            self.expected.insert(
+                path.clone(),
+                current.map_or(ABSENT, |current| current.revision()),
+            );
             self.written.push((kind.clone(), path.clone()));
             self.changes.insert(path, value);
         }
@@ -195,8 +247,12 @@ impl Transaction for Staging<'_> {
 fn encode_companion(mut object: Value, old: Option<&Value>, kind: &Kind, key: &Key) -> Bytes {
     metadata::identify(&mut object, kind, key);
     type Make = fn() -> String;
-    let fresh: [(&str, Make); 2] =
-        [("uid", trimtab_core::env::new_uid), ("creationTimestamp", || Time::now().whole_seconds().to_string())];
+    let fresh: [(&str, Make); 2] = [
+        ("uid", trimtab_core::env::new_uid),
+        ("creationTimestamp", || {
+            Time::now().whole_seconds().to_string()
+        }),
+    ];
     for (field, fresh) in fresh {
         if metadata::text(&object, field).is_empty() {
             let value = old.map_or_else(fresh, |old| metadata::text(old, field).to_owned());

@@ -1,4 +1,5 @@
-//! Watches. Each is a position in its kind's history, so one that is not read costs nothing and holds up nobody.
+//! Watches. Each is a position in its kind's history, so one that is not read costs nothing and
+//! holds up nobody.
 
 use std::sync::Arc;
 
@@ -41,7 +42,12 @@ impl Watch {
         let contents = mirror.read();
         let table = contents.table(kind)?;
         filter.fields.check(&table.served.kind)?;
-        let expired = |why| ApiError::new(ApiReason::Expired, format!("{why} resource version: {after}; list again"));
+        let expired = |why| {
+            ApiError::new(
+                ApiReason::Expired,
+                format!("{why} resource version: {after}; list again"),
+            )
+        };
         if after > contents.revision {
             return Err(expired("unknown"));
         }
@@ -54,10 +60,18 @@ impl Watch {
             Wake::IfSelected => served.watchers.lock().add(&filter, after),
         };
         drop(contents);
-        Ok(Self { mirror, served, filter, position: after, watcher, place })
+        Ok(Self {
+            mirror,
+            served,
+            filter,
+            position: after,
+            watcher,
+            place,
+        })
     }
 
-    /// The next batch, or `None` if the watch has fallen out of the history or the kind has changed.
+    /// The next batch, or `None` if the watch has fallen out of the history or the kind has
+    /// changed.
     pub async fn next(&mut self) -> Option<Batch> {
         // A reader that is never short of changes must still let other tasks run.
         tokio::task::coop::consume_budget().await;
@@ -65,34 +79,53 @@ impl Watch {
             let (events, revision) = self.unread()?;
             self.position = revision;
             if !events.is_empty() {
-                let changes = events.iter().filter_map(|event| event.through(&self.filter)).collect();
+                let changes = events
+                    .iter()
+                    .filter_map(|event| event.through(&self.filter))
+                    .collect();
                 return Some(Batch { changes, revision });
             }
             self.watcher.woken.notified().await;
         }
     }
 
-    /// The revision up to which it has given everything. That advances also while no change wakes it.
+    /// The revision up to which it has given everything. That advances also while no change wakes
+    /// it.
     pub fn progress(&self) -> Revision {
         let contents = self.mirror.read();
-        if self.watcher.is_marked() { self.position } else { contents.revision }
+        if self.watcher.is_marked() {
+            self.position
+        } else {
+            contents.revision
+        }
     }
 
     fn table<'a>(&self, contents: &'a Contents) -> Option<&'a Table> {
-        contents.find_table(self.served.kind.id()).filter(|table| Arc::ptr_eq(&table.served, &self.served))
+        contents
+            .find_table(self.served.kind.id())
+            .filter(|table| Arc::ptr_eq(&table.served, &self.served))
     }
 
     /// Events, and the revision up to which they are complete.
     fn unread(&self) -> Option<(Vec<Arc<Event>>, Revision)> {
         let contents = self.mirror.read();
         let table = self.table(&contents)?;
-        let Some(after) = self.watcher.take_mark() else { return Some((Vec::new(), contents.revision)) };
-        let Some(events) = table.history.after(after).filter(|_| after <= contents.revision) else {
+        let Some(after) = self.watcher.take_mark() else {
+            return Some((Vec::new(), contents.revision));
+        };
+        let Some(events) = table
+            .history
+            .after(after)
+            .filter(|_| after <= contents.revision)
+        else {
             self.watcher.mark(after);
             return None;
         };
         let events: Vec<_> = events.take(BATCH_LIMIT).cloned().collect();
-        let cut = events.get(BATCH_LIMIT - 1).map(|last| last.revision).inspect(|last| self.watcher.mark(*last));
+        let cut = events
+            .get(BATCH_LIMIT - 1)
+            .map(|last| last.revision)
+            .inspect(|last| self.watcher.mark(*last));
         Some((events, cut.unwrap_or(contents.revision)))
     }
 }

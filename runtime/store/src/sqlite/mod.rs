@@ -1,4 +1,5 @@
-//! The embedded store: one SQLite file, written by one thread that syncs many transactions at a time.
+//! The embedded store: one SQLite file, written by one thread that syncs many transactions at a
+//! time.
 
 mod database;
 #[cfg(test)]
@@ -30,17 +31,24 @@ impl SqliteStore {
     /// Opens or creates the store of a data directory, and keeps other processes out of it.
     pub fn open(data_dir: &std::path::Path) -> ApiResult<Self> {
         let lock = acquire(data_dir)?;
-        Self::start(Writer::new(Database::open(&data_dir.join(FILE_NAME))?, lock))
+        Self::start(Writer::new(
+            Database::open(&data_dir.join(FILE_NAME))?,
+            lock,
+        ))
     }
 
-    /// Like [`SqliteStore::open`], but a database that was moved away is not missed, since a backup replaces it.
+    /// Like [`SqliteStore::open`], but a database that was moved away is not missed, since a backup
+    /// replaces it.
     pub fn open_for_import(data_dir: &std::path::Path) -> ApiResult<Self> {
         let (lock, file) = (acquire(data_dir)?, data_dir.join(FILE_NAME));
         let mut watermark = Watermark::read(&file)?;
-        // A log that was left behind holds writes that the moved file lacks, and a new store would delete it.
+        // A log that was left behind holds writes that the moved file lacks, and a new store would
+        // delete it.
         if !file.exists() && !watermark.has_log() {
             let forgotten = watermark.begin_store();
-            forgotten.map_err(|error| unavailable(format!("cannot create {}: {error}", file.display())))?;
+            forgotten.map_err(|error| {
+                unavailable(format!("cannot create {}: {error}", file.display()))
+            })?;
         }
         Self::start(Writer::new(Database::open(&file)?, lock))
     }
@@ -56,22 +64,33 @@ impl SqliteStore {
 
     fn start(writer: Writer) -> ApiResult<Self> {
         let (requests, queue) = mpsc::channel();
-        let thread = std::thread::Builder::new().name("store".to_owned()).spawn(move || writer.run(&queue));
-        let thread = thread.map_err(|error| unavailable(format!("cannot start the store's thread: {error}")))?;
-        Ok(Self { requests, thread: Some(thread) })
+        let thread = std::thread::Builder::new()
+            .name("store".to_owned())
+            .spawn(move || writer.run(&queue));
+        let thread = thread
+            .map_err(|error| unavailable(format!("cannot start the store's thread: {error}")))?;
+        Ok(Self {
+            requests,
+            thread: Some(thread),
+        })
     }
 
     async fn ask<T>(&self, request: impl FnOnce(Answer<T>) -> Request) -> ApiResult<T> {
         let (answer, answered) = oneshot::channel();
         // If the writer is gone the answer's sender is dropped, which the wait reports.
         let _ = self.requests.send(request(answer));
-        answered.await.unwrap_or_else(|_| Err(unavailable("the store is closed")))
+        answered
+            .await
+            .unwrap_or_else(|_| Err(unavailable("the store is closed")))
     }
 }
 
 fn acquire(data_dir: &std::path::Path) -> ApiResult<std::fs::File> {
-    lock::try_acquire(data_dir)?
-        .map_err(|taken| unavailable(format!("{taken}; stop that, or name another with --data-dir")))
+    lock::try_acquire(data_dir)?.map_err(|taken| {
+        unavailable(format!(
+            "{taken}; stop that, or name another with --data-dir"
+        ))
+    })
 }
 
 fn unavailable(message: impl std::fmt::Display) -> ApiError {

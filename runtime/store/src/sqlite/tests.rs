@@ -32,7 +32,13 @@ async fn failure(dir: &TempDir) -> String {
 async fn filled() -> TempDir {
     let dir = TempDir::new().unwrap();
     let store = dir.open().await;
-    join_all((0..200).map(|number| commit(&*store, swap(&format!("a/{number}"), ABSENT, Some(&[b'x'; 500]))))).await;
+    join_all((0..200).map(|number| {
+        commit(
+            &*store,
+            swap(&format!("a/{number}"), ABSENT, Some(&[b'x'; 500])),
+        )
+    }))
+    .await;
     dir
 }
 
@@ -40,10 +46,20 @@ async fn filled() -> TempDir {
 async fn a_directory_in_use_is_refused_but_can_be_read() {
     let dir = filled().await;
     let store = dir.open().await;
-    assert!(failure(&dir).await.contains(&format!("is in use by process {}", std::process::id())));
+    assert!(
+        failure(&dir)
+            .await
+            .contains(&format!("is in use by process {}", std::process::id()))
+    );
     assert_eq!(SqliteStore::read(dir.path()).unwrap().entries.len(), 200);
     store.close().await;
-    assert!(store.commit(swap("b", ABSENT, Some(b""))).await.unwrap_err().is(ApiReason::Unavailable));
+    assert!(
+        store
+            .commit(swap("b", ABSENT, Some(b"")))
+            .await
+            .unwrap_err()
+            .is(ApiReason::Unavailable)
+    );
     dir.open().await;
 }
 
@@ -52,7 +68,11 @@ async fn damage_of_any_sort_is_reported_and_left_as_it_is() {
     let dir = filled().await;
     let file = dir.path().join(FILE_NAME);
     let sound = fs::read(&file).unwrap();
-    let in_a_value = sound.windows(500).rposition(|bytes| bytes == [b'x'; 500]).unwrap() + 250;
+    let in_a_value = sound
+        .windows(500)
+        .rposition(|bytes| bytes == [b'x'; 500])
+        .unwrap()
+        + 250;
     type Damage<'a> = &'a dyn Fn(&mut Vec<u8>);
     let damages: [Damage; 4] = [
         &|bytes| bytes[..16].fill(1),
@@ -65,17 +85,25 @@ async fn damage_of_any_sort_is_reported_and_left_as_it_is() {
         damage(&mut bytes);
         fs::write(&file, &bytes).unwrap();
         let message = failure(&dir).await;
-        assert!(message.contains("store.db is corrupt") && message.contains("restore"), "{message}");
+        assert!(
+            message.contains("store.db is corrupt") && message.contains("restore"),
+            "{message}"
+        );
         assert!(fs::read(&file).unwrap() == bytes);
     }
 }
 
 #[tokio::test]
 async fn a_newer_or_foreign_database_is_refused() {
-    for (change, expected) in [("user_version = 2", "newer release"), ("application_id = 5", "another program's")] {
+    for (change, expected) in [
+        ("user_version = 2", "newer release"),
+        ("application_id = 5", "another program's"),
+    ] {
         let dir = filled().await;
         let connection = rusqlite::Connection::open(dir.path().join(FILE_NAME)).unwrap();
-        connection.execute_batch(&format!("PRAGMA {change}")).unwrap();
+        connection
+            .execute_batch(&format!("PRAGMA {change}"))
+            .unwrap();
         assert!(failure(&dir).await.contains(expected));
     }
 }
@@ -84,7 +112,10 @@ async fn a_newer_or_foreign_database_is_refused() {
 async fn a_full_disk_refuses_the_write_and_loses_nothing() {
     let dir = TempDir::new().unwrap();
     let database = Database::open(&dir.path().join(FILE_NAME)).unwrap();
-    database.connection.execute_batch("PRAGMA max_page_count = 20").unwrap();
+    database
+        .connection
+        .execute_batch("PRAGMA max_page_count = 20")
+        .unwrap();
     let store = SqliteStore::start(Writer::new(database, acquire(dir.path()).unwrap())).unwrap();
     let seen = Recorder::on(&store).await;
     let first = commit(&store, swap("a", ABSENT, Some(b"1"))).await;
@@ -92,11 +123,20 @@ async fn a_full_disk_refuses_the_write_and_loses_nothing() {
     let mut too_much = swap("a", first, None);
     too_much.swap("b".into(), ABSENT, Some(vec![0; 500_000].into()));
     let error = store.commit(too_much).await.unwrap_err();
-    assert!(error.is(ApiReason::Unavailable) && error.to_string().contains("once the disk has room"), "{error}");
+    assert!(
+        error.is(ApiReason::Unavailable) && error.to_string().contains("once the disk has room"),
+        "{error}"
+    );
 
-    assert_eq!(commit(&store, swap("a", first, Some(b"2"))).await, first + 1);
+    assert_eq!(
+        commit(&store, swap("a", first, Some(b"2"))).await,
+        first + 1
+    );
     drop(store);
-    assert_eq!(Recorder::on(&*dir.open().await).await.contents(), seen.contents());
+    assert_eq!(
+        Recorder::on(&*dir.open().await).await.contents(),
+        seen.contents()
+    );
 }
 
 #[tokio::test]

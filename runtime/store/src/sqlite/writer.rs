@@ -1,4 +1,5 @@
-//! The thread that owns the file. Transactions that arrive during one sync share the next, each with its own revision.
+//! The thread that owns the file. Transactions that arrive during one sync share the next, each
+//! with its own revision.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -16,9 +17,11 @@ use crate::{ABSENT, Commit, Follower, Followers, Path, Snapshot, Txn, TxnResult}
 
 /// Bounds how long a group keeps its first transaction waiting, and readers out of the followers.
 const GROUP_LIMIT: usize = 1024;
-/// After a group this large the next lingers to grow, since under load a sync costs more than the wait.
+/// After a group this large the next lingers to grow, since under load a sync costs more than the
+/// wait.
 const CROWD: usize = 8;
-/// The wait follows the size of the last group, so that a few clients that each wait for their write lose little.
+/// The wait follows the size of the last group, so that a few clients that each wait for their
+/// write lose little.
 const LINGER_PER_WRITE: Duration = Duration::from_micros(64);
 const SHORTEST_LINGER: Duration = Duration::from_millis(1);
 const LONGEST_LINGER: Duration = Duration::from_millis(8);
@@ -65,7 +68,13 @@ pub(super) struct Writer {
 
 impl Writer {
     pub(super) fn new(database: Database, lock: File) -> Self {
-        Self { database, index: None, followers: Followers::default(), broken: None, _lock: lock }
+        Self {
+            database,
+            index: None,
+            followers: Followers::default(),
+            broken: None,
+            _lock: lock,
+        }
     }
 
     pub(super) fn run(mut self, queue: &Receiver<Request>) {
@@ -73,7 +82,10 @@ impl Writer {
         while let Some(request) = next.take().or_else(|| queue.recv().ok()) {
             match request {
                 Request::Follow(follower, answer) => {
-                    let _ = answer.send(self.load().map(|snapshot| self.followers.add(follower, snapshot)));
+                    let _ = answer.send(
+                        self.load()
+                            .map(|snapshot| self.followers.add(follower, snapshot)),
+                    );
                 }
                 Request::Snapshot(answer) => drop(answer.send(self.load())),
                 Request::Commit(txn, answer) => {
@@ -109,7 +121,13 @@ impl Writer {
         }
         let mut rows = HashMap::new();
         let snapshot = self.database.read(|id, entry| {
-            rows.insert(entry.path.clone(), Row { id, revision: entry.revision });
+            rows.insert(
+                entry.path.clone(),
+                Row {
+                    id,
+                    revision: entry.revision,
+                },
+            );
         })?;
         let mark = Mark::of(&snapshot);
         self.database.accept(mark)?;
@@ -119,10 +137,13 @@ impl Writer {
 
     fn answer_group(&mut self, txns: Vec<Txn>, answers: Vec<Answer<TxnResult>>) {
         match self.commit_group(txns) {
-            Ok(txn_results) => {
-                answers.into_iter().zip(txn_results).for_each(|(to, txn_result)| drop(to.send(Ok(txn_result))))
-            }
-            Err(error) => answers.into_iter().for_each(|to| drop(to.send(Err(error.clone())))),
+            Ok(txn_results) => answers
+                .into_iter()
+                .zip(txn_results)
+                .for_each(|(to, txn_result)| drop(to.send(Ok(txn_result)))),
+            Err(error) => answers
+                .into_iter()
+                .for_each(|to| drop(to.send(Err(error.clone())))),
         }
     }
 
@@ -136,7 +157,8 @@ impl Writer {
         let index = self.index.get_or_insert_default();
         let (before, mut progress) = (index.mark, Progress::default());
         let written = self.database.write(|rows| {
-            txns.into_iter().try_for_each(|txn| index.stage(txn, rows, &mut progress))?;
+            txns.into_iter()
+                .try_for_each(|txn| index.stage(txn, rows, &mut progress))?;
             Ok((index.mark.revision, index.rows.len()))
         });
         if let Err(error) = written {
@@ -154,8 +176,15 @@ impl Writer {
 }
 
 impl Index {
-    fn stage(&mut self, txn: Txn, rows: &mut Rows, progress: &mut Progress) -> rusqlite::Result<()> {
-        if let Some(refusal) = txn.refusal(|path| self.rows.get(path).map_or(ABSENT, |row| row.revision)) {
+    fn stage(
+        &mut self,
+        txn: Txn,
+        rows: &mut Rows,
+        progress: &mut Progress,
+    ) -> rusqlite::Result<()> {
+        if let Some(refusal) =
+            txn.refusal(|path| self.rows.get(path).map_or(ABSENT, |row| row.revision))
+        {
             progress.txn_results.push(refusal);
             return Ok(());
         }
@@ -163,18 +192,28 @@ impl Index {
         let revision = self.mark.revision;
         for (path, value) in &txn.changes {
             let replaced = match value {
-                Some(value) => {
-                    self.rows.insert(path.clone(), Row { id: rows.insert(path, revision, value)?, revision })
-                }
+                Some(value) => self.rows.insert(
+                    path.clone(),
+                    Row {
+                        id: rows.insert(path, revision, value)?,
+                        revision,
+                    },
+                ),
                 None => self.rows.remove(path),
             };
-            let (added, removed) = (value.as_ref().map_or(0, |_| revision), replaced.map_or(0, |row| row.revision));
+            let (added, removed) = (
+                value.as_ref().map_or(0, |_| revision),
+                replaced.map_or(0, |row| row.revision),
+            );
             self.mark.sum = self.mark.sum.wrapping_add(added).wrapping_sub(removed);
             progress.replaced.push((path.clone(), replaced));
             replaced.map_or(Ok(()), |row| rows.delete(row.id))?;
         }
         progress.txn_results.push(TxnResult::Committed(revision));
-        progress.commits.push(Commit { revision, changes: txn.changes });
+        progress.commits.push(Commit {
+            revision,
+            changes: txn.changes,
+        });
         Ok(())
     }
 

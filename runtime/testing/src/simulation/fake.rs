@@ -10,7 +10,8 @@ use super::world::{World, latency};
 
 /// The state `S` of a faked outside system. Clones share it.
 ///
-/// In a [`Simulation`](super::Simulation) it outlives crashes and its calls can fail. Elsewhere they always succeed.
+/// In a [`Simulation`](super::Simulation) it outlives crashes and its calls can fail. Elsewhere
+/// they always succeed.
 pub struct Fake<S> {
     pub(super) state: Arc<Mutex<S>>,
     pub(super) caller: Option<(Weak<World>, usize)>,
@@ -24,21 +25,30 @@ impl<S> std::fmt::Debug for Fake<S> {
 
 impl<S> Clone for Fake<S> {
     fn clone(&self) -> Self {
-        Self { state: self.state.clone(), caller: self.caller.clone() }
+        Self {
+            state: self.state.clone(),
+            caller: self.caller.clone(),
+        }
     }
 }
 
 impl<S: Default> Default for Fake<S> {
     fn default() -> Self {
-        Self { state: Arc::default(), caller: None }
+        Self {
+            state: Arc::default(),
+            caller: None,
+        }
     }
 }
 
 impl<S> Fake<S> {
-    /// Makes a call, which the timeline shows under this name. It may fail before or after it takes effect.
+    /// Makes a call, which the timeline shows under this name. It may fail before or after it takes
+    /// effect.
     pub async fn call<T>(&self, name: &str, effect: impl FnOnce(&mut S) -> T) -> Result<T> {
-        let Some((world, process)) =
-            self.caller.as_ref().and_then(|(world, process)| Some((world.upgrade()?, *process)))
+        let Some((world, process)) = self
+            .caller
+            .as_ref()
+            .and_then(|(world, process)| Some((world.upgrade()?, *process)))
         else {
             return Ok(effect(&mut self.state.lock()));
         };
@@ -48,14 +58,20 @@ impl<S> Fake<S> {
         let is = |wanted| fault.is_some_and(|planned| planned.fault == wanted);
         world.die_of(fault, &[Fault::CrashBefore]).await;
         if is(Fault::Refusal) {
-            return Err(Error::new(format!("the simulation refused the call `{name}`")));
+            return Err(Error::new(format!(
+                "the simulation refused the call `{name}`"
+            )));
         }
         let answer = effect(&mut self.state.lock());
         world.note(format!("outside: {name}"), 0);
         world.check_invariants();
-        world.die_of(fault, &[Fault::CrashAfter, Fault::LeaderChange]).await;
+        world
+            .die_of(fault, &[Fault::CrashAfter, Fault::LeaderChange])
+            .await;
         if is(Fault::LostReply) {
-            Err(Error::new(format!("the simulation lost the reply to `{name}`")))
+            Err(Error::new(format!(
+                "the simulation lost the reply to `{name}`"
+            )))
         } else {
             Ok(answer)
         }

@@ -24,7 +24,8 @@ pub enum Fault {
     Lag,
     /// A watch closes.
     DroppedWatch,
-    /// A watch stalls and then expires, so that what happened meanwhile is seen only as one merged change.
+    /// A watch stalls and then expires, so that what happened meanwhile is seen only as one merged
+    /// change.
     ExpiredWatch,
     /// The script's next step does not wait for the controllers.
     Hurry,
@@ -48,9 +49,16 @@ impl Site {
     fn faults(self) -> &'static [Fault] {
         use Fault::*;
         match self {
-            Self::Write => {
-                &[CrashBefore, CrashAfter, CrashAfter, LeaderChange, LostReply, LostReply, Refusal, Conflict]
-            }
+            Self::Write => &[
+                CrashBefore,
+                CrashAfter,
+                CrashAfter,
+                LeaderChange,
+                LostReply,
+                LostReply,
+                Refusal,
+                Conflict,
+            ],
             Self::Read => &[Refusal],
             Self::Delivery => &[Lag, Lag, DroppedWatch, ExpiredWatch, ExpiredWatch],
             Self::Call => &[CrashBefore, CrashAfter, LeaderChange, LostReply, Refusal],
@@ -87,16 +95,37 @@ const MOST_FAULTS: usize = 8;
 /// The faults of a seed, placed among the moments that the run without faults passed.
 pub(super) fn plan(seed: u64, counts: &Counts, excluded: &[Fault]) -> Vec<Planned> {
     let mut rng = fastrand::Rng::with_seed(seed ^ 0x9e37_79b9_7f4a_7c15);
-    let sites: Vec<_> = counts.iter().flat_map(|(site, count)| vec![(*site, *count); site.weight()]).collect();
+    let sites: Vec<_> = counts
+        .iter()
+        .flat_map(|(site, count)| vec![(*site, *count); site.weight()])
+        .collect();
     let mut plan = Vec::new();
     for _ in 0..rng.usize(1..=MOST_FAULTS) {
-        let Some((site, count)) = rng.choice(sites.iter().copied()) else { break };
-        let allowed: Vec<_> = site.faults().iter().copied().filter(|fault| !excluded.contains(fault)).collect();
-        let Some(fault) = rng.choice(allowed) else { continue };
-        let scale = if matches!(site, Site::Step | Site::Creation) { rng.u32(0..8) } else { rng.u32(3..13) };
+        let Some((site, count)) = rng.choice(sites.iter().copied()) else {
+            break;
+        };
+        let allowed: Vec<_> = site
+            .faults()
+            .iter()
+            .copied()
+            .filter(|fault| !excluded.contains(fault))
+            .collect();
+        let Some(fault) = rng.choice(allowed) else {
+            continue;
+        };
+        let scale = if matches!(site, Site::Step | Site::Creation) {
+            rng.u32(0..8)
+        } else {
+            rng.u32(3..13)
+        };
         // Faults cause more work, so some may strike after the last moment of a quiet run.
         let at = rng.usize(0..count + count / 8);
-        plan.push(Planned { site, at, fault, length: Duration::from_millis(rng.u64(0..1 << scale)) });
+        plan.push(Planned {
+            site,
+            at,
+            fault,
+            length: Duration::from_millis(rng.u64(0..1 << scale)),
+        });
     }
     plan.sort();
     plan.dedup_by_key(|planned| (planned.site, planned.at));
@@ -105,11 +134,18 @@ pub(super) fn plan(seed: u64, counts: &Counts, excluded: &[Fault]) -> Vec<Planne
 
 /// One plan for a crash before, and one for a crash after, each write and each call to a fake.
 pub(super) fn every_crash(counts: &Counts) -> impl Iterator<Item = Vec<Planned>> {
-    let moments =
-        [Site::Write, Site::Call].map(|site| (0..counts.get(&site).copied().unwrap_or(0)).map(move |at| (site, at)));
+    let moments = [Site::Write, Site::Call]
+        .map(|site| (0..counts.get(&site).copied().unwrap_or(0)).map(move |at| (site, at)));
     let length = Duration::from_secs(1);
     let crashes = move |(site, at)| {
-        [Fault::CrashBefore, Fault::CrashAfter].map(|fault| vec![Planned { site, at, fault, length }])
+        [Fault::CrashBefore, Fault::CrashAfter].map(|fault| {
+            vec![Planned {
+                site,
+                at,
+                fault,
+                length,
+            }]
+        })
     };
     moments.into_iter().flatten().flat_map(crashes)
 }

@@ -9,8 +9,8 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, stream};
 use trimtab_controller::pass;
 use trimtab_core::backend::{
-    Action, ApiError, ApiReason, ApiResult, Backend, Batch, Document, Effect, Filter, ListOptions, Page, Revision,
-    Write, Written,
+    Action, ApiError, ApiReason, ApiResult, Backend, Batch, Document, Effect, Filter, ListOptions,
+    Page, Revision, Write, Written,
 };
 use trimtab_core::kinds::Event;
 use trimtab_core::resource::{Key, Kind, Resource};
@@ -34,7 +34,9 @@ impl Faulty {
     async fn write_through_faults(&self, write: Write) -> ApiResult<Written> {
         let (world, mut what) = (&self.world, record::Written::of(&write));
         let prefix = match &write.action {
-            Action::Create(body) if write.key.name().is_empty() => body["metadata"]["generateName"].as_str(),
+            Action::Create(body) if write.key.name().is_empty() => {
+                body["metadata"]["generateName"].as_str()
+            }
             _ => None,
         };
         let prefix = prefix.map(str::to_owned);
@@ -47,18 +49,33 @@ impl Faulty {
             (Some(Fault::Conflict), Action::Patch(_) | Action::Replace(_)) => {
                 return Err(injected(ApiReason::Conflict));
             }
-            (Some(Fault::Conflict | Fault::Refusal), _) => return Err(injected(ApiReason::Unavailable)),
+            (Some(Fault::Conflict | Fault::Refusal), _) => {
+                return Err(injected(ApiReason::Unavailable));
+            }
             _ => {}
         }
         let result = world.registry.write(write).await;
-        if let (Some(prefix), Ok(Written { document: Some(document), effect: Effect::Created, .. })) = (prefix, &result)
+        if let (
+            Some(prefix),
+            Ok(Written {
+                document: Some(document),
+                effect: Effect::Created,
+                ..
+            }),
+        ) = (prefix, &result)
         {
-            world.log.lock().generated.insert(document.key().name().to_owned(), prefix);
+            world
+                .log
+                .lock()
+                .generated
+                .insert(document.key().name().to_owned(), prefix);
             what.key = document.key().clone();
         }
         let who = pass::with_current(|pass| pass.controller.clone());
         world.wrote(who.as_deref().unwrap_or("housekeeping"), what, &result);
-        world.die_of(fault, &[Fault::CrashAfter, Fault::LeaderChange]).await;
+        world
+            .die_of(fault, &[Fault::CrashAfter, Fault::LeaderChange])
+            .await;
         if fault.is_some_and(|planned| planned.fault == Fault::LostReply) {
             return Err(injected(ApiReason::OutcomeUnknown));
         }
@@ -70,7 +87,9 @@ impl Backend for Faulty {
     fn get<'a>(&'a self, kind: &'a Kind, key: &'a Key) -> BoxFuture<'a, ApiResult<Document>> {
         Box::pin(async move {
             self.world.only_for(self.process).await;
-            let fault = self.world.pass(Site::Read, format_args!("`get {} {key}`", kind.name()));
+            let fault = self
+                .world
+                .pass(Site::Read, format_args!("`get {} {key}`", kind.name()));
             let answer = match fault {
                 Some(_) => Err(injected(ApiReason::Unavailable)),
                 None => self.world.registry.get(kind, key).await,
@@ -88,10 +107,23 @@ impl Backend for Faulty {
         })
     }
 
-    fn watch(&self, kind: &Kind, filter: Filter, after: Revision) -> BoxStream<'static, ApiResult<Batch>> {
-        let start = (self.world.registry.watch(kind, filter, after), self.world.clone(), kind.clone());
+    fn watch(
+        &self,
+        kind: &Kind,
+        filter: Filter,
+        after: Revision,
+    ) -> BoxStream<'static, ApiResult<Batch>> {
+        let start = (
+            self.world.registry.watch(kind, filter, after),
+            self.world.clone(),
+            kind.clone(),
+        );
         let process = self.process;
-        let next = move |(mut batches, world, kind): (BoxStream<'static, ApiResult<Batch>>, Arc<World>, Kind)| async move {
+        let next = move |(mut batches, world, kind): (
+            BoxStream<'static, ApiResult<Batch>>,
+            Arc<World>,
+            Kind,
+        )| async move {
             let mut batch = batches.next().await?;
             if world.leader.load(Ordering::SeqCst) != process {
                 tokio::time::sleep(STANDBY_LAG).await;

@@ -101,22 +101,39 @@ pub struct Simulation {
 
 impl std::fmt::Debug for Simulation {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Simulation").field("app", &self.app).field("seeds", &self.seeds).finish_non_exhaustive()
+        f.debug_struct("Simulation")
+            .field("app", &self.app)
+            .field("seeds", &self.seeds)
+            .finish_non_exhaustive()
     }
 }
 
 impl Simulation {
     /// An empty script, and 200 seeds.
     pub fn new(app: App) -> Self {
-        let (kinds, handled) = (app.bundle.all_kinds(), app.bundle.specs().map(|spec| spec.kind).collect());
+        let (kinds, handled) = (
+            app.bundle.all_kinds(),
+            app.bundle.specs().map(|spec| spec.kind).collect(),
+        );
         let (script, invariants, fakes, excluded) = Default::default();
         let pattern = Registry::in_memory(kinds.clone());
-        Self { app, kinds, pattern, handled, script, invariants, fakes, excluded, seeds: 200 }
+        Self {
+            app,
+            kinds,
+            pattern,
+            handled,
+            script,
+            invariants,
+            fakes,
+            excluded,
+            seeds: 200,
+        }
     }
 
     /// The user applies manifests, given as YAML or JSON.
     pub fn apply(self, manifests: impl ToString) -> Self {
-        let requests = manifests::parse(&self.kinds, &manifests.to_string()).map_err(|error| error.to_string());
+        let requests = manifests::parse(&self.kinds, &manifests.to_string())
+            .map_err(|error| error.to_string());
         self.then(Step::Apply(requests))
     }
 
@@ -127,14 +144,23 @@ impl Simulation {
         edit: impl Fn(&mut K) + Clone + Send + Sync + 'static,
     ) -> Self {
         let key = K::kind().scoped(&key.into());
-        self.act(&format!("update {} {key}", K::kind().name()), move |cluster| {
-            let (client, key, edit) = (cluster.client::<K>(), key.clone(), edit.clone());
-            async move {
-                let missing = || Error::new("there is no such object; if a controller makes it, settle first");
-                client.update(&*client.get(key).await?.ok_or_else(missing)?, edit).await?;
-                Ok(())
-            }
-        })
+        self.act(
+            &format!("update {} {key}", K::kind().name()),
+            move |cluster| {
+                let (client, key, edit) = (cluster.client::<K>(), key.clone(), edit.clone());
+                async move {
+                    let missing = || {
+                        Error::new(
+                            "there is no such object; if a controller makes it, settle first",
+                        )
+                    };
+                    client
+                        .update(&*client.get(key).await?.ok_or_else(missing)?, edit)
+                        .await?;
+                    Ok(())
+                }
+            },
+        )
     }
 
     /// The user deletes an object.
@@ -147,7 +173,10 @@ impl Simulation {
     where
         F: Future<Output = Result<()>> + Send + 'static,
     {
-        self.then(Step::Act(name.to_owned(), Box::new(move |cluster| Box::pin(act(cluster)))))
+        self.then(Step::Act(
+            name.to_owned(),
+            Box::new(move |cluster| Box::pin(act(cluster))),
+        ))
     }
 
     /// The user always waits here for the controllers. Between other steps, some runs do not.
@@ -173,7 +202,10 @@ impl Simulation {
         holds: impl FnMut(&State) -> Result<(), String> + Clone + Send + Sync + 'static,
     ) -> Self {
         let name = name.to_owned();
-        self.invariants.push(Box::new(move || Invariant { name: name.clone(), holds: Box::new(holds.clone()) }));
+        self.invariants.push(Box::new(move || Invariant {
+            name: name.clone(),
+            holds: Box::new(holds.clone()),
+        }));
         self
     }
 
@@ -185,15 +217,25 @@ impl Simulation {
         T: Clone + Send + Sync + 'static,
     {
         self.fakes.push(FakeSystem {
-            name: type_name::<T>().rsplit("::").next().unwrap_or_default().trim_end_matches('>'),
+            name: type_name::<T>()
+                .rsplit("::")
+                .next()
+                .unwrap_or_default()
+                .trim_end_matches('>'),
             new: || Arc::new(Mutex::new(S::default())),
             json: |state| {
-                let json = state.downcast_ref::<Mutex<S>>().map(|state| serde_json::to_value(&*state.lock()));
-                json.map(|json| json.unwrap_or_else(|error| error.to_string().into())).unwrap_or_default()
+                let json = state
+                    .downcast_ref::<Mutex<S>>()
+                    .map(|state| serde_json::to_value(&*state.lock()));
+                json.map(|json| json.unwrap_or_else(|error| error.to_string().into()))
+                    .unwrap_or_default()
             },
             give: Box::new(move |state, caller, givens| {
                 if let Ok(state) = state.downcast() {
-                    givens.insert(build(Fake { state, caller: Some(caller) }));
+                    givens.insert(build(Fake {
+                        state,
+                        caller: Some(caller),
+                    }));
                 }
             }),
         });
@@ -230,7 +272,8 @@ impl Simulation {
             (None, count) => 1..=count.unwrap_or(self.seeds),
         };
         self.with_baseline(|baseline| {
-            let mut plans = seeds.map(|seed| (seed, faults::plan(seed, &baseline.counts, &self.excluded)));
+            let mut plans =
+                seeds.map(|seed| (seed, faults::plan(seed, &baseline.counts, &self.excluded)));
             plans.try_for_each(|(seed, plan)| baseline.check(Some(seed), &plan))
         })
     }
@@ -245,8 +288,16 @@ impl Simulation {
     /// The whole timeline of one seed, with a digest of each written object. Within one build it never differs.
     pub fn trace(&self, seed: u64) -> Result<String, Failure> {
         self.with_baseline(|baseline| {
-            let ran = baseline.attempt(Some(seed), &faults::plan(seed, &baseline.counts, &self.excluded));
-            Ok(ran.log.timeline.iter().map(|line| format!("{:016x} {}\n", line.digest, search::show(line))).collect())
+            let ran = baseline.attempt(
+                Some(seed),
+                &faults::plan(seed, &baseline.counts, &self.excluded),
+            );
+            Ok(ran
+                .log
+                .timeline
+                .iter()
+                .map(|line| format!("{:016x} {}\n", line.digest, search::show(line)))
+                .collect())
         })
     }
 
@@ -262,6 +313,9 @@ impl Simulation {
 
 fn number_in(variable: &str) -> Result<Option<u64>, Failure> {
     let text = std::env::var(variable).ok().filter(|text| !text.is_empty());
-    let parse = |text: String| text.parse().map_err(|_| format!("{variable} is {text:?}: set it to a whole number"));
+    let parse = |text: String| {
+        text.parse()
+            .map_err(|_| format!("{variable} is {text:?}: set it to a whole number"))
+    };
     text.map(parse).transpose().map_err(Failure::before_any_run)
 }

@@ -27,17 +27,30 @@ pub(super) struct Processes<'a> {
 
 impl<'a> Processes<'a> {
     pub(super) fn new(simulation: &'a Simulation, world: &'a Arc<World>) -> Self {
-        Self { simulation, world, leader: Mutex::default() }
+        Self {
+            simulation,
+            world,
+            leader: Mutex::default(),
+        }
     }
 
     fn launch(&self, process: usize) -> Result<Manager, String> {
         let mut bundle = self.simulation.app.bundle.clone();
         let states = self.world.state.fakes.lock().clone();
         for (fake, state) in self.simulation.fakes.iter().zip(states) {
-            (fake.give)(state, (Arc::downgrade(self.world), process), &mut bundle.givens);
+            (fake.give)(
+                state,
+                (Arc::downgrade(self.world), process),
+                &mut bundle.givens,
+            );
         }
-        let backend = Faulty { world: self.world.clone(), process };
-        bundle.manager(Cluster::new(Arc::new(backend), None)).map_err(|error| error.to_string())
+        let backend = Faulty {
+            world: self.world.clone(),
+            process,
+        };
+        bundle
+            .manager(Cluster::new(Arc::new(backend), None))
+            .map_err(|error| error.to_string())
     }
 
     /// Keeps a leader running. It ends only with a failure.
@@ -47,10 +60,19 @@ impl<'a> Processes<'a> {
             let warm = standby.is_some();
             let manager = standby.take().map_or_else(|| self.launch(process), Ok)?;
             self.world.leader.store(process, Ordering::SeqCst);
-            if warm { manager.take_over() } else { manager.start() }.map_err(|error| error.to_string())?;
+            if warm {
+                manager.take_over()
+            } else {
+                manager.start()
+            }
+            .map_err(|error| error.to_string())?;
             *self.leader.lock() = Some(Arc::new(manager));
             process += 1;
-            standby = self.world.plans(Fault::LeaderChange).then(|| self.launch(process)).transpose()?;
+            standby = self
+                .world
+                .plans(Fault::LeaderChange)
+                .then(|| self.launch(process))
+                .transpose()?;
 
             self.world.alarm.notified().await;
             self.leader.lock().take().inspect(|dead| dead.abort());
@@ -76,7 +98,10 @@ impl<'a> Processes<'a> {
 
     /// How many writes and wakes there have been.
     pub(super) fn work(&self) -> (usize, u64) {
-        (self.world.log.lock().writes, self.leader().map_or(0, |manager| manager.wakes()))
+        (
+            self.world.log.lock().writes,
+            self.leader().map_or(0, |manager| manager.wakes()),
+        )
     }
 
     /// Waits until a leader has nothing left to do, and gives the keys that wait or were given up.
@@ -87,19 +112,30 @@ impl<'a> Processes<'a> {
                 sleep(Duration::from_millis(50)).await;
                 continue;
             };
-            let settled = tokio::time::timeout(LOOK_AGAIN + started.elapsed() / 4, manager.settle()).await;
-            let still_leads = self.leader().is_some_and(|leader| Arc::ptr_eq(&leader, &manager));
+            let settled =
+                tokio::time::timeout(LOOK_AGAIN + started.elapsed() / 4, manager.settle()).await;
+            let still_leads = self
+                .leader()
+                .is_some_and(|leader| Arc::ptr_eq(&leader, &manager));
             let (writes_now, wakes_now) = self.work();
             let problem = match settled {
                 Ok(pending) if still_leads => return Ok(pending),
-                _ if writes_now - writes > MOST_WRITES => format!("it loops hot: no rest after {MOST_WRITES} writes"),
+                _ if writes_now - writes > MOST_WRITES => {
+                    format!("it loops hot: no rest after {MOST_WRITES} writes")
+                }
                 _ if wakes_now.saturating_sub(wakes) > MOST_WAKES => {
                     "it loops hot: passes follow each other".to_owned()
                 }
-                _ if started.elapsed() > PATIENCE => format!("it does not settle within {PATIENCE:?}"),
+                _ if started.elapsed() > PATIENCE => {
+                    format!("it does not settle within {PATIENCE:?}")
+                }
                 _ => continue,
             };
-            let pending = manager.pending().into_iter().take(4).map(|pending| format!("\n  {pending}"));
+            let pending = manager
+                .pending()
+                .into_iter()
+                .take(4)
+                .map(|pending| format!("\n  {pending}"));
             return Err([problem].into_iter().chain(pending).collect());
         }
     }

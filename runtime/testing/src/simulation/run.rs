@@ -35,29 +35,57 @@ pub(super) struct RunReport {
     pub(super) log: Log,
 }
 
-pub(super) fn run(simulation: &Simulation, seed: u64, plan: &[Planned], expected: Option<&Snapshot>) -> RunReport {
-    let failed = |problem: String| RunReport { outcome: Err(problem), log: Log::default() };
-    let runtime = match tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build() {
+pub(super) fn run(
+    simulation: &Simulation,
+    seed: u64,
+    plan: &[Planned],
+    expected: Option<&Snapshot>,
+) -> RunReport {
+    let failed = |problem: String| RunReport {
+        outcome: Err(problem),
+        log: Log::default(),
+    };
+    let runtime = match tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()
+    {
         Ok(runtime) => runtime,
         Err(error) => return failed(format!("cannot start a runtime: {error}")),
     };
     runtime.block_on(async {
         let _environment = Virtual::install(seed);
-        let registry = match simulation.pattern.clone().and_then(|pattern| pattern.afresh()) {
+        let registry = match simulation
+            .pattern
+            .clone()
+            .and_then(|pattern| pattern.afresh())
+        {
             Ok(registry) => registry,
             Err(error) => return failed(error.to_string()),
         };
-        let world = World::new(registry, plan.to_vec(), simulation.invariants.iter().map(|make| make()).collect());
+        let world = World::new(
+            registry,
+            plan.to_vec(),
+            simulation.invariants.iter().map(|make| make()).collect(),
+        );
         *world.state.fakes.lock() = simulation.fakes.iter().map(|fake| (fake.new)()).collect();
         let processes = Processes::new(simulation, &world);
-        let mut user = User { simulation, world: &world, processes: &processes, made: Vec::new() };
+        let mut user = User {
+            simulation,
+            world: &world,
+            processes: &processes,
+            made: Vec::new(),
+        };
         let outcome = tokio::select! {
             biased;
             Err(problem) = processes.supervise() => Err(problem),
             outcome = user.play(expected) => outcome,
         };
         let log = std::mem::take(&mut *world.log.lock());
-        RunReport { outcome: log.broken.clone().map_or(outcome, Err), log }
+        RunReport {
+            outcome: log.broken.clone().map_or(outcome, Err),
+            log,
+        }
     })
 }
 
@@ -73,7 +101,11 @@ impl User<'_> {
     async fn play(&mut self, expected: Option<&Snapshot>) -> RunResult<Snapshot> {
         self.settle().await?;
         let empty = self.snapshot(|_| false);
-        let there_before: Vec<_> = self.objects().iter().map(|object| object.uid().to_owned()).collect();
+        let there_before: Vec<_> = self
+            .objects()
+            .iter()
+            .map(|object| object.uid().to_owned())
+            .collect();
         for step in &self.simulation.script {
             self.take(step).await?;
         }
@@ -89,13 +121,19 @@ impl User<'_> {
         for (kind, key) in std::mem::take(&mut self.made).into_iter().rev() {
             if self.world.state.document(&kind, &key).is_some() {
                 self.delete(&kind, &key).await?;
-                self.pause(format_args!("deleting {} {key}", kind.name())).await?;
+                self.pause(format_args!("deleting {} {key}", kind.name()))
+                    .await?;
             }
         }
         self.settle().await?;
         self.check_nothing_is_stuck()?;
         let is_new = |object: &Document| !there_before.iter().any(|uid| uid == object.uid());
-        self.reach(&empty, is_new, "it leaks: this is left after the script's objects are deleted").await?;
+        self.reach(
+            &empty,
+            is_new,
+            "it leaks: this is left after the script's objects are deleted",
+        )
+        .await?;
         Ok(snapshot)
     }
 
@@ -115,7 +153,9 @@ impl User<'_> {
             Step::Delete(kind, key) => self.delete(kind, key).await?,
             Step::Act(name, act) => {
                 let cluster = Cluster::new(Arc::new(self.world.registry.clone()), None);
-                act(cluster).await.map_err(|error| format!("the script's step {name:?} failed: {error}"))?;
+                act(cluster)
+                    .await
+                    .map_err(|error| format!("the script's step {name:?} failed: {error}"))?;
                 self.world.note(format!("user: {name}"), 0);
                 self.world.check_invariants();
             }
@@ -138,7 +178,9 @@ impl User<'_> {
         }
         self.made.push((kind.clone(), key.clone()));
         if self.simulation.handled.contains(kind)
-            && let Some(recreation) = self.world.pass(Site::Creation, format_args!("{} {key}", kind.name()))
+            && let Some(recreation) = self
+                .world
+                .pass(Site::Creation, format_args!("{} {key}", kind.name()))
         {
             sleep(recreation.length).await;
             self.delete(kind, key).await?;
@@ -150,7 +192,12 @@ impl User<'_> {
     async fn send(&self, request: &Request) -> RunResult<Effect> {
         let Write { kind, key, .. } = &request.write;
         // As a user would, wait for a deleted object of this name to go, and no longer.
-        let is_going = || self.world.state.document(kind, key).is_some_and(|object| object.is_deleting());
+        let is_going = || {
+            self.world
+                .state
+                .document(kind, key)
+                .is_some_and(|object| object.is_deleting())
+        };
         let gone = async {
             let mut pause = Duration::from_millis(1);
             while is_going() {
@@ -164,8 +211,11 @@ impl User<'_> {
             settled = self.settle() => settled.and_then(|()| self.check_nothing_is_stuck())?,
         }
         let result = manifests::send(&self.world.registry, request.clone()).await;
-        self.world.wrote("user", format_args!("apply {} {key}", kind.name()), &result);
-        result.map(|written| written.effect).map_err(|error| format!("the script's apply failed: {error}"))
+        self.world
+            .wrote("user", format_args!("apply {} {key}", kind.name()), &result);
+        result
+            .map(|written| written.effect)
+            .map_err(|error| format!("the script's apply failed: {error}"))
     }
 
     async fn delete(&self, kind: &Kind, key: &Key) -> RunResult {
@@ -175,13 +225,25 @@ impl User<'_> {
         }
         let write = Write::new(kind, key.clone(), Action::Delete(DeleteOptions::default()));
         let result = self.world.registry.write(write).await;
-        self.world.wrote("user", format_args!("delete {} {key}", kind.name()), &result);
-        result.map(drop).map_err(|error| format!("the script's delete failed: {error}"))
+        self.world.wrote(
+            "user",
+            format_args!("delete {} {key}", kind.name()),
+            &result,
+        );
+        result
+            .map(drop)
+            .map_err(|error| format!("the script's delete failed: {error}"))
     }
 
     async fn settle(&self) -> RunResult {
         for _ in 0..3 {
-            if !self.processes.settle().await?.iter().any(|pending| pending.state == PendingState::GaveUp) {
+            if !self
+                .processes
+                .settle()
+                .await?
+                .iter()
+                .any(|pending| pending.state == PendingState::GaveUp)
+            {
                 return Ok(());
             }
             sleep(RECOVERY).await;
@@ -209,12 +271,20 @@ impl User<'_> {
     }
 
     fn check_nothing_is_stuck(&self) -> RunResult {
-        let Some(stuck) = self.objects().into_iter().find(Document::is_deleting) else { return Ok(()) };
+        let Some(stuck) = self.objects().into_iter().find(Document::is_deleting) else {
+            return Ok(());
+        };
         let why = match &stuck.value().unwrap_or_default()["metadata"]["finalizers"] {
-            finalizers if finalizers.is_null() => "it has no finalizer, but nothing ends its deletion".to_owned(),
+            finalizers if finalizers.is_null() => {
+                "it has no finalizer, but nothing ends its deletion".to_owned()
+            }
             finalizers => format!("its finalizers: {finalizers}"),
         };
-        Err(format!("it leaks: {} {} is deleted but stays; {why}", stuck.kind().name(), stuck.key()))
+        Err(format!(
+            "it leaks: {} {} is deleted but stays; {why}",
+            stuck.kind().name(),
+            stuck.key()
+        ))
     }
 
     async fn check_it_rests(&self) -> RunResult {
@@ -223,7 +293,9 @@ impl User<'_> {
         let (writes_now, wakes_now) = self.processes.work();
         let (writes, wakes) = (writes_now - writes, wakes_now.saturating_sub(wakes));
         if writes > MOST_IDLE_WRITES || wakes > MOST_IDLE_WAKES {
-            return Err(format!("it loops hot: {writes} writes and {wakes} passes in {REST:?} with nothing to do"));
+            return Err(format!(
+                "it loops hot: {writes} writes and {wakes} passes in {REST:?} with nothing to do"
+            ));
         }
         Ok(())
     }
@@ -231,23 +303,44 @@ impl User<'_> {
     /// All that is compared.
     fn objects(&self) -> Vec<Document> {
         let passed_over = [Event::kind(), Lease::kind()];
-        let kinds = self.simulation.kinds.iter().filter(|kind| !kind.spec().read_only && !passed_over.contains(kind));
-        let mut objects: Vec<_> = kinds.flat_map(|kind| self.world.state.documents(kind)).collect();
+        let kinds = self
+            .simulation
+            .kinds
+            .iter()
+            .filter(|kind| !kind.spec().read_only && !passed_over.contains(kind));
+        let mut objects: Vec<_> = kinds
+            .flat_map(|kind| self.world.state.documents(kind))
+            .collect();
         objects.retain(|object| !self.simulation.app.bundle.varying.hides(object));
         objects
     }
 
     fn snapshot(&self, counts: impl Fn(&Document) -> bool) -> Snapshot {
-        let (mut snapshot, generated) = (Snapshot::default(), self.world.log.lock().generated.clone());
+        let (mut snapshot, generated) =
+            (Snapshot::default(), self.world.log.lock().generated.clone());
         for object in self.objects().iter().filter(|object| counts(object)) {
             let ignored = self.simulation.app.bundle.varying.paths(object.kind());
-            snapshot.add_object(object, &Normalizer { generated: &generated, ignored });
+            snapshot.add_object(
+                object,
+                &Normalizer {
+                    generated: &generated,
+                    ignored,
+                },
+            );
         }
-        for (fake, state) in self.simulation.fakes.iter().zip(self.world.state.fakes.lock().iter()) {
+        for (fake, state) in self
+            .simulation
+            .fakes
+            .iter()
+            .zip(self.world.state.fakes.lock().iter())
+        {
             snapshot.add(
                 format!("the fake {}", fake.name),
                 &(fake.json)(state),
-                &Normalizer { generated: &generated, ignored: Vec::new() },
+                &Normalizer {
+                    generated: &generated,
+                    ignored: Vec::new(),
+                },
             );
         }
         snapshot

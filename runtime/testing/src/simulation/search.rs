@@ -36,12 +36,27 @@ impl Failure {
     }
 
     pub(super) fn before_any_run(problem: String) -> Self {
-        Self { seed: None, problem, faults: Vec::new(), timeline: String::new() }
+        Self {
+            seed: None,
+            problem,
+            faults: Vec::new(),
+            timeline: String::new(),
+        }
     }
 
     fn of(seed: Option<u64>, problem: String, ran: &RunReport) -> Self {
-        let faults = ran.log.struck.iter().map(|(_, text)| text.clone()).collect();
-        Self { seed, problem, faults, timeline: excerpt(&ran.log.timeline) }
+        let faults = ran
+            .log
+            .struck
+            .iter()
+            .map(|(_, text)| text.clone())
+            .collect();
+        Self {
+            seed,
+            problem,
+            faults,
+            timeline: excerpt(&ran.log.timeline),
+        }
     }
 }
 
@@ -51,8 +66,14 @@ impl fmt::Display for Failure {
         if let Some(seed) = self.seed {
             writeln!(f, "seed: {seed} (replay it with {}={seed})", super::SEED)?;
         }
-        writeln!(f, "faults that matter:{}", if self.faults.is_empty() { " none" } else { "" })?;
-        self.faults.iter().try_for_each(|fault| writeln!(f, "  {fault}"))?;
+        writeln!(
+            f,
+            "faults that matter:{}",
+            if self.faults.is_empty() { " none" } else { "" }
+        )?;
+        self.faults
+            .iter()
+            .try_for_each(|fault| writeln!(f, "  {fault}"))?;
         write!(f, "timeline:\n{}", self.timeline)
     }
 }
@@ -76,14 +97,23 @@ impl<'a> Baseline<'a> {
     pub(super) fn run(simulation: &'a Simulation) -> Result<Self, Failure> {
         let ran = run(simulation, 0, &[], None);
         match &ran.outcome {
-            Ok(snapshot) => Ok(Self { simulation, snapshot: snapshot.clone(), counts: ran.log.counts }),
+            Ok(snapshot) => Ok(Self {
+                simulation,
+                snapshot: snapshot.clone(),
+                counts: ran.log.counts,
+            }),
             Err(problem) => Err(Failure::of(None, problem.clone(), &ran)),
         }
     }
 
     /// Without a seed, timing is that of the baseline.
     pub(super) fn attempt(&self, seed: Option<u64>, plan: &[Planned]) -> RunReport {
-        run(self.simulation, seed.unwrap_or(0), plan, Some(&self.snapshot))
+        run(
+            self.simulation,
+            seed.unwrap_or(0),
+            plan,
+            Some(&self.snapshot),
+        )
     }
 
     pub(super) fn check(&self, seed: Option<u64>, plan: &[Planned]) -> Result<(), Failure> {
@@ -92,7 +122,8 @@ impl<'a> Baseline<'a> {
         while let Err(problem) = &ran.outcome {
             let struck: Vec<_> = ran.log.struck.iter().map(|(planned, _)| *planned).collect();
             let without = |left_out| [&struck[..left_out], &struck[left_out + 1..]].concat();
-            let mut smaller = (0..struck.len()).map(|left_out| self.attempt(seed, &without(left_out)));
+            let mut smaller =
+                (0..struck.len()).map(|left_out| self.attempt(seed, &without(left_out)));
             match smaller.find(|ran| ran.outcome.is_err()) {
                 Some(smaller) => ran = smaller,
                 None => return Err(Failure::of(seed, problem.clone(), &ran)),
@@ -104,7 +135,11 @@ impl<'a> Baseline<'a> {
 
 pub(super) fn show(line: &Line) -> String {
     let text = trimtab_manifest::printable(&line.text);
-    format!("{:>9.3}s {} {text}", line.at.as_secs_f64(), if line.is_fault { "!" } else { " " })
+    format!(
+        "{:>9.3}s {} {text}",
+        line.at.as_secs_f64(),
+        if line.is_fault { "!" } else { " " }
+    )
 }
 
 fn excerpt(timeline: &[Line]) -> String {
@@ -113,8 +148,14 @@ fn excerpt(timeline: &[Line]) -> String {
         let near = &timeline[index.saturating_sub(after)..timeline.len().min(index + before + 1)];
         index + end >= timeline.len() || near.iter().any(|line| line.is_fault)
     };
-    let lines = timeline.iter().enumerate().map(|(index, line)| is_shown(index).then(|| show(line)));
+    let lines = timeline
+        .iter()
+        .enumerate()
+        .map(|(index, line)| is_shown(index).then(|| show(line)));
     let mut lines: Vec<_> = lines.collect();
     lines.dedup_by(|one, other| one.is_none() && other.is_none());
-    lines.into_iter().map(|line| line.unwrap_or_else(|| format!("{:>10}", "...")) + "\n").collect()
+    lines
+        .into_iter()
+        .map(|line| line.unwrap_or_else(|| format!("{:>10}", "...")) + "\n")
+        .collect()
 }

@@ -28,12 +28,19 @@ impl std::fmt::Debug for State {
 
 impl State {
     pub(super) fn new(registry: Registry) -> Self {
-        Self { registry, decoded: Mutex::default(), fakes: Mutex::default() }
+        Self {
+            registry,
+            decoded: Mutex::default(),
+            fakes: Mutex::default(),
+        }
     }
 
     /// Every object of a kind, in key order.
     pub fn list<K: Resource>(&self) -> Vec<Arc<K>> {
-        self.documents(&K::kind()).iter().filter_map(|document| self.decode(document)).collect()
+        self.documents(&K::kind())
+            .iter()
+            .filter_map(|document| self.decode(document))
+            .collect()
     }
 
     /// One object.
@@ -53,8 +60,13 @@ impl State {
 
     // A registry on the memory store answers reads without waiting.
     pub(super) fn documents(&self, kind: &Kind) -> Vec<Document> {
-        let page = self.registry.list(kind, ListOptions::default()).now_or_never();
-        page.and_then(Result::ok).map(|page| page.items).unwrap_or_default()
+        let page = self
+            .registry
+            .list(kind, ListOptions::default())
+            .now_or_never();
+        page.and_then(Result::ok)
+            .map(|page| page.items)
+            .unwrap_or_default()
     }
 
     pub(super) fn document(&self, kind: &Kind, key: &Key) -> Option<Document> {
@@ -62,11 +74,19 @@ impl State {
     }
 
     fn decode<K: Resource>(&self, document: &Document) -> Option<Arc<K>> {
-        let (mut decoded, id) = (self.decoded.lock(), (TypeId::of::<K>(), document.key().clone()));
-        if let Some((_, object)) = decoded.get(&id).filter(|(revision, _)| *revision == document.revision()) {
+        let (mut decoded, id) = (
+            self.decoded.lock(),
+            (TypeId::of::<K>(), document.key().clone()),
+        );
+        if let Some((_, object)) = decoded
+            .get(&id)
+            .filter(|(revision, _)| *revision == document.revision())
+        {
             return object.clone().downcast().ok();
         }
-        let object = document.decode::<K>().inspect_err(|error| tracing::warn!("{}: {error}", type_name::<K>()));
+        let object = document
+            .decode::<K>()
+            .inspect_err(|error| tracing::warn!("{}: {error}", type_name::<K>()));
         let object = Arc::new(object.ok()?);
         decoded.insert(id, (document.revision(), object.clone()));
         Some(object)
@@ -83,7 +103,8 @@ pub(super) struct Invariant {
 impl Invariant {
     pub(super) fn check(&mut self, state: &State) -> Result<(), String> {
         let verdict = catch_unwind(AssertUnwindSafe(|| (self.holds)(state)));
-        let verdict = verdict.unwrap_or_else(|panic| Err(trimtab_core::error::panic_text(&*panic).to_owned()));
+        let verdict = verdict
+            .unwrap_or_else(|panic| Err(trimtab_core::error::panic_text(&*panic).to_owned()));
         verdict.map_err(|why| format!("the invariant {:?} is broken: {why}", self.name))
     }
 }

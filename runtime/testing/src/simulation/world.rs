@@ -51,10 +51,27 @@ pub(super) struct Line {
 }
 
 impl World {
-    pub(super) fn new(registry: Registry, plan: Vec<Planned>, invariants: Vec<Invariant>) -> Arc<Self> {
-        let (state, started, invariants) = (State::new(registry.clone()), Instant::now(), Mutex::new(invariants));
+    pub(super) fn new(
+        registry: Registry,
+        plan: Vec<Planned>,
+        invariants: Vec<Invariant>,
+    ) -> Arc<Self> {
+        let (state, started, invariants) = (
+            State::new(registry.clone()),
+            Instant::now(),
+            Mutex::new(invariants),
+        );
         let (leader, alarm, log) = Default::default();
-        Arc::new(Self { registry, state, plan, started, leader, alarm, invariants, log })
+        Arc::new(Self {
+            registry,
+            state,
+            plan,
+            started,
+            leader,
+            alarm,
+            invariants,
+            log,
+        })
     }
 
     pub(super) fn plans(&self, fault: Fault) -> bool {
@@ -66,15 +83,28 @@ impl World {
         let mut log = self.log.lock();
         let count = log.counts.entry(site).or_default();
         let at = std::mem::replace(count, *count + 1);
-        let planned = *self.plan.iter().find(|planned| planned.site == site && planned.at == at)?;
+        let planned = *self
+            .plan
+            .iter()
+            .find(|planned| planned.site == site && planned.at == at)?;
         let text = format!("{planned} {what}");
         log.struck.push((planned, text.clone()));
-        log.timeline.push(Line { at: self.started.elapsed(), text, is_fault: true, digest: 0 });
+        log.timeline.push(Line {
+            at: self.started.elapsed(),
+            text,
+            is_fault: true,
+            digest: 0,
+        });
         Some(planned)
     }
 
     pub(super) fn note(&self, text: String, digest: u64) {
-        self.log.lock().timeline.push(Line { at: self.started.elapsed(), text, is_fault: false, digest });
+        self.log.lock().timeline.push(Line {
+            at: self.started.elapsed(),
+            text,
+            is_fault: false,
+            digest,
+        });
     }
 
     /// Notes a write that reached the store, and checks the invariants.
@@ -82,7 +112,11 @@ impl World {
         let mut hasher = DefaultHasher::new();
         let remark = match result {
             Ok(written) => {
-                written.document.as_ref().map(|document| document.json()).hash(&mut hasher);
+                written
+                    .document
+                    .as_ref()
+                    .map(|document| document.json())
+                    .hash(&mut hasher);
                 match written.effect {
                     Effect::Unchanged => " (no change)".to_owned(),
                     Effect::Removed => " (gone)".to_owned(),
@@ -93,7 +127,10 @@ impl World {
         };
         self.note(format!("{who}: {what}{remark}"), hasher.finish());
         self.log.lock().writes += 1;
-        if result.as_ref().is_ok_and(|written| written.effect != Effect::Unchanged) {
+        if result
+            .as_ref()
+            .is_ok_and(|written| written.effect != Effect::Unchanged)
+        {
             self.check_invariants();
         }
     }
@@ -102,7 +139,11 @@ impl World {
         if self.log.lock().broken.is_some() {
             return;
         }
-        let broken = self.invariants.lock().iter_mut().find_map(|invariant| invariant.check(&self.state).err());
+        let broken = self
+            .invariants
+            .lock()
+            .iter_mut()
+            .find_map(|invariant| invariant.check(&self.state).err());
         if broken.is_some() {
             self.log.lock().broken = broken;
             // Nothing more is written, so the timeline ends at the write that broke it.

@@ -12,8 +12,11 @@ struct Planting {
 
 impl Handle for Planting {
     async fn handle(&self, bed: &Bed) -> Result<Outcome> {
-        let one = |number| Desired::named(format!("plant-{number}")).set("spec.colour", &bed.spec.colour);
-        self.plants.apply_all(bed, (0..bed.spec.size).map(one)).await?;
+        let one =
+            |number| Desired::named(format!("plant-{number}")).set("spec.colour", &bed.spec.colour);
+        self.plants
+            .apply_all(bed, (0..bed.spec.size).map(one))
+            .await?;
         Ok(Outcome::done())
     }
 }
@@ -26,15 +29,26 @@ async fn an_apply_is_sent_only_to_create_or_repair_and_leaves_other_fields_alone
     cluster.settle().await?;
     assert_eq!(cluster.take_writes(), applied);
 
-    plants.update(&*cluster.get("plant-0").await?, |plant| plant.spec.height = 7).await?;
+    plants
+        .update(&*cluster.get("plant-0").await?, |plant| {
+            plant.spec.height = 7
+        })
+        .await?;
     cluster.settle().await?;
     assert!(cluster.take_writes().is_empty());
 
-    plants.update(&*cluster.get("plant-0").await?, |plant| plant.spec.colour = "blue".into()).await?;
+    plants
+        .update(&*cluster.get("plant-0").await?, |plant| {
+            plant.spec.colour = "blue".into()
+        })
+        .await?;
     cluster.settle().await?;
     assert_eq!(cluster.take_writes(), applied);
     let repaired = cluster.get::<Plant>("plant-0").await?;
-    assert_eq!((repaired.spec.colour.as_str(), repaired.spec.height), ("red", 7));
+    assert_eq!(
+        (repaired.spec.colour.as_str(), repaired.spec.height),
+        ("red", 7)
+    );
 
     plants.delete(&repaired).await?;
     cluster.settle().await?;
@@ -50,10 +64,19 @@ async fn a_child_that_is_no_longer_wanted_is_pruned_and_a_restart_stores_nothing
         cluster.settle().await?;
     }
     let before = Plant::client(&cluster).list(Query::all()).await?;
-    assert_eq!(before.iter().map(Object::name).collect::<Vec<_>>(), ["plant-0"]);
+    assert_eq!(
+        before.iter().map(Object::name).collect::<Vec<_>>(),
+        ["plant-0"]
+    );
     cluster.restart()?;
     cluster.settle().await?;
-    assert_eq!(Plant::client(&cluster).list(Query::all()).await?.resource_version, before.resource_version);
+    assert_eq!(
+        Plant::client(&cluster)
+            .list(Query::all())
+            .await?
+            .resource_version,
+        before.resource_version
+    );
     Ok(())
 }
 
@@ -78,7 +101,10 @@ struct Overreaching {
 
 impl Handle for Overreaching {
     async fn handle(&self, bed: &Bed) -> Result<Outcome> {
-        self.plants.create(&seedling(bed)).await.map_err(Error::fatal)?;
+        self.plants
+            .create(&seedling(bed))
+            .await
+            .map_err(Error::fatal)?;
         Ok(Outcome::done())
     }
 }
@@ -87,6 +113,13 @@ impl Handle for Overreaching {
 async fn a_verb_that_was_not_declared_fails_on_a_store_as_it_would_under_rbac() -> Result<()> {
     let (cluster, _) = start::<Overreaching>().await;
     cluster.apply(bed("a", 1, "")).await?;
-    assert!(cluster.settle().await.unwrap_err().to_string().contains("did not declare `create`"));
+    assert!(
+        cluster
+            .settle()
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("did not declare `create`")
+    );
     Ok(())
 }

@@ -43,9 +43,17 @@ macro_rules! failing {
 failing!(Forever, backoff(min = "1s", max = "8s"));
 failing!(Never, retry(limit = 0), timeout = "30s");
 failing!(Thrice, retry(limit = 3), backoff(min = "1s", max = "1s"));
-failing!(Window, retry(within = "10s"), backoff(min = "3s", max = "3s"));
+failing!(
+    Window,
+    retry(within = "10s"),
+    backoff(min = "3s", max = "3s")
+);
 failing!(Choosy, retry(policy = up_to_size));
-failing!(Rationed, backoff(min = "1ms", max = "1ms"), rate(per_second = 1, burst = 10));
+failing!(
+    Rationed,
+    backoff(min = "1ms", max = "1ms"),
+    rate(per_second = 1, burst = 10)
+);
 
 fn up_to_size(bed: &Bed, _: &Error, attempts: &Attempts) -> bool {
     attempts.retries < bed.spec.size
@@ -110,28 +118,48 @@ async fn events_during_an_outage_do_not_drive_the_delay_to_its_cap() -> Result<(
     }
     let during = diary.read().len();
     cluster.advance(secs(120)).await;
-    assert!(diary.read().len() > during, "the wait after one minute of failures is at most two");
+    assert!(
+        diary.read().len() > during,
+        "the wait after one minute of failures is at most two"
+    );
     cluster.apply(bed("a", 0, "")).await?;
     cluster.settle().await?;
     cluster.apply(bed("a", 0, "ordinary")).await?;
     let before = diary.read().len();
     cluster.advance(secs(1)).await;
-    assert!(diary.read().len() > before + 3, "a success takes the delay back to its least");
+    assert!(
+        diary.read().len() > before + 3,
+        "a success takes the delay back to its least"
+    );
     Ok(())
 }
 
 async fn reasons(cluster: &TestCluster) -> Vec<(String, String)> {
     let events = Event::client(cluster).list(Query::all()).await.unwrap();
-    events.into_iter().map(|event| (event.reason, event.message)).collect()
+    events
+        .into_iter()
+        .map(|event| (event.reason, event.message))
+        .collect()
 }
 
 #[tokio::test(start_paused = true)]
-async fn giving_up_shows_in_an_event_a_metric_and_the_hook_and_a_change_starts_afresh() -> Result<()> {
+async fn giving_up_shows_in_an_event_a_metric_and_the_hook_and_a_change_starts_afresh() -> Result<()>
+{
     let (cluster, diary) = start::<Thrice>().await;
     cluster.apply(bed("a", 1, "ordinary")).await?;
-    assert_eq!(cluster.until_quiet().await?, ["Bed default/a: thrice gave up: frost"]);
-    assert_eq!(reasons(&cluster).await, [("GaveUp".to_owned(), "frost".to_owned())]);
-    assert!(cluster.metrics().contains("controller_runtime_terminal_reconcile_errors_total{controller=\"thrice\"} 1"));
+    assert_eq!(
+        cluster.until_quiet().await?,
+        ["Bed default/a: thrice gave up: frost"]
+    );
+    assert_eq!(
+        reasons(&cluster).await,
+        [("GaveUp".to_owned(), "frost".to_owned())]
+    );
+    assert!(
+        cluster.metrics().contains(
+            "controller_runtime_terminal_reconcile_errors_total{controller=\"thrice\"} 1"
+        )
+    );
     assert_eq!(cluster.get::<Bed>("a").await?.status.note, "frost");
     cluster.apply(bed("a", 2, "ordinary")).await?;
     cluster.until_quiet().await?;
@@ -144,7 +172,9 @@ async fn a_new_object_of_the_same_name_inherits_no_failures() -> Result<()> {
     let (cluster, diary) = start::<Thrice>().await;
     cluster.apply(bed("a", 1, "ordinary")).await?;
     cluster.advance(secs(2) + secs(1) / 2).await;
-    Bed::client(&cluster).delete(&*cluster.get("a").await?).await?;
+    Bed::client(&cluster)
+        .delete(&*cluster.get("a").await?)
+        .await?;
     cluster.apply(bed("a", 1, "ordinary")).await?;
     cluster.until_quiet().await?;
     assert_eq!(diary.read().len(), 3 + 4);
@@ -159,8 +189,14 @@ async fn a_panic_or_a_hang_costs_one_key_and_is_reported() -> Result<()> {
     }
     let unfinished = cluster.until_quiet().await?;
     assert_eq!(unfinished.len(), 2);
-    assert!(unfinished[0].contains("default/a") && unfinished[0].contains("panicked: frost"), "{unfinished:?}");
-    assert!(unfinished[1].contains("default/b") && unfinished[1].contains("within 30s"), "{unfinished:?}");
+    assert!(
+        unfinished[0].contains("default/a") && unfinished[0].contains("panicked: frost"),
+        "{unfinished:?}"
+    );
+    assert!(
+        unfinished[1].contains("default/b") && unfinished[1].contains("within 30s"),
+        "{unfinished:?}"
+    );
     assert_eq!(cluster.get::<Bed>("c").await?.status.planted, 1);
     Ok(())
 }
@@ -187,7 +223,8 @@ struct Narrow {
 
 impl Handle for Narrow {
     async fn handle(&self, bed: &SmallBed) -> Result<Outcome> {
-        self.diary.write(format!("{} {}", bed.name(), bed.spec.size));
+        self.diary
+            .write(format!("{} {}", bed.name(), bed.spec.size));
         Ok(Outcome::done())
     }
 }
@@ -221,7 +258,11 @@ struct Neighbour {
 
 impl Handle for Neighbour {
     async fn handle(&self, _: &Plant) -> Result<Outcome> {
-        self.diary.write(self.beds.get("default/a").map_or("none".to_owned(), |bed| bed.spec.size.to_string()));
+        self.diary.write(
+            self.beds
+                .get("default/a")
+                .map_or("none".to_owned(), |bed| bed.spec.size.to_string()),
+        );
         Ok(Outcome::done())
     }
 }
@@ -279,6 +320,10 @@ async fn a_panic_in_a_task_is_counted_and_a_poller_goes_on() -> Result<()> {
     cluster.apply(bed("a", 1, "")).await?;
     cluster.advance(secs(35)).await;
     assert_eq!(diary.read(), ["Some(1)", "Some(4)"]);
-    assert!(cluster.metrics().contains("controller_runtime_reconcile_panics_total{controller=\"stormy\"} 3"));
+    assert!(
+        cluster
+            .metrics()
+            .contains("controller_runtime_reconcile_panics_total{controller=\"stormy\"} 3")
+    );
     Ok(())
 }

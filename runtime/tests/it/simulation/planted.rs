@@ -1,4 +1,5 @@
-//! Small controllers, each with one planted bug that a run without faults does not show, or with that bug mended.
+//! Small controllers, each with one planted bug that a run without faults does not show, or with
+//! that bug mended.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
@@ -23,13 +24,17 @@ fn check(simulation: impl Fn(Version) -> Simulation, symptom: &str) {
     let failure = simulation(Buggy).run().expect_err("the bug is found");
     println!("{failure}");
     assert!(failure.problem().contains(symptom), "{failure}");
-    assert!(failure.seed().is_none_or(|seed| seed <= 200) && failure.faults().len() <= 3, "{failure}");
+    assert!(
+        failure.seed().is_none_or(|seed| seed <= 200) && failure.faults().len() <= 3,
+        "{failure}"
+    );
     simulation(Mended).run().unwrap();
     simulation(Mended).crash_at_every_write().unwrap();
 }
 
 fn simulate<C: Handle>(version: Version) -> Simulation {
-    Simulation::new(app().given(version).controller::<C>()).fake(|catalogue: Fake<Catalogue>| catalogue)
+    Simulation::new(app().given(version).controller::<C>())
+        .fake(|catalogue: Fake<Catalogue>| catalogue)
 }
 
 #[derive(Controller)]
@@ -43,17 +48,25 @@ struct Sowing {
 
 impl Handle for Sowing {
     async fn handle(&self, bed: &Bed) -> Result<Outcome> {
-        let planted = if self.version == Buggy { bed.status.planted } else { self.plants.of(bed).len() as u32 };
+        let planted = if self.version == Buggy {
+            bed.status.planted
+        } else {
+            self.plants.of(bed).len() as u32
+        };
         for _ in planted..bed.spec.size {
             self.plants.create(bed, &seedling(bed)).await?;
         }
-        self.status.update(bed, |status| status.planted = bed.spec.size).await?;
+        self.status
+            .update(bed, |status| status.planted = bed.spec.size)
+            .await?;
         Ok(Outcome::done())
     }
 }
 
 pub fn sowing(version: Version) -> Simulation {
-    simulate::<Sowing>(version).apply(bed("a", 2, "")).apply(bed("a", 3, ""))
+    simulate::<Sowing>(version)
+        .apply(bed("a", 2, ""))
+        .apply(bed("a", 3, ""))
 }
 
 #[test]
@@ -85,7 +98,10 @@ impl Handle for Boasting {
 
 #[test]
 fn a_status_written_before_the_effect() {
-    check(|version| simulate::<Boasting>(version).apply(bed("a", 1, "")), "Plant default/a: 0 of it, not 1");
+    check(
+        |version| simulate::<Boasting>(version).apply(bed("a", 1, "")),
+        "Plant default/a: 0 of it, not 1",
+    );
 }
 
 macro_rules! listing {
@@ -137,7 +153,14 @@ fn clean_up_without_a_finalizer() {
         Buggy => simulate::<Careless>(version),
         Mended => simulate::<Careful>(version),
     };
-    check(|version| simulation(version).apply(bed("a", 1, "red")).apply(bed("a", 1, "blue")), "the fake");
+    check(
+        |version| {
+            simulation(version)
+                .apply(bed("a", 1, "red"))
+                .apply(bed("a", 1, "blue"))
+        },
+        "the fake",
+    );
 }
 
 /// Keeps the height of the tallest plant in a status.
@@ -165,9 +188,21 @@ impl Handle for Counting {
     }
 
     async fn handle(&self, bed: &Bed) -> Result<Outcome> {
-        let by_level = self.plants.list().iter().map(|plant| plant.spec.height).max().unwrap_or(0);
-        let tallest = if self.version == Buggy { *self.tallest.lock().unwrap() } else { by_level };
-        self.status.update(bed, |status| status.planted = tallest).await?;
+        let by_level = self
+            .plants
+            .list()
+            .iter()
+            .map(|plant| plant.spec.height)
+            .max()
+            .unwrap_or(0);
+        let tallest = if self.version == Buggy {
+            *self.tallest.lock().unwrap()
+        } else {
+            by_level
+        };
+        self.status
+            .update(bed, |status| status.planted = tallest)
+            .await?;
         Ok(Outcome::done())
     }
 }
@@ -175,8 +210,12 @@ impl Handle for Counting {
 #[test]
 fn action_on_an_edge_and_not_on_the_level() {
     let grow = |plant: &mut Plant| plant.spec.height = 9;
-    let script =
-        |version| simulate::<Counting>(version).apply(bed("a", 1, "")).apply(plant("rose", "")).update("rose", grow);
+    let script = |version| {
+        simulate::<Counting>(version)
+            .apply(bed("a", 1, ""))
+            .apply(plant("rose", ""))
+            .update("rose", grow)
+    };
     check(script, "status.planted is absent, not 9");
 }
 
@@ -193,7 +232,11 @@ struct Remembering {
 
 impl Handle for Remembering {
     async fn handle(&self, bed: &Bed) -> Result<Outcome> {
-        let identity = if self.version == Buggy { bed.name() } else { bed.uid() };
+        let identity = if self.version == Buggy {
+            bed.name()
+        } else {
+            bed.uid()
+        };
         if !self.planted.lock().unwrap().contains(identity) && self.plants.of(bed).is_empty() {
             self.plants.create(bed, &seedling(bed)).await?;
             self.planted.lock().unwrap().insert(identity.to_owned());
@@ -204,7 +247,10 @@ impl Handle for Remembering {
 
 #[test]
 fn matching_by_name_and_not_by_uid() {
-    check(|version| simulate::<Remembering>(version).apply(bed("a", 1, "")), "0 of it, not 1");
+    check(
+        |version| simulate::<Remembering>(version).apply(bed("a", 1, "")),
+        "0 of it, not 1",
+    );
 }
 
 macro_rules! painter {
@@ -220,7 +266,9 @@ macro_rules! painter {
         impl Handle for $name {
             async fn handle(&self, bed: &Bed) -> Result<Outcome> {
                 let $version = self.version;
-                self.plants.apply(bed, Desired::new().label($field, $value)).await?;
+                self.plants
+                    .apply(bed, Desired::new().label($field, $value))
+                    .await?;
                 Ok(Outcome::done())
             }
         }
@@ -228,12 +276,24 @@ macro_rules! painter {
 }
 
 painter!(Red, |_version| "colour", "red");
-painter!(Blue, |version| if version == Buggy { "colour" } else { "border" }, "blue");
+painter!(
+    Blue,
+    |version| if version == Buggy { "colour" } else { "border" },
+    "blue"
+);
 
 #[test]
 fn two_controllers_that_fight_over_a_field() {
-    let app = |version| app().given(version).controller::<Red>().controller::<Blue>();
-    check(|version| Simulation::new(app(version)).apply(bed("a", 1, "")), "it loops hot");
+    let app = |version| {
+        app()
+            .given(version)
+            .controller::<Red>()
+            .controller::<Blue>()
+    };
+    check(
+        |version| Simulation::new(app(version)).apply(bed("a", 1, "")),
+        "it loops hot",
+    );
 }
 
 #[derive(Controller)]
@@ -246,7 +306,11 @@ struct Shrugging {
 
 impl Handle for Shrugging {
     async fn handle(&self, bed: &Bed) -> Result<Outcome> {
-        match self.plants.apply(bed, Desired::new().set("spec.colour", &bed.spec.colour)).await {
+        match self
+            .plants
+            .apply(bed, Desired::new().set("spec.colour", &bed.spec.colour))
+            .await
+        {
             Err(error) if self.version == Mended => Err(error.into()),
             _ => Ok(Outcome::done()),
         }
@@ -256,7 +320,11 @@ impl Handle for Shrugging {
 #[test]
 fn an_error_that_is_swallowed() {
     check(
-        |version| simulate::<Shrugging>(version).apply(bed("a", 1, "red")).apply(bed("a", 1, "blue")),
+        |version| {
+            simulate::<Shrugging>(version)
+                .apply(bed("a", 1, "red"))
+                .apply(bed("a", 1, "blue"))
+        },
         "Plant default/a",
     );
 }
@@ -272,9 +340,14 @@ struct Swapping {
 
 impl Handle for Swapping {
     async fn handle(&self, bed: &Bed) -> Result<Outcome> {
-        let plant = self.plants.apply(bed, Desired::named(&bed.spec.colour)).await;
+        let plant = self
+            .plants
+            .apply(bed, Desired::named(&bed.spec.colour))
+            .await;
         if self.version == Buggy || plant.is_ok() {
-            self.plants.prune(bed, |plant| plant.name() == bed.spec.colour).await?;
+            self.plants
+                .prune(bed, |plant| plant.name() == bed.spec.colour)
+                .await?;
         }
         Ok(plant.map(|_| Outcome::done())?)
     }
@@ -284,19 +357,23 @@ impl Handle for Swapping {
 fn a_step_that_goes_on_although_the_one_before_failed() {
     let script = |version| {
         let mut planted_for = None;
-        simulate::<Swapping>(version).apply(bed("a", 1, "red")).settle().apply(bed("a", 1, "blue")).invariant(
-            "a planted bed is never bare",
-            move |state| {
-                let Some(bed) = state.get::<Bed>("a") else { return Ok(()) };
-                let is_its_own = |plant: &Arc<Plant>| plant.metadata.owner_references[0].uid == bed.uid();
+        simulate::<Swapping>(version)
+            .apply(bed("a", 1, "red"))
+            .settle()
+            .apply(bed("a", 1, "blue"))
+            .invariant("a planted bed is never bare", move |state| {
+                let Some(bed) = state.get::<Bed>("a") else {
+                    return Ok(());
+                };
+                let is_its_own =
+                    |plant: &Arc<Plant>| plant.metadata.owner_references[0].uid == bed.uid();
                 if state.list::<Plant>().iter().any(is_its_own) {
                     planted_for = Some(bed.uid().to_owned());
                 } else if planted_for.as_deref() == Some(bed.uid()) {
                     return Err("it has no plant".to_owned());
                 }
                 Ok(())
-            },
-        )
+            })
     };
     check(script, "never bare");
 }
@@ -317,10 +394,23 @@ impl Handle for Littering {
 #[test]
 fn a_child_without_an_owner_and_a_finalizer_that_nobody_removes_are_leaks() {
     let littering = || simulate::<Littering>(Buggy).apply(bed("a", 1, "")).seeds(5);
-    assert!(littering().run().unwrap_err().problem().contains("it leaks"));
+    assert!(
+        littering()
+            .run()
+            .unwrap_err()
+            .problem()
+            .contains("it leaks")
+    );
     littering().ignore_objects::<Plant>(|_| true).run().unwrap();
 
     let mut held = bed("a", 1, "");
     held["metadata"]["finalizers"] = json!(["example.com/nobody"]);
-    assert!(Simulation::new(app()).apply(held).run().unwrap_err().problem().contains("example.com/nobody"));
+    assert!(
+        Simulation::new(app())
+            .apply(held)
+            .run()
+            .unwrap_err()
+            .problem()
+            .contains("example.com/nobody")
+    );
 }

@@ -25,8 +25,14 @@ pub(super) struct EchoMeasurement {
 }
 
 fn run(round: &Round<'_>, operator: Operator, kubeconfig: &Path) -> Fallible<EchoMeasurement> {
-    let (api, (program, _)) = (Api::connect(kubeconfig)?, round.programs.operator(operator, false)?);
-    let definition = Command::new(round.programs.operator(Operator::KubeRs, false)?.0).arg("crd").output()?.stdout;
+    let (api, (program, _)) = (
+        Api::connect(kubeconfig)?,
+        round.programs.operator(operator, false)?,
+    );
+    let definition = Command::new(round.programs.operator(Operator::KubeRs, false)?.0)
+        .arg("crd")
+        .output()?
+        .stdout;
     api.call(
         "POST",
         "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
@@ -35,35 +41,70 @@ fn run(round: &Round<'_>, operator: Operator, kubeconfig: &Path) -> Fallible<Ech
     api.create_namespace("load")?;
     wait_until("Echo is served", || api.get(ECHOES).ok());
     let echo = |value: i64| {
-        let (metadata, spec) =
-            (json!({ "name": format!("echo-{value}") }), json!({ "value": value, "payload": "x".repeat(1024) }));
+        let (metadata, spec) = (
+            json!({ "name": format!("echo-{value}") }),
+            json!({ "value": value, "payload": "x".repeat(1024) }),
+        );
         json!({ "apiVersion": "bench.example.com/v1", "kind": "Echo", "metadata": metadata, "spec": spec })
     };
     api.create_all(ECHOES, &(1..=OBJECTS).map(echo).collect::<Vec<_>>())?;
-    let (mut watch, log) = (api.watch(ECHOES, "", "application/json")?, tempfile::NamedTempFile::new()?);
+    let (mut watch, log) = (
+        api.watch(ECHOES, "", "application/json")?,
+        tempfile::NamedTempFile::new()?,
+    );
 
     let started = Instant::now();
-    let process =
-        Process::start(program, &["run".as_ref(), "--kubeconfig".as_ref(), kubeconfig.as_os_str()], log.path());
-    await_values(&mut watch, (1..=OBJECTS).map(|value| (format!("echo-{value}"), value)).collect())?;
-    let (seconds, cpu_seconds) = (started.elapsed().as_secs_f64(), systems::cpu_seconds(process.id())?);
+    let process = Process::start(
+        program,
+        &[
+            "run".as_ref(),
+            "--kubeconfig".as_ref(),
+            kubeconfig.as_os_str(),
+        ],
+        log.path(),
+    );
+    await_values(
+        &mut watch,
+        (1..=OBJECTS)
+            .map(|value| (format!("echo-{value}"), value))
+            .collect(),
+    )?;
+    let (seconds, cpu_seconds) = (
+        started.elapsed().as_secs_f64(),
+        systems::cpu_seconds(process.id())?,
+    );
     let peak_megabytes = systems::megabytes(&[process.id()], "VmHWM")?;
 
     let reaction = |number: i64| {
         let started = Instant::now();
-        api.call("PATCH", &format!("{ECHOES}/echo-{number}"), Some(&json!({ "spec": { "value": -1 } })))?;
+        api.call(
+            "PATCH",
+            &format!("{ECHOES}/echo-{number}"),
+            Some(&json!({ "spec": { "value": -1 } })),
+        )?;
         await_values(&mut watch, BTreeMap::from([(format!("echo-{number}"), -1)]))?;
         Ok(started.elapsed().as_secs_f64() * 1000.0)
     };
-    let reaction_milliseconds = quantile((1..=EDITS).map(reaction).collect::<Fallible<Vec<_>>>()?, 0.5);
-    Ok(EchoMeasurement { seconds, cpu_seconds, peak_megabytes, reaction_milliseconds })
+    let reaction_milliseconds = quantile(
+        (1..=EDITS).map(reaction).collect::<Fallible<Vec<_>>>()?,
+        0.5,
+    );
+    Ok(EchoMeasurement {
+        seconds,
+        cpu_seconds,
+        peak_megabytes,
+        reaction_milliseconds,
+    })
 }
 
 fn await_values(watch: &mut Watch, mut wanted: BTreeMap<String, i64>) -> Fallible {
     while !wanted.is_empty() {
         let event: Value = serde_json::from_str(watch.next()?)?;
         let echo = &event["object"];
-        if wanted.get(name(echo)).is_some_and(|value| echo["status"]["value"] == *value) {
+        if wanted
+            .get(name(echo))
+            .is_some_and(|value| echo["status"]["value"] == *value)
+        {
             wanted.remove(name(echo));
         }
     }
@@ -75,13 +116,20 @@ fn on_kubernetes(round: &Round<'_>, operator: Operator) -> Fallible<EchoMeasurem
 }
 
 fn theirs<'a>(round: &'a Round<'_>) -> Fallible<&'a EchoMeasurement> {
-    once(&round.kube_rs_echo, || on_kubernetes(round, Operator::KubeRs))
+    once(&round.kube_rs_echo, || {
+        on_kubernetes(round, Operator::KubeRs)
+    })
 }
 
 pub(super) fn operator(round: &Round<'_>) -> Samples {
     let (ours, theirs) = (on_kubernetes(round, Operator::Trimtab)?, theirs(round)?);
     let figure = |what: &str, of: fn(&EchoMeasurement) -> f64, most| {
-        Sample::beside(&format!("Echo operator, beside kube-rs: {what}"), of(&ours), of(theirs), Target::AtMost(most))
+        Sample::beside(
+            &format!("Echo operator, beside kube-rs: {what}"),
+            of(&ours),
+            of(theirs),
+            Target::AtMost(most),
+        )
     };
     Ok(vec![
         figure("CPU s", |run| run.cpu_seconds, 0.7),
@@ -92,7 +140,16 @@ pub(super) fn operator(round: &Round<'_>) -> Samples {
 }
 
 pub(super) fn server(round: &Round<'_>) -> Samples {
-    let ours = run(round, Operator::KubeRs, &Trimtab::start(round.programs, &[])?.kubeconfig())?;
+    let ours = run(
+        round,
+        Operator::KubeRs,
+        &Trimtab::start(round.programs, &[])?.kubeconfig(),
+    )?;
     let what = "kube-rs operator on our server, beside kube-apiserver: s";
-    Ok(vec![Sample::beside(what, ours.seconds, theirs(round)?.seconds, Target::AtMost(0.25))])
+    Ok(vec![Sample::beside(
+        what,
+        ours.seconds,
+        theirs(round)?.seconds,
+        Target::AtMost(0.25),
+    )])
 }

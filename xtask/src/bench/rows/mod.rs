@@ -38,13 +38,27 @@ fn names() -> impl Iterator<Item = &'static str> {
 }
 
 pub(super) fn choose(wanted: &[String]) -> crate::Result<Vec<Row>> {
-    if let Some(unknown) = wanted.iter().find(|wanted| names().all(|name| name != *wanted)) {
-        return Err(
-            format!("there is no benchmark {unknown:?}; there are {}", names().collect::<Vec<_>>().join(", ")).into()
-        );
+    if let Some(unknown) = wanted
+        .iter()
+        .find(|wanted| names().all(|name| name != *wanted))
+    {
+        return Err(format!(
+            "there is no benchmark {unknown:?}; there are {}",
+            names().collect::<Vec<_>>().join(", ")
+        )
+        .into());
     }
-    let is_wanted = |name: &str| if wanted.is_empty() { name != "churn" } else { wanted.iter().any(|one| one == name) };
-    Ok(ROWS.into_iter().filter(|(name, _)| is_wanted(name)).collect())
+    let is_wanted = |name: &str| {
+        if wanted.is_empty() {
+            name != "churn"
+        } else {
+            wanted.iter().any(|one| one == name)
+        }
+    };
+    Ok(ROWS
+        .into_iter()
+        .filter(|(name, _)| is_wanted(name))
+        .collect())
 }
 
 /// One round. A run that several rows compare with is made once.
@@ -58,7 +72,12 @@ pub(super) struct Round<'a> {
 impl<'a> Round<'a> {
     pub(super) fn new(programs: &'a Programs) -> Self {
         let (kubernetes_pods, trimtab_pods, kube_rs_echo) = Default::default();
-        Self { programs, kubernetes_pods, trimtab_pods, kube_rs_echo }
+        Self {
+            programs,
+            kubernetes_pods,
+            trimtab_pods,
+            kube_rs_echo,
+        }
     }
 }
 
@@ -77,17 +96,33 @@ fn start(round: &Round<'_>) -> Samples {
     let cluster = systems::kubernetes(2)?;
     let seconds = started.elapsed().as_secs_f64();
     std::thread::sleep(REST);
-    let [ours, theirs] =
-        [vec![trimtab.process.id()], systems::processes(&cluster)].map(|all| systems::megabytes(&all, "VmRSS"));
+    let [ours, theirs] = [vec![trimtab.process.id()], systems::processes(&cluster)]
+        .map(|all| systems::megabytes(&all, "VmRSS"));
     Ok(vec![
-        Sample::beside("Start until ready, s", trimtab.ready_after.as_secs_f64(), seconds, Target::AtMost(1.0 / 40.0)),
-        Sample::beside("Idle memory, MB", ours?, theirs?, Target::AtMost(1.0 / 15.0)),
+        Sample::beside(
+            "Start until ready, s",
+            trimtab.ready_after.as_secs_f64(),
+            seconds,
+            Target::AtMost(1.0 / 40.0),
+        ),
+        Sample::beside(
+            "Idle memory, MB",
+            ours?,
+            theirs?,
+            Target::AtMost(1.0 / 15.0),
+        ),
     ])
 }
 
 fn build_time(round: &Round<'_>) -> Samples {
-    let [ours, theirs] = [Operator::Trimtab, Operator::KubeRs].map(|operator| round.programs.operator(operator, true));
-    Ok(vec![Sample::beside("Clean release build of the echo operator, s", ours?.1, theirs?.1, Target::AtMost(1.0))])
+    let [ours, theirs] = [Operator::Trimtab, Operator::KubeRs]
+        .map(|operator| round.programs.operator(operator, true));
+    Ok(vec![Sample::beside(
+        "Clean release build of the echo operator, s",
+        ours?.1,
+        theirs?.1,
+        Target::AtMost(1.0),
+    )])
 }
 
 fn simulation(_: &Round<'_>) -> Samples {
@@ -95,18 +130,45 @@ fn simulation(_: &Round<'_>) -> Samples {
     let rate = |(test, what): (&str, &str)| {
         let run = || -> crate::Result<String> {
             let mut cargo = build::everything("test")?;
-            cargo.args(["--profile", build::SIMULATION, "--example", "website", "--", test]);
+            cargo.args([
+                "--profile",
+                build::SIMULATION,
+                "--example",
+                "website",
+                "--",
+                test,
+            ]);
             shell::output(cargo.env("TRIMTAB_SEEDS", SEEDS.to_string()))
         };
         let output = run().map_err(|error| error.to_string())?;
-        let summary = output.lines().find(|line| line.starts_with("test result: ok. 1 passed"));
-        let seconds = summary.and_then(|line| line.rsplit(' ').next()?.strip_suffix('s')?.parse::<f64>().ok());
-        let seconds = seconds.ok_or(format!("the website example has not exactly one test {test}"))?;
-        Ok(Sample::alone(what, f64::from(SEEDS) / seconds, Target::AtLeast(200.0)))
+        let summary = output
+            .lines()
+            .find(|line| line.starts_with("test result: ok. 1 passed"));
+        let seconds = summary.and_then(|line| {
+            line.rsplit(' ')
+                .next()?
+                .strip_suffix('s')?
+                .parse::<f64>()
+                .ok()
+        });
+        let seconds = seconds.ok_or(format!(
+            "the website example has not exactly one test {test}"
+        ))?;
+        Ok(Sample::alone(
+            what,
+            f64::from(SEEDS) / seconds,
+            Target::AtLeast(200.0),
+        ))
     };
     [
-        ("simulation_of_the_controller_alone", "Simulated runs a second: the Website controller"),
-        ("simulation_with_pods", "The same with the built-in controllers, a node and pods"),
+        (
+            "simulation_of_the_controller_alone",
+            "Simulated runs a second: the Website controller",
+        ),
+        (
+            "simulation_with_pods",
+            "The same with the built-in controllers, a node and pods",
+        ),
     ]
     .into_iter()
     .map(rate)

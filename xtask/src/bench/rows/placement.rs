@@ -1,4 +1,5 @@
-//! Creates nodes and Deployments, times how long it takes until every pod is bound, and checks each placement.
+//! Creates nodes and Deployments, times how long it takes until every pod is bound, and checks each
+//! placement.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -42,7 +43,8 @@ pub(super) fn deployment(app: &str, replicas: usize, pod: &Value) -> Value {
     })
 }
 
-/// Of every four applications, one is tied to a zone and another wants a host port, which it shares with one other.
+/// Of every four applications, one is tied to a zone and another wants a host port, which it shares
+/// with one other.
 struct Application(usize);
 
 impl Application {
@@ -66,18 +68,36 @@ impl Application {
             "env": [{ "name": "MODE", "value": "production" }],
             "resources": { "requests": { "cpu": format!("{}m", self.millicores()), "memory": "128Mi" } },
         });
-        let selector = self.zone().map(|zone| json!({ "zone": format!("z{zone}") }));
-        deployment(&app, replicas, &json!({ "containers": [container], "nodeSelector": selector }))
+        let selector = self
+            .zone()
+            .map(|zone| json!({ "zone": format!("z{zone}") }));
+        deployment(
+            &app,
+            replicas,
+            &json!({ "containers": [container], "nodeSelector": selector }),
+        )
     }
 }
 
-pub(super) fn run(api: &Api, nodes: usize, pods: usize, processes: &[u32]) -> Fallible<PlacementMeasurement> {
+pub(super) fn run(
+    api: &Api,
+    nodes: usize,
+    pods: usize,
+    processes: &[u32],
+) -> Fallible<PlacementMeasurement> {
     let replicas = nodes / 5;
-    let deployments: Vec<_> = (0..pods / replicas).map(|number| Application(number).deployment(replicas)).collect();
+    let deployments: Vec<_> = (0..pods / replicas)
+        .map(|number| Application(number).deployment(replicas))
+        .collect();
     api.create_namespace("load")?;
     api.create_all("/api/v1/nodes", &(0..nodes).map(node).collect::<Vec<_>>())?;
     let mut watch = api.watch(PODS, "&fieldSelector=spec.nodeName!%3D", METADATA_ONLY)?;
-    let cpu = || processes.iter().map(|process| systems::cpu_seconds(*process)).collect::<Fallible<Vec<_>>>();
+    let cpu = || {
+        processes
+            .iter()
+            .map(|process| systems::cpu_seconds(*process))
+            .collect::<Fallible<Vec<_>>>()
+    };
 
     let (started, cpu_before) = (Instant::now(), cpu()?);
     std::thread::scope(|scope| {
@@ -89,13 +109,20 @@ pub(super) fn run(api: &Api, nodes: usize, pods: usize, processes: &[u32]) -> Fa
         creation.join().map_err(|_| "a thread panicked")?
     })?;
     let per_second = pods as f64 / started.elapsed().as_secs_f64();
-    let cpu_seconds = cpu()?.iter().zip(cpu_before).map(|(after, before)| after - before).collect();
+    let cpu_seconds = cpu()?
+        .iter()
+        .zip(cpu_before)
+        .map(|(after, before)| after - before)
+        .collect();
     let peak_megabytes = systems::megabytes(processes, "VmHWM")?;
 
     std::thread::sleep(EVENT_GRACE);
     let mut announced = BTreeSet::new();
     api.each(EVENTS, |event| {
-        announced.extend((event["reason"] == "Scheduled").then(|| text(&event["involvedObject"]["name"]).to_owned()));
+        announced.extend(
+            (event["reason"] == "Scheduled")
+                .then(|| text(&event["involvedObject"]["name"]).to_owned()),
+        );
         Ok(())
     })?;
     check(api, nodes, replicas, deployments.len())?;
@@ -109,21 +136,45 @@ pub(super) fn run(api: &Api, nodes: usize, pods: usize, processes: &[u32]) -> Fa
 
 /// Judges by what was asked for, not by what the pods say of it.
 fn check(api: &Api, nodes: usize, replicas: usize, applications: usize) -> Fallible {
-    let (mut per_application, mut per_node, mut ports) = (BTreeMap::new(), BTreeMap::new(), BTreeSet::new());
+    let (mut per_application, mut per_node, mut ports) =
+        (BTreeMap::new(), BTreeMap::new(), BTreeSet::new());
     api.each(PODS, |pod| {
-        let number = |of: &Value| text(of).rsplit('-').next().and_then(|number| number.parse::<usize>().ok());
+        let number = |of: &Value| {
+            text(of)
+                .rsplit('-')
+                .next()
+                .and_then(|number| number.parse::<usize>().ok())
+        };
         let node = number(&pod["spec"]["nodeName"]).filter(|node| *node < nodes);
-        let (node, application) = node.zip(number(&pod["metadata"]["labels"]["app"])).ok_or("a pod is on no node")?;
+        let (node, application) = node
+            .zip(number(&pod["metadata"]["labels"]["app"]))
+            .ok_or("a pod is on no node")?;
         *per_application.entry(application).or_insert(0) += 1;
-        let (application, (count, millicores)) = (Application(application), per_node.entry(node).or_insert((0, 0)));
+        let (application, (count, millicores)) = (
+            Application(application),
+            per_node.entry(node).or_insert((0, 0)),
+        );
         (*count, *millicores) = (*count + 1, *millicores + application.millicores());
-        ensure(*count <= NODE_PODS && *millicores <= NODE_MILLICORES, || format!("node-{node} is overfull"))?;
-        ensure(application.zone().is_none_or(|zone| zone == node % ZONES), || {
-            format!("{} is in the wrong zone", name(pod))
-        })?;
-        let is_free = application.host_port().is_none_or(|port| ports.insert((node, port)));
-        ensure(is_free, || format!("a host port is used twice on node-{node}"))
+        ensure(
+            *count <= NODE_PODS && *millicores <= NODE_MILLICORES,
+            || format!("node-{node} is overfull"),
+        )?;
+        ensure(
+            application.zone().is_none_or(|zone| zone == node % ZONES),
+            || format!("{} is in the wrong zone", name(pod)),
+        )?;
+        let is_free = application
+            .host_port()
+            .is_none_or(|port| ports.insert((node, port)));
+        ensure(is_free, || {
+            format!("a host port is used twice on node-{node}")
+        })
     })?;
-    let complete = per_application.values().filter(|count| **count == replicas).count();
-    ensure(complete == applications, || format!("only {complete} of {applications} Deployments have {replicas} pods"))
+    let complete = per_application
+        .values()
+        .filter(|count| **count == replicas)
+        .count();
+    ensure(complete == applications, || {
+        format!("only {complete} of {applications} Deployments have {replicas} pods")
+    })
 }

@@ -17,23 +17,41 @@ const PODS: usize = 10_000;
 /// A create, a bind and an event.
 const WRITES_PER_POD: f64 = 3.0;
 
-pub(super) fn on_trimtab(trimtab: &Trimtab, nodes: usize, pods: usize) -> Fallible<PlacementMeasurement> {
-    with_every_event(placement::run(&trimtab.api()?, nodes, pods, &[trimtab.process.id()])?)
+pub(super) fn on_trimtab(
+    trimtab: &Trimtab,
+    nodes: usize,
+    pods: usize,
+) -> Fallible<PlacementMeasurement> {
+    with_every_event(placement::run(
+        &trimtab.api()?,
+        nodes,
+        pods,
+        &[trimtab.process.id()],
+    )?)
 }
 
 fn with_every_event(placed: PlacementMeasurement) -> Fallible<PlacementMeasurement> {
-    ensure(placed.late_events == 0, || format!("{} pods have no Scheduled event", placed.late_events))?;
+    ensure(placed.late_events == 0, || {
+        format!("{} pods have no Scheduled event", placed.late_events)
+    })?;
     Ok(placed)
 }
 
 fn ours<'a>(round: &'a Round<'_>) -> Fallible<&'a PlacementMeasurement> {
-    once(&round.trimtab_pods, || on_trimtab(&Trimtab::start(round.programs, &[])?, NODES, PODS))
+    once(&round.trimtab_pods, || {
+        on_trimtab(&Trimtab::start(round.programs, &[])?, NODES, PODS)
+    })
 }
 
 fn theirs<'a>(round: &'a Round<'_>) -> Fallible<&'a PlacementMeasurement> {
     once(&round.kubernetes_pods, || {
         let cluster = systems::kubernetes(2)?;
-        placement::run(&Api::connect(&cluster.kubeconfig())?, NODES, PODS, &systems::processes(&cluster))
+        placement::run(
+            &Api::connect(&cluster.kubeconfig())?,
+            NODES,
+            PODS,
+            &systems::processes(&cluster),
+        )
     })
 }
 
@@ -46,7 +64,12 @@ pub(super) fn embedded(round: &Round<'_>) -> Samples {
             theirs.per_second,
             Target::AtLeast(50.0),
         ),
-        Sample::beside("The same: peak memory, MB", ours.peak_megabytes, theirs.peak_megabytes, Target::AtMost(0.125)),
+        Sample::beside(
+            "The same: peak memory, MB",
+            ours.peak_megabytes,
+            theirs.peak_megabytes,
+            Target::AtMost(0.125),
+        ),
     ])
 }
 
@@ -54,30 +77,62 @@ pub(super) fn on_etcd(round: &Round<'_>) -> Samples {
     let start = || Etcd::start().ok_or("etcd is missing");
     let ours = {
         let etcd = start()?;
-        on_trimtab(&Trimtab::start(round.programs, &["--etcd", &etcd.url()])?, NODES, PODS)?.per_second
+        on_trimtab(
+            &Trimtab::start(round.programs, &["--etcd", &etcd.url()])?,
+            NODES,
+            PODS,
+        )?
+        .per_second
     };
     let alone = commits_per_second(&start()?)?;
     Ok(vec![
-        Sample::beside("10,000 pods, etcd: pods/s", ours, theirs(round)?.per_second, Target::AtLeast(6.0)),
-        Sample::beside("The same: transactions/s, beside etcd alone", ours * WRITES_PER_POD, alone, Target::None),
+        Sample::beside(
+            "10,000 pods, etcd: pods/s",
+            ours,
+            theirs(round)?.per_second,
+            Target::AtLeast(6.0),
+        ),
+        Sample::beside(
+            "The same: transactions/s, beside etcd alone",
+            ours * WRITES_PER_POD,
+            alone,
+            Target::None,
+        ),
     ])
 }
 
 /// Create-if-absent transactions of one kilobyte, 256 at a time, with nobody watching.
 fn commits_per_second(etcd: &Etcd) -> Fallible<f64> {
     const COMMITS: usize = 30_000;
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let (client, started) = (etcd_client::Client::connect(etcd.urls(), None).await?, Instant::now());
-        let commit = |number: usize| {
-            let (mut client, key) = (client.kv_client(), format!("/load/{number}"));
-            let absent = Compare::version(key.clone(), CompareOp::Equal, 0);
-            async move {
-                client.txn(Txn::new().when([absent]).and_then([TxnOp::put(key, [b'x'; 1024], None)])).await.map(drop)
-            }
-        };
-        stream::iter(0..COMMITS).map(commit).buffer_unordered(256).try_collect::<()>().await?;
-        Ok(COMMITS as f64 / started.elapsed().as_secs_f64())
-    })
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(async {
+            let (client, started) = (
+                etcd_client::Client::connect(etcd.urls(), None).await?,
+                Instant::now(),
+            );
+            let commit = |number: usize| {
+                let (mut client, key) = (client.kv_client(), format!("/load/{number}"));
+                let absent = Compare::version(key.clone(), CompareOp::Equal, 0);
+                async move {
+                    client
+                        .txn(Txn::new().when([absent]).and_then([TxnOp::put(
+                            key,
+                            [b'x'; 1024],
+                            None,
+                        )]))
+                        .await
+                        .map(drop)
+                }
+            };
+            stream::iter(0..COMMITS)
+                .map(commit)
+                .buffer_unordered(256)
+                .try_collect::<()>()
+                .await?;
+            Ok(COMMITS as f64 / started.elapsed().as_secs_f64())
+        })
 }
 
 pub(super) fn at_scale(round: &Round<'_>) -> Samples {
@@ -86,21 +141,50 @@ pub(super) fn at_scale(round: &Round<'_>) -> Samples {
     let large = on_trimtab(&trimtab, 5000, 150_000)?;
     trimtab.restart()?;
     Ok(vec![
-        Sample::beside("150,000 pods: pods/s, beside our own at 10,000", large.per_second, small, Target::AtLeast(0.7)),
-        Sample::alone("150,000 pods: peak memory, MB", large.peak_megabytes, Target::AtMost(1500.0)),
-        Sample::alone("150,000 pods: restart until ready, s", trimtab.ready_after.as_secs_f64(), Target::AtMost(10.0)),
+        Sample::beside(
+            "150,000 pods: pods/s, beside our own at 10,000",
+            large.per_second,
+            small,
+            Target::AtLeast(0.7),
+        ),
+        Sample::alone(
+            "150,000 pods: peak memory, MB",
+            large.peak_megabytes,
+            Target::AtMost(1500.0),
+        ),
+        Sample::alone(
+            "150,000 pods: restart until ready, s",
+            trimtab.ready_after.as_secs_f64(),
+            Target::AtMost(10.0),
+        ),
     ])
 }
 
 pub(super) fn scheduler(round: &Round<'_>) -> Samples {
-    let theirs = theirs(round)?.cpu_seconds.last().copied().unwrap_or_default();
+    let theirs = theirs(round)?
+        .cpu_seconds
+        .last()
+        .copied()
+        .unwrap_or_default();
     let (cluster, data) = (systems::kubernetes(1)?, tempfile::tempdir()?);
-    let places =
-        [format!("--kubeconfig={}", cluster.kubeconfig().display()), format!("--data-dir={}", data.path().display())];
-    let flags = ["run", &places[0], &places[1], "--controllers=scheduler", "--scheduler-name=default-scheduler"];
+    let places = [
+        format!("--kubeconfig={}", cluster.kubeconfig().display()),
+        format!("--data-dir={}", data.path().display()),
+    ];
+    let flags = [
+        "run",
+        &places[0],
+        &places[1],
+        "--controllers=scheduler",
+        "--scheduler-name=default-scheduler",
+    ];
     let scheduler = Process::start(round.programs.trimtab()?, &flags, &data.path().join("log"));
-    let ours =
-        with_every_event(placement::run(&Api::connect(&cluster.kubeconfig())?, NODES, PODS, &[scheduler.id()])?)?;
+    let ours = with_every_event(placement::run(
+        &Api::connect(&cluster.kubeconfig())?,
+        NODES,
+        PODS,
+        &[scheduler.id()],
+    )?)?;
     let ours = ours.cpu_seconds.iter().sum();
     Ok(vec![Sample::beside(
         "Scheduler on kube-apiserver, beside kube-scheduler: CPU s",

@@ -15,15 +15,27 @@ pub(super) fn idle(round: &Round<'_>) -> Samples {
     let trimtab = Trimtab::start(round.programs, &[])?;
     pods::on_trimtab(&trimtab, 500, 10_000)?;
     let api = trimtab.api()?;
-    let read =
-        || -> Fallible<(f64, f64)> { Ok((systems::cpu_seconds(trimtab.process.id())?, api.version(PODS)?.parse()?)) };
+    let read = || -> Fallible<(f64, f64)> {
+        Ok((
+            systems::cpu_seconds(trimtab.process.id())?,
+            api.version(PODS)?.parse()?,
+        ))
+    };
     let before = read()?;
     std::thread::sleep(WATCHED);
     let after = read()?;
     let percent = 100.0 * (after.0 - before.0) / WATCHED.as_secs_f64();
     Ok(vec![
-        Sample::alone("10,000 idle pods: % of a core", percent, Target::AtMost(1.0)),
-        Sample::alone("10,000 idle pods: writes in a minute", after.1 - before.1, Target::AtMost(0.0)),
+        Sample::alone(
+            "10,000 idle pods: % of a core",
+            percent,
+            Target::AtMost(1.0),
+        ),
+        Sample::alone(
+            "10,000 idle pods: writes in a minute",
+            after.1 - before.1,
+            Target::AtMost(0.0),
+        ),
     ])
 }
 
@@ -34,13 +46,23 @@ fn pod(tag: usize) -> Value {
 fn is_rolled_out(deployment: &Value) -> bool {
     let (status, wanted) = (&deployment["status"], &deployment["spec"]["replicas"]);
     status["observedGeneration"] == deployment["metadata"]["generation"]
-        && ["replicas", "updatedReplicas", "availableReplicas"].iter().all(|count| status[count] == *wanted)
+        && ["replicas", "updatedReplicas", "availableReplicas"]
+            .iter()
+            .all(|count| status[count] == *wanted)
 }
 
 /// Changes a Deployment's image, and gives the seconds that the rollout and the slowest read took.
 fn roll(api: &Api, app: &str, tag: usize) -> Fallible<(f64, f64)> {
-    let (path, started, mut slowest) = (format!("{DEPLOYMENTS}/{app}"), Instant::now(), Duration::ZERO);
-    api.call("PATCH", &path, Some(&json!({ "spec": { "template": { "spec": pod(tag) } } })))?;
+    let (path, started, mut slowest) = (
+        format!("{DEPLOYMENTS}/{app}"),
+        Instant::now(),
+        Duration::ZERO,
+    );
+    api.call(
+        "PATCH",
+        &path,
+        Some(&json!({ "spec": { "template": { "spec": pod(tag) } } })),
+    )?;
     loop {
         let asked = Instant::now();
         let deployment = api.get(&path)?;
@@ -48,16 +70,27 @@ fn roll(api: &Api, app: &str, tag: usize) -> Fallible<(f64, f64)> {
         if is_rolled_out(&deployment) {
             return Ok((started.elapsed().as_secs_f64(), slowest.as_secs_f64()));
         }
-        ensure(started.elapsed() < Duration::from_secs(300), || format!("{app} is stuck: {}", deployment["status"]))?;
+        ensure(started.elapsed() < Duration::from_secs(300), || {
+            format!("{app} is stuck: {}", deployment["status"])
+        })?;
         std::thread::sleep(Duration::from_millis(10));
     }
 }
 
-fn start_with(round: &Round<'_>, nodes: &str, app: &str, replicas: usize) -> Fallible<(Trimtab, Api)> {
+fn start_with(
+    round: &Round<'_>,
+    nodes: &str,
+    app: &str,
+    replicas: usize,
+) -> Fallible<(Trimtab, Api)> {
     let trimtab = Trimtab::start(round.programs, &["--simulated-nodes", nodes])?;
     let api = trimtab.api()?;
     api.create_namespace("load")?;
-    api.call("POST", DEPLOYMENTS, Some(&deployment(app, replicas, &pod(0))))?;
+    api.call(
+        "POST",
+        DEPLOYMENTS,
+        Some(&deployment(app, replicas, &pod(0))),
+    )?;
     roll(&api, app, 0)?;
     Ok((trimtab, api))
 }
@@ -65,25 +98,36 @@ fn start_with(round: &Round<'_>, nodes: &str, app: &str, replicas: usize) -> Fal
 pub(super) fn fairness(round: &Round<'_>) -> Samples {
     let (_trimtab, api) = start_with(round, "500", "small", 4)?;
     let (alone, _) = roll(&api, "small", 1)?;
-    api.call("POST", DEPLOYMENTS, Some(&deployment("huge", 50_000, &pod(0))))?;
+    api.call(
+        "POST",
+        DEPLOYMENTS,
+        Some(&deployment("huge", 50_000, &pod(0))),
+    )?;
     let (mut rollouts, started) = (Vec::new(), Instant::now());
     while !is_rolled_out(&api.get(&format!("{DEPLOYMENTS}/huge"))?) {
-        ensure(started.elapsed() < Duration::from_secs(600), || "the huge Deployment is stuck".to_owned())?;
+        ensure(started.elapsed() < Duration::from_secs(600), || {
+            "the huge Deployment is stuck".to_owned()
+        })?;
         rollouts.push(roll(&api, "small", 2 + rollouts.len())?);
     }
-    let [rollout, read] =
-        [|of: &(f64, f64)| of.0, |of: &(f64, f64)| of.1].map(|part| quantile(rollouts.iter().map(part), 1.0));
+    let [rollout, read] = [|of: &(f64, f64)| of.0, |of: &(f64, f64)| of.1]
+        .map(|part| quantile(rollouts.iter().map(part), 1.0));
     Ok(vec![
         Sample::alone(
             "Beside scaling to 50,000 pods: longest delay of a rollout, s",
             rollout - alone,
             Target::AtMost(1.0),
         ),
-        Sample::alone("Beside scaling to 50,000 pods: slowest read, s", read, Target::AtMost(1.0)),
+        Sample::alone(
+            "Beside scaling to 50,000 pods: slowest read, s",
+            read,
+            Target::AtMost(1.0),
+        ),
     ])
 }
 
-/// Replaces 500 pods every five seconds, and compares the peak of the last quarter of an hour with that of the second.
+/// Replaces 500 pods every five seconds, and compares the peak of the last quarter of an hour with
+/// that of the second.
 pub(super) fn churn(round: &Round<'_>) -> Samples {
     const ROLLOUTS: u32 = 720;
     const PERIOD: Duration = Duration::from_secs(5);
@@ -91,12 +135,16 @@ pub(super) fn churn(round: &Round<'_>) -> Samples {
     let mut sizes = Vec::new();
     for number in 1..=ROLLOUTS {
         roll(&api, "churn", number as usize)?;
-        sizes.push([systems::megabytes(&[trimtab.process.id()], "VmRSS")?, trimtab.stored_megabytes()?]);
+        sizes.push([
+            systems::megabytes(&[trimtab.process.id()], "VmRSS")?,
+            trimtab.stored_megabytes()?,
+        ]);
         std::thread::sleep((started + PERIOD * number).saturating_duration_since(Instant::now()));
     }
     let quarters: Vec<_> = sizes.chunks(ROLLOUTS as usize / 4).collect();
     let growth = |(which, what): (usize, &str)| {
-        let peak = |quarter: usize| quantile(quarters[quarter].iter().map(|sizes| sizes[which]), 1.0);
+        let peak =
+            |quarter: usize| quantile(quarters[quarter].iter().map(|sizes| sizes[which]), 1.0);
         Sample::beside(
             &format!("An hour of churn, last quarter beside second: {what}"),
             peak(3),
@@ -104,5 +152,9 @@ pub(super) fn churn(round: &Round<'_>) -> Samples {
             Target::AtMost(1.1),
         )
     };
-    Ok(["memory, MB", "database, MB"].into_iter().enumerate().map(growth).collect())
+    Ok(["memory, MB", "database, MB"]
+        .into_iter()
+        .enumerate()
+        .map(growth)
+        .collect())
 }

@@ -22,7 +22,10 @@ pub(super) fn delivery(round: &Round<'_>) -> Samples {
     let ours = measure(&trimtab.api()?, trimtab.process.id())?;
     drop(trimtab);
     let cluster = systems::kubernetes(0)?;
-    let theirs = measure(&Api::connect(&cluster.kubeconfig())?, cluster.api_server.id())?;
+    let theirs = measure(
+        &Api::connect(&cluster.kubeconfig())?,
+        cluster.api_server.id(),
+    )?;
     Ok(vec![
         Sample::beside(
             "1,000 watchers, 20 writes/s: p99 delivery, ms",
@@ -48,7 +51,10 @@ struct WatchMeasurement {
 /// The watchers are tasks: switching between a thousand threads would take the server's cores.
 fn measure(api: &Api, server: u32) -> Fallible<WatchMeasurement> {
     api.create_namespace("load")?;
-    let target = format!("{SECRETS}?watch=true&resourceVersion={}", api.version(SECRETS)?);
+    let target = format!(
+        "{SECRETS}?watch=true&resourceVersion={}",
+        api.version(SECRETS)?
+    );
     tokio::runtime::Runtime::new()?.block_on(async {
         let mut watchers = Vec::new();
         for _ in 0..WATCHERS {
@@ -59,10 +65,18 @@ fn measure(api: &Api, server: u32) -> Fallible<WatchMeasurement> {
         let (cpu_seconds, mut delays) = (systems::cpu_seconds(server)? - cpu_before, Vec::new());
         for watcher in watchers {
             let arrivals = timeout(TIMEOUT, watcher).await???;
-            delays.extend(arrivals.iter().zip(&sent).map(|(arrived, sent)| (*arrived - *sent).as_secs_f64() * 1000.0));
+            delays.extend(
+                arrivals
+                    .iter()
+                    .zip(&sent)
+                    .map(|(arrived, sent)| (*arrived - *sent).as_secs_f64() * 1000.0),
+            );
         }
         let cpu_microseconds = cpu_seconds * 1e6 / delays.len() as f64;
-        Ok(WatchMeasurement { p99_milliseconds: quantile(delays, 0.99), cpu_microseconds })
+        Ok(WatchMeasurement {
+            p99_milliseconds: quantile(delays, 0.99),
+            cpu_microseconds,
+        })
     })
 }
 
@@ -71,7 +85,9 @@ async fn arrivals(mut watch: Lines) -> Fallible<Vec<Instant>> {
     for number in 0..WRITES {
         let event = watch.next().await?;
         arrivals.push(Instant::now());
-        ensure(event.contains(&format!("\"secret-{number}\"")), || format!("event {number} is {event}"))?;
+        ensure(event.contains(&format!("\"secret-{number}\"")), || {
+            format!("event {number} is {event}")
+        })?;
     }
     // Closing it now would cost the server time while others still wait for the last event.
     tokio::time::sleep(Duration::from_secs(1)).await;
@@ -83,9 +99,11 @@ fn write_steadily(api: &Api) -> Fallible<Vec<Instant>> {
     let start = Instant::now() + Duration::from_secs(1);
     let write = |number: u32| {
         std::thread::sleep((start + PERIOD * number).saturating_duration_since(Instant::now()));
-        let (metadata, sent) = (json!({ "name": format!("secret-{number}") }), Instant::now());
-        let secret =
-            json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": { "x": "A".repeat(1000) } });
+        let (metadata, sent) = (
+            json!({ "name": format!("secret-{number}") }),
+            Instant::now(),
+        );
+        let secret = json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": { "x": "A".repeat(1000) } });
         api.call("POST", SECRETS, Some(&secret)).map(|_| sent)
     };
     (0..WRITES).map(write).collect()

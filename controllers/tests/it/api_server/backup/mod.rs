@@ -17,7 +17,10 @@ enum Store<'a> {
     Memory,
     Embedded,
     /// With a prefix.
-    #[cfg_attr(not(feature = "etcd"), expect(dead_code, reason = "the binary lacks that store"))]
+    #[cfg_attr(
+        not(feature = "etcd"),
+        expect(dead_code, reason = "the binary lacks that store")
+    )]
     Etcd(&'a Etcd, &'a str),
 }
 
@@ -26,22 +29,37 @@ impl Store<'_> {
         match self {
             Self::Memory => vec!["--in-memory".into()],
             Self::Embedded => Vec::new(),
-            Self::Etcd(etcd, prefix) => vec![format!("--etcd={}", etcd.url()), format!("--etcd-prefix={prefix}")],
+            Self::Etcd(etcd, prefix) => vec![
+                format!("--etcd={}", etcd.url()),
+                format!("--etcd-prefix={prefix}"),
+            ],
         }
     }
 
     /// With a controller that has nothing to do, so that only the test writes.
     fn serve(self, folder: TempDir) -> Server {
         let flags = self.flags();
-        let flags: Vec<_> = flags.iter().map(String::as_str).chain(["--controllers", "deployment"]).collect();
+        let flags: Vec<_> = flags
+            .iter()
+            .map(String::as_str)
+            .chain(["--controllers", "deployment"])
+            .collect();
         Server::start_in(folder, &flags)
     }
 
     fn command(self, folder: &TempDir, arguments: &[&str]) -> Vec<u8> {
         let mut command = Command::new(TRIMTAB);
-        command.current_dir(folder).args(arguments).args(["--data-dir", "data"]).args(self.flags());
+        command
+            .current_dir(folder)
+            .args(arguments)
+            .args(["--data-dir", "data"])
+            .args(self.flags());
         let output = command.output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         output.stdout
     }
 
@@ -58,6 +76,7 @@ impl Store<'_> {
 }
 
 fn bind(admin: &Client, name: &str, node: &str) {
-    let binding = json!({ "metadata": { "name": name }, "target": { "kind": "Node", "name": node } });
+    let binding =
+        json!({ "metadata": { "name": name }, "target": { "kind": "Node", "name": node } });
     admin.create(&format!("{PODS}/{name}/binding"), &binding);
 }

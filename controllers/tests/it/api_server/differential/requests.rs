@@ -21,7 +21,10 @@ impl Request {
     /// A `resourceVersion` of `true` stands for the one that the server's object has.
     pub fn body_for(&self, object: &Value) -> Value {
         let mut body = self.body.clone();
-        if let Some(version) = body.pointer_mut("/metadata/resourceVersion").filter(|version| **version == true) {
+        if let Some(version) = body
+            .pointer_mut("/metadata/resourceVersion")
+            .filter(|version| **version == true)
+        {
             *version = object["metadata"]["resourceVersion"].clone();
         }
         body
@@ -45,7 +48,11 @@ pub struct Sequence<'a> {
 
 impl<'a> Sequence<'a> {
     pub fn new(subject: &'a Subject, seed: u64) -> Self {
-        Self { subject, name: format!("seed-{seed}"), rng: Rng::with_seed(seed) }
+        Self {
+            subject,
+            name: format!("seed-{seed}"),
+            rng: Rng::with_seed(seed),
+        }
     }
 
     pub fn path(&self) -> String {
@@ -56,7 +63,11 @@ impl<'a> Sequence<'a> {
         match self.rng.u32(if live.is_null() { 0..6 } else { 0..24 }) {
             0..2 => {
                 let body = self.object(Style::Whole);
-                Request { line: format!("POST {}{}", self.subject.collection, self.query()), media_type: JSON, body }
+                Request {
+                    line: format!("POST {}{}", self.subject.collection, self.query()),
+                    media_type: JSON,
+                    body,
+                }
             }
             2..5 => self.apply("", Style::Whole),
             5..8 => self.patch(MERGE),
@@ -72,18 +83,41 @@ impl<'a> Sequence<'a> {
 
     fn query(&mut self) -> String {
         let manager = self.rng.choice(["alice", "bob", "carol"]).unwrap();
-        format!("?fieldManager={manager}{}", self.rng.choice(["", "", "&fieldValidation=Strict"]).unwrap())
+        format!(
+            "?fieldManager={manager}{}",
+            self.rng
+                .choice(["", "", "&fieldValidation=Strict"])
+                .unwrap()
+        )
     }
 
-    fn request(&mut self, method: &str, subresource: &str, media_type: &'static str, body: Value) -> Request {
-        Request { line: format!("{method} {}{subresource}{}", self.path(), self.query()), media_type, body }
+    fn request(
+        &mut self,
+        method: &str,
+        subresource: &str,
+        media_type: &'static str,
+        body: Value,
+    ) -> Request {
+        Request {
+            line: format!("{method} {}{subresource}{}", self.path(), self.query()),
+            media_type,
+            body,
+        }
     }
 
     fn apply(&mut self, subresource: &str, style: Style) -> Request {
-        let mut body = if subresource.is_empty() { self.object(style) } else { self.status() };
+        let mut body = if subresource.is_empty() {
+            self.object(style)
+        } else {
+            self.status()
+        };
         remove_empty_objects(&mut body);
         let mut request = self.request("PATCH", subresource, "application/apply-patch+yaml", body);
-        request.line += if self.rng.u32(..3) > 0 { "&force=true" } else { "" };
+        request.line += if self.rng.u32(..3) > 0 {
+            "&force=true"
+        } else {
+            ""
+        };
         request
     }
 
@@ -104,7 +138,9 @@ impl<'a> Sequence<'a> {
         let mut places = Vec::new();
         for source in [live, &other] {
             let roots = ["/data", "/spec", "/metadata/labels", "/metadata/finalizers"].into_iter();
-            roots.for_each(|root| collect_places(source.pointer(root), root.to_owned(), &mut places));
+            roots.for_each(|root| {
+                collect_places(source.pointer(root), root.to_owned(), &mut places)
+            });
         }
         let operations = (0..self.rng.u32(1..3)).filter_map(|_| {
             let (path, value) = self.rng.choice(&places)?;
@@ -116,19 +152,30 @@ impl<'a> Sequence<'a> {
 
     fn replace(&mut self) -> Request {
         let mut body = self.object(Style::Whole);
-        body["metadata"]["resourceVersion"] =
-            self.rng.choice([json!(true), json!(true), json!("1"), json!("")]).unwrap();
+        body["metadata"]["resourceVersion"] = self
+            .rng
+            .choice([json!(true), json!(true), json!("1"), json!("")])
+            .unwrap();
         self.request("PUT", "", JSON, body)
     }
 
-    /// Kubernetes records no owner for a scale from or to zero, or of a count that nobody owns, and may forget one
-    /// when the count stays.
+    /// Kubernetes records no owner for a scale from or to zero, or of a count that nobody owns, and
+    /// may forget one when the count stays.
     fn scale(&mut self, live: &Value) -> Option<Request> {
         let field = self.subject.scaled?;
         let count = live["spec"][field].as_i64().filter(|count| *count > 0)?;
         let mut entries = live["metadata"]["managedFields"].as_array()?.iter();
-        entries.find(|entry| entry["fieldsV1"]["f:spec"].get(format!("f:{field}")).is_some())?;
-        Some(self.request("PATCH", "/scale", MERGE, json!({ "spec": { "replicas": count % 3 + 1 } })))
+        entries.find(|entry| {
+            entry["fieldsV1"]["f:spec"]
+                .get(format!("f:{field}"))
+                .is_some()
+        })?;
+        Some(self.request(
+            "PATCH",
+            "/scale",
+            MERGE,
+            json!({ "spec": { "replicas": count % 3 + 1 } }),
+        ))
     }
 
     fn write_status(&mut self) -> Request {
@@ -166,17 +213,26 @@ impl<'a> Sequence<'a> {
             (_, _, Value::Array(choices)) => {
                 let mut chosen: Vec<_> = choices.iter().filter(|_| self.rng.u32(..3) > 0).collect();
                 self.rng.shuffle(&mut chosen);
-                chosen.into_iter().map(|choice| self.draw(choice, style)).collect()
+                chosen
+                    .into_iter()
+                    .map(|choice| self.draw(choice, style))
+                    .collect()
             }
             (Value::Array(items), ..) => items.iter().map(|item| self.draw(item, style)).collect(),
-            (Value::Object(fields), ..) => {
-                fields.iter().filter_map(|(key, field)| self.draw_field(key, field, style)).collect()
-            }
+            (Value::Object(fields), ..) => fields
+                .iter()
+                .filter_map(|(key, field)| self.draw_field(key, field, style))
+                .collect(),
             (scalar, ..) => scalar.clone(),
         }
     }
 
-    fn draw_field<'k>(&mut self, key: &'k str, template: &Value, style: Style) -> Option<(&'k str, Value)> {
+    fn draw_field<'k>(
+        &mut self,
+        key: &'k str,
+        template: &Value,
+        style: Style,
+    ) -> Option<(&'k str, Value)> {
         let (name, is_optional) = (key.trim_end_matches('?'), key.ends_with('?'));
         match self.rng.u32(..10) {
             0..5 if is_optional => None,
@@ -199,10 +255,18 @@ fn remove_empty_objects(value: &mut Value) {
     }
 }
 
-fn collect_places<'a>(value: Option<&'a Value>, path: String, places: &mut Vec<(String, &'a Value)>) {
+fn collect_places<'a>(
+    value: Option<&'a Value>,
+    path: String,
+    places: &mut Vec<(String, &'a Value)>,
+) {
     let Some(value) = value else { return };
     for (key, inner) in value.as_object().into_iter().flatten() {
-        collect_places(Some(inner), format!("{path}/{}", key.replace('/', "~1")), places);
+        collect_places(
+            Some(inner),
+            format!("{path}/{}", key.replace('/', "~1")),
+            places,
+        );
     }
     for (index, inner) in value.as_array().into_iter().flatten().enumerate() {
         collect_places(Some(inner), format!("{path}/{index}"), places);

@@ -1,7 +1,7 @@
 //! The kinds that are written, each as a template.
 //!
-//! In a template, a key that ends in `?` may be left out, `{"one": [..]}` is one of the values, and `{"some": [..]}` is
-//! a list of some of them in any order.
+//! In a template, a key that ends in `?` may be left out, `{"one": [..]}` is one of the values, and
+//! `{"some": [..]}` is a list of some of them in any order.
 
 use serde_json::{Value, json};
 

@@ -40,7 +40,8 @@ pub struct Informer<T> {
     pub(super) filter: Filter,
     pub(super) cluster: Cluster,
     pub(super) indexer: RwLock<Indexer<T>>,
-    /// Held from a change of the state until its handlers have run, which keeps them in order. They may read.
+    /// Held from a change of the state until its handlers have run, which keeps them in order. They
+    /// may read.
     handlers: Mutex<Vec<Weak<Handler<T>>>>,
     /// A list is due while these differ.
     lists_wanted: AtomicU64,
@@ -65,20 +66,37 @@ impl<T: Cacheable> Informer<T> {
             listed: Notify::new(),
             trouble: Mutex::default(),
         });
-        cluster.listen(&informer.kind, Arc::downgrade(&informer) as Weak<dyn WriteListener>);
+        cluster.listen(
+            &informer.kind,
+            Arc::downgrade(&informer) as Weak<dyn WriteListener>,
+        );
         (informer.clone(), env::spawn(reflector::run(informer)))
     }
 
-    /// The handler first hears of all that is there. Handlers run newest first, so that a controller's observers,
-    /// which it adds when it starts, have run before its keys are woken.
-    pub fn subscribe(&self, handler: impl Fn(&Notification<'_, T>) + Send + Sync + 'static) -> Subscription {
+    /// The handler first hears of all that is there. Handlers run newest first, so that a
+    /// controller's observers, which it adds when it starts, have run before its keys are woken.
+    pub fn subscribe(
+        &self,
+        handler: impl Fn(&Notification<'_, T>) + Send + Sync + 'static,
+    ) -> Subscription {
         let handler: Arc<Handler<T>> = Arc::new(Box::new(handler));
         let mut handlers = self.handlers.lock();
         let indexer = self.indexer.read();
-        let present: Vec<_> = indexer.entries.iter().map(|(key, entry)| (key.clone(), entry.object.clone())).collect();
+        let present: Vec<_> = indexer
+            .entries
+            .iter()
+            .map(|(key, entry)| (key.clone(), entry.object.clone()))
+            .collect();
         drop(indexer);
         for (key, object) in &present {
-            call(&handler, &Notification { key, revision: 0, change: object.as_ref().map(Change::Added) });
+            call(
+                &handler,
+                &Notification {
+                    key,
+                    revision: 0,
+                    change: object.as_ref().map(Change::Added),
+                },
+            );
         }
         handlers.retain(|handler| handler.strong_count() > 0);
         handlers.insert(0, Arc::downgrade(&handler));
@@ -93,32 +111,52 @@ impl<T: Cacheable> Informer<T> {
     pub(crate) fn newest(&self, key: &Key) -> Option<Result<Arc<T>, String>> {
         let indexer = self.indexer.read();
         let entry = indexer.entries.get(key)?;
-        entry.fault.as_ref().map(|fault| Err(fault.message.clone())).or_else(|| entry.object.clone().map(Ok))
+        entry
+            .fault
+            .as_ref()
+            .map(|fault| Err(fault.message.clone()))
+            .or_else(|| entry.object.clone().map(Ok))
     }
 
     /// In key order; of one namespace if one is given.
     pub fn list(&self, namespace: Option<&str>) -> Vec<Arc<T>> {
         let indexer = self.indexer.read();
-        let from = indexer.entries.range(Key::new(namespace.unwrap_or_default(), "")..);
-        let within = from.take_while(|(key, _)| namespace.is_none_or(|namespace| key.namespace() == namespace));
-        within.filter_map(|(_, entry)| entry.object.clone()).collect()
+        let from = indexer
+            .entries
+            .range(Key::new(namespace.unwrap_or_default(), "")..);
+        let within = from
+            .take_while(|(key, _)| namespace.is_none_or(|namespace| key.namespace() == namespace));
+        within
+            .filter_map(|(_, entry)| entry.object.clone())
+            .collect()
     }
 
-    /// The objects for which a function gives this value, in key order. The index is built at its first use.
+    /// The objects for which a function gives this value, in key order. The index is built at its
+    /// first use.
     pub(crate) fn by<F, I>(&self, values_of: F, value: &str) -> Vec<Arc<T>>
     where
         F: Fn(&T) -> I + Send + Sync + 'static,
         I: IntoIterator<Item: Into<String>>,
     {
-        const { assert!(size_of::<F>() == 0, "an index is known by its type: use a function that captures nothing") };
+        const {
+            assert!(
+                size_of::<F>() == 0,
+                "an index is known by its type: use a function that captures nothing"
+            )
+        };
         let id = TypeId::of::<F>();
         if self.indexer.read().index(id).is_none() {
-            let values_of = move |object: &T| values_of(object).into_iter().map(Into::into).collect();
+            let values_of =
+                move |object: &T| values_of(object).into_iter().map(Into::into).collect();
             self.indexer.write().add_index(id, Box::new(values_of));
         }
         let indexer = self.indexer.read();
-        let keys = indexer.index(id).into_iter().flat_map(|index| index.keys(value));
-        keys.filter_map(|key| indexer.entries.get(key)?.object.clone()).collect()
+        let keys = indexer
+            .index(id)
+            .into_iter()
+            .flat_map(|index| index.keys(value));
+        keys.filter_map(|key| indexer.entries.get(key)?.object.clone())
+            .collect()
     }
 
     pub(super) fn revision(&self) -> Revision {
@@ -134,7 +172,8 @@ impl<T: Cacheable> Informer<T> {
         self.lists_wanted.load(Ordering::SeqCst) != ticket
     }
 
-    /// Takes in a page. Entries are replaced one by one, so memory holds only one page more, and no reader sees a gap.
+    /// Takes in a page. Entries are replaced one by one, so memory holds only one page more, and no
+    /// reader sees a gap.
     pub(super) fn take_page(&self, ticket: u64, documents: &[Document]) {
         for document in documents {
             let handlers = self.handlers.lock();
@@ -148,10 +187,15 @@ impl<T: Cacheable> Informer<T> {
     pub(super) fn end_list(&self, ticket: u64, revision: Revision) {
         let handlers = self.handlers.lock();
         let indexer = self.indexer.read();
-        let missing = indexer.entries.iter().filter(|(_, e)| e.listed != ticket as u32 && e.revision <= revision);
+        let missing = indexer
+            .entries
+            .iter()
+            .filter(|(_, e)| e.listed != ticket as u32 && e.revision <= revision);
         let missing: Vec<Key> = missing.map(|(key, _)| key.clone()).collect();
         drop(indexer);
-        missing.iter().for_each(|key| self.remove(&handlers, key, 0, true));
+        missing
+            .iter()
+            .for_each(|key| self.remove(&handlers, key, 0, true));
         self.indexer.write().advance(revision);
         self.lists_done.store(ticket, Ordering::SeqCst);
         self.listed.notify_waiters();
@@ -192,56 +236,124 @@ impl<T: Cacheable> Informer<T> {
     fn upsert(&self, handlers: &[Weak<Handler<T>>], document: &Document) {
         let (key, revision) = (document.key(), document.revision());
         let indexer = self.indexer.read();
-        let Some(entry) = indexer.replaced_by(document) else { return };
-        let (mut old, mut listed) = entry.map_or((None, 0), |entry| (entry.object.clone(), entry.listed));
-        let is_another = entry.and_then(Entry::uid).is_some_and(|uid| uid != document.uid());
+        let Some(entry) = indexer.replaced_by(document) else {
+            return;
+        };
+        let (mut old, mut listed) =
+            entry.map_or((None, 0), |entry| (entry.object.clone(), entry.listed));
+        let is_another = entry
+            .and_then(Entry::uid)
+            .is_some_and(|uid| uid != document.uid());
         drop(indexer);
         if is_another {
             self.remove(handlers, key, 0, true);
             (old, listed) = (None, 0);
         }
-        let decoded = catch_unwind(AssertUnwindSafe(|| T::from_document(document).map_err(|error| error.to_string())));
-        let decoded = decoded.unwrap_or_else(|_| Err(format!("decoding {} {key} panicked", self.kind)));
-        let lacks_status = self.kind.spec().has_status && !self.filter.metadata_only && lacks_status(document);
+        let decoded = catch_unwind(AssertUnwindSafe(|| {
+            T::from_document(document).map_err(|error| error.to_string())
+        }));
+        let decoded =
+            decoded.unwrap_or_else(|_| Err(format!("decoding {} {key} panicked", self.kind)));
+        let lacks_status =
+            self.kind.spec().has_status && !self.filter.metadata_only && lacks_status(document);
         let mut indexer = self.indexer.write();
         let (new, fault) = match decoded {
             Ok(object) => (Some(Arc::new(object)), None),
             Err(message) => {
                 tracing::error!("{message}; it is skipped until it is mended");
-                (None, Some(Box::new(Fault { uid: document.uid().to_owned(), message })))
+                (
+                    None,
+                    Some(Box::new(Fault {
+                        uid: document.uid().to_owned(),
+                        message,
+                    })),
+                )
             }
         };
-        indexer.put(key, Some(Entry { revision, object: new.clone().or(old.clone()), fault, lacks_status, listed }));
+        indexer.put(
+            key,
+            Some(Entry {
+                revision,
+                object: new.clone().or(old.clone()),
+                fault,
+                lacks_status,
+                listed,
+            }),
+        );
         drop(indexer);
-        let change =
-            new.as_ref().map(|new| old.as_ref().map_or(Change::Added(new), |old| Change::Updated { old, new }));
-        announce(handlers, &Notification { key, revision, change });
+        let change = new.as_ref().map(|new| {
+            old.as_ref()
+                .map_or(Change::Added(new), |old| Change::Updated { old, new })
+        });
+        announce(
+            handlers,
+            &Notification {
+                key,
+                revision,
+                change,
+            },
+        );
     }
 
     fn uid_at(&self, key: &Key) -> Option<String> {
-        self.indexer.read().entries.get(key)?.uid().map(str::to_owned)
+        self.indexer
+            .read()
+            .entries
+            .get(key)?
+            .uid()
+            .map(str::to_owned)
     }
 
     fn remove_up_to(&self, handlers: &[Weak<Handler<T>>], key: &Key, revision: Revision) {
-        if self.indexer.read().entries.get(key).is_some_and(|entry| entry.revision <= revision) {
+        if self
+            .indexer
+            .read()
+            .entries
+            .get(key)
+            .is_some_and(|entry| entry.revision <= revision)
+        {
             self.remove(handlers, key, revision, false);
         }
     }
 
-    fn remove(&self, handlers: &[Weak<Handler<T>>], key: &Key, revision: Revision, final_state_unknown: bool) {
-        let Some(entry) = self.indexer.write().put(key, None) else { return };
-        let change = entry.object.as_ref().map(|last| Change::Deleted { last, final_state_unknown });
-        announce(handlers, &Notification { key, revision, change });
+    fn remove(
+        &self,
+        handlers: &[Weak<Handler<T>>],
+        key: &Key,
+        revision: Revision,
+        final_state_unknown: bool,
+    ) {
+        let Some(entry) = self.indexer.write().put(key, None) else {
+            return;
+        };
+        let change = entry.object.as_ref().map(|last| Change::Deleted {
+            last,
+            final_state_unknown,
+        });
+        announce(
+            handlers,
+            &Notification {
+                key,
+                revision,
+                change,
+            },
+        );
     }
 
     fn learn_removal(&self, key: &Key, uid: Option<&str>, last: Option<&Document>) {
         let handlers = self.handlers.lock();
         let revision = last.map_or(0, Document::revision);
-        let held = self.uid_at(key).filter(|held| uid.is_none_or(|uid| uid == held));
+        let held = self
+            .uid_at(key)
+            .filter(|held| uid.is_none_or(|uid| uid == held));
         let mut indexer = self.indexer.write();
         let watch_has_shown_it = last.is_some() && held.is_none() && revision <= indexer.revision;
         if !watch_has_shown_it {
-            let held_at = indexer.entries.get(key).filter(|_| held.is_some()).map_or(0, |entry| entry.revision);
+            let held_at = indexer
+                .entries
+                .get(key)
+                .filter(|_| held.is_some())
+                .map_or(0, |entry| entry.revision);
             indexer.bury(key, revision.max(held_at), uid.or(held.as_deref()));
         }
         drop(indexer);
@@ -257,7 +369,10 @@ fn lacks_status(document: &Document) -> bool {
 }
 
 fn announce<T>(handlers: &[Weak<Handler<T>>], notification: &Notification<'_, T>) {
-    handlers.iter().filter_map(Weak::upgrade).for_each(|handler| call(&handler, notification));
+    handlers
+        .iter()
+        .filter_map(Weak::upgrade)
+        .for_each(|handler| call(&handler, notification));
 }
 
 fn call<T>(handler: &Handler<T>, notification: &Notification<'_, T>) {
@@ -271,13 +386,17 @@ impl<T: Cacheable> WriteListener for Informer<T> {
         match *observation {
             Observation::Exists(document) => {
                 let handlers = self.handlers.lock();
-                if document.revision() <= self.revision() || document.kind().version() != self.kind.version() {
+                if document.revision() <= self.revision()
+                    || document.kind().version() != self.kind.version()
+                {
                     return;
                 }
                 if self.filter.matches(document) {
                     self.upsert(&handlers, document);
                 } else {
-                    self.indexer.write().bury(document.key(), document.revision(), None);
+                    self.indexer
+                        .write()
+                        .bury(document.key(), document.revision(), None);
                     self.remove_up_to(&handlers, document.key(), document.revision());
                 }
             }
@@ -288,8 +407,15 @@ impl<T: Cacheable> WriteListener for Informer<T> {
 
     fn cached(&self, key: &Key, wanted: TypeId) -> Option<Cached<dyn Any + Send + Sync>> {
         let indexer = (wanted == TypeId::of::<T>()).then(|| self.indexer.read())?;
-        let entry = indexer.entries.get(key).filter(|entry| entry.fault.is_none())?;
-        Some(Cached { object: entry.object.clone()?, revision: entry.revision, lacks_status: entry.lacks_status })
+        let entry = indexer
+            .entries
+            .get(key)
+            .filter(|entry| entry.fault.is_none())?;
+        Some(Cached {
+            object: entry.object.clone()?,
+            revision: entry.revision,
+            lacks_status: entry.lacks_status,
+        })
     }
 }
 

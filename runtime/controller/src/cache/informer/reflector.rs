@@ -14,7 +14,8 @@ const PAUSE: Duration = Duration::from_secs(1);
 enum Step {
     List,
     Watch,
-    /// Asks for the server's revision. Kubernetes takes a watch from one that it has not reached, and stays silent.
+    /// Asks for the server's revision. Kubernetes takes a watch from one that it has not reached,
+    /// and stays silent.
     CheckRevision,
 }
 
@@ -25,12 +26,17 @@ struct Reflector<T> {
     informer: Arc<Informer<T>>,
     /// The backend's count, as of the cache's content.
     resets: u64,
-    /// Whether the server was behind the cache. If it was restored, it has since given out the same revisions again.
+    /// Whether the server was behind the cache. If it was restored, it has since given out the same
+    /// revisions again.
     was_behind: bool,
 }
 
 pub(super) async fn run<T: Cacheable>(informer: Arc<Informer<T>>) {
-    let mut reflector = Reflector { informer: informer.clone(), resets: 0, was_behind: false };
+    let mut reflector = Reflector {
+        informer: informer.clone(),
+        resets: 0,
+        was_behind: false,
+    };
     let mut step = Step::List;
     loop {
         if reflector.backend_was_reset() {
@@ -72,8 +78,13 @@ impl<T: Cacheable> Reflector<T> {
         Step::List
     }
 
-    /// A server that lags cannot be told from one that was restored, so the cache is not used until it has caught up.
-    fn refuse_if_behind(&mut self, revision: Revision, seen: Revision) -> Result<(), (ApiError, Step)> {
+    /// A server that lags cannot be told from one that was restored, so the cache is not used until
+    /// it has caught up.
+    fn refuse_if_behind(
+        &mut self,
+        revision: Revision,
+        seen: Revision,
+    ) -> Result<(), (ApiError, Step)> {
         if !(1..seen).contains(&revision) {
             return Ok(());
         }
@@ -83,22 +94,37 @@ impl<T: Cacheable> Reflector<T> {
             "the server is behind version {seen}, which was seen already; \
              if it was restored from a backup, restart this program"
         );
-        Err((ApiError::new(ApiReason::Unavailable, message), Step::CheckRevision))
+        Err((
+            ApiError::new(ApiReason::Unavailable, message),
+            Step::CheckRevision,
+        ))
     }
 
     async fn list(&mut self) -> Next {
         let informer = self.informer.clone();
         let (ticket, known) = (informer.begin_list(), informer.indexer.read().known());
-        let mut pages = informer.cluster.backend().list_pages(&informer.kind, informer.filter.clone());
+        let mut pages = informer
+            .cluster
+            .backend()
+            .list_pages(&informer.kind, informer.filter.clone());
         let (mut revision, mut is_contradicted) = (0, false);
-        while let Some(page) = pages.next().await.transpose().map_err(|error| (error, Step::List))? {
-            // A process that wins its Lease at once asks for a relist during its first list, and must not pay for two.
+        while let Some(page) = pages
+            .next()
+            .await
+            .transpose()
+            .map_err(|error| (error, Step::List))?
+        {
+            // A process that wins its Lease at once asks for a relist during its first list, and
+            // must not pay for two.
             if informer.is_relist_requested_since(ticket) || self.backend_was_reset() {
                 return Ok(Step::List);
             }
             revision = page.revision;
             self.refuse_if_behind(revision, known.revision)?;
-            is_contradicted |= page.items.iter().any(|item| informer.indexer.read().is_contradicted_by(item, known));
+            is_contradicted |= page
+                .items
+                .iter()
+                .any(|item| informer.indexer.read().is_contradicted_by(item, known));
             informer.take_page(ticket, &page.items);
             if page.resume.is_some() {
                 tokio::task::yield_now().await;
@@ -120,18 +146,27 @@ impl<T: Cacheable> Reflector<T> {
         let seen = self.informer.indexer.read().known().revision;
         let revision = match newest_revision(&self.informer).await {
             Ok(revision) => revision,
-            Err(error) if self.was_behind || is_unreachable(&error) => return Err((error, Step::CheckRevision)),
+            Err(error) if self.was_behind || is_unreachable(&error) => {
+                return Err((error, Step::CheckRevision));
+            }
             Err(error) => return Err((error, Step::List)),
         };
         self.refuse_if_behind(revision, seen)?;
-        Ok(if self.was_behind { self.start_over(revision) } else { Step::Watch })
+        Ok(if self.was_behind {
+            self.start_over(revision)
+        } else {
+            Step::Watch
+        })
     }
 
     /// Follows one connection.
     async fn watch(&self) -> Next {
         let informer = &*self.informer;
-        let mut batches =
-            informer.cluster.backend().watch(&informer.kind, informer.filter.clone(), informer.revision());
+        let mut batches = informer.cluster.backend().watch(
+            &informer.kind,
+            informer.filter.clone(),
+            informer.revision(),
+        );
         let (opened, mut heard) = (Instant::now(), false);
         while informer.is_listed() && !self.backend_was_reset() {
             let batch = tokio::select! {
@@ -148,10 +183,17 @@ impl<T: Cacheable> Reflector<T> {
                     tokio::task::consume_budget().await;
                 }
                 // The position still holds, unless the server was away for a restore.
-                Some(Err(error)) if is_unreachable(&error) => return Err((error, Step::CheckRevision)),
+                Some(Err(error)) if is_unreachable(&error) => {
+                    return Err((error, Step::CheckRevision));
+                }
                 Some(Err(error)) => return Err((error, Step::List)),
                 None if heard || opened.elapsed() >= PAUSE => return Ok(Step::Watch),
-                None => return Err((ApiError::new(ApiReason::Expired, "the watch closed at once"), Step::List)),
+                None => {
+                    return Err((
+                        ApiError::new(ApiReason::Expired, "the watch closed at once"),
+                        Step::List,
+                    ));
+                }
             }
         }
         Ok(Step::List)
@@ -160,10 +202,22 @@ impl<T: Cacheable> Reflector<T> {
 
 async fn newest_revision<T: Cacheable>(informer: &Informer<T>) -> ApiResult<Revision> {
     // With the cache's filter, since its credential may allow no other.
-    let options = ListOptions { filter: informer.filter.clone(), limit: Some(1), resume: None };
-    Ok(informer.cluster.backend().list(&informer.kind, options).await?.revision)
+    let options = ListOptions {
+        filter: informer.filter.clone(),
+        limit: Some(1),
+        resume: None,
+    };
+    Ok(informer
+        .cluster
+        .backend()
+        .list(&informer.kind, options)
+        .await?
+        .revision)
 }
 
 fn is_unreachable(error: &ApiError) -> bool {
-    matches!(error.reason(), ApiReason::Unavailable | ApiReason::TooManyRequests | ApiReason::OutcomeUnknown)
+    matches!(
+        error.reason(),
+        ApiReason::Unavailable | ApiReason::TooManyRequests | ApiReason::OutcomeUnknown
+    )
 }

@@ -32,10 +32,17 @@ async fn a_dropped_write_finishes_and_shows_without_a_list() {
     rig.hold();
     rig.switches.slow_writes.store(true, SeqCst);
     rig.switches.pages.store(0, SeqCst);
-    assert!(timeout(Duration::from_millis(1), rig.ours.create(&note("a"))).await.is_err());
+    assert!(
+        timeout(Duration::from_millis(1), rig.ours.create(&note("a")))
+            .await
+            .is_err()
+    );
     assert!(rig.cache.is_listed());
     sleep(SLOW_WRITE * 2).await;
-    assert_eq!((rig.names(), rig.switches.pages.load(SeqCst)), (vec!["a".to_owned()], 0));
+    assert_eq!(
+        (rig.names(), rig.switches.pages.load(SeqCst)),
+        (vec!["a".to_owned()], 0)
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -51,12 +58,19 @@ async fn a_dropped_write_holds_up_only_its_own_key_and_ends_with_the_controllers
             rig.theirs.create(&note(name)).await?;
             sleep(SLOW_WRITE / 4).await;
         }
-        assert_eq!((passes.load(SeqCst), rig.switches.pages.load(SeqCst)), (2, 0));
+        assert_eq!(
+            (passes.load(SeqCst), rig.switches.pages.load(SeqCst)),
+            (2, 0)
+        );
         if aborts {
             manager.abort();
         }
         sleep(SLOW_WRITE * 4).await;
-        let children = rig.registry.list(&Lease::kind(), ListOptions::default()).await?.items;
+        let children = rig
+            .registry
+            .list(&Lease::kind(), ListOptions::default())
+            .await?
+            .items;
         assert_eq!(children.len(), usize::from(!aborts));
     }
     Ok(())

@@ -16,7 +16,10 @@ struct Keeper {
 
 impl Handle for Keeper {
     async fn handle(&self, note: &Note) -> Result<Outcome> {
-        let (children, wanted) = (self.leases.of(note), note.label("children").map_or(0, str::len));
+        let (children, wanted) = (
+            self.leases.of(note),
+            note.label("children").map_or(0, str::len),
+        );
         for _ in children.len()..wanted {
             let mut child = Lease::default();
             child.metadata.generate_name = "child-".into();
@@ -25,8 +28,16 @@ impl Handle for Keeper {
         for child in children.iter().skip(wanted) {
             self.leases.delete(child).await?;
         }
-        for child in children.iter().take(wanted).filter(|child| child.spec.lease_transitions.is_none()) {
-            self.leases.update(child, |child| *child.spec.lease_transitions.get_or_insert(0) += 1).await?;
+        for child in children
+            .iter()
+            .take(wanted)
+            .filter(|child| child.spec.lease_transitions.is_none())
+        {
+            self.leases
+                .update(child, |child| {
+                    *child.spec.lease_transitions.get_or_insert(0) += 1
+                })
+                .await?;
         }
         Ok(Outcome::done())
     }
@@ -62,12 +73,22 @@ async fn passes_that_repeat_before_the_watch_shows_their_writes_make_none_twice(
     let children = async || {
         tokio::time::sleep(Duration::from_secs(10)).await;
         let all = leases.list(Query::all()).await.unwrap();
-        all.iter().map(|child| child.spec.lease_transitions).collect::<Vec<_>>()
+        all.iter()
+            .map(|child| child.spec.lease_transitions)
+            .collect::<Vec<_>>()
     };
     rig.hold();
     let parent = rig.ours.create(&note("a")).await?;
     for wanted in ["xxx", "x", "xx"] {
-        rig.ours.update(&parent, |note| drop(note.metadata.labels.insert("children".into(), wanted.into()))).await?;
+        rig.ours
+            .update(&parent, |note| {
+                drop(
+                    note.metadata
+                        .labels
+                        .insert("children".into(), wanted.into()),
+                )
+            })
+            .await?;
         assert_eq!(children().await, vec![Some(1); wanted.len()]);
     }
     rig.release().await;
@@ -76,7 +97,8 @@ async fn passes_that_repeat_before_the_watch_shows_their_writes_make_none_twice(
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_namesake_of_the_same_generation_is_handled_even_if_the_deletion_was_missed() -> Result<()> {
+async fn a_namesake_of_the_same_generation_is_handled_even_if_the_deletion_was_missed() -> Result<()>
+{
     for breaks in [false, true] {
         let rig = Rig::new("").await;
         let first = rig.theirs.create(&note("a")).await?;
@@ -86,7 +108,11 @@ async fn a_namesake_of_the_same_generation_is_handled_even_if_the_deletion_was_m
         let second = rig.theirs.create(&note("a")).await?;
         assert_eq!(first.metadata.generation, second.metadata.generation);
         // Only the controller's watch is left to meet the break.
-        let Rig { switches, _running: own_cache, .. } = rig;
+        let Rig {
+            switches,
+            _running: own_cache,
+            ..
+        } = rig;
         drop(own_cache);
         switches.expire.store(breaks, SeqCst);
         switches.held.store(false, SeqCst);
@@ -102,7 +128,9 @@ async fn an_object_whose_only_event_was_held_is_gone_after_a_relist() -> Result<
     for (is_ours, heard) in [(false, &[][..]), (true, &["+a", "?a"])] {
         let rig = Rig::new("").await;
         rig.hold();
-        let created = if is_ours { &rig.ours } else { &rig.theirs }.create(&note("a")).await?;
+        let created = if is_ours { &rig.ours } else { &rig.theirs }
+            .create(&note("a"))
+            .await?;
         tokio::time::sleep(Duration::from_secs(1)).await;
         rig.switches.expire.store(true, SeqCst);
         rig.theirs.delete(&created).await?;

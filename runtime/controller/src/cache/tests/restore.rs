@@ -12,15 +12,27 @@ fn client(registry: &Registry) -> Client<Note> {
 
 /// Each note's name, with a star if it is marked.
 fn shown(cache: &Informer<Note>) -> Vec<String> {
-    let show = |note: &Arc<Note>| format!("{}{}", note.name(), note.label("marked").map_or("", |_| "*"));
+    let show = |note: &Arc<Note>| {
+        format!(
+            "{}{}",
+            note.name(),
+            note.label("marked").map_or("", |_| "*")
+        )
+    };
     cache.list(None).iter().map(show).collect()
 }
 
 async fn before_the_snapshot(notes: &Client<Note>) -> Result<[Arc<Note>; 2]> {
-    Ok([notes.create(&note("changed")).await?, notes.create(&note("deleted")).await?])
+    Ok([
+        notes.create(&note("changed")).await?,
+        notes.create(&note("deleted")).await?,
+    ])
 }
 
-async fn after_the_snapshot(notes: &Client<Note>, [changed, deleted]: &[Arc<Note>; 2]) -> Result<()> {
+async fn after_the_snapshot(
+    notes: &Client<Note>,
+    [changed, deleted]: &[Arc<Note>; 2],
+) -> Result<()> {
     notes.create(&note("created")).await?;
     notes.update(changed, mark).await?;
     notes.delete(deleted).await?;
@@ -30,12 +42,15 @@ async fn after_the_snapshot(notes: &Client<Note>, [changed, deleted]: &[Arc<Note
 /// Advances the revision, and leaves no note behind.
 async fn churn(registry: &Registry, rounds: usize) -> Result<()> {
     for _ in 0..rounds {
-        client(registry).delete(&*client(registry).create(&note("churn")).await?).await?;
+        client(registry)
+            .delete(&*client(registry).create(&note("churn")).await?)
+            .await?;
     }
     Ok(())
 }
 
-/// Like Kubernetes, it does not say that it was restored, and is silent on a watch from a revision to come.
+/// Like Kubernetes, it does not say that it was restored, and is silent on a watch from a revision
+/// to come.
 struct Replaceable {
     registry: Mutex<Registry>,
     compacted: Mutex<Revision>,
@@ -53,14 +68,24 @@ impl Backend for Replaceable {
         async move { registry.list(kind, options).await }.boxed()
     }
 
-    fn watch(&self, kind: &Kind, filter: Filter, after: Revision) -> BoxStream<'static, ApiResult<Batch>> {
-        let (registry, failure) = (self.registry.lock(), |reason| stream::once(ready(Err(ApiError::new(reason, "")))));
+    fn watch(
+        &self,
+        kind: &Kind,
+        filter: Filter,
+        after: Revision,
+    ) -> BoxStream<'static, ApiResult<Batch>> {
+        let (registry, failure) = (self.registry.lock(), |reason| {
+            stream::once(ready(Err(ApiError::new(reason, ""))))
+        });
         let batches = match after {
             _ if after < *self.compacted.lock() => failure(ApiReason::Expired).boxed(),
             _ if after > registry.revision() => stream::pending().boxed(),
             _ => registry.watch(kind, filter, after),
         };
-        batches.take_until(self.restarted.clone().notified_owned()).chain(failure(ApiReason::Unavailable)).boxed()
+        batches
+            .take_until(self.restarted.clone().notified_owned())
+            .chain(failure(ApiReason::Unavailable))
+            .boxed()
     }
 
     fn write(&self, write: Write) -> BoxFuture<'_, ApiResult<Written>> {
@@ -78,15 +103,25 @@ impl Backend for Replaceable {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_server_that_went_back_is_followed_once_its_revision_has_passed_the_old_one() -> Result<()> {
+async fn a_server_that_went_back_is_followed_once_its_revision_has_passed_the_old_one() -> Result<()>
+{
     for is_bumped in [true, false] {
         // One seed, so that both give the same uids.
         let snapshot = async || {
-            let (_seed, registry) = (trimtab_core::env::Virtual::install(1), Registry::in_memory(kinds())?);
-            before_the_snapshot(&client(&registry)).await.map(|notes| (registry, notes))
+            let (_seed, registry) = (
+                trimtab_core::env::Virtual::install(1),
+                Registry::in_memory(kinds())?,
+            );
+            before_the_snapshot(&client(&registry))
+                .await
+                .map(|notes| (registry, notes))
         };
         let ((original, notes), (restored, _)) = (snapshot().await?, snapshot().await?);
-        let server = Replaceable { registry: original.into(), compacted: 0.into(), restarted: Arc::default() };
+        let server = Replaceable {
+            registry: original.into(),
+            compacted: 0.into(),
+            restarted: Arc::default(),
+        };
         let server = Arc::new(server);
         let cluster = Cluster::new(server.clone(), None);
         let (cache, _task) = Informer::<Note>::start(&cluster, Note::kind(), Filter::default());
@@ -99,7 +134,12 @@ async fn a_server_that_went_back_is_followed_once_its_revision_has_passed_the_ol
         server.restarted.notify_waiters();
         if !is_bumped {
             sleep(Duration::from_secs(10)).await;
-            assert!(!cache.is_listed() && cache.trouble().is_some_and(|why| why.contains("restored from a backup")));
+            assert!(
+                !cache.is_listed()
+                    && cache
+                        .trouble()
+                        .is_some_and(|why| why.contains("restored from a backup"))
+            );
         }
         churn(&restored, 10).await?;
         *server.compacted.lock() = if is_bumped { restored.revision() } else { 0 };
@@ -117,17 +157,25 @@ async fn after_a_restore_of_etcd_the_mirror_watches_caches_and_fence_all_follow_
     use trimtab_test_support::{Etcd, Proxy};
 
     let open = async |url| {
-        let options = EtcdOptions { patience: Duration::from_secs(120), ..EtcdOptions::new(vec![url]) };
+        let options = EtcdOptions {
+            patience: Duration::from_secs(120),
+            ..EtcdOptions::new(vec![url])
+        };
         Registry::open(Arc::new(EtcdStore::new(options)?), kinds()).await
     };
     // Behind the old revision, past it, and past it with the history compacted.
     for (rounds, compacts) in [(0, false), (10, false), (10, true)] {
         let flags = ["--heartbeat-interval=50", "--election-timeout=500"];
-        let Some(mut etcd) = Etcd::cluster(1, &flags) else { return Ok(()) };
+        let Some(mut etcd) = Etcd::cluster(1, &flags) else {
+            return Ok(());
+        };
         let proxy = Proxy::to(etcd.ports[0]);
         let survivor = open(proxy.url()).await?;
         let notes = before_the_snapshot(&client(&survivor)).await?;
-        let (fenced, lease) = (survivor.fenced(), survivor.get(&Note::kind(), &notes[0].key()).await?);
+        let (fenced, lease) = (
+            survivor.fenced(),
+            survivor.get(&Note::kind(), &notes[0].key()).await?,
+        );
         fenced.begin_term(&lease).await?;
         let cluster = Cluster::new(Arc::new(fenced.clone()), None);
         let (cache, _task) = Informer::<Note>::start(&cluster, Note::kind(), Filter::default());
@@ -151,15 +199,33 @@ async fn after_a_restore_of_etcd_the_mirror_watches_caches_and_fence_all_follow_
 
         let followed = async {
             fenced.until_term_is_void().await;
-            assert!(watch.next().await.unwrap().unwrap_err().is(ApiReason::Expired));
+            assert!(
+                watch
+                    .next()
+                    .await
+                    .unwrap()
+                    .unwrap_err()
+                    .is(ApiReason::Expired)
+            );
             while !cache.is_listed() || shown(&cache) != ["changed", "deleted"] {
                 sleep(Duration::from_millis(20)).await;
             }
         };
         tokio::time::timeout(Duration::from_secs(120), followed).await?;
         assert!(survivor.trouble().is_none());
-        assert!(survivor.get(&Note::kind(), &Key::new("default", "created")).await.is_err());
-        assert!(cluster.client::<Note>().create(&note("late")).await.is_err());
+        assert!(
+            survivor
+                .get(&Note::kind(), &Key::new("default", "created"))
+                .await
+                .is_err()
+        );
+        assert!(
+            cluster
+                .client::<Note>()
+                .create(&note("late"))
+                .await
+                .is_err()
+        );
         fenced.begin_term(&lease).await?;
         cluster.client::<Note>().update(&notes[1], mark).await?;
         assert_eq!(shown(&cache), ["changed", "deleted*"]);

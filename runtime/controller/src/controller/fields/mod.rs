@@ -1,4 +1,5 @@
-//! The types that a controller's fields may have. Each gives an ability and asks for its RBAC rules.
+//! The types that a controller's fields may have. Each gives an ability and asks for its RBAC
+//! rules.
 
 mod owned;
 mod status;
@@ -30,13 +31,25 @@ const METHODS: [(&str, &[&str]); 7] = [
 impl FieldOptions {
     fn methods(&self) -> Vec<&'static str> {
         let all = self.verbs.is_empty() && self.subresources.is_empty();
-        METHODS.iter().map(|(method, _)| *method).filter(|method| all || self.verbs.contains(method)).collect()
+        METHODS
+            .iter()
+            .map(|(method, _)| *method)
+            .filter(|method| all || self.verbs.contains(method))
+            .collect()
     }
 
     fn rbac_verbs(&self, besides: &[&'static str]) -> Vec<&'static str> {
         let methods = self.methods();
-        let needed = METHODS.iter().filter(|(method, _)| methods.contains(method)).flat_map(|(_, verbs)| *verbs);
-        needed.chain(besides).copied().collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+        let needed = METHODS
+            .iter()
+            .filter(|(method, _)| methods.contains(method))
+            .flat_map(|(_, verbs)| *verbs);
+        needed
+            .chain(besides)
+            .copied()
+            .collect::<std::collections::BTreeSet<_>>()
+            .into_iter()
+            .collect()
     }
 }
 
@@ -52,13 +65,25 @@ impl<R: Resource, K: Resource> Capability<R> for Cache<K> {
 
 impl<R: Resource, K: Resource> Capability<R> for Client<K> {
     fn access(options: &FieldOptions) -> Vec<Access> {
-        let rereads: &[&str] = if options.subresources.contains(&"status") { &["get"] } else { &[] };
+        let rereads: &[&str] = if options.subresources.contains(&"status") {
+            &["get"]
+        } else {
+            &[]
+        };
         let main = Access::new(Role::Client, K::kind(), None, &options.rbac_verbs(rereads));
         let parts = options.subresources.iter().map(|subresource| {
-            let verbs: &[&str] = if *subresource == "status" { &["patch", "update"] } else { &["create", "update"] };
+            let verbs: &[&str] = if *subresource == "status" {
+                &["patch", "update"]
+            } else {
+                &["create", "update"]
+            };
             Access::new(Role::Client, K::kind(), Some(subresource), verbs)
         });
-        [main].into_iter().filter(|main| !main.verbs.is_empty()).chain(parts).collect()
+        [main]
+            .into_iter()
+            .filter(|main| !main.verbs.is_empty())
+            .chain(parts)
+            .collect()
     }
 
     fn wire(wiring: &mut Wiring<'_, R>, options: &FieldOptions) -> Result<Self> {
@@ -74,6 +99,10 @@ impl<R: Resource> Capability<R> for Recorder {
 
     fn wire(wiring: &mut Wiring<'_, R>, options: &FieldOptions) -> Result<Self> {
         let own = wiring.parts.recorder.clone();
-        Ok(if options.component.is_empty() { own } else { own.for_component(options.component) })
+        Ok(if options.component.is_empty() {
+            own
+        } else {
+            own.for_component(options.component)
+        })
     }
 }

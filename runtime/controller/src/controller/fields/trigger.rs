@@ -27,7 +27,9 @@ pub struct Trigger<K> {
 
 impl<K> std::fmt::Debug for Trigger<K> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Trigger").field("kind", &self.objects.kind).finish_non_exhaustive()
+        f.debug_struct("Trigger")
+            .field("kind", &self.objects.kind)
+            .finish_non_exhaustive()
     }
 }
 
@@ -73,16 +75,20 @@ impl<T: Clone> Polled<T> {
 impl<K: Resource> Trigger<K> {
     /// Asks for a pass of one key.
     pub fn wake(&self, key: impl Into<Key>) {
-        self.queue.wake(&self.objects.kind.scoped(&key.into()), Cause::default());
+        self.queue
+            .wake(&self.objects.kind.scoped(&key.into()), Cause::default());
     }
 
     /// Asks for a pass of every key.
     pub fn wake_all(&self) {
-        self.objects.list(None).iter().for_each(|object| self.wake(object.key()));
+        self.objects
+            .list(None)
+            .iter()
+            .for_each(|object| self.wake(object.key()));
     }
 
-    /// Runs a task until the controller stops or loses its leadership. A panic ends the task, and is logged and counted
-    /// as that of a pass is.
+    /// Runs a task until the controller stops or loses its leadership. A panic ends the task, and
+    /// is logged and counted as that of a pass is.
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
         if let Some(tasks) = self.tasks.upgrade() {
             let mut tasks = tasks.lock();
@@ -90,15 +96,23 @@ impl<K: Resource> Trigger<K> {
                 tasks.retain(|task| !task.is_finished());
             }
             let trigger = self.clone();
-            tasks.push(env::spawn(async move { trigger.report_panic("a task panicked and has ended", task).await }));
+            tasks.push(env::spawn(async move {
+                trigger
+                    .report_panic("a task panicked and has ended", task)
+                    .await
+            }));
         }
     }
 
-    /// Follows a source that has no watch. Now and after each period, `fetch` replaces the content of `into`, and
-    /// each key whose value appeared, changed or went is woken. A fetch that fails or panics changes nothing, and
-    /// the next one follows as usual.
-    pub fn poll<T, F>(&self, period: Duration, into: &Polled<T>, mut fetch: impl FnMut() -> F + Send + 'static)
-    where
+    /// Follows a source that has no watch. Now and after each period, `fetch` replaces the content
+    /// of `into`, and each key whose value appeared, changed or went is woken. A fetch that fails
+    /// or panics changes nothing, and the next one follows as usual.
+    pub fn poll<T, F>(
+        &self,
+        period: Duration,
+        into: &Polled<T>,
+        mut fetch: impl FnMut() -> F + Send + 'static,
+    ) where
         T: PartialEq + Send + 'static,
         F: Future<Output = Result<BTreeMap<Key, T>>> + Send,
     {
@@ -114,7 +128,9 @@ impl<K: Resource> Trigger<K> {
                         }
                     }
                 };
-                trigger.report_panic("a poll panicked and will be tried again", round).await;
+                trigger
+                    .report_panic("a poll panicked and will be tried again", round)
+                    .await;
                 tokio::time::sleep(period).await;
             }
         });
@@ -122,15 +138,23 @@ impl<K: Resource> Trigger<K> {
 
     fn replace<T: PartialEq>(&self, polled: &Polled<T>, new: BTreeMap<Key, T>) {
         let mut held = polled.0.lock();
-        // Woken first, so that a comparison that panics loses no change. The lock keeps passes from the old answer.
-        held.keys().chain(new.keys()).filter(|key| held.get(*key) != new.get(*key)).for_each(|key| self.wake(key));
+        // Woken first, so that a comparison that panics loses no change. The lock keeps passes from
+        // the old answer.
+        held.keys()
+            .chain(new.keys())
+            .filter(|key| held.get(*key) != new.get(*key))
+            .for_each(|key| self.wake(key));
         *held = new;
     }
 
     async fn report_panic(&self, consequence: &str, work: impl Future<Output = ()>) {
         if let Err(panic) = AssertUnwindSafe(work).catch_unwind().await {
             self.queue.metrics.panics.inc();
-            tracing::error!(controller = self.controller, "{consequence}: {}", panic_text(&*panic));
+            tracing::error!(
+                controller = self.controller,
+                "{consequence}: {}",
+                panic_text(&*panic)
+            );
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The work queue: which key runs next, and what becomes of it afterwards.
 //!
-//! It holds keys, never objects, so a pass always reads the newest state and a retry cannot replace a change.
+//! It holds keys, never objects, so a pass always reads the newest state and a retry cannot replace
+//! a change.
 
 mod ready;
 
@@ -85,23 +86,45 @@ enum Phase {
 struct Failures {
     first: Instant,
     retries: u32,
-    /// Only waits that ran their course lengthen the next one, so that events cannot drive it to the cap.
+    /// Only waits that ran their course lengthen the next one, so that events cannot drive it to
+    /// the cap.
     waits: u32,
     due: Instant,
 }
 
 impl Entry {
     fn is_unsettled(&self) -> bool {
-        !matches!(self.phase, Phase::Resting) || self.left.as_ref().is_some_and(|(state, _)| !state.is_settled())
+        !matches!(self.phase, Phase::Resting)
+            || self
+                .left
+                .as_ref()
+                .is_some_and(|(state, _)| !state.is_settled())
     }
 }
 
 impl<K: Ord + Clone> Queue<K> {
-    pub(crate) fn new(pacing: Pacing, resync: Option<Duration>, metrics: ControllerMetrics) -> Self {
+    pub(crate) fn new(
+        pacing: Pacing,
+        resync: Option<Duration>,
+        metrics: ControllerMetrics,
+    ) -> Self {
         let bucket = TokenBucket::full(pacing.per_second, pacing.burst);
         let (entries, timers) = (BTreeMap::new(), DelayQueue::default());
-        let state = Mutex::new(Items { entries, ready: Ready::new(), timers, bucket, unsettled: 0, wakes: 0 });
-        Self { state, changed: Notify::new(), metrics, pacing, resync }
+        let state = Mutex::new(Items {
+            entries,
+            ready: Ready::new(),
+            timers,
+            bucket,
+            unsettled: 0,
+            wakes: 0,
+        });
+        Self {
+            state,
+            changed: Notify::new(),
+            metrics,
+            pacing,
+            resync,
+        }
     }
 
     pub(crate) fn wake(&self, key: &K, cause: Cause) {
@@ -126,7 +149,9 @@ impl<K: Ord + Clone> Queue<K> {
             Phase::Resting => {
                 state.unsettled += usize::from(!entry.is_unsettled());
                 entry.phase = Phase::Queued;
-                state.ready.push(key.clone(), entry.priority, Instant::now());
+                state
+                    .ready
+                    .push(key.clone(), entry.priority, Instant::now());
                 state.timers.remove(key);
                 self.metrics.adds.inc();
                 self.metrics.depth.inc();
@@ -135,10 +160,13 @@ impl<K: Ord + Clone> Queue<K> {
         }
     }
 
-    /// Forgets all about a key whose object is gone, so that a later object of its name inherits nothing.
+    /// Forgets all about a key whose object is gone, so that a later object of its name inherits
+    /// nothing.
     pub(crate) fn forget(&self, key: &K) {
         let state = &mut *self.state.lock();
-        let Some(entry) = state.entries.get_mut(key) else { return };
+        let Some(entry) = state.entries.get_mut(key) else {
+            return;
+        };
         match &mut entry.phase {
             Phase::Running { outlived, .. } => *outlived = true,
             Phase::Queued => {}
@@ -164,32 +192,64 @@ impl<K: Ord + Clone> Queue<K> {
     pub(super) fn take(&self, now: Instant) -> Option<K> {
         let mut state = self.state.lock();
         let (queued, key) = state.ready.pop(now)?;
-        state.entries.get_mut(&key)?.phase = Phase::Running { since: now, woken_by: Vec::new(), outlived: false };
+        state.entries.get_mut(&key)?.phase = Phase::Running {
+            since: now,
+            woken_by: Vec::new(),
+            outlived: false,
+        };
         self.metrics.depth.dec();
-        self.metrics.queue_time.observe(now.saturating_duration_since(queued).as_secs_f64());
+        self.metrics
+            .queue_time
+            .observe(now.saturating_duration_since(queued).as_secs_f64());
         Some(key)
     }
 
     /// The record of a key that has just failed.
     pub(crate) fn attempts(&self, key: &K) -> Attempts {
-        match self.state.lock().entries.get(key).and_then(|entry| entry.failures.as_ref()) {
-            Some(failures) => Attempts { retries: failures.retries, failing_for: failures.first.elapsed() },
-            None => Attempts { retries: 0, failing_for: Duration::ZERO },
+        match self
+            .state
+            .lock()
+            .entries
+            .get(key)
+            .and_then(|entry| entry.failures.as_ref())
+        {
+            Some(failures) => Attempts {
+                retries: failures.retries,
+                failing_for: failures.first.elapsed(),
+            },
+            None => Attempts {
+                retries: 0,
+                failing_for: Duration::ZERO,
+            },
         }
     }
 
     pub(super) fn finish(&self, key: &K, result: PassResult, mut own: OwnWrites) {
         let (state, now) = (&mut *self.state.lock(), Instant::now());
-        let Some(mut entry) = state.entries.remove(key) else { return };
-        let Phase::Running { woken_by, outlived, .. } = std::mem::take(&mut entry.phase) else { return };
-        // A status write never calls for another pass; after a failure no write does, since the retry follows.
+        let Some(mut entry) = state.entries.remove(key) else {
+            return;
+        };
+        let Phase::Running {
+            woken_by, outlived, ..
+        } = std::mem::take(&mut entry.phase)
+        else {
+            return;
+        };
+        // A status write never calls for another pass; after a failure no write does, since the
+        // retry follows.
         if !matches!(result, PassResult::Ended(_)) {
             own.status.append(&mut own.other);
         }
         own.status.sort_unstable();
-        let woken = woken_by.iter().any(|revision| *revision == 0 || own.status.binary_search(revision).is_err());
-        let due =
-            self.schedule_next(&mut entry, if outlived { PassResult::Gone } else { result }, &mut state.bucket, now);
+        let woken = woken_by
+            .iter()
+            .any(|revision| *revision == 0 || own.status.binary_search(revision).is_err());
+        let due = self.schedule_next(
+            &mut entry,
+            if outlived { PassResult::Gone } else { result },
+            &mut state.bucket,
+            now,
+        );
         state.unsettled -= usize::from(!entry.is_unsettled());
         if let Some(due) = due {
             state.timers.set(key.clone(), due);
@@ -214,7 +274,10 @@ impl<K: Ord + Clone> Queue<K> {
         let (left, delay) = match result {
             PassResult::Gone => (None, None),
             PassResult::GaveUp(error) => (Some((PendingState::GaveUp, error)), self.resync),
-            PassResult::Ended(Outcome { progress, again_after }) => {
+            PassResult::Ended(Outcome {
+                progress,
+                again_after,
+            }) => {
                 let left = match progress {
                     Progress::Done => None,
                     Progress::Waiting(reason) => Some((PendingState::Waiting, reason)),
@@ -223,12 +286,20 @@ impl<K: Ord + Clone> Queue<K> {
                 (left, again_after.into_iter().chain(self.resync).min())
             }
             PassResult::Retry(error) => {
-                let mut failures =
-                    failures.unwrap_or(Box::new(Failures { first: now, retries: 0, waits: 0, due: now }));
+                let mut failures = failures.unwrap_or(Box::new(Failures {
+                    first: now,
+                    retries: 0,
+                    waits: 0,
+                    due: now,
+                }));
                 failures.retries = failures.retries.saturating_add(1);
-                // An event that came before the planned retry leaves that retry, and its token, as they are.
+                // An event that came before the planned retry leaves that retry, and its token, as
+                // they are.
                 if failures.due <= now {
-                    failures.due = delay::after(now, self.pacing.backoff(failures.waits).max(bucket.reserve(now)));
+                    failures.due = delay::after(
+                        now,
+                        self.pacing.backoff(failures.waits).max(bucket.reserve(now)),
+                    );
                     failures.waits = failures.waits.saturating_add(1);
                     self.metrics.retries.inc();
                 }
@@ -251,10 +322,16 @@ impl<K: Ord + Clone> Queue<K> {
     pub(crate) fn pending(&self) -> Vec<(K, PendingState, String)> {
         let state = self.state.lock();
         let describe = |(key, entry): (&K, &Entry)| {
-            let reason = entry.left.as_ref().map(|(_, reason)| reason.clone()).unwrap_or_default();
+            let reason = entry
+                .left
+                .as_ref()
+                .map(|(_, reason)| reason.clone())
+                .unwrap_or_default();
             match entry.phase {
                 Phase::Resting => Some((key.clone(), entry.left.as_ref()?.0, reason)),
-                Phase::Queued | Phase::Running { .. } => Some((key.clone(), PendingState::Running, reason)),
+                Phase::Queued | Phase::Running { .. } => {
+                    Some((key.clone(), PendingState::Running, reason))
+                }
             }
         };
         state.entries.iter().filter_map(describe).collect()
@@ -263,11 +340,16 @@ impl<K: Ord + Clone> Queue<K> {
     /// Brings the gauges of running passes up to date.
     pub(crate) fn measure(&self) {
         let state = self.state.lock();
-        let ages = state.entries.values().filter_map(|entry| match entry.phase {
-            Phase::Running { since, .. } => Some(since.elapsed().as_secs_f64()),
-            _ => None,
+        let ages = state
+            .entries
+            .values()
+            .filter_map(|entry| match entry.phase {
+                Phase::Running { since, .. } => Some(since.elapsed().as_secs_f64()),
+                _ => None,
+            });
+        let (sum, longest) = ages.fold((0.0, 0.0), |(sum, longest), age| {
+            (sum + age, age.max(longest))
         });
-        let (sum, longest) = ages.fold((0.0, 0.0), |(sum, longest), age| (sum + age, age.max(longest)));
         self.metrics.unfinished.set(sum);
         self.metrics.longest.set(longest);
     }

@@ -17,17 +17,26 @@ pub(super) struct Ready<K> {
 
 impl<K> Ready<K> {
     pub(super) fn new() -> Self {
-        Self { classes: BTreeMap::new(), turn_of_the_oldest: false }
+        Self {
+            classes: BTreeMap::new(),
+            turn_of_the_oldest: false,
+        }
     }
 
     pub(super) fn push(&mut self, key: K, priority: i32, now: Instant) {
-        self.classes.entry(Reverse(priority)).or_default().push_back((now, key));
+        self.classes
+            .entry(Reverse(priority))
+            .or_default()
+            .push_back((now, key));
     }
 
     /// The next key, and when it was queued.
     pub(super) fn pop(&mut self, now: Instant) -> Option<(Instant, K)> {
         self.turn_of_the_oldest = !self.turn_of_the_oldest;
-        let fronts = self.classes.iter().filter_map(|(class, keys)| Some((keys.front()?.0, *class)));
+        let fronts = self
+            .classes
+            .iter()
+            .filter_map(|(class, keys)| Some((keys.front()?.0, *class)));
         let class = match self.turn_of_the_oldest.then(|| fronts.min()).flatten() {
             Some((queued, class)) if now.saturating_duration_since(queued) >= PATIENCE => class,
             _ => *self.classes.first_key_value()?.0,

@@ -22,7 +22,9 @@ use crate::resource::{Hooks, Kind, Resource, Violation, ViolationKind, Violation
     message = "`{Self}` is not the root of a version",
     note = "derive `Convert` for it, with `#[convert(hub = .., version = \"..\")]`"
 )]
-pub trait Version: Convert<Self::Hub> + Serialize + DeserializeOwned + JsonSchema + 'static {
+pub trait Version:
+    Convert<Self::Hub> + Serialize + DeserializeOwned + JsonSchema + 'static
+{
     /// The type that controllers see.
     type Hub: Resource;
 
@@ -65,7 +67,11 @@ impl Kind {
     /// If `V` is a version of another kind.
     #[must_use]
     pub fn with_version<V: Version>(&self) -> Self {
-        assert_eq!(*self, V::Hub::kind(), "a version can be added only to the kind of its hub");
+        assert_eq!(
+            *self,
+            V::Hub::kind(),
+            "a version can be added only to the kind of its hub"
+        );
         let mut spec = self.spec().clone();
         add_version::<V>(&mut spec);
         Self::from_spec(spec)
@@ -73,11 +79,17 @@ impl Kind {
 }
 
 pub(crate) fn add_version<V: Version>(kind: &mut KindSpec) {
-    let VersionFacts { kinds, flat, lenient, .. } = V::FACTS;
+    let VersionFacts {
+        kinds,
+        flat,
+        lenient,
+        ..
+    } = V::FACTS;
     let api_version = V::FACTS.api_version(kind);
     let name = format!("{} {api_version}", kind.name);
     if !lenient {
-        kind.hooks.push(Arc::new(Readable::<V>(api_version.clone(), PhantomData)));
+        kind.hooks
+            .push(Arc::new(Readable::<V>(api_version.clone(), PhantomData)));
     }
     kind.versions.push(VersionSpec {
         api_version,
@@ -88,7 +100,9 @@ pub(crate) fn add_version<V: Version>(kind: &mut KindSpec) {
         },
         flat,
         lenient,
-        schema: Arc::new(move || schema::of_object::<V>().map_err(|problem| format!("{name}: {problem}"))),
+        schema: Arc::new(move || {
+            schema::of_object::<V>().map_err(|problem| format!("{name}: {problem}"))
+        }),
         to_hub: Arc::new(to_hub::<V>),
         from_hub: Arc::new(from_hub::<V>),
     });
@@ -106,16 +120,23 @@ impl<V: Version> Hooks for Readable<V> {
         let version = &self.0;
         match from_hub::<V>(object.clone()) {
             Ok(mut old) => {
-                let annotations = metadata(&mut old, V::FACTS.flat).and_then(|all| all.get("annotations")?.as_object());
-                let sizes =
-                    annotations.into_iter().flatten().map(|(key, text)| key.len() + text.as_str().map_or(0, str::len));
+                let annotations = metadata(&mut old, V::FACTS.flat)
+                    .and_then(|all| all.get("annotations")?.as_object());
+                let sizes = annotations
+                    .into_iter()
+                    .flatten()
+                    .map(|(key, text)| key.len() + text.as_str().map_or(0, str::len));
                 let size: usize = sizes.sum();
                 if size > ANNOTATIONS_LIMIT {
                     let message = format!(
                         "with what {version} cannot hold, they take {size} of at most {ANNOTATIONS_LIMIT} bytes: \
                          shorten them, or the fields that {version} lacks"
                     );
-                    violations.push(Violation::new(ViolationKind::TooLong, "metadata.annotations", message));
+                    violations.push(Violation::new(
+                        ViolationKind::TooLong,
+                        "metadata.annotations",
+                        message,
+                    ));
                 }
             }
             // The kind's own check reports an object that does not decode.

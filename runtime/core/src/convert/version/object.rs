@@ -33,19 +33,32 @@ pub(crate) fn from_hub<V: Version>(mut source: Value) -> Result<Value, Violation
     if let Some(own) = kept.remove(&api_version) {
         let mut restored = old.clone();
         own.restore_untouched(&mut restored, &old);
-        old = decode::<V>(&restored).and_then(|typed| to_json(&typed)).unwrap_or(old);
+        old = decode::<V>(&restored)
+            .and_then(|typed| to_json(&typed))
+            .unwrap_or(old);
     }
     let (mut original, mut rebuilt) = (to_json(&hub)?, to_json(&up::<V>(decode(&old)?, None)?)?);
     drop_generation(&mut original);
     drop_generation(&mut rebuilt);
-    kept.set(kind.api_version(), Loss::between(Some(&original), Some(&rebuilt)));
+    kept.set(
+        kind.api_version(),
+        Loss::between(Some(&original), Some(&rebuilt)),
+    );
     if !flat {
         carry_envelope(source, &mut old);
     }
     kept.put(&mut old, flat);
     if let Value::Object(root) = &mut old {
         root.insert("apiVersion".into(), api_version.into());
-        root.insert("kind".into(), V::FACTS.kinds.first().copied().unwrap_or(kind.name()).into());
+        root.insert(
+            "kind".into(),
+            V::FACTS
+                .kinds
+                .first()
+                .copied()
+                .unwrap_or(kind.name())
+                .into(),
+        );
     }
     Ok(old)
 }
@@ -53,7 +66,10 @@ pub(crate) fn from_hub<V: Version>(mut source: Value) -> Result<Value, Violation
 pub(crate) fn to_hub<V: Version>(mut source: Value) -> Result<Value, Violation> {
     let kind = V::Hub::kind();
     let mut kept = Kept::take(&mut source, V::FACTS.flat);
-    source.as_object_mut().into_iter().for_each(|root| root.retain(|name, _| name != "apiVersion" && name != "kind"));
+    source
+        .as_object_mut()
+        .into_iter()
+        .for_each(|root| root.retain(|name, _| name != "apiVersion" && name != "kind"));
     if V::FACTS.lenient {
         drop_nulls(&mut source);
     }
@@ -63,8 +79,14 @@ pub(crate) fn to_hub<V: Version>(mut source: Value) -> Result<Value, Violation> 
         typed = restored::<V>(&source, &to_json(&typed)?, &loss).unwrap_or(typed);
     }
     if !V::FACTS.lenient {
-        let (written, rebuilt) = (to_json(&decode::<V>(&source)?)?, to_json(&down::<V>(&typed)?)?);
-        kept.set(&V::FACTS.api_version(kind.spec()), Loss::between(Some(&written), Some(&rebuilt)));
+        let (written, rebuilt) = (
+            to_json(&decode::<V>(&source)?)?,
+            to_json(&down::<V>(&typed)?)?,
+        );
+        kept.set(
+            &V::FACTS.api_version(kind.spec()),
+            Loss::between(Some(&written), Some(&rebuilt)),
+        );
     }
     let mut hub = to_json(&typed)?;
     if !V::FACTS.flat {
@@ -88,7 +110,10 @@ fn carry_envelope(mut source: Value, target: &mut Value) {
     if source.get("status").is_none() && root.get("status").is_some_and(is_blank) {
         root.remove("status");
     }
-    let (Some(source), Some(target)) = (metadata(&mut source, false), metadata(target, false)) else { return };
+    let (Some(source), Some(target)) = (metadata(&mut source, false), metadata(target, false))
+    else {
+        return;
+    };
     for name in ["labels", "annotations"] {
         source.remove(name);
         source.extend(target.remove_entry(name));
@@ -96,7 +121,8 @@ fn carry_envelope(mut source: Value, target: &mut Value) {
     *target = std::mem::take(source);
 }
 
-/// The server sets it, so keeping it for a version without one would only put the annotation on every object.
+/// The server sets it, so keeping it for a version without one would only put the annotation on
+/// every object.
 pub(crate) fn drop_generation(hub: &mut Value) {
     if let Some(metadata) = metadata(hub, false) {
         metadata.remove("generation");
@@ -112,7 +138,11 @@ fn is_blank(value: &Value) -> bool {
 }
 
 pub(crate) fn metadata(object: &mut Value, flat: bool) -> Option<&mut Map<String, Value>> {
-    if flat { object.as_object_mut() } else { object.get_mut("metadata")?.as_object_mut() }
+    if flat {
+        object.as_object_mut()
+    } else {
+        object.get_mut("metadata")?.as_object_mut()
+    }
 }
 
 /// The annotation's content. What is malformed counts as absent, so that it can never block a read.
@@ -120,9 +150,13 @@ struct Kept(Map<String, Value>);
 
 impl Kept {
     fn take(object: &mut Value, flat: bool) -> Self {
-        let annotations = metadata(object, flat).and_then(|metadata| metadata.get_mut("annotations")?.as_object_mut());
+        let annotations = metadata(object, flat)
+            .and_then(|metadata| metadata.get_mut("annotations")?.as_object_mut());
         let text = annotations.and_then(|annotations| annotations.remove(KEPT));
-        Self(text.and_then(|text| crate::resource::json::parse_map(text.as_str()?.as_bytes()).ok()).unwrap_or_default())
+        Self(
+            text.and_then(|text| crate::resource::json::parse_map(text.as_str()?.as_bytes()).ok())
+                .unwrap_or_default(),
+        )
     }
 
     fn remove(&mut self, api_version: &str) -> Option<Loss> {
@@ -131,12 +165,18 @@ impl Kept {
 
     fn set(&mut self, api_version: &str, loss: Option<Loss>) {
         self.0.remove(api_version);
-        self.0.extend(loss.and_then(|loss| Some((api_version.to_owned(), to_json(&loss).ok()?))));
+        self.0
+            .extend(loss.and_then(|loss| Some((api_version.to_owned(), to_json(&loss).ok()?))));
     }
 
     fn put(self, object: &mut Value, flat: bool) {
-        let Some(metadata) = metadata(object, flat).filter(|_| !self.0.is_empty()) else { return };
-        if let Value::Object(annotations) = metadata.entry("annotations").or_insert_with(|| Map::new().into()) {
+        let Some(metadata) = metadata(object, flat).filter(|_| !self.0.is_empty()) else {
+            return;
+        };
+        if let Value::Object(annotations) = metadata
+            .entry("annotations")
+            .or_insert_with(|| Map::new().into())
+        {
             annotations.insert(KEPT.into(), Value::Object(self.0).to_string().into());
         }
     }

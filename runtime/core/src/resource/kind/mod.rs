@@ -48,8 +48,8 @@ pub struct KindSpec {
     /// Whether it has the status subresource.
     pub has_status: bool,
     pub scale: Option<ScaleSpec>,
-    /// Whether Kubernetes itself has it, so that it needs no CustomResourceDefinition and the table of v1 fields
-    /// describes it.
+    /// Whether Kubernetes itself has it, so that it needs no CustomResourceDefinition and the table
+    /// of v1 fields describes it.
     pub builtin: bool,
     /// Written only as the companion of another kind's object.
     pub read_only: bool,
@@ -80,7 +80,8 @@ pub struct VersionSpec {
     pub api_version: String,
     /// Its `kind`; the first is written and all are read.
     pub kind_names: Vec<String>,
-    /// The fields of `metadata` sit at the top level. Such a version is not in discovery and cannot be stored.
+    /// The fields of `metadata` sit at the top level. Such a version is not in discovery and cannot
+    /// be stored.
     pub flat: bool,
     /// An unknown field is a warning and not an error.
     pub lenient: bool,
@@ -106,7 +107,8 @@ pub struct Column {
     pub data_type: String,
     /// Shown only in wide output.
     pub wide: bool,
-    /// A JSONPath such as `.status.ready`; `None` for a computed column, which a CustomResourceDefinition cannot have.
+    /// A JSONPath such as `.status.ready`; `None` for a computed column, which a
+    /// CustomResourceDefinition cannot have.
     pub json_path: Option<String>,
     /// Computes the cell from the hub's JSON; `None` follows `json_path`.
     pub compute: Option<fn(&Value) -> Value>,
@@ -117,7 +119,10 @@ impl Kind {
     pub fn from_spec(mut spec: KindSpec) -> Self {
         (spec.api_version, spec.qualified_plural) = match spec.group.as_str() {
             "" => (spec.version.clone(), spec.plural.clone()),
-            group => (format!("{group}/{}", spec.version), format!("{}.{group}", spec.plural)),
+            group => (
+                format!("{group}/{}", spec.version),
+                format!("{}.{group}", spec.plural),
+            ),
         };
         Self(Arc::new(spec))
     }
@@ -165,10 +170,14 @@ impl Kind {
 
     #[doc(hidden)]
     pub fn singular(&self) -> String {
-        self.0.singular.clone().unwrap_or_else(|| self.0.name.to_lowercase())
+        self.0
+            .singular
+            .clone()
+            .unwrap_or_else(|| self.0.name.to_lowercase())
     }
 
-    /// A key as a client means it: in `default` if it lacks a namespace, and without one if the kind has none.
+    /// A key as a client means it: in `default` if it lacks a namespace, and without one if the
+    /// kind has none.
     #[doc(hidden)]
     pub fn scoped(&self, key: &Key) -> Key {
         match (self.is_namespaced(), key.namespace()) {

@@ -1,4 +1,5 @@
-//! Every kind that `k8s-openapi` 0.29 has, with the type of its status, by the versions of Kubernetes that have it.
+//! Every kind that `k8s-openapi` 0.29 has, with the type of its status, by the versions of
+//! Kubernetes that have it.
 
 use k8s_openapi::*;
 

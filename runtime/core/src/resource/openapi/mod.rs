@@ -37,7 +37,11 @@ const SELECTABLE: [(&str, &str, &str); 10] = [
     ("", "Service", "spec.clusterIP spec.type"),
     ("apps", "ReplicaSet", "status.replicas"),
     ("batch", "Job", "status.successful"),
-    ("certificates.k8s.io", "CertificateSigningRequest", "spec.signerName"),
+    (
+        "certificates.k8s.io",
+        "CertificateSigningRequest",
+        "spec.signerName",
+    ),
 ];
 
 impl Sealed for meta::ObjectMeta {}
@@ -66,7 +70,9 @@ impl Meta for meta::ObjectMeta {
     }
 
     fn created(&self) -> Option<Time> {
-        self.creation_timestamp.as_ref().map(|time| Time::from_unix_micros(time.0.as_microsecond()))
+        self.creation_timestamp
+            .as_ref()
+            .map(|time| Time::from_unix_micros(time.0.as_microsecond()))
     }
 
     fn is_deleting(&self) -> bool {
@@ -99,7 +105,9 @@ impl Meta for meta::ObjectMeta {
 }
 
 fn describe<K: k8s_openapi::Resource + DeserializeOwned + 'static>(has_status: bool) -> Kind {
-    let selectable = SELECTABLE.iter().filter(|(group, name, _)| (*group, *name) == (K::GROUP, K::KIND));
+    let selectable = SELECTABLE
+        .iter()
+        .filter(|(group, name, _)| (*group, *name) == (K::GROUP, K::KIND));
     Kind::from_spec(KindSpec {
         group: K::GROUP.to_owned(),
         version: K::VERSION.to_owned(),
@@ -110,13 +118,17 @@ fn describe<K: k8s_openapi::Resource + DeserializeOwned + 'static>(has_status: b
         builtin: true,
         storage_folder: (K::API_VERSION == "v1" && K::KIND == "Node").then(|| "minions".to_owned()),
         check: Some(|object| decode::<K>(object).map(drop)),
-        selectable: selectable.flat_map(|(.., paths)| paths.split_whitespace()).map(str::to_owned).collect(),
+        selectable: selectable
+            .flat_map(|(.., paths)| paths.split_whitespace())
+            .map(str::to_owned)
+            .collect(),
         ..KindSpec::default()
     })
 }
 
-/// One impl for all types would be shorter, but with it the compiler could no longer rule out that any foreign type is
-/// a resource, and turning the feature on would break other impls. `inline` leaves unused kinds out of the build.
+/// One impl for all types would be shorter, but with it the compiler could no longer rule out that
+/// any foreign type is a resource, and turning the feature on would break other impls. `inline`
+/// leaves unused kinds out of the build.
 macro_rules! resources {
     ($($($module:ident)::+ { $($kind:ident $(($status:ident))?),+ })+) => {$(
         const _: () = {

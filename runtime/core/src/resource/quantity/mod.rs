@@ -21,8 +21,8 @@ const MAX_NANOS: i128 = 10i128.pow(38);
 
 /// An exact amount, such as `500m` or `1.5Gi`.
 ///
-/// It is compared by value and written in Kubernetes' canonical form. It resolves 10⁻⁹, rounding away from zero,
-/// and stops at ±10²⁹: no operation wraps or panics.
+/// It is compared by value and written in Kubernetes' canonical form. It resolves 10⁻⁹, rounding
+/// away from zero, and stops at ±10²⁹: no operation wraps or panics.
 ///
 /// ```
 /// use trimtab::resource::Quantity;
@@ -50,10 +50,16 @@ enum Notation {
 
 impl Quantity {
     /// Nothing.
-    pub const ZERO: Self = Self { nanos: 0, notation: Notation::Decimal };
+    pub const ZERO: Self = Self {
+        nanos: 0,
+        notation: Notation::Decimal,
+    };
 
     fn new(nanos: i128, notation: Notation) -> Self {
-        Self { nanos: nanos.clamp(-MAX_NANOS, MAX_NANOS), notation }
+        Self {
+            nanos: nanos.clamp(-MAX_NANOS, MAX_NANOS),
+            notation,
+        }
     }
 
     /// Thousandths, such as millicores.
@@ -102,7 +108,11 @@ impl Quantity {
     }
 
     fn count(self, step: i128) -> i64 {
-        i64::try_from(self.steps(step)).unwrap_or(if self.is_negative() { i64::MIN } else { i64::MAX })
+        i64::try_from(self.steps(step)).unwrap_or(if self.is_negative() {
+            i64::MIN
+        } else {
+            i64::MAX
+        })
     }
 }
 
@@ -142,7 +152,11 @@ impl Add for Quantity {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        let notation = if self.is_zero() { other.notation } else { self.notation };
+        let notation = if self.is_zero() {
+            other.notation
+        } else {
+            self.notation
+        };
         Self::new(self.nanos().saturating_add(other.nanos), notation)
     }
 }

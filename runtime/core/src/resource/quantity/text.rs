@@ -12,7 +12,9 @@ const BINARY: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 
 /// A text that is not a quantity.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0:?} is not a quantity: write a number and an optional suffix, such as 2, 500m, 1.5Gi or 1e6")]
+#[error(
+    "{0:?} is not a quantity: write a number and an optional suffix, such as 2, 500m, 1.5Gi or 1e6"
+)]
 pub struct QuantityError(String);
 
 impl FromStr for Quantity {
@@ -30,13 +32,23 @@ fn parse(text: &str) -> Option<Quantity> {
         return None;
     }
     let (notation, tens, factor) = read_suffix(suffix)?;
-    let digits = whole.bytes().chain(fraction.bytes()).map(|digit| i128::from(digit - b'0'));
-    let mut nanos = scale(digits, tens + 9 - i64::try_from(fraction.len()).ok()?, factor);
+    let digits = whole
+        .bytes()
+        .chain(fraction.bytes())
+        .map(|digit| i128::from(digit - b'0'));
+    let mut nanos = scale(
+        digits,
+        tens + 9 - i64::try_from(fraction.len()).ok()?,
+        factor,
+    );
     if notation == Notation::Binary {
         // Kubernetes caps this notation alone.
         nanos = nanos.min(i128::from(i64::MAX) * UNIT);
     }
-    Some(Quantity::new(if text.starts_with('-') { -nanos } else { nanos }, notation))
+    Some(Quantity::new(
+        if text.starts_with('-') { -nanos } else { nanos },
+        notation,
+    ))
 }
 
 fn split_digits(text: &str) -> (&str, &str) {
@@ -45,7 +57,11 @@ fn split_digits(text: &str) -> (&str, &str) {
 
 /// The notation, the power of ten and the further factor that a suffix stands for.
 fn read_suffix(suffix: &str) -> Option<(Notation, i64, i128)> {
-    if let Some((_, tens)) = DECIMAL.iter().zip((-9..).step_by(3)).find(|(name, _)| **name == suffix) {
+    if let Some((_, tens)) = DECIMAL
+        .iter()
+        .zip((-9..).step_by(3))
+        .find(|(name, _)| **name == suffix)
+    {
         return Some((Notation::Decimal, tens, 1));
     }
     if let Some(power) = BINARY.iter().position(|name| *name == suffix) {
@@ -56,10 +72,14 @@ fn read_suffix(suffix: &str) -> Option<(Notation, i64, i128)> {
 }
 
 fn power_of_ten(tens: i64) -> i128 {
-    u32::try_from(tens).ok().and_then(|tens| 10i128.checked_pow(tens)).unwrap_or(MAX_NANOS)
+    u32::try_from(tens)
+        .ok()
+        .and_then(|tens| 10i128.checked_pow(tens))
+        .unwrap_or(MAX_NANOS)
 }
 
-/// `digits × 10^tens × factor`, rounded up. It is long multiplication, so any number of digits is exact.
+/// `digits × 10^tens × factor`, rounded up. It is long multiplication, so any number of digits is
+/// exact.
 fn scale(digits: impl DoubleEndedIterator<Item = i128>, tens: i64, factor: i128) -> i128 {
     let (mut total, mut carry, mut inexact, mut place) = (0i128, 0, false, tens);
     let mut digits = digits.rev().fuse();
@@ -89,7 +109,8 @@ fn reduce(mut number: i128, base: i128, limit: usize) -> (i128, usize) {
 impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let nanos = self.nanos();
-        let fits_binary = || nanos % UNIT == 0 && (1024..=i64::MAX.into()).contains(&(nanos / UNIT).abs());
+        let fits_binary =
+            || nanos % UNIT == 0 && (1024..=i64::MAX.into()).contains(&(nanos / UNIT).abs());
         match self.notation {
             _ if nanos == 0 => f.write_str("0"),
             Notation::Binary if fits_binary() => {

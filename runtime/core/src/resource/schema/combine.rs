@@ -17,7 +17,11 @@ pub(super) fn intersect(mut outer: Node, inner: Node) -> Node {
                     ours.insert(name, intersect(ours_too, into_node(schema)).into());
                 }
             }
-            ("required" | "allOf" | RULES | FLATTENED, Some(Value::Array(ours)), Value::Array(theirs)) => {
+            (
+                "required" | "allOf" | RULES | FLATTENED,
+                Some(Value::Array(ours)),
+                Value::Array(theirs),
+            ) => {
                 add_new(ours, theirs);
             }
             ("oneOf" | "anyOf", Some(_), value) => {
@@ -38,7 +42,8 @@ fn add_new(values: &mut Vec<Value>, more: Vec<Value>) {
     }
 }
 
-/// A schema for the values that fit a branch. Types are hoisted, and only what tells objects apart stays below.
+/// A schema for the values that fit a branch. Types are hoisted, and only what tells objects apart
+/// stays below.
 pub(super) fn alternatives(keyword: &str, mut branches: Vec<Node>) -> Result<Node, String> {
     let count = branches.len();
     branches.retain(|branch| type_of(branch) != Some("null"));
@@ -47,11 +52,20 @@ pub(super) fn alternatives(keyword: &str, mut branches: Vec<Node>) -> Result<Nod
     let mut branches = branches.into_iter();
     let first = branches.next().unwrap_or_default();
     let mut merged = branches.try_fold(first, union)?;
-    if marks.len() > 1 && type_of(&merged) == Some("object") && marks.iter().all(|marks| !marks.is_empty()) {
+    if marks.len() > 1
+        && type_of(&merged) == Some("object")
+        && marks.iter().all(|marks| !marks.is_empty())
+    {
         merged.retain(|key, _| !JUNCTORS.contains(&key.as_str()));
         // Branches that look alike once their types are gone would both match.
-        let distinct = marks.iter().enumerate().all(|(place, mark)| !marks[..place].contains(mark));
-        merged.insert(if distinct { keyword } else { "anyOf" }.into(), marks.into());
+        let distinct = marks
+            .iter()
+            .enumerate()
+            .all(|(place, mark)| !marks[..place].contains(mark));
+        merged.insert(
+            if distinct { keyword } else { "anyOf" }.into(),
+            marks.into(),
+        );
     }
     if nullable {
         merged.insert("nullable".into(), true.into());
@@ -61,11 +75,22 @@ pub(super) fn alternatives(keyword: &str, mut branches: Vec<Node>) -> Result<Nod
 
 /// What a branch demands of an object: its required fields and its tag.
 fn marks(branch: &Node) -> Node {
-    let kept = branch.iter().filter(|(key, _)| *key == "required" || JUNCTORS.contains(&key.as_str()));
-    let mut marks: Node = kept.map(|(key, value)| (key.clone(), value.clone())).collect();
-    let properties = branch.get("properties").and_then(Value::as_object).into_iter().flatten();
+    let kept = branch
+        .iter()
+        .filter(|(key, _)| *key == "required" || JUNCTORS.contains(&key.as_str()));
+    let mut marks: Node = kept
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect();
+    let properties = branch
+        .get("properties")
+        .and_then(Value::as_object)
+        .into_iter()
+        .flatten();
     let tags = properties.filter_map(|(name, schema)| {
-        let values = schema.get("enum")?.as_array().filter(|values| values.len() == 1)?;
+        let values = schema
+            .get("enum")?
+            .as_array()
+            .filter(|values| values.len() == 1)?;
         Some((name.clone(), json!({ "enum": values })))
     });
     let tags: Node = tags.collect();
@@ -86,9 +111,16 @@ pub(super) fn union(mut left: Node, mut right: Node) -> Result<Node, String> {
             .into());
     }
     let same_type = left.contains_key("type") && type_of(&left) == type_of(&right);
-    let mut merged = if same_type { union_of_one_type(&mut left, &mut right)? } else { common_type(&left, &right) };
+    let mut merged = if same_type {
+        union_of_one_type(&mut left, &mut right)?
+    } else {
+        common_type(&left, &right)
+    };
     for key in ["description", RULES] {
-        merged.extend(left.remove_entry(key).filter(|(_, value)| right.get(key) == Some(value)));
+        merged.extend(
+            left.remove_entry(key)
+                .filter(|(_, value)| right.get(key) == Some(value)),
+        );
     }
     if is_set(&left, "nullable") || is_set(&right, "nullable") {
         merged.insert("nullable".into(), true.into());
@@ -97,15 +129,22 @@ pub(super) fn union(mut left: Node, mut right: Node) -> Result<Node, String> {
 }
 
 fn common_type(left: &Node, right: &Node) -> Node {
-    let both =
-        |names: [&str; 2]| [left, right].iter().all(|node| type_of(node).is_some_and(|name| names.contains(&name)));
-    let int_or_string =
-        |node: &Node| is_set(node, INT_OR_STRING) || matches!(type_of(node), Some("integer" | "string"));
+    let both = |names: [&str; 2]| {
+        [left, right]
+            .iter()
+            .all(|node| type_of(node).is_some_and(|name| names.contains(&name)))
+    };
+    let int_or_string = |node: &Node| {
+        is_set(node, INT_OR_STRING) || matches!(type_of(node), Some("integer" | "string"))
+    };
     into_node(if both(["integer", "number"]) {
         json!({ "type": "number" })
     } else if int_or_string(left) && int_or_string(right) {
         json!({ INT_OR_STRING: true })
-    } else if [left, right].iter().any(|node| !node.contains_key("type") && !is_set(node, PRESERVE)) {
+    } else if [left, right]
+        .iter()
+        .any(|node| !node.contains_key("type") && !is_set(node, PRESERVE))
+    {
         json!({})
     } else {
         json!({ PRESERVE: true })
@@ -129,7 +168,9 @@ fn union_of_one_type(left: &mut Node, right: &mut Node) -> Result<Node, String> 
         merged.insert(PRESERVE.into(), true.into());
     }
     for (key, ours) in left.iter() {
-        let Some(theirs) = right.get(key) else { continue };
+        let Some(theirs) = right.get(key) else {
+            continue;
+        };
         let looser = match key.as_str() {
             _ if ours == theirs => ours,
             "minimum" | "minLength" | "minItems" => {
@@ -151,7 +192,11 @@ fn union_of_one_type(left: &mut Node, right: &mut Node) -> Result<Node, String> 
                 add_new(&mut values, list(right, key).to_vec());
                 &values.into()
             }
-            "required" => &list(left, key).iter().filter(|name| list(right, key).contains(name)).cloned().collect(),
+            "required" => &list(left, key)
+                .iter()
+                .filter(|name| list(right, key).contains(name))
+                .cloned()
+                .collect(),
             _ => continue,
         };
         merged.insert(key.clone(), looser.clone());
@@ -166,7 +211,10 @@ fn settled_union(left: Value, right: Value) -> Result<Value, String> {
 }
 
 fn union_of_properties(left: Option<Value>, right: Option<Value>) -> Result<Node, String> {
-    let (left, mut right) = (left.map(into_node).unwrap_or_default(), right.map(into_node).unwrap_or_default());
+    let (left, mut right) = (
+        left.map(into_node).unwrap_or_default(),
+        right.map(into_node).unwrap_or_default(),
+    );
     // The server would add one variant's default to the objects of all others.
     let without_default = |schema| {
         let mut node = into_node(schema);
@@ -176,11 +224,17 @@ fn union_of_properties(left: Option<Value>, right: Option<Value>) -> Result<Node
     let mut merged = Node::new();
     for (name, ours) in left {
         let schema = match right.remove(&name) {
-            Some(theirs) => settled_union(ours, theirs).map_err(|problem| format!("{name}: {problem}"))?,
+            Some(theirs) => {
+                settled_union(ours, theirs).map_err(|problem| format!("{name}: {problem}"))?
+            }
             None => without_default(ours),
         };
         merged.insert(name, schema);
     }
-    merged.extend(right.into_iter().map(|(name, schema)| (name, without_default(schema))));
+    merged.extend(
+        right
+            .into_iter()
+            .map(|(name, schema)| (name, without_default(schema))),
+    );
     Ok(merged)
 }

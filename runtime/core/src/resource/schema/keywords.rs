@@ -27,9 +27,13 @@ const COPIED: [&str; 16] = [
 /// Those keywords of a node that hold no schema.
 pub(super) fn plain(source: &Node) -> Node {
     let copied = source.iter().filter(|(key, _)| {
-        COPIED.contains(&key.as_str()) || key.starts_with("x-kubernetes-") || key.starts_with("x-trimtab-")
+        COPIED.contains(&key.as_str())
+            || key.starts_with("x-kubernetes-")
+            || key.starts_with("x-trimtab-")
     });
-    let mut node: Node = copied.map(|(key, value)| (key.clone(), value.clone())).collect();
+    let mut node: Node = copied
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect();
     node.extend(types(source));
     if let Some(value) = source.get("const") {
         node.insert("enum".into(), json!([value]));
@@ -40,9 +44,15 @@ pub(super) fn plain(source: &Node) -> Node {
     if let Some(example) = list(source, "examples").first() {
         node.insert("example".into(), example.clone());
     }
-    for (exclusive, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
+    for (exclusive, bound) in [
+        ("exclusiveMinimum", "minimum"),
+        ("exclusiveMaximum", "maximum"),
+    ] {
         if let Some(limit) = source.get(exclusive).filter(|limit| limit.is_number()) {
-            node.extend([(bound.into(), limit.clone()), (exclusive.into(), true.into())]);
+            node.extend([
+                (bound.into(), limit.clone()),
+                (exclusive.into(), true.into()),
+            ]);
         }
     }
     if is_set(source, "uniqueItems") {
@@ -55,7 +65,11 @@ pub(super) fn plain(source: &Node) -> Node {
 }
 
 fn types(source: &Node) -> Node {
-    let mut names: Vec<_> = list(source, "type").iter().filter_map(Value::as_str).chain(type_of(source)).collect();
+    let mut names: Vec<_> = list(source, "type")
+        .iter()
+        .filter_map(Value::as_str)
+        .chain(type_of(source))
+        .collect();
     let nullable = names.len() > 1 && names.contains(&"null");
     names.retain(|name| !nullable || *name != "null");
     names.sort_unstable();
@@ -70,15 +84,17 @@ fn types(source: &Node) -> Node {
     node
 }
 
-/// Kubernetes knows two formats of integer, so the limits say the rest. It holds no integer past 64 signed bits.
+/// Kubernetes knows two formats of integer, so the limits say the rest. It holds no integer past 64
+/// signed bits.
 fn integer_range(node: &mut Node) {
-    let (format, range): (_, (Option<i64>, Option<i64>)) = match node.get("format").and_then(Value::as_str) {
-        Some("int8" | "uint8" | "int16" | "uint16") => ("int32", (None, None)),
-        Some("int32") => ("int32", (Some(i32::MIN.into()), Some(i32::MAX.into()))),
-        Some("uint32") => ("int64", (Some(0), Some(u32::MAX.into()))),
-        Some(_) => ("int64", (None, None)),
-        None => return,
-    };
+    let (format, range): (_, (Option<i64>, Option<i64>)) =
+        match node.get("format").and_then(Value::as_str) {
+            Some("int8" | "uint8" | "int16" | "uint16") => ("int32", (None, None)),
+            Some("int32") => ("int32", (Some(i32::MIN.into()), Some(i32::MAX.into()))),
+            Some("uint32") => ("int64", (Some(0), Some(u32::MAX.into()))),
+            Some(_) => ("int64", (None, None)),
+            None => return,
+        };
     node.insert("format".into(), format.into());
     for (key, limit) in [("minimum", range.0), ("maximum", range.1)] {
         if let Some(limit) = limit {
@@ -98,8 +114,12 @@ pub(super) fn settle(node: &mut Node) -> Result<(), String> {
     if type_of(node) == Some("array") {
         node.entry("items").or_insert_with(|| anything().into());
     }
-    let takes_anything = node.get("additionalProperties").is_some_and(|values| *values == Value::Object(anything()));
-    if takes_anything || (node.contains_key("additionalProperties") && node.contains_key("properties")) {
+    let takes_anything = node
+        .get("additionalProperties")
+        .is_some_and(|values| *values == Value::Object(anything()));
+    if takes_anything
+        || (node.contains_key("additionalProperties") && node.contains_key("properties"))
+    {
         node.remove("additionalProperties");
         node.insert(PRESERVE.into(), true.into());
     }
@@ -108,7 +128,8 @@ pub(super) fn settle(node: &mut Node) -> Result<(), String> {
         "required" => *value != json!([]),
         _ => true,
     });
-    node.remove(MERGE).map_or(Ok(()), |how| merge_rule(node, &how))
+    node.remove(MERGE)
+        .map_or(Ok(()), |how| merge_rule(node, &how))
 }
 
 fn anything() -> Node {
@@ -116,8 +137,10 @@ fn anything() -> Node {
 }
 
 fn is_scalar(schema: &Value) -> bool {
-    matches!(schema["type"].as_str(), Some("string" | "integer" | "number" | "boolean"))
-        || schema[INT_OR_STRING] == true
+    matches!(
+        schema["type"].as_str(),
+        Some("string" | "integer" | "number" | "boolean")
+    ) || schema[INT_OR_STRING] == true
 }
 
 fn merge_rule(node: &mut Node, how: &Value) -> Result<(), String> {
@@ -126,13 +149,23 @@ fn merge_rule(node: &mut Node, how: &Value) -> Result<(), String> {
     let rule = match (how.as_str(), type_of(node)) {
         (Some("unique" | "set"), _) if plain_items => json!({ LIST_TYPE: "set" }),
         (Some("unique"), _) => return Ok(()),
-        (Some("set"), _) => return Err("`set` needs a list of strings, numbers or booleans: use `keys(..)`".into()),
+        (Some("set"), _) => {
+            return Err(
+                "`set` needs a list of strings, numbers or booleans: use `keys(..)`".into(),
+            );
+        }
         (Some(_), Some("array")) => json!({ LIST_TYPE: "atomic" }),
         (Some(_), Some("object")) => json!({ "x-kubernetes-map-type": "atomic" }),
         (Some(_), _) => return Err("`atomic` is for a list, a map or a struct: remove it".into()),
         (None, _) => {
-            let names = how.as_array().into_iter().flatten().filter_map(Value::as_str);
-            let keys: Vec<_> = names.map(|name| merge_key(items, name)).collect::<Result<_, _>>()?;
+            let names = how
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str);
+            let keys: Vec<_> = names
+                .map(|name| merge_key(items, name))
+                .collect::<Result<_, _>>()?;
             json!({ LIST_TYPE: "map", "x-kubernetes-list-map-keys": keys })
         }
     };
@@ -142,11 +175,16 @@ fn merge_rule(node: &mut Node, how: &Value) -> Result<(), String> {
 
 fn merge_key<'a>(items: &'a Value, rust_name: &str) -> Result<&'a str, String> {
     let found = lookup::field(items, rust_name);
-    let (name, schema) = found.ok_or_else(|| format!("the items have no field `{rust_name}` to be a key"))?;
-    let required = items["required"].as_array().is_some_and(|names| names.iter().any(|other| other == name));
+    let (name, schema) =
+        found.ok_or_else(|| format!("the items have no field `{rust_name}` to be a key"))?;
+    let required = items["required"]
+        .as_array()
+        .is_some_and(|names| names.iter().any(|other| other == name));
     if is_scalar(schema) && (required || schema.get("default").is_some()) {
         Ok(name)
     } else {
-        Err(format!("the key `{rust_name}` must be a string, number or boolean that is required or has a default"))
+        Err(format!(
+            "the key `{rust_name}` must be a string, number or boolean that is required or has a default"
+        ))
     }
 }

@@ -20,14 +20,17 @@ const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
 const RULES: &str = "x-kubernetes-validations";
 /// Names the type of Kubernetes that a node stands for.
 pub const V1_TYPE: &str = "x-trimtab-v1-type";
-/// What the macros note for the runtime: a renamed field's Rust name, the flattened fields, and how to merge.
+/// What the macros note for the runtime: a renamed field's Rust name, the flattened fields, and how
+/// to merge.
 const RUST_NAME: &str = "x-trimtab-field";
 pub(crate) const FLATTENED: &str = "x-trimtab-flattened";
 const MERGE: &str = "x-trimtab-merge";
 
 /// The structural schema of a type, still with the notes that paths follow.
 pub(crate) fn annotated<T: JsonSchema>() -> Result<Value, String> {
-    let root = SchemaSettings::draft2020_12().into_generator().into_root_schema_for::<T>();
+    let root = SchemaSettings::draft2020_12()
+        .into_generator()
+        .into_root_schema_for::<T>();
     structural::convert(root.as_value()).map(Value::Object)
 }
 
@@ -55,23 +58,31 @@ pub(crate) fn of_object<T: JsonSchema>() -> Result<Value, String> {
 
 fn publish(schema: &mut Value, is_field: bool) {
     let Value::Object(node) = schema else { return };
-    // Kubernetes refuses null wherever there is an enum, even one that lists it. From a field that is not nullable it
-    // drops null, which then reads as `None` unless there is a default. Elsewhere the enum has to go.
+    // Kubernetes refuses null wherever there is an enum, even one that lists it. From a field that
+    // is not nullable it drops null, which then reads as `None` unless there is a default.
+    // Elsewhere the enum has to go.
     if node.contains_key("enum") && is_set(node, "nullable") {
         let null_can_go = is_field && !node.contains_key("default");
         node.remove(if null_can_go { "nullable" } else { "enum" });
-        node.get_mut("enum").and_then(Value::as_array_mut).into_iter().for_each(|all| all.retain(|one| !one.is_null()));
+        node.get_mut("enum")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .for_each(|all| all.retain(|one| !one.is_null()));
     }
     node.remove(RUST_NAME);
     node.remove(FLATTENED);
     // A Rust type models a part of a v1 type, so its own fields would prune the rest.
     if node.contains_key(V1_TYPE) && type_of(node) == Some("object") {
-        node.retain(|key, _| ["type", "description", "nullable", V1_TYPE, RULES].contains(&key.as_str()));
+        node.retain(|key, _| {
+            ["type", "description", "nullable", V1_TYPE, RULES].contains(&key.as_str())
+        });
         node.insert(PRESERVE.into(), true.into());
     }
     for (key, value) in node {
         match (key.as_str(), value) {
-            ("properties", Value::Object(properties)) => properties.values_mut().for_each(|field| publish(field, true)),
+            ("properties", Value::Object(properties)) => properties
+                .values_mut()
+                .for_each(|field| publish(field, true)),
             ("items" | "additionalProperties", inner) => publish(inner, false),
             _ => {}
         }
@@ -87,9 +98,15 @@ fn is_set(node: &Node, key: &str) -> bool {
 }
 
 fn into_node(value: Value) -> Node {
-    if let Value::Object(node) = value { node } else { Node::new() }
+    if let Value::Object(node) = value {
+        node
+    } else {
+        Node::new()
+    }
 }
 
 fn list<'a>(node: &'a Node, key: &str) -> &'a [Value] {
-    node.get(key).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+    node.get(key)
+        .and_then(Value::as_array)
+        .map_or(&[], Vec::as_slice)
 }

@@ -55,11 +55,29 @@ enum Plain {
 
 #[test]
 fn integer_ranges_match_the_type() {
-    let range = |schema: Value| (schema["format"].clone(), schema["minimum"].as_i64(), schema["maximum"].as_i64());
-    assert_eq!(range(schema::<i8>()), (json!("int32"), Some(-128), Some(127)));
-    assert_eq!(range(schema::<u16>()), (json!("int32"), Some(0), Some(65535)));
-    assert_eq!(range(schema::<i32>()), (json!("int32"), Some(-(1 << 31)), Some((1 << 31) - 1)));
-    assert_eq!(range(schema::<u32>()), (json!("int64"), Some(0), Some((1 << 32) - 1)));
+    let range = |schema: Value| {
+        (
+            schema["format"].clone(),
+            schema["minimum"].as_i64(),
+            schema["maximum"].as_i64(),
+        )
+    };
+    assert_eq!(
+        range(schema::<i8>()),
+        (json!("int32"), Some(-128), Some(127))
+    );
+    assert_eq!(
+        range(schema::<u16>()),
+        (json!("int32"), Some(0), Some(65535))
+    );
+    assert_eq!(
+        range(schema::<i32>()),
+        (json!("int32"), Some(-(1 << 31)), Some((1 << 31) - 1))
+    );
+    assert_eq!(
+        range(schema::<u32>()),
+        (json!("int64"), Some(0), Some((1 << 32) - 1))
+    );
     assert_eq!(range(schema::<u64>()), (json!("int64"), Some(0), None));
     assert_eq!(schema::<NonZeroI32>()["not"], json!({ "enum": [0] }));
 }
@@ -74,24 +92,51 @@ fn null_never_meets_an_enum() {
         items: Vec<Option<Plain>>,
     }
     let found = &schema::<Optional>()["properties"];
-    assert_eq!(found["field"], json!({ "type": "string", "enum": ["B", "A"] }));
-    assert_eq!(found["defaulted"], json!({ "type": "string", "nullable": true, "default": "A" }));
-    assert_eq!(found["items"]["items"], json!({ "type": "string", "nullable": true }));
+    assert_eq!(
+        found["field"],
+        json!({ "type": "string", "enum": ["B", "A"] })
+    );
+    assert_eq!(
+        found["defaulted"],
+        json!({ "type": "string", "nullable": true, "default": "A" })
+    );
+    assert_eq!(
+        found["items"]["items"],
+        json!({ "type": "string", "nullable": true })
+    );
 }
 
 #[test]
 fn variants_are_hoisted_and_told_apart_without_types() {
     let external = schema::<External>();
-    assert_eq!(external["oneOf"], json!([{ "required": ["hostPath"] }, { "required": ["disk"] }]));
-    assert_eq!(external["properties"]["disk"]["required"], json!(["sizeGb"]));
+    assert_eq!(
+        external["oneOf"],
+        json!([{ "required": ["hostPath"] }, { "required": ["disk"] }])
+    );
+    assert_eq!(
+        external["properties"]["disk"]["required"],
+        json!(["sizeGb"])
+    );
 
     let internal = schema::<Internal>();
-    assert_eq!(internal["properties"]["type"], json!({ "type": "string", "enum": ["Off", "Http"] }));
-    assert_eq!(internal["oneOf"][1], json!({ "properties": { "type": { "enum": ["Http"] } }, "required": ["type"] }));
+    assert_eq!(
+        internal["properties"]["type"],
+        json!({ "type": "string", "enum": ["Off", "Http"] })
+    );
+    assert_eq!(
+        internal["oneOf"][1],
+        json!({ "properties": { "type": { "enum": ["Http"] } }, "required": ["type"] })
+    );
     assert_eq!(internal["properties"]["port"].get("default"), None);
 
-    assert_eq!(schema::<Adjacent>()["properties"]["value"], json!({ INT_OR_STRING: true }));
-    assert_eq!(schema::<Untagged>()["anyOf"], json!([{ "required": ["name"] }, { "required": ["number"] }]));
+    assert_eq!(
+        schema::<Adjacent>()["properties"]["value"],
+        json!({ INT_OR_STRING: true })
+    );
+    assert_eq!(
+        schema::<Untagged>()["anyOf"],
+        json!([{ "required": ["name"] }, { "required": ["number"] }])
+    );
 }
 
 #[test]
@@ -109,12 +154,23 @@ fn flattened_enums_keep_their_branches_unless_optional() {
         #[serde(flatten)]
         external: Option<External>,
     }
-    let names = |schema: &Value| schema["properties"].as_object().unwrap().keys().cloned().collect::<BTreeSet<_>>();
+    let names = |schema: &Value| {
+        schema["properties"]
+            .as_object()
+            .unwrap()
+            .keys()
+            .cloned()
+            .collect::<BTreeSet<_>>()
+    };
     let (both, maybe) = (schema::<Both>(), schema::<Maybe>());
     assert!(names(&both).iter().eq(["disk", "hostPath", "port", "type"]));
     assert_eq!(both.to_string().matches("oneOf").count(), 2, "{both}");
     assert!(names(&maybe).iter().eq(["disk", "hostPath", "name"]));
-    assert_eq!((maybe.get("oneOf"), maybe.get("anyOf"), maybe.get(PRESERVE)), (None, None, None), "{maybe}");
+    assert_eq!(
+        (maybe.get("oneOf"), maybe.get("anyOf"), maybe.get(PRESERVE)),
+        (None, None, None),
+        "{maybe}"
+    );
     assert_eq!(maybe["required"], json!(["name"]));
 }
 
@@ -162,7 +218,10 @@ fn maps_and_fields_exclude_each_other() {
         schema::<BTreeMap<u8, bool>>(),
         json!({ "type": "object", "additionalProperties": { "type": "boolean" } })
     );
-    assert_eq!(schema::<Map<String, Value>>(), json!({ "type": "object", PRESERVE: true }));
+    assert_eq!(
+        schema::<Map<String, Value>>(),
+        json!({ "type": "object", PRESERVE: true })
+    );
 }
 
 #[test]
@@ -172,8 +231,14 @@ fn a_recursive_type_is_open_below_its_first_level() {
         value: T,
         children: Vec<Tree<T>>,
     }
-    for tree in [schema::<Tree<bool>>(), schema::<Vec<Tree<Vec<bool>>>>()["items"].clone()] {
-        assert_eq!(tree["properties"]["children"]["items"], json!({ "type": "object", PRESERVE: true }));
+    for tree in [
+        schema::<Tree<bool>>(),
+        schema::<Vec<Tree<Vec<bool>>>>()["items"].clone(),
+    ] {
+        assert_eq!(
+            tree["properties"]["children"]["items"],
+            json!({ "type": "object", PRESERVE: true })
+        );
     }
 }
 
@@ -222,9 +287,21 @@ fn what_cannot_be_said_is_explained() {
         A(Ruled),
         B,
     }
-    assert!(annotated::<OptionalKey>().unwrap_err().starts_with("items: the key `name` must be"));
-    assert!(annotated::<SetOfObjects>().unwrap_err().starts_with("items: `set` needs a list of strings"));
-    assert!(annotated::<Vec<RuledVariant>>().unwrap_err().contains("put the rule on the enum"));
+    assert!(
+        annotated::<OptionalKey>()
+            .unwrap_err()
+            .starts_with("items: the key `name` must be")
+    );
+    assert!(
+        annotated::<SetOfObjects>()
+            .unwrap_err()
+            .starts_with("items: `set` needs a list of strings")
+    );
+    assert!(
+        annotated::<Vec<RuledVariant>>()
+            .unwrap_err()
+            .contains("put the rule on the enum")
+    );
 }
 
 #[test]
@@ -234,5 +311,8 @@ fn a_v1_type_is_left_to_the_table_of_v1_fields() {
     struct Container {
         name: String,
     }
-    assert_eq!(schema::<Container>(), json!({ "type": "object", PRESERVE: true, V1_TYPE: "core.Container" }));
+    assert_eq!(
+        schema::<Container>(),
+        json!({ "type": "object", PRESERVE: true, V1_TYPE: "core.Container" })
+    );
 }

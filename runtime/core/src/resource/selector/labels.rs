@@ -42,7 +42,9 @@ impl Selector {
         let mut selector = Self::default();
         for (key, value) in labels {
             let test = Test::In(BTreeSet::from([value.clone()]));
-            selector.require(key, test).map_err(|problem| SelectorError::new(&format!("{key}={value}"), problem))?;
+            selector
+                .require(key, test)
+                .map_err(|problem| SelectorError::new(&format!("{key}={value}"), problem))?;
         }
         Ok(selector)
     }
@@ -60,7 +62,9 @@ impl Selector {
     /// The labels that every selected object has, for looking candidates up in an index.
     pub fn required_labels(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().filter_map(|term| match &term.test {
-            Test::In(values) if values.len() == 1 => Some((term.key.as_str(), values.first()?.as_str())),
+            Test::In(values) if values.len() == 1 => {
+                Some((term.key.as_str(), values.first()?.as_str()))
+            }
             _ => None,
         })
     }
@@ -87,7 +91,10 @@ impl Selector {
                 check_label_value(value).map_err(|rule| format!("the value {value:?} {rule}"))?;
             }
         }
-        self.0.push(Term { key: key.to_owned(), test });
+        self.0.push(Term {
+            key: key.to_owned(),
+            test,
+        });
         Ok(())
     }
 
@@ -131,16 +138,35 @@ fn parse_term(term: &str) -> Result<(&str, Test), String> {
     let (key, rest) = term.split_at(end.unwrap_or(term.len()));
     let rest = rest.trim();
     let operators = ["==", "!=", "=", ">", "<", "in", "notin"];
-    let Some((operator, operand)) = operators.iter().find_map(|each| Some((*each, rest.strip_prefix(each)?.trim())))
+    let Some((operator, operand)) = operators
+        .iter()
+        .find_map(|each| Some((*each, rest.strip_prefix(each)?.trim())))
     else {
-        let unknown = || format!("after {key:?} comes =, !=, <, >, in, notin or a comma, not {rest:?}");
-        return if rest.is_empty() { Ok((key, Test::Exists)) } else { Err(unknown()) };
+        let unknown =
+            || format!("after {key:?} comes =, !=, <, >, in, notin or a comma, not {rest:?}");
+        return if rest.is_empty() {
+            Ok((key, Test::Exists))
+        } else {
+            Err(unknown())
+        };
     };
     let one = || BTreeSet::from([operand.to_owned()]);
-    let number = || operand.parse().map_err(|_| format!("{operator} needs a whole number, not {operand:?}"));
-    let set = || match operand.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')) {
-        Some(inner) => Ok(inner.split(',').map(|value| value.trim().to_owned()).collect()),
-        None => Err(format!("{operator} needs its values in brackets, as in `{key} {operator} (a,b)`")),
+    let number = || {
+        operand
+            .parse()
+            .map_err(|_| format!("{operator} needs a whole number, not {operand:?}"))
+    };
+    let set = || match operand
+        .strip_prefix('(')
+        .and_then(|inner| inner.strip_suffix(')'))
+    {
+        Some(inner) => Ok(inner
+            .split(',')
+            .map(|value| value.trim().to_owned())
+            .collect()),
+        None => Err(format!(
+            "{operator} needs its values in brackets, as in `{key} {operator} (a,b)`"
+        )),
     };
     let test = match operator {
         "=" | "==" => Test::In(one()),
@@ -155,7 +181,13 @@ fn parse_term(term: &str) -> Result<(&str, Test), String> {
 
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let joined = |values: &BTreeSet<String>| values.iter().map(String::as_str).collect::<Vec<_>>().join(",");
+        let joined = |values: &BTreeSet<String>| {
+            values
+                .iter()
+                .map(String::as_str)
+                .collect::<Vec<_>>()
+                .join(",")
+        };
         for (number, Term { key, test }) in self.0.iter().enumerate() {
             f.write_str(if number == 0 { "" } else { "," })?;
             match test {

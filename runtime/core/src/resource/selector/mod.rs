@@ -27,7 +27,10 @@ pub struct SelectorError {
 
 impl SelectorError {
     fn new(text: &str, problem: impl Into<String>) -> Self {
-        Self { text: clipped(text, MAX_FIELD_BYTES), problem: problem.into() }
+        Self {
+            text: clipped(text, MAX_FIELD_BYTES),
+            problem: problem.into(),
+        }
     }
 
     fn too_many_terms() -> Self {

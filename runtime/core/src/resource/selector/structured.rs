@@ -37,13 +37,19 @@ pub struct Requirement {
 
 impl From<BTreeMap<String, String>> for LabelSelector {
     fn from(match_labels: BTreeMap<String, String>) -> Self {
-        Self { match_labels, match_expressions: Vec::new() }
+        Self {
+            match_labels,
+            match_expressions: Vec::new(),
+        }
     }
 }
 
 impl From<Vec<Requirement>> for LabelSelector {
     fn from(match_expressions: Vec<Requirement>) -> Self {
-        Self { match_labels: BTreeMap::new(), match_expressions }
+        Self {
+            match_labels: BTreeMap::new(),
+            match_expressions,
+        }
     }
 }
 
@@ -52,11 +58,17 @@ impl LabelSelector {
     pub fn compile(&self) -> Result<Selector, SelectorError> {
         let mut selector = Selector::from_labels(&self.match_labels)?;
         for requirement in &self.match_expressions {
-            let Requirement { key, operator, values } = requirement;
+            let Requirement {
+                key,
+                operator,
+                values,
+            } = requirement;
             requirement
                 .test()
                 .and_then(|test| selector.require(key, test))
-                .map_err(|problem| SelectorError::new(&format!("{key} {operator} {}", values.join(",")), problem))?;
+                .map_err(|problem| {
+                    SelectorError::new(&format!("{key} {operator} {}", values.join(",")), problem)
+                })?;
         }
         Ok(selector.sorted())
     }
@@ -65,7 +77,10 @@ impl LabelSelector {
 impl Requirement {
     fn test(&self) -> Result<Test, String> {
         let operator = self.operator.as_str();
-        let number = |text: &str| text.parse().map_err(|_| format!("{operator} needs a whole number"));
+        let number = |text: &str| {
+            text.parse()
+                .map_err(|_| format!("{operator} needs a whole number"))
+        };
         match (operator, self.values.as_slice()) {
             ("In" | "NotIn", []) => Err(format!("{operator} needs at least one value")),
             ("In", values) => Ok(Test::In(values.iter().cloned().collect())),

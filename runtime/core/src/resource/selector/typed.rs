@@ -28,7 +28,11 @@ impl Comparable<Option<String>> for &str {}
 pub const fn selectable_place<K: Selectable>(path: &str) -> Option<usize> {
     let mut place = 0;
     while place < ALWAYS.len() + K::PATHS.len() {
-        let known = if place < ALWAYS.len() { ALWAYS[place] } else { K::PATHS[place - ALWAYS.len()] };
+        let known = if place < ALWAYS.len() {
+            ALWAYS[place]
+        } else {
+            K::PATHS[place - ALWAYS.len()]
+        };
         if known.as_bytes().eq_ignore_ascii_case(path.as_bytes()) {
             return Some(place);
         }
@@ -40,15 +44,27 @@ pub const fn selectable_place<K: Selectable>(path: &str) -> Option<usize> {
 #[expect(missing_debug_implementations, reason = "only expansions name it")]
 pub struct Term(FieldTerm);
 
-pub fn term<K: Selectable, T>(_: fn(&K) -> Option<&T>, place: usize, equal: bool, value: &impl Comparable<T>) -> Term {
+pub fn term<K: Selectable, T>(
+    _: fn(&K) -> Option<&T>,
+    place: usize,
+    equal: bool,
+    value: &impl Comparable<T>,
+) -> Term {
     let kind = K::kind();
-    let path = ALWAYS.into_iter().chain(kind.spec().selectable.iter().map(String::as_str)).nth(place);
+    let path = ALWAYS
+        .into_iter()
+        .chain(kind.spec().selectable.iter().map(String::as_str))
+        .nth(place);
     let value = match serde_json::to_value(value).unwrap_or_default() {
         Value::String(text) => text,
         Value::Null => String::new(),
         other => other.to_string(),
     };
-    Term(FieldTerm { path: path.unwrap_or_default().to_owned(), equal, value })
+    Term(FieldTerm {
+        path: path.unwrap_or_default().to_owned(),
+        equal,
+        value,
+    })
 }
 
 pub fn field_selector(terms: impl IntoIterator<Item = Term>) -> FieldSelector {

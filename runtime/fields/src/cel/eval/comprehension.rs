@@ -1,4 +1,5 @@
-//! Evaluates macros such as `all` and `map`. Each costs what its expansion into a loop costs in Kubernetes.
+//! Evaluates macros such as `all` and `map`. Each costs what its expansion into a loop costs in
+//! Kubernetes.
 
 use super::{Evaluator, LIST_COST, Verdict};
 use crate::cel::library::sorted_by;
@@ -27,10 +28,16 @@ impl<'a> Evaluator<'a, '_> {
 
     fn map_optional(&mut self, it: &'a Comprehension, optional: Val<'a>) -> EvalResult<Val<'a>> {
         self.meter.charge(1)?;
-        let Some(value) = optional.into_option()? else { return Ok(Val::Optional(None)) };
+        let Some(value) = optional.into_option()? else {
+            return Ok(Val::Optional(None));
+        };
         self.variables.push((&it.variables[0], value));
         let mapped = self.eval(&it.body)?;
-        if it.form == Macro::OptMap { Val::optional(Some(mapped)) } else { Ok(mapped) }
+        if it.form == Macro::OptMap {
+            Val::optional(Some(mapped))
+        } else {
+            Ok(mapped)
+        }
     }
 
     fn iterate(&mut self, it: &'a Comprehension, range: &Val<'a>) -> EvalResult<Val<'a>> {
@@ -40,13 +47,25 @@ impl<'a> Evaluator<'a, '_> {
             Val::Map(map) => map.keys(),
             _ => return Err(Error::NoOverload),
         };
-        let verdict = Verdict { decisive: it.form == Macro::Exists, error: None };
-        let mut gathered = Gathered { verdict, count: 0, items: Vec::new(), entries: Entries::new() };
+        let verdict = Verdict {
+            decisive: it.form == Macro::Exists,
+            error: None,
+        };
+        let mut gathered = Gathered {
+            verdict,
+            count: 0,
+            items: Vec::new(),
+            entries: Entries::new(),
+        };
         let outer = self.variables.len();
         for (index, key) in keys.enumerate() {
             self.variables.truncate(outer);
             let first = self.bind(it, range, index, key)?;
-            if it.filter.as_ref().map_or(Ok(true), |filter| self.test(filter))? {
+            if it
+                .filter
+                .as_ref()
+                .map_or(Ok(true), |filter| self.test(filter))?
+            {
                 let body = self.eval(&it.body);
                 if self.gather(it.form, first, body, &mut gathered)? {
                     return Ok(Val::Bool(gathered.verdict.decisive));
@@ -57,7 +76,13 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     /// Gives the value of the first variable.
-    fn bind(&mut self, it: &'a Comprehension, range: &Val<'a>, index: usize, key: Val<'a>) -> EvalResult<Val<'a>> {
+    fn bind(
+        &mut self,
+        it: &'a Comprehension,
+        range: &Val<'a>,
+        index: usize,
+        key: Val<'a>,
+    ) -> EvalResult<Val<'a>> {
         let (first, second) = match (range, it.variables.len()) {
             (Val::List(list), 1) => (list.get(index, self.meter)?, None),
             (Val::List(list), _) => (key, Some(list.get(index, self.meter)?)),
@@ -65,7 +90,8 @@ impl<'a> Evaluator<'a, '_> {
             _ => (key, None),
         };
         let values = std::iter::once(first.clone()).chain(second);
-        self.variables.extend(it.variables.iter().map(String::as_str).zip(values));
+        self.variables
+            .extend(it.variables.iter().map(String::as_str).zip(values));
         Ok(first)
     }
 
@@ -80,9 +106,15 @@ impl<'a> Evaluator<'a, '_> {
         match form {
             Macro::All | Macro::Exists => {
                 self.meter.charge(if form == Macro::All { 3 } else { 4 })?;
-                return into.verdict.is_decided_by(body.and_then(|body| body.as_bool()), self.meter);
+                return into
+                    .verdict
+                    .is_decided_by(body.and_then(|body| body.as_bool()), self.meter);
             }
-            Macro::ExistsOne | Macro::Filter if !body.as_ref().is_ok_and(|body| matches!(body, Val::Bool(true))) => {
+            Macro::ExistsOne | Macro::Filter
+                if !body
+                    .as_ref()
+                    .is_ok_and(|body| matches!(body, Val::Bool(true))) =>
+            {
                 body?.as_bool()?;
             }
             Macro::ExistsOne => {
@@ -95,7 +127,9 @@ impl<'a> Evaluator<'a, '_> {
             }
             Macro::TransformMapEntry => {
                 self.meter.charge(2)?;
-                let Val::Map(entries) = body? else { return Err(Error::NoOverload) };
+                let Val::Map(entries) = body? else {
+                    return Err(Error::NoOverload);
+                };
                 for key in entries.keys() {
                     let value = entries.value_of(&key, self.meter)?;
                     if !insert(&mut into.entries, key, value, self.meter)? {
@@ -104,18 +138,28 @@ impl<'a> Evaluator<'a, '_> {
                 }
             }
             _ => {
-                self.meter.charge(LIST_COST + 2 + usize::from(form == Macro::Filter))?;
+                self.meter
+                    .charge(LIST_COST + 2 + usize::from(form == Macro::Filter))?;
                 self.meter.allocate_items(1)?;
-                into.items.push(if form == Macro::Filter { first } else { body? });
+                into.items
+                    .push(if form == Macro::Filter { first } else { body? });
             }
         }
         Ok(false)
     }
 
-    fn finish(&mut self, form: Macro, range: &Val<'a>, gathered: Gathered<'a>) -> EvalResult<Val<'a>> {
+    fn finish(
+        &mut self,
+        form: Macro,
+        range: &Val<'a>,
+        gathered: Gathered<'a>,
+    ) -> EvalResult<Val<'a>> {
         match (form, range) {
             (Macro::All | Macro::Exists, _) => gathered.verdict.undecided(),
-            (Macro::ExistsOne, _) => self.meter.charge(1).map(|()| Val::Bool(gathered.count == 1)),
+            (Macro::ExistsOne, _) => self
+                .meter
+                .charge(1)
+                .map(|()| Val::Bool(gathered.count == 1)),
             (Macro::TransformMap | Macro::TransformMapEntry, _) => Val::map(gathered.entries),
             (Macro::SortBy, Val::List(list)) => sorted_by(list, &gathered.items, self.meter),
             (Macro::SortBy, _) => Err(Error::NoOverload),

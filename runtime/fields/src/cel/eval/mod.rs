@@ -31,8 +31,16 @@ const TYPES: [&str; 15] = [
 const LIST_COST: usize = 10;
 const MAP_COST: usize = 30;
 
-pub(super) fn evaluate<'a>(expr: &'a Expr, variables: &[(&'a str, Val<'a>)], meter: &mut Meter) -> EvalResult<Val<'a>> {
-    Evaluator { variables: variables.to_vec(), meter }.eval(expr)
+pub(super) fn evaluate<'a>(
+    expr: &'a Expr,
+    variables: &[(&'a str, Val<'a>)],
+    meter: &mut Meter,
+) -> EvalResult<Val<'a>> {
+    Evaluator {
+        variables: variables.to_vec(),
+        meter,
+    }
+    .eval(expr)
 }
 
 struct Evaluator<'a, 'm> {
@@ -48,10 +56,20 @@ impl<'a> Evaluator<'a, '_> {
         match &*expr.kind {
             Kind::Literal(literal) => self.literal(literal),
             Kind::Name(name) => self.variable(name),
-            Kind::Select { operand, field, optional } => self.select(operand, field, *optional),
+            Kind::Select {
+                operand,
+                field,
+                optional,
+            } => self.select(operand, field, *optional),
             Kind::Has { operand, field } => self.has(operand, field),
-            Kind::Index { operand, index, optional } => self.index(operand, index, *optional),
-            Kind::Call { name, arguments, .. } => self.call(expr, name, arguments),
+            Kind::Index {
+                operand,
+                index,
+                optional,
+            } => self.index(operand, index, *optional),
+            Kind::Call {
+                name, arguments, ..
+            } => self.call(expr, name, arguments),
             Kind::Not(operand) => self.not(operand),
             Kind::Negate(operand) => self.negate(operand),
             Kind::Chain(first, rest) => self.chain(first, rest),
@@ -76,22 +94,33 @@ impl<'a> Evaluator<'a, '_> {
             Literal::Uint(number) => Val::Uint(*number),
             Literal::Double(number) => Val::Double(*number),
             Literal::String(text) => Val::borrowed(text),
-            Literal::Bytes(bytes) => self.meter.allocate_bytes(bytes.len()).map(|()| Val::Bytes(bytes[..].into()))?,
+            Literal::Bytes(bytes) => self
+                .meter
+                .allocate_bytes(bytes.len())
+                .map(|()| Val::Bytes(bytes[..].into()))?,
         })
     }
 
     fn variable(&mut self, name: &str) -> EvalResult<Val<'a>> {
         self.meter.scan(self.variables.len() * (name.len() + 4))?;
-        match self.variables.iter().rev().find(|(known, _)| *known == name) {
+        match self
+            .variables
+            .iter()
+            .rev()
+            .find(|(known, _)| *known == name)
+        {
             Some((_, value)) => self.meter.charge(1).map(|()| value.clone()),
-            None => named_type(name).ok_or_else(|| failed(format!("there is no variable {}", shortened(name, 64)))),
+            None => named_type(name)
+                .ok_or_else(|| failed(format!("there is no variable {}", shortened(name, 64)))),
         }
     }
 
     fn select(&mut self, operand: &'a Expr, field: &'a str, optional: bool) -> EvalResult<Val<'a>> {
         match qualified_type(operand, field) {
             Some(named) => Ok(named),
-            None => self.eval(operand).and_then(|operand| self.look_up(operand, &Val::borrowed(field), optional)),
+            None => self
+                .eval(operand)
+                .and_then(|operand| self.look_up(operand, &Val::borrowed(field), optional)),
         }
     }
 
@@ -113,10 +142,18 @@ impl<'a> Evaluator<'a, '_> {
             Val::Map(map) => map.get(key, self.meter)?,
             Val::List(list) => {
                 let index = usize::try_from(key.whole().ok_or(Error::NoOverload)?).ok();
-                index.filter(|index| *index < list.len()).map(|index| list.get(index, self.meter)).transpose()?
+                index
+                    .filter(|index| *index < list.len())
+                    .map(|index| list.get(index, self.meter))
+                    .transpose()?
             }
             _ if optional => None,
-            _ => return Err(failed(format!("a value of type {} has no fields or items", within.type_name()))),
+            _ => {
+                return Err(failed(format!(
+                    "a value of type {} has no fields or items",
+                    within.type_name()
+                )));
+            }
         };
         match (found, key) {
             (found, _) if optional => Val::optional(found),
@@ -128,8 +165,13 @@ impl<'a> Evaluator<'a, '_> {
             {
                 Val::map(Entries::new())
             }
-            (None, Val::String(name)) => Err(failed(format!("no such key: {}", shortened(name, 64)))),
-            (None, _) => Err(failed(format!("no such key or index: {}", key.whole().unwrap_or_default()))),
+            (None, Val::String(name)) => {
+                Err(failed(format!("no such key: {}", shortened(name, 64))))
+            }
+            (None, _) => Err(failed(format!(
+                "no such key or index: {}",
+                key.whole().unwrap_or_default()
+            ))),
         }
     }
 
@@ -138,8 +180,12 @@ impl<'a> Evaluator<'a, '_> {
             Val::Optional(Some(inner)) => inner.content.clone(),
             other => other,
         };
-        let Val::Map(map) = within else { return Ok(Val::Bool(false)) };
-        Ok(Val::Bool(map.get_if_set(&Val::borrowed(field), self.meter)?.is_some()))
+        let Val::Map(map) = within else {
+            return Ok(Val::Bool(false));
+        };
+        Ok(Val::Bool(
+            map.get_if_set(&Val::borrowed(field), self.meter)?.is_some(),
+        ))
     }
 
     fn call(&mut self, call: &'a Expr, name: &str, arguments: &'a [Expr]) -> EvalResult<Val<'a>> {
@@ -150,11 +196,20 @@ impl<'a> Evaluator<'a, '_> {
         for argument in arguments {
             values.push(self.eval(argument)?);
         }
-        self.meter.syntax = if call.constant_pattern().is_some() { Syntax::GoOrRust } else { Syntax::Go };
+        self.meter.syntax = if call.constant_pattern().is_some() {
+            Syntax::GoOrRust
+        } else {
+            Syntax::Go
+        };
         library::call(name, &values, self.meter)
     }
 
-    fn or_else(&mut self, optional: &'a Expr, otherwise: &'a Expr, unwraps: bool) -> EvalResult<Val<'a>> {
+    fn or_else(
+        &mut self,
+        optional: &'a Expr,
+        otherwise: &'a Expr,
+        unwraps: bool,
+    ) -> EvalResult<Val<'a>> {
         match self.eval(optional)? {
             Val::Optional(None) => self.eval(otherwise),
             Val::Optional(Some(inner)) if unwraps => Ok(inner.content.clone()),
@@ -182,8 +237,12 @@ impl<'a> Evaluator<'a, '_> {
         let mut value = self.eval(first)?;
         for (operator, next) in rest {
             value = match (operator, &*next.kind) {
-                (Operator::In, Kind::List(items)) if items.iter().all(is_constant) => self.is_among(&value, items),
-                _ => self.eval(next).and_then(|next| operators::apply(*operator, &value, &next, self.meter)),
+                (Operator::In, Kind::List(items)) if items.iter().all(is_constant) => {
+                    self.is_among(&value, items)
+                }
+                _ => self
+                    .eval(next)
+                    .and_then(|next| operators::apply(*operator, &value, &next, self.meter)),
             }?;
         }
         Ok(value)
@@ -192,7 +251,10 @@ impl<'a> Evaluator<'a, '_> {
     /// Kubernetes makes a set of the constants beforehand, and charges nothing for the search.
     fn is_among(&mut self, wanted: &Val<'a>, constants: &'a [Entry]) -> EvalResult<Val<'a>> {
         self.meter.step(constants.len() / 8)?;
-        for constant in constants.iter().filter_map(|constant| constant.value.literal()) {
+        for constant in constants
+            .iter()
+            .filter_map(|constant| constant.value.literal())
+        {
             if equal(wanted, &self.literal(constant)?, self.meter)? {
                 return Ok(Val::Bool(true));
             }
@@ -201,7 +263,10 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     fn logic(&mut self, terms: &'a [Expr], decisive: bool) -> EvalResult<Val<'a>> {
-        let mut verdict = Verdict { decisive, error: None };
+        let mut verdict = Verdict {
+            decisive,
+            error: None,
+        };
         for term in terms {
             if verdict.is_decided_by(self.test(term), self.meter)? {
                 return Ok(Val::Bool(decisive));
@@ -211,18 +276,30 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     fn conditional(&mut self, [condition, then, otherwise]: &'a [Expr; 3]) -> EvalResult<Val<'a>> {
-        let chosen = if self.test(condition)? { then } else { otherwise };
+        let chosen = if self.test(condition)? {
+            then
+        } else {
+            otherwise
+        };
         self.eval(chosen)
     }
 
     fn entry(&mut self, entry: &'a Entry) -> EvalResult<Option<Val<'a>>> {
         let value = self.eval(&entry.value)?;
-        if entry.optional { value.into_option() } else { Ok(Some(value)) }
+        if entry.optional {
+            value.into_option()
+        } else {
+            Ok(Some(value))
+        }
     }
 
     fn list(&mut self, entries: &'a [Entry]) -> EvalResult<Val<'a>> {
         self.meter.allocate_items(1 + entries.len())?;
-        self.meter.charge(if entries.iter().all(is_constant) { 0 } else { LIST_COST })?;
+        self.meter.charge(if entries.iter().all(is_constant) {
+            0
+        } else {
+            LIST_COST
+        })?;
         let mut items = Vec::with_capacity(entries.len());
         for entry in entries {
             items.extend(self.entry(entry)?);
@@ -232,7 +309,9 @@ impl<'a> Evaluator<'a, '_> {
 
     fn map(&mut self, entries: &'a [(Expr, Entry)]) -> EvalResult<Val<'a>> {
         self.meter.step(entries.len())?;
-        let are_constant = entries.iter().all(|(key, entry)| key.literal().is_some() && is_constant(entry));
+        let are_constant = entries
+            .iter()
+            .all(|(key, entry)| key.literal().is_some() && is_constant(entry));
         self.meter.charge(if are_constant { 0 } else { MAP_COST })?;
         let mut map = Entries::new();
         for (key, entry) in entries {
@@ -244,7 +323,8 @@ impl<'a> Evaluator<'a, '_> {
     }
 }
 
-/// The state of `&&`, `||`, `all` or `exists`, where one decisive term outweighs the errors of the others.
+/// The state of `&&`, `||`, `all` or `exists`, where one decisive term outweighs the errors of the
+/// others.
 struct Verdict {
     decisive: bool,
     error: Option<Error>,
@@ -272,14 +352,18 @@ fn is_constant(entry: &Entry) -> bool {
 }
 
 fn named_type(name: &str) -> Option<Val<'static>> {
-    TYPES.into_iter().find(|known| *known == name).map(Val::Type)
+    TYPES
+        .into_iter()
+        .find(|known| *known == name)
+        .map(Val::Type)
 }
 
 fn qualified_type(operand: &Expr, last: &str) -> Option<Val<'static>> {
     match (&*operand.kind, last) {
         (Kind::Name(first), "IP" | "CIDR") if first == "net" => named_type(&format!("net.{last}")),
         (Kind::Select { operand, field, .. }, "Duration" | "Timestamp") if field == "protobuf" => {
-            named_type(&format!("google.protobuf.{last}")).filter(|_| operand.name() == Some("google"))
+            named_type(&format!("google.protobuf.{last}"))
+                .filter(|_| operand.name() == Some("google"))
         }
         _ => None,
     }

@@ -4,8 +4,14 @@ use crate::cel::meter::{Error, EvalResult, Meter, failed};
 use crate::cel::time::{SECOND, Timestamp, parse_duration};
 use crate::cel::value::Val;
 
-pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &mut Meter) -> EvalResult<Val<'a>> {
-    let [value] = arguments else { return Err(Error::NoOverload) };
+pub(super) fn call<'a>(
+    name: &str,
+    arguments: &[Val<'a>],
+    meter: &mut Meter,
+) -> EvalResult<Val<'a>> {
+    let [value] = arguments else {
+        return Err(Error::NoOverload);
+    };
     let converted = match (name, value) {
         ("type", _) => Some(Val::Type(value.type_name())),
         ("dyn", _)
@@ -23,12 +29,24 @@ pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &mut Meter) -> 
             "0" | "f" | "F" | "false" | "FALSE" | "False" => Some(Val::Bool(false)),
             _ => None,
         },
-        ("int", Val::Int(_) | Val::Uint(_)) => value.whole().and_then(|it| it.try_into().ok()).map(Val::Int),
-        ("int", Val::Double(number)) => (number.abs() < 2_f64.powi(63)).then_some(Val::Int(*number as i64)),
-        ("int", Val::Timestamp(_) | Val::Date(_)) => value.timestamp().map(|time| Val::Int(time.seconds)),
+        ("int", Val::Int(_) | Val::Uint(_)) => value
+            .whole()
+            .and_then(|it| it.try_into().ok())
+            .map(Val::Int),
+        ("int", Val::Double(number)) => {
+            (number.abs() < 2_f64.powi(63)).then_some(Val::Int(*number as i64))
+        }
+        ("int", Val::Timestamp(_) | Val::Date(_)) => {
+            value.timestamp().map(|time| Val::Int(time.seconds))
+        }
         ("int", Val::Duration(nanos)) => Some(Val::Int(*nanos)),
-        ("uint", Val::Int(_) | Val::Uint(_)) => value.whole().and_then(|it| it.try_into().ok()).map(Val::Uint),
-        ("uint", Val::Double(number)) => (0.0..2_f64.powi(64)).contains(number).then_some(Val::Uint(*number as u64)),
+        ("uint", Val::Int(_) | Val::Uint(_)) => value
+            .whole()
+            .and_then(|it| it.try_into().ok())
+            .map(Val::Uint),
+        ("uint", Val::Double(number)) => (0.0..2_f64.powi(64))
+            .contains(number)
+            .then_some(Val::Uint(*number as u64)),
         ("double", Val::Int(_) | Val::Uint(_) | Val::Double(_)) => value.double().map(Val::Double),
         ("timestamp", Val::String(text)) => Timestamp::parse(text).map(Val::Timestamp),
         ("timestamp", Val::Int(seconds)) => {
@@ -41,19 +59,38 @@ pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &mut Meter) -> 
         }
         ("string", Val::Bytes(bytes)) => {
             meter.charge_text(bytes.len())?;
-            str::from_utf8(bytes).ok().map(|text| Val::string(text, meter)).transpose()?
+            str::from_utf8(bytes)
+                .ok()
+                .map(|text| Val::string(text, meter))
+                .transpose()?
         }
-        ("string", _) => Some(Val::string(&scalar_text(value).ok_or(Error::NoOverload)?, meter)?),
+        ("string", _) => Some(Val::string(
+            &scalar_text(value).ok_or(Error::NoOverload)?,
+            meter,
+        )?),
         _ => return Err(Error::NoOverload),
     };
-    converted.ok_or_else(|| failed(format!("this {} cannot be converted to {name}", value.type_name())))
+    converted.ok_or_else(|| {
+        failed(format!(
+            "this {} cannot be converted to {name}",
+            value.type_name()
+        ))
+    })
 }
 
 fn parse(type_name: &str, text: &str) -> Option<Val<'static>> {
     match type_name {
         "int" => text.parse().ok().map(Val::Int),
-        "uint" => text.parse().ok().filter(|_| !text.starts_with('+')).map(Val::Uint),
-        "double" => text.parse().ok().filter(|it: &f64| it.is_finite() || text.contains(['n', 'N'])).map(Val::Double),
+        "uint" => text
+            .parse()
+            .ok()
+            .filter(|_| !text.starts_with('+'))
+            .map(Val::Uint),
+        "double" => text
+            .parse()
+            .ok()
+            .filter(|it: &f64| it.is_finite() || text.contains(['n', 'N']))
+            .map(Val::Double),
         _ => parse_duration(text, false).map(Val::Duration),
     }
 }
@@ -65,7 +102,10 @@ pub(super) fn scalar_text(value: &Val<'_>) -> Option<String> {
         Val::Uint(number) => number.to_string(),
         Val::Double(number) => double_text(*number),
         Val::Timestamp(_) | Val::Date(_) => value.timestamp()?.text(),
-        Val::Duration(nanos) => format!("{}s", (nanos / SECOND) as f64 + (nanos % SECOND) as f64 / 1e9),
+        Val::Duration(nanos) => format!(
+            "{}s",
+            (nanos / SECOND) as f64 + (nanos % SECOND) as f64 / 1e9
+        ),
         Val::Ip(address) => address.to_string(),
         Val::Cidr(address, bits) => format!("{address}/{bits}"),
         Val::Url(text) | Val::Semver(text) => text.to_string(),
@@ -77,13 +117,20 @@ pub(super) fn scalar_text(value: &Val<'_>) -> Option<String> {
 fn double_text(number: f64) -> String {
     match number.abs() {
         f64::INFINITY => if number > 0.0 { "+Inf" } else { "-Inf" }.to_owned(),
-        size if size >= 1e6 || (size > 0.0 && size < 1e-4) => with_signed_exponent(&format!("{number:e}")),
+        size if size >= 1e6 || (size > 0.0 && size < 1e-4) => {
+            with_signed_exponent(&format!("{number:e}"))
+        }
         _ => number.to_string(),
     }
 }
 
 /// `1e+06` for `1e6`.
 pub(super) fn with_signed_exponent(text: &str) -> String {
-    let parts = text.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?)));
-    parts.map_or_else(|| text.to_owned(), |(digits, exponent)| format!("{digits}e{exponent:+03}"))
+    let parts = text
+        .split_once('e')
+        .and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?)));
+    parts.map_or_else(
+        || text.to_owned(),
+        |(digits, exponent)| format!("{digits}e{exponent:+03}"),
+    )
 }

@@ -5,7 +5,11 @@ use super::strings::quote;
 use crate::cel::meter::{Error, EvalResult, Meter, failed};
 use crate::cel::value::Val;
 
-pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &mut Meter) -> EvalResult<Val<'a>> {
+pub(super) fn call<'a>(
+    name: &str,
+    arguments: &[Val<'a>],
+    meter: &mut Meter,
+) -> EvalResult<Val<'a>> {
     let ("format", [template @ Val::String(text), Val::List(values)]) = (name, arguments) else {
         return Err(Error::NoOverload);
     };
@@ -13,29 +17,50 @@ pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &mut Meter) -> 
     let (mut rest, mut out, mut used) = (&**text, String::new(), 0);
     while let Some((plain, clause)) = rest.split_once('%') {
         out += plain;
-        let (precision, after) =
-            clause.split_at(clause.find(|it: char| it != '.' && !it.is_ascii_digit()).unwrap_or(0));
+        let (precision, after) = clause.split_at(
+            clause
+                .find(|it: char| it != '.' && !it.is_ascii_digit())
+                .unwrap_or(0),
+        );
         let precision = match precision {
             "" => Some(6),
-            _ => precision.strip_prefix('.').and_then(|digits| digits.parse::<u8>().ok()),
+            _ => precision
+                .strip_prefix('.')
+                .and_then(|digits| digits.parse::<u8>().ok()),
         };
         let clause = precision.zip(after.chars().next());
-        let (precision, verb) = clause.ok_or_else(|| failed("the format has a malformed % clause"))?;
+        let (precision, verb) =
+            clause.ok_or_else(|| failed("the format has a malformed % clause"))?;
         rest = &after[verb.len_utf8()..];
         if verb == '%' {
             out.push('%');
         } else {
-            write(verb, precision.into(), &values.get(used, meter)?, &mut out, meter)?;
+            write(
+                verb,
+                precision.into(),
+                &values.get(used, meter)?,
+                &mut out,
+                meter,
+            )?;
             used += 1;
         }
     }
     Val::string(&(out + rest), meter)
 }
 
-fn write(verb: char, precision: usize, value: &Val<'_>, out: &mut String, meter: &mut Meter) -> EvalResult<()> {
+fn write(
+    verb: char,
+    precision: usize,
+    value: &Val<'_>,
+    out: &mut String,
+    meter: &mut Meter,
+) -> EvalResult<()> {
     let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect();
     let (whole, double) = (value.whole(), value.double().unwrap_or(f64::NAN));
-    let (sign, size) = (if double < 0.0 { "-" } else { "" }, whole.unwrap_or(0).unsigned_abs());
+    let (sign, size) = (
+        if double < 0.0 { "-" } else { "" },
+        whole.unwrap_or(0).unsigned_abs(),
+    );
     let text = match (verb, value) {
         ('s', _) => return write_plainly(value, false, out, meter),
         ('d', _) if whole.is_some() => format!("{sign}{size}"),
@@ -46,31 +71,54 @@ fn write(verb: char, precision: usize, value: &Val<'_>, out: &mut String, meter:
         ('x' | 'X', Val::String(text)) => hex(text.as_bytes()),
         ('x' | 'X', Val::Bytes(bytes)) => hex(bytes),
         ('f', Val::Double(_) | Val::Int(_) | Val::Uint(_)) => format!("{double:.precision$}"),
-        ('e', Val::Double(_) | Val::Int(_) | Val::Uint(_)) => with_signed_exponent(&format!("{double:.precision$e}")),
-        _ => return Err(failed(format!("%{verb} cannot format a {}", value.type_name()))),
+        ('e', Val::Double(_) | Val::Int(_) | Val::Uint(_)) => {
+            with_signed_exponent(&format!("{double:.precision$e}"))
+        }
+        _ => {
+            return Err(failed(format!(
+                "%{verb} cannot format a {}",
+                value.type_name()
+            )));
+        }
     };
     meter.step(text.len())?;
-    *out += &if verb == 'X' { text.to_ascii_uppercase() } else { text };
+    *out += &if verb == 'X' {
+        text.to_ascii_uppercase()
+    } else {
+        text
+    };
     Ok(())
 }
 
 /// Inside a list or a map, a value is written as a literal.
-fn write_plainly(value: &Val<'_>, is_inside: bool, out: &mut String, meter: &mut Meter) -> EvalResult<()> {
+fn write_plainly(
+    value: &Val<'_>,
+    is_inside: bool,
+    out: &mut String,
+    meter: &mut Meter,
+) -> EvalResult<()> {
     meter.allocate_bytes(16 + value.bytes())?;
-    let scalar = || scalar_text(value).ok_or_else(|| failed(format!("%s cannot format a {}", value.type_name())));
+    let scalar = || {
+        scalar_text(value)
+            .ok_or_else(|| failed(format!("%s cannot format a {}", value.type_name())))
+    };
     match value {
         Val::Null => *out += "null",
         Val::Type(name) => *out += name,
         Val::String(text) if is_inside => *out += &quote(text),
         Val::String(text) => *out += text,
-        Val::Bytes(bytes) if is_inside => out.extend(["b", &quote(&String::from_utf8_lossy(bytes))]),
+        Val::Bytes(bytes) if is_inside => {
+            out.extend(["b", &quote(&String::from_utf8_lossy(bytes))])
+        }
         Val::Bytes(bytes) => *out += &String::from_utf8_lossy(bytes),
         Val::Double(number) if is_inside => {
             let text = format!("{number:.6}");
             meter.step(text.len())?;
             *out += &text;
         }
-        Val::Timestamp(_) | Val::Date(_) if is_inside => *out += &format!("timestamp(\"{}\")", scalar()?),
+        Val::Timestamp(_) | Val::Date(_) if is_inside => {
+            *out += &format!("timestamp(\"{}\")", scalar()?)
+        }
         Val::Duration(_) if is_inside => *out += &format!("duration(\"{}\")", scalar()?),
         Val::List(list) => {
             out.push('[');

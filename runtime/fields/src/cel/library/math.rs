@@ -9,11 +9,15 @@ pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], _: &mut Meter) -> Eval
         ("abs", [Val::Int(it)]) => Val::Int(it.checked_abs().ok_or_else(overflow)?),
         ("sign", [Val::Int(it)]) => Val::Int(it.signum()),
         ("sign", [Val::Uint(it)]) => Val::Uint((*it).min(1)),
-        ("abs" | "ceil" | "floor" | "round" | "trunc", [whole @ (Val::Int(_) | Val::Uint(_))]) => whole.clone(),
+        ("abs" | "ceil" | "floor" | "round" | "trunc", [whole @ (Val::Int(_) | Val::Uint(_))]) => {
+            whole.clone()
+        }
         ("bitNot", [Val::Int(it)]) => Val::Int(!it),
         ("bitNot", [Val::Uint(it)]) => Val::Uint(!it),
         (_, [number]) => of_double(name, number.double().ok_or(Error::NoOverload)?)?,
-        (_, [Val::Int(a), Val::Int(b)]) => Val::Int(bits(name, a.cast_unsigned(), b.cast_unsigned())?.cast_signed()),
+        (_, [Val::Int(a), Val::Int(b)]) => {
+            Val::Int(bits(name, a.cast_unsigned(), b.cast_unsigned())?.cast_signed())
+        }
         (_, [Val::Uint(a), Val::Uint(b)]) => Val::Uint(bits(name, *a, *b)?),
         (_, [Val::Uint(a), Val::Int(b)]) => Val::Uint(bits(name, *a, b.cast_unsigned())?),
         _ => return Err(Error::NoOverload),

@@ -38,19 +38,41 @@ const LIBRARIES: [Library; 13] = [
     math::call,
 ];
 
-pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &mut Meter) -> EvalResult<Val<'a>> {
+pub(super) fn call<'a>(
+    name: &str,
+    arguments: &[Val<'a>],
+    meter: &mut Meter,
+) -> EvalResult<Val<'a>> {
     meter.step(2 + arguments.iter().map(Val::bytes).sum::<usize>() / 32)?;
     let cost_before = meter.cost.0;
-    let mut results = LIBRARIES.iter().map(|library| library(name, arguments, meter));
+    let mut results = LIBRARIES
+        .iter()
+        .map(|library| library(name, arguments, meter));
     match results.find(|result| !matches!(result, Err(Error::NoOverload))) {
         // A call that has no price of its own costs one.
-        Some(result) => meter.charge(usize::from(meter.cost.0 == cost_before)).and(result),
-        None if arguments.iter().any(|argument| matches!(argument, Val::Date(_))) => {
-            call(name, &arguments.iter().map(|it| it.date_as_string().into_owned()).collect::<Vec<_>>(), meter)
+        Some(result) => meter
+            .charge(usize::from(meter.cost.0 == cost_before))
+            .and(result),
+        None if arguments
+            .iter()
+            .any(|argument| matches!(argument, Val::Date(_))) =>
+        {
+            call(
+                name,
+                &arguments
+                    .iter()
+                    .map(|it| it.date_as_string().into_owned())
+                    .collect::<Vec<_>>(),
+                meter,
+            )
         }
         None => {
             let types: Vec<_> = arguments.iter().take(8).map(Val::type_name).collect();
-            Err(failed(format!("no such overload: {}({})", shortened(name, 64), types.join(", "))))
+            Err(failed(format!(
+                "no such overload: {}({})",
+                shortened(name, 64),
+                types.join(", ")
+            )))
         }
     }
 }

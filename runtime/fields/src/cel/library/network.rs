@@ -5,7 +5,11 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use crate::cel::meter::{Error, EvalResult, Meter, failed};
 use crate::cel::value::Val;
 
-pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &mut Meter) -> EvalResult<Val<'a>> {
+pub(super) fn call<'a>(
+    name: &str,
+    arguments: &[Val<'a>],
+    meter: &mut Meter,
+) -> EvalResult<Val<'a>> {
     Ok(match (name, arguments) {
         (_, [Val::String(text)]) => {
             let read = read(name, text)?;
@@ -47,8 +51,14 @@ fn read(name: &str, text: &str) -> EvalResult<Val<'static>> {
 
 fn describe(name: &str, address: IpAddr) -> EvalResult<Val<'static>> {
     let (is_link_local, is_link_local_multicast) = match address {
-        IpAddr::V4(address) => (address.is_link_local(), address.octets().starts_with(&[224, 0, 0])),
-        IpAddr::V6(address) => (address.is_unicast_link_local(), address.segments()[0] & 0xff0f == 0xff02),
+        IpAddr::V4(address) => (
+            address.is_link_local(),
+            address.octets().starts_with(&[224, 0, 0]),
+        ),
+        IpAddr::V6(address) => (
+            address.is_unicast_link_local(),
+            address.segments()[0] & 0xff0f == 0xff02,
+        ),
     };
     Ok(Val::Bool(match name {
         "family" => return Ok(Val::Int(if address.is_ipv4() { 4 } else { 6 })),
@@ -57,7 +67,8 @@ fn describe(name: &str, address: IpAddr) -> EvalResult<Val<'static>> {
         "isLinkLocalUnicast" => is_link_local,
         "isLinkLocalMulticast" => is_link_local_multicast,
         "isGlobalUnicast" => {
-            let is_special = address.is_unspecified() || address.is_loopback() || address.is_multicast();
+            let is_special =
+                address.is_unspecified() || address.is_loopback() || address.is_multicast();
             !is_special && !is_link_local && address != Ipv4Addr::BROADCAST
         }
         _ => return Err(Error::NoOverload),
@@ -66,13 +77,22 @@ fn describe(name: &str, address: IpAddr) -> EvalResult<Val<'static>> {
 
 /// Kubernetes refuses an IPv4 address in the form of IPv6.
 fn ip(text: &str) -> EvalResult<IpAddr> {
-    let address = text.parse().ok().filter(|address: &IpAddr| address.to_canonical() == *address);
+    let address = text
+        .parse()
+        .ok()
+        .filter(|address: &IpAddr| address.to_canonical() == *address);
     address.ok_or_else(|| failed("the string is not an IP address"))
 }
 
 fn cidr(text: &str) -> EvalResult<(IpAddr, u8)> {
     let parts = text.split_once('/').and_then(|(address, digits)| {
-        Some((ip(address).ok()?, digits.parse::<u8>().ok().filter(|bits| bits.to_string() == digits)?))
+        Some((
+            ip(address).ok()?,
+            digits
+                .parse::<u8>()
+                .ok()
+                .filter(|bits| bits.to_string() == digits)?,
+        ))
     });
     let parts = parts.filter(|(address, bits)| *bits <= if address.is_ipv4() { 32 } else { 128 });
     parts.ok_or_else(|| failed("the string is not a CIDR range"))
@@ -80,7 +100,11 @@ fn cidr(text: &str) -> EvalResult<(IpAddr, u8)> {
 
 fn masked(address: IpAddr, bits: u8) -> IpAddr {
     match address {
-        IpAddr::V4(it) => Ipv4Addr::from_bits(it.to_bits() & !u32::MAX.unbounded_shr(bits.into())).into(),
-        IpAddr::V6(it) => Ipv6Addr::from_bits(it.to_bits() & !u128::MAX.unbounded_shr(bits.into())).into(),
+        IpAddr::V4(it) => {
+            Ipv4Addr::from_bits(it.to_bits() & !u32::MAX.unbounded_shr(bits.into())).into()
+        }
+        IpAddr::V6(it) => {
+            Ipv6Addr::from_bits(it.to_bits() & !u128::MAX.unbounded_shr(bits.into())).into()
+        }
     }
 }

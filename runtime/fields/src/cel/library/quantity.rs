@@ -9,9 +9,17 @@ use crate::cel::value::Val;
 
 const UNIT: i128 = 1_000_000_000;
 
-pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &mut Meter) -> EvalResult<Val<'a>> {
+pub(super) fn call<'a>(
+    name: &str,
+    arguments: &[Val<'a>],
+    meter: &mut Meter,
+) -> EvalResult<Val<'a>> {
     let made = |quantity| Val::Quantity(Rc::new(quantity));
-    let integer = |it: &Quantity| i64::try_from(it.nanos() / UNIT).ok().filter(|_| it.nanos() % UNIT == 0);
+    let integer = |it: &Quantity| {
+        i64::try_from(it.nanos() / UNIT)
+            .ok()
+            .filter(|_| it.nanos() % UNIT == 0)
+    };
     Ok(match (name, arguments) {
         ("quantity" | "isQuantity", [value @ Val::String(text)]) => {
             meter.charge_text(value.size())?;

@@ -6,7 +6,11 @@ use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
 use crate::cel::meter::{Error, EvalResult, Meter, failed};
 use crate::cel::value::{List, Val};
 
-pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &mut Meter) -> EvalResult<Val<'a>> {
+pub(super) fn call<'a>(
+    name: &str,
+    arguments: &[Val<'a>],
+    meter: &mut Meter,
+) -> EvalResult<Val<'a>> {
     match (name, arguments) {
         ("size", [sized @ (Val::String(_) | Val::Bytes(_) | Val::List(_) | Val::Map(_))]) => {
             Ok(Val::count(sized.size()))
@@ -14,31 +18,54 @@ pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &mut Meter) -> 
         (_, [Val::String(text), rest @ ..]) => method(name, text, rest, meter),
         ("join", [Val::List(list)]) => join(list, "", meter),
         ("join", [Val::List(list), Val::String(separator)]) => join(list, separator, meter),
-        ("base64.encode", [Val::Bytes(bytes)]) => Val::string(&BASE64_STANDARD.encode(bytes), meter),
+        ("base64.encode", [Val::Bytes(bytes)]) => {
+            Val::string(&BASE64_STANDARD.encode(bytes), meter)
+        }
         ("contains", [Val::Bytes(bytes), Val::Bytes(part)]) => {
             meter.step(bytes.len().saturating_mul(1 + part.len() / 32))?;
-            Ok(Val::Bool(part.is_empty() || bytes.windows(part.len()).any(|window| *window == **part)))
+            Ok(Val::Bool(
+                part.is_empty() || bytes.windows(part.len()).any(|window| *window == **part),
+            ))
         }
         _ => Err(Error::NoOverload),
     }
 }
 
-fn method(name: &str, text: &str, arguments: &[Val<'_>], meter: &mut Meter) -> EvalResult<Val<'static>> {
+fn method(
+    name: &str,
+    text: &str,
+    arguments: &[Val<'_>],
+    meter: &mut Meter,
+) -> EvalResult<Val<'static>> {
     let size = || text.chars().count();
     let (passes, made) = match (name, arguments) {
         ("startsWith", [Val::String(start)]) => {
-            return meter.charge_text(size().min(start.len())).map(|()| Val::Bool(text.starts_with(&**start)));
+            return meter
+                .charge_text(size().min(start.len()))
+                .map(|()| Val::Bool(text.starts_with(&**start)));
         }
         ("endsWith", [Val::String(end)]) => {
-            return meter.charge_text(size().min(end.len())).map(|()| Val::Bool(text.ends_with(&**end)));
+            return meter
+                .charge_text(size().min(end.len()))
+                .map(|()| Val::Bool(text.ends_with(&**end)));
         }
         ("contains", [Val::String(part)]) => {
-            meter.charge(size().div_ceil(10).saturating_mul(part.chars().count().div_ceil(10)))?;
+            meter.charge(
+                size()
+                    .div_ceil(10)
+                    .saturating_mul(part.chars().count().div_ceil(10)),
+            )?;
             return Ok(Val::Bool(text.contains(&**part)));
         }
         ("indexOf" | "lastIndexOf", [Val::String(part), from @ ..]) => {
             meter.charge(text.len() / 10)?;
-            return index_of(text, part, optional_integer(from)?, name == "lastIndexOf", meter);
+            return index_of(
+                text,
+                part,
+                optional_integer(from)?,
+                name == "lastIndexOf",
+                meter,
+            );
         }
         ("split", [Val::String(separator), limit @ ..]) => {
             meter.charge_text(2 * size())?;
@@ -46,14 +73,31 @@ fn method(name: &str, text: &str, arguments: &[Val<'_>], meter: &mut Meter) -> E
         }
         ("base64.decode", []) => {
             meter.allocate_bytes(text.len())?;
-            let bytes = BASE64_STANDARD.decode(text).or_else(|_| BASE64_STANDARD_NO_PAD.decode(text));
-            return Ok(Val::Bytes(bytes.map_err(|_| failed("the string is not base64"))?.into()));
+            let bytes = BASE64_STANDARD
+                .decode(text)
+                .or_else(|_| BASE64_STANDARD_NO_PAD.decode(text));
+            return Ok(Val::Bytes(
+                bytes
+                    .map_err(|_| failed("the string is not base64"))?
+                    .into(),
+            ));
         }
-        ("charAt", [Val::Int(index)]) => (0, text[offset(text, *index, meter)?..].chars().take(1).collect()),
+        ("charAt", [Val::Int(index)]) => (
+            0,
+            text[offset(text, *index, meter)?..]
+                .chars()
+                .take(1)
+                .collect(),
+        ),
         ("substring", [Val::Int(start), end @ ..]) => {
-            let end = optional_integer(end)?.map_or(Ok(text.len()), |end| offset(text, end, meter))?;
+            let end =
+                optional_integer(end)?.map_or(Ok(text.len()), |end| offset(text, end, meter))?;
             let part = text.get(offset(text, *start, meter)?..end);
-            (1, part.ok_or_else(|| failed("a substring ends before it starts"))?.to_owned())
+            (
+                1,
+                part.ok_or_else(|| failed("a substring ends before it starts"))?
+                    .to_owned(),
+            )
         }
         ("replace", [Val::String(old), Val::String(new), limit @ ..]) => {
             meter.charge_text(2 * size())?;
@@ -81,31 +125,48 @@ fn optional_integer(last: &[Val<'_>]) -> EvalResult<Option<i64>> {
     }
 }
 
-/// A last argument that limits the number of results. Without it, or if it is negative, there is no limit.
+/// A last argument that limits the number of results. Without it, or if it is negative, there is no
+/// limit.
 pub(super) fn count_or_all(last: &[Val<'_>]) -> EvalResult<usize> {
-    Ok(optional_integer(last)?.and_then(|count| usize::try_from(count).ok()).unwrap_or(usize::MAX))
+    Ok(optional_integer(last)?
+        .and_then(|count| usize::try_from(count).ok())
+        .unwrap_or(usize::MAX))
 }
 
 /// The byte at which a character starts. The end counts as one.
 fn offset(text: &str, index: i64, meter: &mut Meter) -> EvalResult<usize> {
-    let wanted = usize::try_from(index).ok().filter(|wanted| *wanted <= text.len());
+    let wanted = usize::try_from(index)
+        .ok()
+        .filter(|wanted| *wanted <= text.len());
     let found = match wanted {
         Some(wanted) if !text.is_ascii() => {
             meter.step(wanted / 8)?;
-            text.char_indices().map(|(at, _)| at).chain([text.len()]).nth(wanted)
+            text.char_indices()
+                .map(|(at, _)| at)
+                .chain([text.len()])
+                .nth(wanted)
         }
         wanted => wanted,
     };
     found.ok_or_else(|| failed(format!("index out of range: {index}")))
 }
 
-fn index_of(text: &str, part: &str, from: Option<i64>, last: bool, meter: &mut Meter) -> EvalResult<Val<'static>> {
+fn index_of(
+    text: &str,
+    part: &str,
+    from: Option<i64>,
+    last: bool,
+    meter: &mut Meter,
+) -> EvalResult<Val<'static>> {
     match from {
         Some(from) if part.is_empty() => return Ok(Val::Int(from)),
         Some(from) if from >= text.chars().count() as i64 => return Ok(Val::Int(-1)),
         _ => {}
     }
-    let found = match (from.map(|from| offset(text, from, meter)).transpose()?, last) {
+    let found = match (
+        from.map(|from| offset(text, from, meter)).transpose()?,
+        last,
+    ) {
         (None, false) => text.find(part),
         (None, true) => text.rfind(part),
         (Some(from), false) => text[from..].find(part).map(|at| from + at),
@@ -119,16 +180,25 @@ fn split(text: &str, separator: &str, limit: usize, meter: &mut Meter) -> EvalRe
         return Val::strings(text.splitn(limit, separator), meter);
     }
     let piece = |(index, (at, character)): (usize, (usize, char))| {
-        if index + 1 == limit { &text[at..] } else { &text[at..at + character.len_utf8()] }
+        if index + 1 == limit {
+            &text[at..]
+        } else {
+            &text[at..at + character.len_utf8()]
+        }
     };
-    Val::strings(text.char_indices().take(limit).enumerate().map(piece), meter)
+    Val::strings(
+        text.char_indices().take(limit).enumerate().map(piece),
+        meter,
+    )
 }
 
 fn join(list: &List<'_>, separator: &str, meter: &mut Meter) -> EvalResult<Val<'static>> {
     let mut joined = String::new();
     for index in 0..list.len() {
         let item = list.get(index, meter)?;
-        let Val::String(text) = &*item.date_as_string() else { return Err(failed("join takes a list of strings")) };
+        let Val::String(text) = &*item.date_as_string() else {
+            return Err(failed("join takes a list of strings"));
+        };
         meter.step((separator.len() + text.len()) / 4)?;
         joined.extend([if index == 0 { "" } else { separator }, text]);
     }

@@ -7,7 +7,11 @@ use crate::cel::meter::{Error, EvalResult, Meter, failed};
 use crate::cel::time::{SECOND, Timestamp, parse_offset};
 use crate::cel::value::Val;
 
-pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &mut Meter) -> EvalResult<Val<'a>> {
+pub(super) fn call<'a>(
+    name: &str,
+    arguments: &[Val<'a>],
+    meter: &mut Meter,
+) -> EvalResult<Val<'a>> {
     if let [Val::Duration(nanos)] = arguments {
         return Ok(Val::Int(match name {
             "getHours" => nanos / (3600 * SECOND),
@@ -30,13 +34,18 @@ pub(super) fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &mut Meter) -> 
         "getMilliseconds" => |time| time.millisecond(),
         _ => return Err(Error::NoOverload),
     };
-    let time = arguments.first().and_then(Val::timestamp).ok_or(Error::NoOverload)?;
+    let time = arguments
+        .first()
+        .and_then(Val::timestamp)
+        .ok_or(Error::NoOverload)?;
     let offset = match &arguments[1..] {
         [] => 0,
         [Val::String(zone)] if zone.is_empty() => 0,
         [Val::String(zone)] => {
             meter.step(if zone.contains(':') { 1 } else { 1000 })?;
-            parse_offset(zone).or_else(|| offset_in(zone, time)).ok_or_else(|| failed("there is no such time zone"))?
+            parse_offset(zone)
+                .or_else(|| offset_in(zone, time))
+                .ok_or_else(|| failed("there is no such time zone"))?
         }
         _ => return Err(Error::NoOverload),
     };

@@ -2,7 +2,8 @@
 
 use fastrand::Rng;
 
-/// A type's letter, its leaves, and its other forms. `$` and a letter stands for an expression of that type.
+/// A type's letter, its leaves, and its other forms. `$` and a letter stands for an expression of
+/// that type.
 const GRAMMAR: [(char, &str, &str); 17] = [
     (
         'B',
@@ -83,8 +84,16 @@ const GRAMMAR: [(char, &str, &str); 17] = [
         "'10.0.0.1'; '10.200.0.1'; '010.0.0.1'; '255.255.255.255'; '::1'; '2001:DB8::1'; '1:0:0:2:0:0:0:3'; 'fe80::1%a'",
         "",
     ),
-    ('Q', "'1'; '1000m'; '1.5Gi'; '-2k'; '1e3'; '1K'; '.5'; '1 '; '0.0000000001'", ""),
-    ('V', "'1.2.3'; '1.2.3+b'; '1.2.3-a.1'; '1.2.3-a.b'; '1.2.3-01'; '1.10.0'; 'v1.2'; '01.2.3'; '1'", ""),
+    (
+        'Q',
+        "'1'; '1000m'; '1.5Gi'; '-2k'; '1e3'; '1K'; '.5'; '1 '; '0.0000000001'",
+        "",
+    ),
+    (
+        'V',
+        "'1.2.3'; '1.2.3+b'; '1.2.3-a.1'; '1.2.3-a.b'; '1.2.3-01'; '1.10.0'; 'v1.2'; '01.2.3'; '1'",
+        "",
+    ),
     (
         'E',
         "",
@@ -99,12 +108,22 @@ pub(super) fn expression(random: &mut Rng) -> String {
 }
 
 fn expand(letter: char, depth: u32, must_branch: bool, random: &mut Rng) -> String {
-    let (_, leaves, branches) = GRAMMAR.into_iter().find(|(known, ..)| *known == letter).unwrap();
+    let (_, leaves, branches) = GRAMMAR
+        .into_iter()
+        .find(|(known, ..)| *known == letter)
+        .unwrap();
     let is_leaf = branches.is_empty() || depth == 0 || (!must_branch && random.u8(..4) == 0);
-    let forms: Vec<_> = if is_leaf { leaves } else { branches }.split("; ").collect();
+    let forms: Vec<_> = if is_leaf { leaves } else { branches }
+        .split("; ")
+        .collect();
     let mut parts = random.choice(forms).unwrap().split('$');
     let start = parts.next().unwrap().to_owned();
     parts.fold(start, |text, part| {
-        text + &expand(part.chars().next().unwrap(), depth - 1, letter == 'E', random) + &part[1..]
+        text + &expand(
+            part.chars().next().unwrap(),
+            depth - 1,
+            letter == 'E',
+            random,
+        ) + &part[1..]
     })
 }

@@ -18,10 +18,16 @@ const GENERATED: usize = 1500;
 
 #[test]
 fn rules_give_the_same_answers_at_the_same_cost_as_in_kubernetes() {
-    let Some(cluster) = Kubernetes::start() else { return };
+    let Some(cluster) = Kubernetes::start() else {
+        return;
+    };
     let seed = std::env::var("TRIMTAB_FUZZ_SEED").map_or(1, |seed| seed.parse().unwrap());
     let differences = [answers(&cluster, seed), costs(&cluster), depths(&cluster)].concat();
-    assert!(differences.is_empty(), "seed {seed}:\n{}", differences.join("\n"));
+    assert!(
+        differences.is_empty(),
+        "seed {seed}:\n{}",
+        differences.join("\n")
+    );
 }
 
 /// Gives the refusal, if there is one.
@@ -29,7 +35,11 @@ fn create(cluster: &Kubernetes, path: &str, object: &Value) -> Option<String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, object.to_string()).unwrap();
     let mut command = kubectl(&cluster.kubeconfig());
-    let output = command.args(["create", "--raw", path, "-f"]).arg(file.path()).output().unwrap();
+    let output = command
+        .args(["create", "--raw", path, "-f"])
+        .arg(file.path())
+        .output()
+        .unwrap();
     (!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned())
 }
 
@@ -43,14 +53,22 @@ fn define(cluster: &Kubernetes, group: &str, spec: Value) -> Option<String> {
             "versions": [{ "name": "v1", "served": true, "storage": true, "schema": schema }],
         },
     });
-    create(cluster, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", &definition)
+    create(
+        cluster,
+        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+        &definition,
+    )
 }
 
 fn offer(cluster: &Kubernetes, group: &str, spec: &Value) -> String {
-    let object =
-        json!({ "apiVersion": format!("{group}.test/v1"), "kind": "Probe", "metadata": { "name": "a" }, "spec": spec });
+    let object = json!({ "apiVersion": format!("{group}.test/v1"), "kind": "Probe", "metadata": { "name": "a" }, "spec": spec });
     wait_until("the kind is served", || {
-        let refusal = create(cluster, &format!("/apis/{group}.test/v1/probes?dryRun=All"), &object).unwrap_or_default();
+        let refusal = create(
+            cluster,
+            &format!("/apis/{group}.test/v1/probes?dryRun=All"),
+            &object,
+        )
+        .unwrap_or_default();
         (!refusal.contains("NotFound")).then_some(refusal)
     })
 }
@@ -59,7 +77,10 @@ fn offer(cluster: &Kubernetes, group: &str, spec: &Value) -> String {
 fn probe(source: &str) -> (String, bool) {
     let (expr, schema, sample) = (parse(source).unwrap(), Schema::new(&schema()), sample());
     let mut meter = Meter::new(Budget::default(), Budget::default());
-    let variables = [("self", Val::from_json(&sample, &schema, &mut meter).unwrap())];
+    let variables = [(
+        "self",
+        Val::from_json(&sample, &schema, &mut meter).unwrap(),
+    )];
     match evaluate(&expr, &variables, &mut meter) {
         Ok(Val::String(text)) => (format!("({source}) == {}", json!(&*text)), false),
         _ => (format!("({source}) == 'an error'"), true),
@@ -68,7 +89,10 @@ fn probe(source: &str) -> (String, bool) {
 
 fn answers(cluster: &Kubernetes, seed: u64) -> Vec<String> {
     let mut random = fastrand::Rng::with_seed(seed);
-    let mut probes: Vec<_> = TRUE_RULES.lines().map(|rule| (rule.to_owned(), false)).collect();
+    let mut probes: Vec<_> = TRUE_RULES
+        .lines()
+        .map(|rule| (rule.to_owned(), false))
+        .collect();
     probes.extend((0..GENERATED).map(|_| probe(&generate::expression(&mut random))));
     let mut differences = Vec::new();
     // Kubernetes refuses a rule whose constants fail, or whose cost it cannot estimate.
@@ -77,24 +101,37 @@ fn answers(cluster: &Kubernetes, seed: u64) -> Vec<String> {
             .iter()
             .enumerate()
             .map(|(index, (rule, _))| json!({ "rule": rule, "message": format!("#{index}#") }));
-        let Some(refusal) = define(cluster, "answers", with_rules(&schema(), rules.collect())) else { break };
+        let Some(refusal) = define(cluster, "answers", with_rules(&schema(), rules.collect()))
+        else {
+            break;
+        };
         let mut refused = BTreeSet::new();
         for cause in refusal.split("x-kubernetes-validations[").skip(1) {
             let index: usize = cause.split(']').next().unwrap().parse().unwrap();
             let rule = &probes[index].0;
             if refused.insert(index)
-                && (cause.contains("regexp") || TRUE_RULES.lines().any(|known| known == rule.as_str()))
+                && (cause.contains("regexp")
+                    || TRUE_RULES.lines().any(|known| known == rule.as_str()))
             {
                 differences.push(format!("{rule} is refused: {cause}"));
             }
         }
         assert!(!refused.is_empty(), "{refusal}");
-        refused.into_iter().rev().for_each(|index| drop(probes.remove(index)));
+        refused
+            .into_iter()
+            .rev()
+            .for_each(|index| drop(probes.remove(index)));
     }
-    assert!(probes.len() > GENERATED * 2 / 3, "only {} rules are left", probes.len());
+    assert!(
+        probes.len() > GENERATED * 2 / 3,
+        "only {} rules are left",
+        probes.len()
+    );
     let refusal = offer(cluster, "answers", &sample());
     for (index, (rule, fails)) in probes.iter().enumerate() {
-        let before = refusal.split_once(&format!("#{index}#")).map(|(before, _)| before);
+        let before = refusal
+            .split_once(&format!("#{index}#"))
+            .map(|(before, _)| before);
         if before.map(|before| before.ends_with("rule: ")) != fails.then_some(true) {
             let theirs = before.and_then(|before| before.rsplit("spec: ").next());
             differences.push(format!("{rule} gives {theirs:?}"));
@@ -113,10 +150,14 @@ fn costs(cluster: &Kubernetes) -> Vec<String> {
     ];
     let mut differences = Vec::new();
     for (index, rule) in rules.into_iter().enumerate() {
-        let list = with_rule(&json!({ "type": "array", "items": { "type": "integer" } }), rule);
+        let list = with_rule(
+            &json!({ "type": "array", "items": { "type": "integer" } }),
+            rule,
+        );
         let numbers = |count: usize| Value::from_iter(0..count);
         let sizes: Vec<usize> = (1..64).map(|size| size * 20).collect();
-        let most = sizes[sizes.partition_point(|size| violations(&list, &numbers(*size), None).is_empty())];
+        let most = sizes
+            [sizes.partition_point(|size| violations(&list, &numbers(*size), None).is_empty())];
         let (group, mut bounded) = (format!("cost{index}"), list);
         bounded["maxItems"] = (most + 20).into();
         assert_eq!(define(cluster, &group, bounded), None);
@@ -131,11 +172,21 @@ fn costs(cluster: &Kubernetes) -> Vec<String> {
 }
 
 fn depths(cluster: &Kubernetes) -> Vec<String> {
-    let forms = [("(", ")"), ("", " + 1")].into_iter().flat_map(|form| [(form, 245), (form, 255)]);
-    let differing = forms.enumerate().filter(|(index, ((before, after), depth))| {
-        let rule = format!("{}self{} > 0", before.repeat(*depth), after.repeat(*depth));
-        let refusal = define(cluster, &format!("depth{index}"), with_rule(&json!({ "type": "integer" }), &rule));
-        refusal.is_none() != check_expression(&rule).is_ok()
-    });
-    differing.map(|(_, form)| format!("the limit on nesting differs for {form:?}")).collect()
+    let forms = [("(", ")"), ("", " + 1")]
+        .into_iter()
+        .flat_map(|form| [(form, 245), (form, 255)]);
+    let differing = forms
+        .enumerate()
+        .filter(|(index, ((before, after), depth))| {
+            let rule = format!("{}self{} > 0", before.repeat(*depth), after.repeat(*depth));
+            let refusal = define(
+                cluster,
+                &format!("depth{index}"),
+                with_rule(&json!({ "type": "integer" }), &rule),
+            );
+            refusal.is_none() != check_expression(&rule).is_ok()
+        });
+    differing
+        .map(|(_, form)| format!("the limit on nesting differs for {form:?}"))
+        .collect()
 }

@@ -23,7 +23,10 @@ fn with_rule(schema: &Value, rule: &str) -> Value {
 
 /// The schema of `sample`.
 fn schema() -> Value {
-    let (int, text) = (json!({ "type": "integer" }), json!({ "type": "string", "maxLength": 40 }));
+    let (int, text) = (
+        json!({ "type": "integer" }),
+        json!({ "type": "string", "maxLength": 40 }),
+    );
     let formatted = |format| json!({ "type": "string", "maxLength": 40, "format": format });
     let list = |items: &Value, list_type| json!({ "type": "array", "maxItems": 5, "items": items, "x-kubernetes-list-type": list_type });
     let port = json!({ "type": "object", "required": ["name"], "properties": { "name": text, "port": int } });
@@ -55,8 +58,15 @@ const TRUE_RULES: &str = include_str!("true_rules.txt");
 #[test]
 fn the_language_and_its_libraries_give_right_answers() {
     for rule in TRUE_RULES.lines() {
-        assert_eq!(violations(&with_rule(&schema(), rule), &sample(), None), [""; 0]);
-        let opposite = violations(&with_rule(&schema(), &format!("!({rule})")), &sample(), None);
+        assert_eq!(
+            violations(&with_rule(&schema(), rule), &sample(), None),
+            [""; 0]
+        );
+        let opposite = violations(
+            &with_rule(&schema(), &format!("!({rule})")),
+            &sample(),
+            None,
+        );
         assert!(opposite[0].contains("failed rule"), "{opposite:?}");
     }
 }
@@ -74,10 +84,20 @@ fn stored_rules_that_kubernetes_1_34_would_refuse_still_work() {
         "self.i == 7 || Unknown{a: 1} == unknown(1)",
     ];
     for rule in rules {
-        assert_eq!(violations(&with_rule(&schema(), rule), &sample(), None), [""; 0]);
+        assert_eq!(
+            violations(&with_rule(&schema(), rule), &sample(), None),
+            [""; 0]
+        );
     }
     let schema = json!({ "properties": { "my_size": {} } });
-    assert_eq!(violations(&with_rule(&schema, "self.my__size == 1"), &json!({ "my_size": 1 }), None), [""; 0]);
+    assert_eq!(
+        violations(
+            &with_rule(&schema, "self.my__size == 1"),
+            &json!({ "my_size": 1 }),
+            None
+        ),
+        [""; 0]
+    );
 }
 
 #[test]
@@ -93,7 +113,10 @@ fn a_rule_chooses_its_message_reason_and_field() {
         "spec.i: Forbidden: 7 is much",
         "spec.map[a.b]: Invalid value: plain",
     ];
-    assert_eq!(violations(&root, &json!({ "spec": sample() }), None), wanted);
+    assert_eq!(
+        violations(&root, &json!({ "spec": sample() }), None),
+        wanted
+    );
 }
 
 #[test]
@@ -101,17 +124,31 @@ fn an_item_is_compared_with_the_old_one_of_the_same_keys() {
     let item = with_rule(&json!({}), "self.size >= oldSelf.size");
     let list = json!({ "items": item, "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"] });
     let old = json!([{ "name": "a", "size": 1 }, { "name": "b", "size": 5 }]);
-    let new = json!([{ "name": "b", "size": 4 }, { "name": "a", "size": 2 }, { "name": "c", "size": 0 }]);
-    assert_eq!(violations(&list, &new, Some(&old)), ["[0]: Invalid value: failed rule: self.size >= oldSelf.size"]);
+    let new =
+        json!([{ "name": "b", "size": 4 }, { "name": "a", "size": 2 }, { "name": "c", "size": 0 }]);
+    assert_eq!(
+        violations(&list, &new, Some(&old)),
+        ["[0]: Invalid value: failed rule: self.size >= oldSelf.size"]
+    );
 }
 
 #[test]
 fn an_optional_old_self_lets_a_rule_judge_a_create() {
-    for rule in ["self >= oldSelf.orValue(2)", "self >= (oldSelf == null ? 2 : oldSelf)"] {
-        let schema = with_rules(&json!({}), json!([{ "rule": rule, "optionalOldSelf": true }]));
-        let passes =
-            |new: i32, old: Option<i32>| violations(&schema, &new.into(), old.map(Value::from).as_ref()).is_empty();
-        assert!(passes(2, None) && !passes(1, None) && passes(1, Some(0)) && !passes(3, Some(4)), "{rule}");
+    for rule in [
+        "self >= oldSelf.orValue(2)",
+        "self >= (oldSelf == null ? 2 : oldSelf)",
+    ] {
+        let schema = with_rules(
+            &json!({}),
+            json!([{ "rule": rule, "optionalOldSelf": true }]),
+        );
+        let passes = |new: i32, old: Option<i32>| {
+            violations(&schema, &new.into(), old.map(Value::from).as_ref()).is_empty()
+        };
+        assert!(
+            passes(2, None) && !passes(1, None) && passes(1, Some(0)) && !passes(3, Some(4)),
+            "{rule}"
+        );
     }
 }
 
@@ -119,6 +156,12 @@ fn an_optional_old_self_lets_a_rule_judge_a_create() {
 fn a_value_that_did_not_change_may_break_a_rule() {
     let schema = json!({ "properties": { "a": with_rule(&json!({}), "self > 0") } });
     let old = json!({ "a": 0, "b": 1 });
-    assert_eq!(violations(&schema, &json!({ "a": 0, "b": 2 }), Some(&old)), [""; 0]);
-    assert_eq!(violations(&schema, &json!({ "a": -1, "b": 1 }), Some(&old)).len(), 1);
+    assert_eq!(
+        violations(&schema, &json!({ "a": 0, "b": 2 }), Some(&old)),
+        [""; 0]
+    );
+    assert_eq!(
+        violations(&schema, &json!({ "a": -1, "b": 1 }), Some(&old)).len(),
+        1
+    );
 }

@@ -19,7 +19,12 @@ use super::failure::CommandResult;
 #[command(group = clap::ArgGroup::new("backend").args(StoreFlags::CHOICES).args(["kubeconfig", "in_cluster"]))]
 pub(crate) struct BackendFlags {
     /// Holds the embedded store, certificates, logs of pods and the kubeconfig
-    #[arg(long, env = "TRIMTAB_DATA_DIR", value_name = "DIR", default_value = ".trimtab")]
+    #[arg(
+        long,
+        env = "TRIMTAB_DATA_DIR",
+        value_name = "DIR",
+        default_value = ".trimtab"
+    )]
     pub(crate) data_dir: PathBuf,
     #[command(flatten)]
     pub(crate) store: StoreFlags,
@@ -41,10 +46,16 @@ impl BackendFlags {
 
     pub(crate) async fn open(&self, app_name: &str, kinds: Vec<Kind>) -> CommandResult<Opened> {
         if self.is_kubernetes() {
-            return Ok(Opened { backend: self.kubernetes.open(app_name).await?, store: None });
+            return Ok(Opened {
+                backend: self.kubernetes.open(app_name).await?,
+                store: None,
+            });
         }
         let store = self.store.open(&self.data_dir, kinds).await?;
-        Ok(Opened { backend: store.backend(), store: Some(store) })
+        Ok(Opened {
+            backend: store.backend(),
+            store: Some(store),
+        })
     }
 
     /// Whether opening would make an empty store in this process or on this disk.
@@ -52,10 +63,15 @@ impl BackendFlags {
         !self.is_kubernetes() && self.store.would_be_new(&self.data_dir)
     }
 
-    /// Locks the directory for this run's files, which is below `--data-dir` if another process has that.
+    /// Locks the directory for this run's files, which is below `--data-dir` if another process has
+    /// that.
     pub(crate) fn claim_data_dir(&self) -> CommandResult<Option<(PathBuf, File)>> {
         // A run on Kubernetes keeps no files.
-        if self.is_kubernetes() { Ok(None) } else { self.store.claim_data_dir(&self.data_dir) }
+        if self.is_kubernetes() {
+            Ok(None)
+        } else {
+            self.store.claim_data_dir(&self.data_dir)
+        }
     }
 }
 

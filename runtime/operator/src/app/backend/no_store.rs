@@ -1,4 +1,5 @@
-//! Takes the place of `store/` in an operator for Kubernetes alone. Its stores are types without values.
+//! Takes the place of `store/` in an operator for Kubernetes alone. Its stores are types without
+//! values.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -17,7 +18,9 @@ impl StoreFlags {
     pub(super) const CHOICES: [&str; 0] = [];
 
     pub(super) async fn open(&self, _: &Path, _: Vec<Kind>) -> CommandResult<OpenStore> {
-        Err(Failure::usage("this program runs only on Kubernetes; give --kubeconfig or --in-cluster"))
+        Err(Failure::usage(
+            "this program runs only on Kubernetes; give --kubeconfig or --in-cluster",
+        ))
     }
 
     pub(super) fn would_be_new(&self, _: &Path) -> bool {

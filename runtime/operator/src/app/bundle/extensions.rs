@@ -30,7 +30,8 @@ pub(crate) struct Subcommand {
 }
 
 type ApplyFlags = dyn Fn(&ArgMatches, &mut Launch) -> Result<()> + Send + Sync;
-type RunSubcommand = dyn Fn(&ArgMatches, Shell) -> Result<BoxFuture<'static, Result<()>>> + Send + Sync;
+type RunSubcommand =
+    dyn Fn(&ArgMatches, Shell) -> Result<BoxFuture<'static, Result<()>>> + Send + Sync;
 
 impl Extensions {
     pub(crate) fn extend(&mut self, other: Self) {
@@ -41,13 +42,21 @@ impl Extensions {
 }
 
 impl Bundle {
-    /// Adds flags to `run`. `apply` is called before anything is opened, and its error means exit code 2.
+    /// Adds flags to `run`. `apply` is called before anything is opened, and its error means exit
+    /// code 2.
     ///
     /// Tests and simulations have no command line, so they must give what `apply` would.
-    pub fn flags<F: Args>(mut self, apply: impl Fn(F, &mut Launch) -> Result<()> + Send + Sync + 'static) -> Self {
-        let apply =
-            Arc::new(move |matches: &ArgMatches, launch: &mut Launch| apply(F::from_arg_matches(matches)?, launch));
-        self.extensions.flags.push(Flags { declare: F::augment_args, apply });
+    pub fn flags<F: Args>(
+        mut self,
+        apply: impl Fn(F, &mut Launch) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        let apply = Arc::new(move |matches: &ArgMatches, launch: &mut Launch| {
+            apply(F::from_arg_matches(matches)?, launch)
+        });
+        self.extensions.flags.push(Flags {
+            declare: F::augment_args,
+            apply,
+        });
         self
     }
 
@@ -59,11 +68,16 @@ impl Bundle {
     ) -> Self {
         let run: Arc<RunSubcommand> =
             Arc::new(move |matches, shell| Ok(Box::pin(run(A::from_arg_matches(matches)?, shell))));
-        self.extensions.commands.push(Subcommand { name, declare: A::augment_args, run });
+        self.extensions.commands.push(Subcommand {
+            name,
+            declare: A::augment_args,
+            run,
+        });
         self
     }
 
-    /// Adds a bundle whose controllers run only if `--controllers` or [`Launch::enable`] names them.
+    /// Adds a bundle whose controllers run only if `--controllers` or [`Launch::enable`] names
+    /// them.
     pub fn on_request(mut self, mut other: Self) -> Self {
         self.extensions.on_request.append(&mut other.controllers);
         self.with(other)

@@ -33,9 +33,21 @@ impl std::fmt::Debug for Launch {
 }
 
 impl Launch {
-    pub(in crate::app) fn new(on_kubernetes: bool, data_dir: PathBuf, controllers: Vec<String>) -> Self {
+    pub(in crate::app) fn new(
+        on_kubernetes: bool,
+        data_dir: PathBuf,
+        controllers: Vec<String>,
+    ) -> Self {
         let (enabled, on_start, on_stop) = Default::default();
-        Self { on_kubernetes, data_dir, controllers, added: Bundle::new(), enabled, on_start, on_stop }
+        Self {
+            on_kubernetes,
+            data_dir,
+            controllers,
+            added: Bundle::new(),
+            enabled,
+            on_start,
+            on_stop,
+        }
     }
 
     /// Whether the objects live on a Kubernetes cluster, and not in a store.
@@ -68,16 +80,21 @@ impl Launch {
         self.enabled.push(controller.into());
     }
 
-    /// Runs a task once the input is checked, before it is written and before the controllers start.
+    /// Runs a task once the input is checked, before it is written and before the controllers
+    /// start.
     pub fn on_start<R: Future<Output = Result<()>> + Send + 'static>(
         &mut self,
         task: impl FnOnce(Cluster) -> R + Send + 'static,
     ) {
-        self.on_start.push(Box::new(|cluster| Box::pin(task(cluster))));
+        self.on_start
+            .push(Box::new(|cluster| Box::pin(task(cluster))));
     }
 
     /// Runs a task after the controllers have stopped, while the backend is still open.
-    pub fn on_stop<R: Future<Output = ()> + Send + 'static>(&mut self, task: impl FnOnce() -> R + Send + 'static) {
+    pub fn on_stop<R: Future<Output = ()> + Send + 'static>(
+        &mut self,
+        task: impl FnOnce() -> R + Send + 'static,
+    ) {
         self.on_stop.push(Box::new(|| Box::pin(task())));
     }
 }

@@ -7,7 +7,9 @@ mod shell;
 
 use std::sync::Arc;
 
-use trimtab_controller::{Cluster, ControllerSpec, Givens, Handle, Manager, Registration, housekeeping};
+use trimtab_controller::{
+    Cluster, ControllerSpec, Givens, Handle, Manager, Registration, housekeeping,
+};
 use trimtab_core::Result;
 use trimtab_core::kinds::{Event, Lease, Namespace};
 use trimtab_core::resource::{Kind, Resource, Serving};
@@ -36,7 +38,9 @@ pub struct Bundle {
 
 impl std::fmt::Debug for Bundle {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Bundle").field("kinds", &self.kinds).finish_non_exhaustive()
+        f.debug_struct("Bundle")
+            .field("kinds", &self.kinds)
+            .finish_non_exhaustive()
     }
 }
 
@@ -57,7 +61,8 @@ impl Bundle {
         self.kinds([K::kind()])
     }
 
-    /// Adds kinds. Each replaces an earlier one of its group and plural, and any that a controller names.
+    /// Adds kinds. Each replaces an earlier one of its group and plural, and any that a controller
+    /// names.
     pub fn kinds(mut self, kinds: impl IntoIterator<Item = Kind>) -> Self {
         self.kinds.extend(kinds);
         self
@@ -75,14 +80,16 @@ impl Bundle {
         self
     }
 
-    /// Names fields that may rightly differ between two runs, such as allocated values, so that a simulation does not
-    /// compare them. A path is dotted JSON without list indexes, and covers all below it.
+    /// Names fields that may rightly differ between two runs, such as allocated values, so that a
+    /// simulation does not compare them. A path is dotted JSON without list indexes, and covers all
+    /// below it.
     pub fn varying<K: Resource>(mut self, paths: &[&str]) -> Self {
         self.varying.add_paths(K::kind(), paths);
         self
     }
 
-    /// Names objects that a run may or may not leave, such as a history, so that a simulation passes over them.
+    /// Names objects that a run may or may not leave, such as a history, so that a simulation
+    /// passes over them.
     pub fn varying_objects<K: Resource>(mut self, which: fn(&K) -> bool) -> Self {
         self.varying.add_objects(which);
         self
@@ -97,29 +104,43 @@ impl Bundle {
         self.servings.extend(other.servings);
         self.extensions.extend(other.extensions);
         self.stand_ins.kinds.extend(other.stand_ins.kinds);
-        self.stand_ins.controllers.extend(other.stand_ins.controllers);
+        self.stand_ins
+            .controllers
+            .extend(other.stand_ins.controllers);
         self
     }
 
     #[doc(hidden)]
     pub fn specs(&self) -> impl Iterator<Item = ControllerSpec> {
-        self.controllers.iter().filter_map(|controller| controller.spec).map(|spec| spec())
+        self.controllers
+            .iter()
+            .filter_map(|controller| controller.spec)
+            .map(|spec| spec())
     }
 
     /// Every kind once: the runtime's own, those that controllers name, and those added.
     #[doc(hidden)]
     pub fn all_kinds(&self) -> Vec<Kind> {
         let own = [Namespace::kind(), Event::kind(), Lease::kind()];
-        let named = self.specs().flat_map(|spec| spec.access()).map(|access| access.kind);
+        let named = self
+            .specs()
+            .flat_map(|spec| spec.access())
+            .map(|access| access.kind);
         let ranked = named.chain(own).chain(self.kinds.iter().cloned());
-        let by_id: std::collections::BTreeMap<_, _> = ranked.map(|kind| (kind.id().to_owned(), kind)).collect();
+        let by_id: std::collections::BTreeMap<_, _> =
+            ranked.map(|kind| (kind.id().to_owned(), kind)).collect();
         by_id.into_values().collect()
     }
 
     /// A manager of these controllers and of housekeeping, not yet started.
     #[doc(hidden)]
     pub fn manager(&self, cluster: Cluster) -> Result<Manager> {
-        let registrations = self.controllers.iter().copied().chain([housekeeping::registration()]).collect();
+        let registrations = self
+            .controllers
+            .iter()
+            .copied()
+            .chain([housekeeping::registration()])
+            .collect();
         Manager::new(cluster, registrations, self.givens.clone())
     }
 }

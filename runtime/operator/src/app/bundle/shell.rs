@@ -17,21 +17,31 @@ pub struct Shell {
 
 impl std::fmt::Debug for Shell {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Shell").field("app_name", &self.app_name).finish_non_exhaustive()
+        f.debug_struct("Shell")
+            .field("app_name", &self.app_name)
+            .finish_non_exhaustive()
     }
 }
 
 impl Shell {
     pub(in crate::app) fn new(app_name: String) -> Self {
-        Self { app_name, stop: None.into() }
+        Self {
+            app_name,
+            stop: None.into(),
+        }
     }
 
-    /// Connects to the API server of a kubeconfig, or with `None` to that of the pod that this runs in.
+    /// Connects to the API server of a kubeconfig, or with `None` to that of the pod that this runs
+    /// in.
     pub async fn connect(&self, kubeconfig: Option<&Path>) -> Result<Cluster> {
-        Ok(Cluster::new(kubernetes::connect(kubeconfig, &self.app_name).await?, None))
+        Ok(Cluster::new(
+            kubernetes::connect(kubeconfig, &self.app_name).await?,
+            None,
+        ))
     }
 
-    /// Runs the controllers of a bundle, with no election, until SIGTERM or Ctrl-C, and lets their passes end.
+    /// Runs the controllers of a bundle, with no election, until SIGTERM or Ctrl-C, and lets their
+    /// passes end.
     pub async fn host(&self, cluster: Cluster, bundle: Bundle) -> Result<()> {
         let (stop, manager) = (self.stop()?, bundle.manager(cluster)?);
         manager.start()?;
@@ -40,7 +50,8 @@ impl Shell {
         Ok(())
     }
 
-    /// Waits for SIGTERM or Ctrl-C. Until this or [`Shell::host`] is first awaited, they end the process.
+    /// Waits for SIGTERM or Ctrl-C. Until this or [`Shell::host`] is first awaited, they end the
+    /// process.
     pub async fn stopped(&self) {
         match self.stop() {
             Ok(stop) => stop.asked().await,

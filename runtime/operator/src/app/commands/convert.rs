@@ -40,22 +40,43 @@ impl Convert {
         }
     }
 
-    fn convert(&self, Item { kind, object, subject }: Item, diagnostics: &mut Diagnostics) -> Option<Value> {
-        let is_wanted = |api_version: &str| api_version == self.to || api_version.rsplit('/').next() == Some(&self.to);
+    fn convert(
+        &self,
+        Item {
+            kind,
+            object,
+            subject,
+        }: Item,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Value> {
+        let is_wanted = |api_version: &str| {
+            api_version == self.to || api_version.rsplit('/').next() == Some(&self.to)
+        };
         if is_wanted(kind.api_version()) {
             return Some(object);
         }
         let versions = &kind.spec().versions;
-        let Some(version) = versions.iter().find(|version| is_wanted(&version.api_version)) else {
-            let known = [kind.api_version()].into_iter().chain(versions.iter().map(|version| &*version.api_version));
+        let Some(version) = versions
+            .iter()
+            .find(|version| is_wanted(&version.api_version))
+        else {
+            let known = [kind.api_version()]
+                .into_iter()
+                .chain(versions.iter().map(|version| &*version.api_version));
             let known = known.collect::<Vec<_>>().join(", ");
             diagnostics.error(
                 &subject,
                 "kind",
-                format!("{} has no version {:?}; it has {known}", kind.name(), self.to),
+                format!(
+                    "{} has no version {:?}; it has {known}",
+                    kind.name(),
+                    self.to
+                ),
             );
             return None;
         };
-        from_hub(&kind, &version.api_version, object).map_err(|error| diagnostics.refusal(&subject, &error)).ok()
+        from_hub(&kind, &version.api_version, object)
+            .map_err(|error| diagnostics.refusal(&subject, &error))
+            .ok()
     }
 }

@@ -27,19 +27,38 @@ impl Generate {
         let controllers: Vec<_> = bundle.specs().collect();
         let full = bundle.in_full();
         let on_request = full.specs().skip(controllers.len()).collect();
-        let files =
-            generate::files(&Catalog { name: app.name.clone(), kinds: full.all_kinds(), controllers, on_request })?;
+        let files = generate::files(&Catalog {
+            name: app.name.clone(),
+            kinds: full.all_kinds(),
+            controllers,
+            on_request,
+        })?;
         let path = |name: &String| self.dir.join(name).display().to_string();
         if !self.check {
-            return terminal::print(folder::update(&files, &self.dir)?.iter().map(|name| path(name) + "\n"));
+            return terminal::print(
+                folder::update(&files, &self.dir)?
+                    .iter()
+                    .map(|name| path(name) + "\n"),
+            );
         }
         let stale = folder::stale(&files, &self.dir)?;
-        let mut problems: Vec<_> =
-            stale.iter().map(|name| format!("{} is out of date; run `cargo xtask generate`", path(name))).collect();
+        let mut problems: Vec<_> = stale
+            .iter()
+            .map(|name| format!("{} is out of date; run `cargo xtask generate`", path(name)))
+            .collect();
         if let Some(revision) = &self.against {
-            let changes = history::breaking_changes(&files, &self.dir, revision).map_err(Failure::usage)?;
-            problems.extend(changes.iter().map(|change| format!("breaks {revision}: {change}")));
+            let changes =
+                history::breaking_changes(&files, &self.dir, revision).map_err(Failure::usage)?;
+            problems.extend(
+                changes
+                    .iter()
+                    .map(|change| format!("breaks {revision}: {change}")),
+            );
         }
-        if problems.is_empty() { Ok(()) } else { Err(Failure::all_failed(problems)) }
+        if problems.is_empty() {
+            Ok(())
+        } else {
+            Err(Failure::all_failed(problems))
+        }
     }
 }

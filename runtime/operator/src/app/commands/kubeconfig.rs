@@ -18,14 +18,23 @@ pub(crate) struct Kubeconfig {
     #[arg(short, long, value_name = "NAME")]
     namespace: Option<String>,
     /// The server's data directory
-    #[arg(long, env = "TRIMTAB_DATA_DIR", value_name = "DIR", default_value = ".trimtab")]
+    #[arg(
+        long,
+        env = "TRIMTAB_DATA_DIR",
+        value_name = "DIR",
+        default_value = ".trimtab"
+    )]
     data_dir: PathBuf,
 }
 
 impl Kubeconfig {
     pub(crate) fn run(self) -> CommandResult {
-        let scope = self.node.map_or_else(|| Scope::Namespace(self.namespace.unwrap_or_default()), Scope::Node);
-        let text = Credentials::read(&self.data_dir).and_then(|credentials| credentials.kubeconfig(&scope));
+        let scope = self.node.map_or_else(
+            || Scope::Namespace(self.namespace.unwrap_or_default()),
+            Scope::Node,
+        );
+        let text = Credentials::read(&self.data_dir)
+            .and_then(|credentials| credentials.kubeconfig(&scope));
         terminal::print([text.map_err(Failure::usage)?])
     }
 }

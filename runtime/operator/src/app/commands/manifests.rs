@@ -45,14 +45,21 @@ enum Part {
 
 fn webhook_url(text: &str) -> Result<String, &'static str> {
     match text.strip_prefix("https://") {
-        Some(rest) if !rest.is_empty() && !rest.contains(['?', '#', '@', ' ']) => Ok(text.to_owned()),
+        Some(rest) if !rest.is_empty() && !rest.contains(['?', '#', '@', ' ']) => {
+            Ok(text.to_owned())
+        }
         _ => Err("Kubernetes calls only https://HOST[:PORT], with no user, query or fragment"),
     }
 }
 
 impl Manifests {
     pub(crate) fn run(self, app: &App) -> CommandResult {
-        let unfit = |why| Failure::failed(format!("the app's name {:?} cannot name its objects: {why}", app.name));
+        let unfit = |why| {
+            Failure::failed(format!(
+                "the app's name {:?} cannot name its objects: {why}",
+                app.name
+            ))
+        };
         namespace_name(&app.name).map_err(unfit)?;
         let catalog = self.catalog(app)?;
         let usual = Install::new(&catalog);
@@ -74,16 +81,33 @@ impl Manifests {
     }
 
     fn catalog(&self, app: &App) -> CommandResult<Catalog> {
-        let bundle = app.bundle.for_kubernetes(&self.controllers).select(&self.controllers, &[])?;
+        let bundle = app
+            .bundle
+            .for_kubernetes(&self.controllers)
+            .select(&self.controllers, &[])?;
         let (mut kinds, controllers): (_, Vec<_>) = (bundle.all_kinds(), bundle.specs().collect());
         if !self.controllers.is_empty() {
-            kinds.retain(|kind| controllers.iter().flat_map(|spec| spec.access()).any(|access| access.kind == *kind));
+            kinds.retain(|kind| {
+                controllers
+                    .iter()
+                    .flat_map(|spec| spec.access())
+                    .any(|access| access.kind == *kind)
+            });
         }
-        Ok(Catalog { name: app.name.clone(), kinds, controllers, on_request: Vec::new() })
+        Ok(Catalog {
+            name: app.name.clone(),
+            kinds,
+            controllers,
+            on_request: Vec::new(),
+        })
     }
 
     fn webhook(&self, install: &Install<'_>) -> CommandResult<Option<Webhook>> {
         let has_service = self.image.is_some() && !self.no_webhook && install.needs_webhook()?;
-        Ok(self.webhook_url.clone().map(Webhook::Url).or(has_service.then_some(Webhook::Service)))
+        Ok(self
+            .webhook_url
+            .clone()
+            .map(Webhook::Url)
+            .or(has_service.then_some(Webhook::Service)))
     }
 }

@@ -21,7 +21,9 @@ impl Migrate {
         // Success on a mistyped directory would be taken as leave to remove a version.
         if self.backend.would_be_new() {
             let advice = "give the --data-dir, --etcd or --kubeconfig that `run` has";
-            return Err(Failure::usage(format!("there is no store to migrate; {advice}")));
+            return Err(Failure::usage(format!(
+                "there is no store to migrate; {advice}"
+            )));
         }
         let kinds = app.bundle.in_full().all_kinds();
         let opened = self.backend.open(&app.name, kinds.clone()).await?;
@@ -38,7 +40,12 @@ async fn migrate_all(opened: &Opened, kinds: &[Kind]) -> CommandResult {
             Ok(Some(report)) if report.is_of_note() => {
                 terminal::print([format!("{report}\n")])?;
                 lines += 1;
-                problems.extend(report.failures.iter().map(|(key, error)| format!("{kind} {key}: {error}")));
+                problems.extend(
+                    report
+                        .failures
+                        .iter()
+                        .map(|(key, error)| format!("{kind} {key}: {error}")),
+                );
             }
             Ok(_) => {}
             Err(error) => problems.push(format!("{kind}: {error}")),
@@ -54,7 +61,8 @@ async fn migrate_all(opened: &Opened, kinds: &[Kind]) -> CommandResult {
 async fn migrate_one(opened: &Opened, kind: &Kind) -> ApiResult<Option<Report>> {
     match &opened.store {
         Some(store) => {
-            // From here on a process with the old storage version cannot write the kind, so nothing is left behind us.
+            // From here on a process with the old storage version cannot write the kind, so nothing
+            // is left behind us.
             store.adopt_record(kind).await?;
             migrate::on_store(&*opened.backend, kind).await.map(Some)
         }

@@ -44,13 +44,17 @@ enum Builtin {
 }
 
 impl App {
-    /// Runs the command line: `run`, `convert`, `manifests` and the rest. It makes its own tokio runtime.
+    /// Runs the command line: `run`, `convert`, `manifests` and the rest. It makes its own tokio
+    /// runtime.
     ///
-    /// The exit code is 0 on success, 1 if something is not as desired, and 2 for bad usage or input.
+    /// The exit code is 0 on success, 1 if something is not as desired, and 2 for bad usage or
+    /// input.
     pub fn main(self) -> ExitCode {
         let matches = self.command_line().get_matches();
         let run = || {
-            let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+            let runtime = tokio::runtime::Builder::new_multi_thread()
+                .enable_all()
+                .build()?;
             let done = runtime.block_on(self.dispatch(&matches));
             // A pass that blocks its thread must not keep the process.
             runtime.shutdown_background();
@@ -64,24 +68,48 @@ impl App {
         let root = Builtin::augment_subcommands(Command::new(self.name.clone()));
         let root = root.mut_subcommand("run", |run| {
             let about = run.get_about().cloned().unwrap_or_default();
-            let declare = |run: Command, flags: &Flags| (flags.declare)(run.next_help_heading(None));
-            extensions.flags.iter().fold(run, declare).about(about).long_about(None)
+            let declare =
+                |run: Command, flags: &Flags| (flags.declare)(run.next_help_heading(None));
+            extensions
+                .flags
+                .iter()
+                .fold(run, declare)
+                .about(about)
+                .long_about(None)
         });
-        let added = extensions.commands.iter().map(|command| (command.declare)(Command::new(command.name)));
+        let added = extensions
+            .commands
+            .iter()
+            .map(|command| (command.declare)(Command::new(command.name)));
         let root = LogFlags::augment_args(root.subcommands(added));
-        help::add(root.subcommand_required(true).arg_required_else_help(true), self)
+        help::add(
+            root.subcommand_required(true).arg_required_else_help(true),
+            self,
+        )
     }
 
     async fn dispatch(self, matches: &ArgMatches) -> CommandResult {
         let logs = LogFlags::from_arg_matches(matches).map_err(Failure::usage)?;
-        let (name, own) = matches.subcommand().ok_or_else(|| Failure::usage("name a command"))?;
-        if let Some(added) = self.bundle.extensions.commands.iter().find(|command| command.name == name) {
+        let (name, own) = matches
+            .subcommand()
+            .ok_or_else(|| Failure::usage("name a command"))?;
+        if let Some(added) = self
+            .bundle
+            .extensions
+            .commands
+            .iter()
+            .find(|command| command.name == name)
+        {
             logs.install(LevelFilter::INFO);
             return Ok((added.run)(own, Shell::new(self.name.clone()))?.await?);
         }
         let command = Builtin::from_arg_matches(matches).map_err(Failure::usage)?;
         let is_quiet = matches!(&command, Builtin::Run(run) if run.is_one_off());
-        logs.install(if is_quiet { LevelFilter::WARN } else { LevelFilter::INFO });
+        logs.install(if is_quiet {
+            LevelFilter::WARN
+        } else {
+            LevelFilter::INFO
+        });
         match command {
             Builtin::Run(run) => run.run(self, own).await,
             Builtin::Convert(convert) => convert.run(self.bundle.in_full().all_kinds()),

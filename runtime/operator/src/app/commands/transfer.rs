@@ -31,7 +31,9 @@ pub(crate) struct Import {
 fn require_store(backend: &BackendFlags) -> CommandResult {
     match !backend.store.in_memory && !backend.is_kubernetes() {
         true => Ok(()),
-        false => Err(Failure::usage("`export` and `import` work on a store: use --data-dir or --etcd")),
+        false => Err(Failure::usage(
+            "`export` and `import` work on a store: use --data-dir or --etcd",
+        )),
     }
 }
 
@@ -41,7 +43,8 @@ impl Export {
         let snapshot = self.backend.store.snapshot(&self.backend.data_dir).await?;
         let mut out = BufWriter::new(io::stdout().lock());
         let count = registry::export(snapshot, kinds, &mut out)?;
-        out.flush().map_err(|error| Failure::failed(format!("cannot write the export: {error}")))?;
+        out.flush()
+            .map_err(|error| Failure::failed(format!("cannot write the export: {error}")))?;
         tracing::info!("exported {count} objects");
         Ok(())
     }
@@ -51,7 +54,10 @@ impl Import {
     pub(crate) async fn run(self, kinds: &[Kind]) -> CommandResult {
         require_store(&self.backend)?;
         let import = self.read(kinds)?;
-        let (count, store) = (import.count(), self.backend.store.open_for_import(&self.backend.data_dir)?);
+        let (count, store) = (
+            import.count(),
+            self.backend.store.open_for_import(&self.backend.data_dir)?,
+        );
         let restored = import.restore(store.clone()).await;
         store.close().await;
         restored?;
@@ -66,16 +72,28 @@ impl Import {
             #[serde(rename = "items")]
             _items: Vec<IgnoredAny>,
         }
-        let (text, file) = (trimtab_manifest::read_text(&self.file)?, self.file.display());
+        let (text, file) = (
+            trimtab_manifest::read_text(&self.file)?,
+            self.file.display(),
+        );
         let _: List = serde_json::from_str(&text).map_err(|error| match error.is_eof() {
-            true => Failure::usage(format!("{file} is cut short, so it is not a whole export: {error}")),
-            false => Failure::usage(format!("{file} is not from `export`: {error}; load manifests with `run -f`")),
+            true => Failure::usage(format!(
+                "{file} is cut short, so it is not a whole export: {error}"
+            )),
+            false => Failure::usage(format!(
+                "{file} is not from `export`: {error}; load manifests with `run -f`"
+            )),
         })?;
         let mut import = registry::Import::new(kinds);
-        let items = json::raw_field(text.as_bytes(), "items").into_iter().flat_map(json::raw_items);
+        let items = json::raw_field(text.as_bytes(), "items")
+            .into_iter()
+            .flat_map(json::raw_items);
         for (index, item) in items.enumerate() {
-            let added = json::parse(item).map_err(|error| error.to_string()).and_then(|it| import.add(it));
-            added.map_err(|problem| Failure::usage(format!("{file}: items[{index}]: {problem}")))?;
+            let added = json::parse(item)
+                .map_err(|error| error.to_string())
+                .and_then(|it| import.add(it));
+            added
+                .map_err(|problem| Failure::usage(format!("{file}: items[{index}]: {problem}")))?;
         }
         Ok(import)
     }

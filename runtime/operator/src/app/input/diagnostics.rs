@@ -23,9 +23,15 @@ pub(crate) struct Subject {
 impl Subject {
     pub(super) fn new(object: &Value, origin: Origin) -> Self {
         let text = |pointer| object.pointer(pointer).and_then(Value::as_str);
-        let (kind, name) = (text("/kind").unwrap_or("object"), text("/metadata/name").or(text("/id")));
+        let (kind, name) = (
+            text("/kind").unwrap_or("object"),
+            text("/metadata/name").or(text("/id")),
+        );
         let title = name.map_or_else(|| kind.to_owned(), |name| format!("{kind} {name:?}"));
-        Self { title: shortened(title, 120), origin }
+        Self {
+            title: shortened(title, 120),
+            origin,
+        }
     }
 
     /// `file:line`.
@@ -34,15 +40,26 @@ impl Subject {
     }
 
     pub(crate) fn says(&self, field: &str, message: impl Display) -> String {
-        format!("{}: {}: {}", self.place(field), self.title, shortened(message.to_string(), MAX_MESSAGE_CHARS))
+        format!(
+            "{}: {}: {}",
+            self.place(field),
+            self.title,
+            shortened(message.to_string(), MAX_MESSAGE_CHARS)
+        )
     }
 
     /// Advice for a value that YAML made a boolean or a number where text is wanted.
     fn quoting_advice(&self, violation: &Violation) -> Option<String> {
-        let wants_text = violation.kind == ViolationKind::WrongType && violation.message.contains("string");
-        let typed = self.origin.locate(&violation.field).unquoted.filter(|_| wants_text)?;
+        let wants_text =
+            violation.kind == ViolationKind::WrongType && violation.message.contains("string");
+        let typed = self
+            .origin
+            .locate(&violation.field)
+            .unquoted
+            .filter(|_| wants_text)?;
         let read = trimtab_manifest::parse_body(typed.as_bytes()).ok()?;
-        (read.is_boolean() || read.is_number()).then(|| format!("; YAML reads {typed} as {read}, so write \"{typed}\""))
+        (read.is_boolean() || read.is_number())
+            .then(|| format!("; YAML reads {typed} as {read}, so write \"{typed}\""))
     }
 }
 
@@ -51,7 +68,10 @@ fn shortened(text: String, limit: usize) -> String {
     match text.chars().count().checked_sub(limit) {
         None | Some(0) => text,
         Some(cut) => {
-            let (head, tail) = (text.chars().take(limit / 2), text.chars().skip(limit / 2 + cut));
+            let (head, tail) = (
+                text.chars().take(limit / 2),
+                text.chars().skip(limit / 2 + cut),
+            );
             head.chain("...".chars()).chain(tail).collect()
         }
     }
@@ -80,7 +100,9 @@ impl Diagnostics {
     pub(crate) fn refusal(&mut self, subject: &Subject, error: &ApiError) {
         match error.violations() {
             [] => self.error(subject, "", error),
-            violations => violations.iter().for_each(|violation| self.violation(subject, violation)),
+            violations => violations
+                .iter()
+                .for_each(|violation| self.violation(subject, violation)),
         }
     }
 
@@ -103,8 +125,13 @@ impl Diagnostics {
     /// Fails, as `failure` makes it, if there was an error.
     pub(crate) fn finish(mut self, failure: fn(Vec<String>) -> Failure) -> CommandResult {
         if self.errors > MAX_SHOWN {
-            self.shown.push(format!("and {} more", self.errors - MAX_SHOWN));
+            self.shown
+                .push(format!("and {} more", self.errors - MAX_SHOWN));
         }
-        if self.errors == 0 { Ok(()) } else { Err(failure(self.shown)) }
+        if self.errors == 0 {
+            Ok(())
+        } else {
+            Err(failure(self.shown))
+        }
     }
 }

@@ -23,7 +23,11 @@ pub(crate) fn read(paths: &[PathBuf]) -> CommandResult<Vec<Manifest>> {
     let (mut manifests, mut errors) = (Vec::new(), Vec::new());
     for path in paths {
         let before = (manifests.len(), errors.len());
-        let files = if path.as_os_str() == "-" { vec![path.clone()] } else { manifest::files(path)? };
+        let files = if path.as_os_str() == "-" {
+            vec![path.clone()]
+        } else {
+            manifest::files(path)?
+        };
         for file in files {
             match manifest::read(file) {
                 Ok(read) => manifests.extend(read),
@@ -31,7 +35,11 @@ pub(crate) fn read(paths: &[PathBuf]) -> CommandResult<Vec<Manifest>> {
             }
         }
         if before == (manifests.len(), errors.len()) {
-            let name = if path.as_os_str() == "-" { "standard input".into() } else { path.to_string_lossy() };
+            let name = if path.as_os_str() == "-" {
+                "standard input".into()
+            } else {
+                path.to_string_lossy()
+            };
             super::terminal::warning(&format!("{name} holds no objects"));
         }
     }
@@ -39,7 +47,11 @@ pub(crate) fn read(paths: &[PathBuf]) -> CommandResult<Vec<Manifest>> {
     if errors.is_empty() && manifests.is_empty() && !paths.is_empty() {
         errors.push("the input is empty".to_owned());
     }
-    if errors.is_empty() { Ok(manifests) } else { Err(Failure::bad_input(errors)) }
+    if errors.is_empty() {
+        Ok(manifests)
+    } else {
+        Err(Failure::bad_input(errors))
+    }
 }
 
 /// An object whose fields fit the version that it is written in.
@@ -57,19 +69,33 @@ pub(crate) struct Reader {
 
 impl Reader {
     pub(crate) fn new(kinds: Vec<Kind>) -> Self {
-        Self { kinds, shapes: BTreeMap::new() }
+        Self {
+            kinds,
+            shapes: BTreeMap::new(),
+        }
     }
 
     /// `None` if something is wrong with the object, which `diagnostics` then holds.
-    pub(crate) fn item(&mut self, manifest: Manifest, diagnostics: &mut Diagnostics) -> Option<Item> {
+    pub(crate) fn item(
+        &mut self,
+        manifest: Manifest,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Item> {
         let (mut object, origin) = manifest.into_parts();
         let subject = Subject::new(&object, origin);
         let kind = resolve::kind_of(&object, &self.kinds)
             .map_err(|(field, why)| diagnostics.error(&subject, field, why))
             .ok()?;
         let api_version = object.get("apiVersion")?.as_str()?.to_owned();
-        let version = kind.spec().versions.iter().find(|version| version.api_version == api_version);
-        let shape = self.shape(&kind, api_version).map_err(|error| diagnostics.refusal(&subject, &error)).ok()?;
+        let version = kind
+            .spec()
+            .versions
+            .iter()
+            .find(|version| version.api_version == api_version);
+        let shape = self
+            .shape(&kind, api_version)
+            .map_err(|error| diagnostics.refusal(&subject, &error))
+            .ok()?;
 
         // Normalising fills in defaults, which must not look like the user's own choices.
         let found = shape.normalize(&mut object.clone());
@@ -80,7 +106,10 @@ impl Reader {
                 false => diagnostics.error(&subject, &unknown.field, &unknown.message),
             }
         }
-        found.wrong.iter().for_each(|wrong| diagnostics.violation(&subject, wrong));
+        found
+            .wrong
+            .iter()
+            .for_each(|wrong| diagnostics.violation(&subject, wrong));
         if !(found.wrong.is_empty() && (is_lenient || found.unknown.is_empty())) {
             return None;
         }
@@ -89,16 +118,26 @@ impl Reader {
                 .map_err(|error| diagnostics.refusal(&subject, &error))
                 .ok()?;
         }
-        Some(Item { kind, object, subject })
+        Some(Item {
+            kind,
+            object,
+            subject,
+        })
     }
 
-    fn shape(&mut self, kind: &Kind, api_version: String) -> Result<&Shape, trimtab_core::ApiError> {
-        Ok(match self.shapes.entry((kind.id().to_owned(), api_version)) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => {
-                let shape = Shape::of_version(kind, &new.key().1)?;
-                new.insert(shape)
-            }
-        })
+    fn shape(
+        &mut self,
+        kind: &Kind,
+        api_version: String,
+    ) -> Result<&Shape, trimtab_core::ApiError> {
+        Ok(
+            match self.shapes.entry((kind.id().to_owned(), api_version)) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => {
+                    let shape = Shape::of_version(kind, &new.key().1)?;
+                    new.insert(shape)
+                }
+            },
+        )
     }
 }

@@ -18,16 +18,19 @@ use crate::app::failure::{CommandResult, Failure};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Leadership (on etcd and Kubernetes)")]
 pub(super) struct LeadFlags {
-    /// The Lease that elects the replica that runs the controllers; by default it has the program's name
+    /// The Lease that elects the replica that runs the controllers; by default it has the program's
+    /// name
     #[arg(long, env = "TRIMTAB_LEASE", value_name = "[NAMESPACE/]NAME")]
     lease: Option<String>,
-    /// How long a leader may be silent before it is replaced; by default 8s on etcd and 15s on Kubernetes
+    /// How long a leader may be silent before it is replaced; by default 8s on etcd and 15s on
+    /// Kubernetes
     #[arg(long, env = "TRIMTAB_LEASE_DURATION", value_name = "TIME", value_parser = lease_duration)]
     lease_duration: Option<Duration>,
 }
 
 fn lease_duration(text: &str) -> Result<Duration, String> {
-    let is_fit = |time: &Duration| (2..=86_400).contains(&time.as_secs()) && time.subsec_nanos() == 0;
+    let is_fit =
+        |time: &Duration| (2..=86_400).contains(&time.as_secs()) && time.subsec_nanos() == 0;
     crate::app::flag_values::duration(text)
         .ok()
         .filter(is_fit)
@@ -55,8 +58,15 @@ impl Election {
             backend: opened.backend.clone(),
             kind: Lease::kind(),
             key: lease_key(flags, app)?,
-            identity: format!("{host}_{}_{}", std::process::id(), trimtab_core::env::new_uid()),
-            timing: flags.lead.lease_duration.map_or(timing, |lease| timing.with_lease(lease)),
+            identity: format!(
+                "{host}_{}_{}",
+                std::process::id(),
+                trimtab_core::env::new_uid()
+            ),
+            timing: flags
+                .lead
+                .lease_duration
+                .map_or(timing, |lease| timing.with_lease(lease)),
         };
         Ok(Some(Self { elector, fenced }))
     }
@@ -68,7 +78,9 @@ impl Election {
     async fn win(&self) -> Term {
         loop {
             let term = self.elector.acquire().await;
-            let Some(fenced) = &self.fenced else { return term };
+            let Some(fenced) = &self.fenced else {
+                return term;
+            };
             match fenced.begin_term(term.lease()).await {
                 Ok(()) => return term,
                 Err(error) => tracing::warn!("won the Lease, but cannot lead: {error}"),
@@ -78,7 +90,9 @@ impl Election {
 
     /// Holds the lead for as long as it can, and says why it ended.
     async fn keep(&self, term: &mut Term) -> String {
-        let Some(fenced) = &self.fenced else { return term.keep().await };
+        let Some(fenced) = &self.fenced else {
+            return term.keep().await;
+        };
         tokio::select! {
             biased;
             () = fenced.until_term_is_void() => "the store was restored or compacted, and has been read again".to_owned(),
@@ -92,14 +106,23 @@ fn lease_key(flags: &Run, app: &App) -> CommandResult<Key> {
         (flags.home_namespace(), app.name.clone())
     } else {
         // A replica that would run less than the others must not keep them from leading.
-        let part = if app.bundle.controllers.is_empty() { Some("housekeeping") } else { flags.namespace.as_deref() };
-        ("kube-system".to_owned(), part.map_or(app.name.clone(), |part| format!("{}.{part}", app.name)))
+        let part = if app.bundle.controllers.is_empty() {
+            Some("housekeeping")
+        } else {
+            flags.namespace.as_deref()
+        };
+        (
+            "kube-system".to_owned(),
+            part.map_or(app.name.clone(), |part| format!("{}.{part}", app.name)),
+        )
     };
     let wanted = flags.lead.lease.as_deref().unwrap_or(&name);
     let (namespace, name) = wanted.split_once('/').unwrap_or((&namespace, wanted));
     match names::check_dns_label(namespace).and(names::check_dns_subdomain(name)) {
         Ok(()) => Ok(Key::new(namespace, name)),
-        Err(rule) => Err(Failure::usage(format!("the Lease {namespace}/{name} {rule}; name another with --lease"))),
+        Err(rule) => Err(Failure::usage(format!(
+            "the Lease {namespace}/{name} {rule}; name another with --lease"
+        ))),
     }
 }
 
@@ -112,7 +135,12 @@ pub(super) struct Leader {
 
 impl Leader {
     pub(super) fn new(process: &Process<'_>, election: Option<Election>) -> Self {
-        Self { manager: process.manager.clone(), is_leading: watch::Sender::new(false), election, term: None }
+        Self {
+            manager: process.manager.clone(),
+            is_leading: watch::Sender::new(false),
+            election,
+            term: None,
+        }
     }
 
     /// Whether the controllers run. Nothing can be called settled while they do not.
@@ -120,13 +148,18 @@ impl Leader {
         self.is_leading.subscribe()
     }
 
-    /// Ends only if it cannot go on. When it is dropped, the controllers run on until [`Leader::resign`].
+    /// Ends only if it cannot go on. When it is dropped, the controllers run on until
+    /// [`Leader::resign`].
     pub(super) async fn lead(&mut self) -> Failure {
         loop {
             if let Some(election) = &self.election {
                 self.term = Some(election.win().await);
             }
-            let started = if self.term.is_some() { self.manager.take_over() } else { self.manager.start() };
+            let started = if self.term.is_some() {
+                self.manager.take_over()
+            } else {
+                self.manager.start()
+            };
             if let Err(error) = started {
                 return error.into();
             }
@@ -145,7 +178,9 @@ impl Leader {
 
     /// Lets the running passes end, for as long as the Lease can be kept, and then frees it.
     pub(super) async fn resign(self) {
-        let Some(mut term) = self.term else { return self.manager.stop().await };
+        let Some(mut term) = self.term else {
+            return self.manager.stop().await;
+        };
         tokio::select! {
             biased;
             why = term.keep() => return tracing::warn!("dropped the passes that were still running: {why}"),

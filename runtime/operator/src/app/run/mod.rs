@@ -29,7 +29,12 @@ pub(crate) struct Run {
     #[arg(short = 'f', long = "filename", value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Runs only these controllers, or `none`
-    #[arg(long, env = "TRIMTAB_CONTROLLERS", value_name = "NAME[,NAME]", value_delimiter = ',')]
+    #[arg(
+        long,
+        env = "TRIMTAB_CONTROLLERS",
+        value_name = "NAME[,NAME]",
+        value_delimiter = ','
+    )]
     controllers: Vec<String>,
     /// Watches only this namespace, and puts the objects of -f there
     #[arg(short, long, env = "TRIMTAB_NAMESPACE", value_name = "NAME", value_parser = namespace_name)]
@@ -61,8 +66,12 @@ impl Run {
 
     /// Where the operator keeps its own objects on Kubernetes.
     fn home_namespace(&self) -> String {
-        let named = std::env::var("POD_NAMESPACE").ok().or(self.namespace.clone());
-        named.or_else(|| self.backend.kubernetes.context_namespace()).unwrap_or_else(|| "default".to_owned())
+        let named = std::env::var("POD_NAMESPACE")
+            .ok()
+            .or(self.namespace.clone());
+        named
+            .or_else(|| self.backend.kubernetes.context_namespace())
+            .unwrap_or_else(|| "default".to_owned())
     }
 
     pub(crate) async fn run(mut self, app: App, matches: &ArgMatches) -> CommandResult {
@@ -73,14 +82,23 @@ impl Run {
 
         // Only now, so that bad input leaves no directory behind.
         let locked = self.backend.claim_data_dir()?;
-        if let Some((path, _)) = locked.as_ref().filter(|(path, _)| *path != self.backend.data_dir) {
+        if let Some((path, _)) = locked
+            .as_ref()
+            .filter(|(path, _)| *path != self.backend.data_dir)
+        {
             self.backend.data_dir.clone_from(path);
             (bundle, launch) = self.launch(&app.bundle, matches)?;
         }
         let app = App { bundle, ..app };
 
         let stop = Stop::on_signals()?;
-        let Some(opened) = stop.or(self.backend.open(&app.name, kinds)).await.transpose()? else { return Ok(()) };
+        let Some(opened) = stop
+            .or(self.backend.open(&app.name, kinds))
+            .await
+            .transpose()?
+        else {
+            return Ok(());
+        };
         let result = self.operate(&app, &opened, plan, launch, &stop).await;
         opened.close().await;
         result
@@ -88,32 +106,64 @@ impl Run {
 
     /// Lets the bundle's own flags have their say, and chooses the controllers.
     fn launch(&self, bundle: &Bundle, matches: &ArgMatches) -> CommandResult<(Bundle, Launch)> {
-        let (on_kubernetes, data_dir) = (self.backend.is_kubernetes(), self.backend.data_dir.clone());
+        let (on_kubernetes, data_dir) =
+            (self.backend.is_kubernetes(), self.backend.data_dir.clone());
         let mut launch = Launch::new(on_kubernetes, data_dir, self.controllers.clone());
         for flags in &bundle.extensions.flags {
             (flags.apply)(matches, &mut launch).map_err(Failure::usage)?;
         }
-        if on_kubernetes && bundle.only_stands_in() && self.controllers.is_empty() && launch.enabled.is_empty() {
+        if on_kubernetes
+            && bundle.only_stands_in()
+            && self.controllers.is_empty()
+            && launch.enabled.is_empty()
+        {
             let known = bundle.controller_names().join(", ");
             return Err(Failure::usage(format!(
                 "a cluster has these controllers itself; name those to run with --controllers: {known}"
             )));
         }
-        let bundle = if on_kubernetes { &bundle.for_kubernetes(&self.controllers) } else { bundle };
+        let bundle = if on_kubernetes {
+            &bundle.for_kubernetes(&self.controllers)
+        } else {
+            bundle
+        };
         let selected = bundle.select(&self.controllers, &launch.enabled)?;
         Ok((selected.with(std::mem::take(&mut launch.added)), launch))
     }
 
-    async fn operate(&self, app: &App, opened: &Opened, plan: Plan, mut launch: Launch, stop: &Stop) -> CommandResult {
+    async fn operate(
+        &self,
+        app: &App,
+        opened: &Opened,
+        plan: Plan,
+        mut launch: Launch,
+        stop: &Stop,
+    ) -> CommandResult {
         let cluster = Cluster::new(opened.backend.clone(), self.namespace.clone());
         let election = Election::new(self, app, opened)?;
-        let fenced = election.as_ref().and_then(Election::fenced).map(|it| Cluster::new(it, self.namespace.clone()));
-        let manager = Arc::new(app.bundle.manager(fenced.unwrap_or_else(|| cluster.clone()))?);
-        let process = Process { app, flags: self, opened, cluster, manager };
-        let Some(servers) = stop.or(serve::start(&process)).await.transpose()? else { return Ok(()) };
+        let fenced = election
+            .as_ref()
+            .and_then(Election::fenced)
+            .map(|it| Cluster::new(it, self.namespace.clone()));
+        let manager = Arc::new(
+            app.bundle
+                .manager(fenced.unwrap_or_else(|| cluster.clone()))?,
+        );
+        let process = Process {
+            app,
+            flags: self,
+            opened,
+            cluster,
+            manager,
+        };
+        let Some(servers) = stop.or(serve::start(&process)).await.transpose()? else {
+            return Ok(());
+        };
         let mut leader = Leader::new(&process, election);
 
-        let ended = stop.or(process.work(plan, &mut launch, &servers, &mut leader)).await;
+        let ended = stop
+            .or(process.work(plan, &mut launch, &servers, &mut leader))
+            .await;
         if ended.is_none() && self.is_one_off() {
             terminal::warning("stopped by a signal before everything had settled");
         }
@@ -135,7 +185,8 @@ impl Process<'_> {
         servers: &serve::Servers,
         leader: &mut Leader,
     ) -> CommandResult {
-        plan.rehearse(&self.cluster, &self.app.bundle.all_kinds()).await?;
+        plan.rehearse(&self.cluster, &self.app.bundle.all_kinds())
+            .await?;
         for task in std::mem::take(&mut launch.on_start) {
             task(self.cluster.clone()).await?;
         }

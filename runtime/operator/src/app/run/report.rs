@@ -18,7 +18,11 @@ const PAGE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// By kind, and then by key.
 pub(super) async fn list(process: &Process<'_>) -> ApiResult<Vec<Document>> {
-    let served = process.cluster.backend().kinds().map(|kinds| kinds.borrow().clone());
+    let served = process
+        .cluster
+        .backend()
+        .kinds()
+        .map(|kinds| kinds.borrow().clone());
     let mut objects = Vec::new();
     for kind in served.unwrap_or_else(|| process.app.bundle.all_kinds()) {
         match list_kind(&process.cluster, &kind, &mut objects).await {
@@ -31,12 +35,24 @@ pub(super) async fn list(process: &Process<'_>) -> ApiResult<Vec<Document>> {
 }
 
 async fn list_kind(cluster: &Cluster, kind: &Kind, objects: &mut Vec<Document>) -> ApiResult<()> {
-    let namespace = cluster.namespace().filter(|_| kind.is_namespaced()).map(str::to_owned);
-    let mut options =
-        ListOptions { filter: Filter { namespace, ..Filter::default() }, limit: Some(PAGE), resume: None };
+    let namespace = cluster
+        .namespace()
+        .filter(|_| kind.is_namespaced())
+        .map(str::to_owned);
+    let mut options = ListOptions {
+        filter: Filter {
+            namespace,
+            ..Filter::default()
+        },
+        limit: Some(PAGE),
+        resume: None,
+    };
     loop {
-        let page = tokio::time::timeout(PAGE_TIMEOUT, cluster.backend().list(kind, options.clone())).await;
-        let page = page.map_err(|_| ApiError::new(ApiReason::Unavailable, format!("no answer for {kind}")))??;
+        let page =
+            tokio::time::timeout(PAGE_TIMEOUT, cluster.backend().list(kind, options.clone())).await;
+        let page = page.map_err(|_| {
+            ApiError::new(ApiReason::Unavailable, format!("no answer for {kind}"))
+        })??;
         objects.extend(page.items);
         options.resume = page.resume;
         if options.resume.is_none() {
@@ -49,8 +65,14 @@ pub(super) fn print(objects: &[Document], format: Option<Format>) -> CommandResu
     if let Some(format) = format {
         return format.print_list(objects.iter().filter_map(|object| object.value().ok()));
     }
-    let shown: Vec<&Document> = objects.iter().filter(|object| !is_bookkeeping(object)).collect();
-    let tables: Vec<String> = shown.chunk_by(|a, b| a.kind() == b.kind()).filter_map(table_of).collect();
+    let shown: Vec<&Document> = objects
+        .iter()
+        .filter(|object| !is_bookkeeping(object))
+        .collect();
+    let tables: Vec<String> = shown
+        .chunk_by(|a, b| a.kind() == b.kind())
+        .filter_map(table_of)
+        .collect();
     terminal::print([tables.join("\n")])
 }
 
@@ -69,24 +91,44 @@ fn table_of(objects: &[&Document]) -> Option<String> {
     let kind = objects.first()?.kind();
     let mut columns = table::columns(kind);
     columns.retain(|column| !matches!(column.name.as_str(), "Name" | "Age"));
-    let head = [kind.name()].into_iter().chain(columns.iter().map(|column| column.name.as_str()));
+    let head = [kind.name()]
+        .into_iter()
+        .chain(columns.iter().map(|column| column.name.as_str()));
     let mut rows = vec![head.map(str::to_uppercase).collect::<Vec<_>>()];
     rows.extend(objects.iter().map(|object| row(object, &columns)));
     let is_blank = |cell: &String| matches!(cell.as_str(), "" | "<none>" | "<unknown>");
-    let says_something = |column: usize| !rows.iter().skip(1).filter_map(|row| row.get(column)).all(is_blank);
+    let says_something = |column: usize| {
+        !rows
+            .iter()
+            .skip(1)
+            .filter_map(|row| row.get(column))
+            .all(is_blank)
+    };
     let kept: Vec<bool> = (0..=columns.len()).map(says_something).collect();
-    let thinned =
-        |row: Vec<String>| row.into_iter().zip(&kept).filter_map(|(cell, kept)| kept.then_some(cell)).collect();
-    Some(terminal::table(&rows.into_iter().map(thinned).collect::<Vec<_>>()))
+    let thinned = |row: Vec<String>| {
+        row.into_iter()
+            .zip(&kept)
+            .filter_map(|(cell, kept)| kept.then_some(cell))
+            .collect()
+    };
+    Some(terminal::table(
+        &rows.into_iter().map(thinned).collect::<Vec<_>>(),
+    ))
 }
 
 fn row(object: &Document, columns: &[Column]) -> Vec<String> {
     let (key, value) = (object.key(), object.value().unwrap_or_default());
-    let name = if key.namespace() == "default" { key.name() } else { key.as_str() };
-    let cells = columns.iter().map(|column| match table::cell(column, &value) {
-        Value::Null => String::new(),
-        Value::String(text) => text,
-        other => other.to_string(),
-    });
+    let name = if key.namespace() == "default" {
+        key.name()
+    } else {
+        key.as_str()
+    };
+    let cells = columns
+        .iter()
+        .map(|column| match table::cell(column, &value) {
+            Value::Null => String::new(),
+            Value::String(text) => text,
+            other => other.to_string(),
+        });
     [name.to_owned()].into_iter().chain(cells).collect()
 }

@@ -20,7 +20,13 @@ pub(crate) struct LogFlags {
     #[arg(long, global = true, env = "TRIMTAB_LOG", value_name = "FILTER", value_parser = parse_filter)]
     log: Option<Targets>,
     /// The form of log lines and errors, which go to standard error
-    #[arg(long, global = true, env = "TRIMTAB_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
+    #[arg(
+        long,
+        global = true,
+        env = "TRIMTAB_LOG_FORMAT",
+        value_name = "FORMAT",
+        default_value = "text"
+    )]
     log_format: LogFormat,
 }
 
@@ -32,9 +38,17 @@ enum LogFormat {
 
 fn parse_filter(text: &str) -> Result<Targets, String> {
     // A misspelt level would be taken for a target, and silence everything.
-    match text.split(',').find(|part| !part.contains('=') && part.parse::<LevelFilter>().is_err()) {
-        Some(part) => Err(format!("{part:?} is not off, error, warn, info, debug, trace or TARGET=LEVEL")),
-        None => text.parse().map(with_module_aliases).map_err(|error| format!("{error}")),
+    match text
+        .split(',')
+        .find(|part| !part.contains('=') && part.parse::<LevelFilter>().is_err())
+    {
+        Some(part) => Err(format!(
+            "{part:?} is not off, error, warn, info, debug, trace or TARGET=LEVEL"
+        )),
+        None => text
+            .parse()
+            .map(with_module_aliases)
+            .map_err(|error| format!("{error}")),
     }
 }
 
@@ -63,16 +77,23 @@ fn with_module_aliases(targets: Targets) -> Targets {
 impl LogFlags {
     /// Starts logging, unless the program has a subscriber of its own.
     pub(crate) fn install(self, default: LevelFilter) {
-        let filtered = tracing_subscriber::registry().with(self.log.unwrap_or(Targets::new().with_default(default)));
+        let filtered = tracing_subscriber::registry()
+            .with(self.log.unwrap_or(Targets::new().with_default(default)));
         let layer = tracing_subscriber::fmt::layer().with_target(false);
         let installed = match self.log_format {
-            LogFormat::Json => filtered.with(layer.json().flatten_event(true).with_writer(|| Line::Json)).try_init(),
+            LogFormat::Json => filtered
+                .with(layer.json().flatten_event(true).with_writer(|| Line::Json))
+                .try_init(),
             LogFormat::Text => {
-                let fields = debug_fn(|out, field, value| match (field.name(), printable(&format!("{value:?}"))) {
-                    ("message", text) => write!(out, "{text}"),
-                    (name, text) => write!(out, "{name}={text}"),
+                let fields = debug_fn(|out, field, value| {
+                    match (field.name(), printable(&format!("{value:?}"))) {
+                        ("message", text) => write!(out, "{text}"),
+                        (name, text) => write!(out, "{name}={text}"),
+                    }
                 });
-                let layer = layer.with_ansi(has_colour()).fmt_fields(fields.delimited(" "));
+                let layer = layer
+                    .with_ansi(has_colour())
+                    .fmt_fields(fields.delimited(" "));
                 filtered.with(layer.with_writer(|| Line::Text)).try_init()
             }
         };
@@ -85,10 +106,18 @@ impl LogFlags {
 
 /// The message of a panic may quote an object, so it takes the same way as other logs.
 fn log_panic(panic: &std::panic::PanicHookInfo<'_>) {
-    let place = panic.location().map(ToString::to_string).unwrap_or_default();
-    super::error(&format!("panicked at {place}: {}", panic.payload_as_str().unwrap_or_default()));
+    let place = panic
+        .location()
+        .map(ToString::to_string)
+        .unwrap_or_default();
+    super::error(&format!(
+        "panicked at {place}: {}",
+        panic.payload_as_str().unwrap_or_default()
+    ));
     let backtrace = std::backtrace::Backtrace::capture();
-    if backtrace.status() == std::backtrace::BacktraceStatus::Captured && !LOGS_ARE_JSON.load(Ordering::Relaxed) {
+    if backtrace.status() == std::backtrace::BacktraceStatus::Captured
+        && !LOGS_ARE_JSON.load(Ordering::Relaxed)
+    {
         to_stderr(&backtrace.to_string(), false);
     }
 }
@@ -122,7 +151,9 @@ mod tests {
 
     #[test]
     fn a_filter_names_a_module_without_its_crate() {
-        let filter = super::parse_filter("warn,trimtab::cache=debug,trimtab::kubernetes::pool=debug").unwrap();
+        let filter =
+            super::parse_filter("warn,trimtab::cache=debug,trimtab::kubernetes::pool=debug")
+                .unwrap();
         assert!(filter.would_enable("trimtab_controller::cache::informer", &Level::DEBUG));
         assert!(filter.would_enable("trimtab_kube::pool", &Level::DEBUG));
         assert!(!filter.would_enable("trimtab_controller::client", &Level::DEBUG));

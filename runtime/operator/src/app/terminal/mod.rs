@@ -28,15 +28,27 @@ fn has_colour() -> bool {
 }
 
 pub(crate) fn error(message: &str) {
-    if LOGS_ARE_JSON.load(Ordering::Relaxed) { tracing::error!("{message}") } else { labelled("error", 31, message) }
+    if LOGS_ARE_JSON.load(Ordering::Relaxed) {
+        tracing::error!("{message}")
+    } else {
+        labelled("error", 31, message)
+    }
 }
 
 pub(crate) fn warning(message: &str) {
-    if LOGS_ARE_JSON.load(Ordering::Relaxed) { tracing::warn!("{message}") } else { labelled("warning", 33, message) }
+    if LOGS_ARE_JSON.load(Ordering::Relaxed) {
+        tracing::warn!("{message}")
+    } else {
+        labelled("warning", 33, message)
+    }
 }
 
 fn labelled(label: &str, colour: u8, message: &str) {
-    let label = if has_colour() { format!("\x1b[1;{colour}m{label}\x1b[0m") } else { label.to_owned() };
+    let label = if has_colour() {
+        format!("\x1b[1;{colour}m{label}\x1b[0m")
+    } else {
+        label.to_owned()
+    };
     to_stderr(&format!("{label}: {}\n", printable(message)), false);
 }
 
@@ -54,7 +66,11 @@ fn clear_progress() {
 
 fn to_stderr(text: &str, is_progress: bool) {
     let mut stderr = io::stderr().lock();
-    let clear = if PROGRESS_IS_SHOWN.swap(is_progress, Ordering::Relaxed) { CLEAR_LINE } else { "" };
+    let clear = if PROGRESS_IS_SHOWN.swap(is_progress, Ordering::Relaxed) {
+        CLEAR_LINE
+    } else {
+        ""
+    };
     // There is nowhere left to report that standard error is closed.
     let _ = stderr.write_all([clear, text].concat().as_bytes());
 }

@@ -41,12 +41,25 @@ impl Reference {
     fn parse(namespace: &str, source_and_name: &str) -> Option<Self> {
         let (source, name) = source_and_name.split_once('/')?;
         let (number, position) = name.split_once('-')?;
-        let series = SeriesId { namespace: namespace.into(), source: source.into(), number: number.parse().ok()? };
-        Some(Self { series, position: position.parse().ok()? })
+        let series = SeriesId {
+            namespace: namespace.into(),
+            source: source.into(),
+            number: number.parse().ok()?,
+        };
+        Some(Self {
+            series,
+            position: position.parse().ok()?,
+        })
     }
 
     pub(super) fn path(&self) -> Path {
-        format!("{SNAPSHOTS}{}/{}/{}", self.series.namespace, self.series.source, self.name()).into()
+        format!(
+            "{SNAPSHOTS}{}/{}/{}",
+            self.series.namespace,
+            self.series.source,
+            self.name()
+        )
+        .into()
     }
 
     pub(super) fn from_path(path: &str) -> Option<Self> {
@@ -54,7 +67,8 @@ impl Reference {
         Self::parse(namespace, rest)
     }
 
-    /// The string that a companion holds. It has the companion's uid, so that nothing a user wrote is taken for it.
+    /// The string that a companion holds. It has the companion's uid, so that nothing a user wrote
+    /// is taken for it.
     pub(in crate::registry) fn text(&self, uid: &str) -> String {
         format!("{uid}/{}/{}", self.series.source, self.name())
     }
@@ -70,7 +84,8 @@ impl Reference {
     }
 }
 
-/// Records that hold these changes, from `first` on. A null removes an excerpt. There is at least one.
+/// Records that hold these changes, from `first` on. A null removes an excerpt. There is at least
+/// one.
 pub(super) fn encode(first: &Reference, changes: BTreeMap<String, Value>) -> Vec<(Path, Bytes)> {
     let (mut parts, mut part, mut bytes) = (Vec::new(), Map::new(), 0);
     for (key, excerpt) in changes {
@@ -85,7 +100,10 @@ pub(super) fn encode(first: &Reference, changes: BTreeMap<String, Value>) -> Vec
     let last = first.position + parts.len();
     parts.push(part);
     let record = |(position, changes): (usize, Map<String, Value>)| {
-        let reference = Reference { series: first.series.clone(), position };
+        let reference = Reference {
+            series: first.series.clone(),
+            position,
+        };
         let metadata = json!({ "name": reference.name(), "uid": reference.name() });
         let mut record = json!({ "apiVersion": "trimtab.dev/v1", "kind": "SnapshotRecord", "metadata": metadata });
         (record["changes"], record["partial"]) = (changes.into(), (position < last).into());
@@ -102,13 +120,26 @@ pub(super) struct Record {
     pub(super) partial: bool,
 }
 
-/// Moves what its hooks can spare of a companion into a snapshot of its own, and gives the records of that.
+/// Moves what its hooks can spare of a companion into a snapshot of its own, and gives the records
+/// of that.
 pub(in crate::registry) fn contract(kind: &Kind, companion: &mut Value) -> Vec<(Path, Bytes)> {
-    let [namespace, uid] = ["namespace", "uid"].map(|field| metadata::text(companion, field).to_owned());
-    let first = Reference { series: SeriesId { namespace, source: uid.clone(), number: PRIVATE }, position: 0 };
+    let [namespace, uid] =
+        ["namespace", "uid"].map(|field| metadata::text(companion, field).to_owned());
+    let first = Reference {
+        series: SeriesId {
+            namespace,
+            source: uid.clone(),
+            number: PRIVATE,
+        },
+        position: 0,
+    };
     let mut contracted = companion.clone();
     let split = |companion: &mut Value, reference: &Reference| -> BTreeMap<_, _> {
-        kind.spec().hooks.iter().flat_map(|hooks| hooks.contract(companion, &reference.text(&uid))).collect()
+        kind.spec()
+            .hooks
+            .iter()
+            .flat_map(|hooks| hooks.contract(companion, &reference.text(&uid)))
+            .collect()
     };
     // The reference names the last record, so a trial has to find how many there are.
     let excerpts = split(&mut contracted, &first);
@@ -116,6 +147,12 @@ pub(in crate::registry) fn contract(kind: &Kind, companion: &mut Value) -> Vec<(
         return Vec::new();
     }
     let records = encode(&first, excerpts);
-    split(companion, &Reference { position: records.len() - 1, ..first });
+    split(
+        companion,
+        &Reference {
+            position: records.len() - 1,
+            ..first
+        },
+    );
     records
 }

@@ -19,8 +19,8 @@ use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt};
 use serde_json::{Value, json};
 use trimtab_core::backend::{
-    Action, ApiError, ApiReason, ApiResult, Backend, Batch, Change, DeleteOptions, Effect, Filter, ListOptions, Patch,
-    Write, Written,
+    Action, ApiError, ApiReason, ApiResult, Backend, Batch, Change, DeleteOptions, Effect, Filter,
+    ListOptions, Patch, Write, Written,
 };
 use trimtab_core::resource::kind::{KindSpec, ScaleSpec};
 use trimtab_core::resource::{Key, Kind};
@@ -47,10 +47,15 @@ fn spec(name: &str) -> KindSpec {
 }
 
 fn namespaces() -> Kind {
-    Kind::from_spec(KindSpec { group: String::new(), namespaced: false, ..spec("Namespace") })
+    Kind::from_spec(KindSpec {
+        group: String::new(),
+        namespaced: false,
+        ..spec("Namespace")
+    })
 }
 
-/// A memory store that lets other tasks run around each commit, so that concurrent writes really race.
+/// A memory store that lets other tasks run around each commit, so that concurrent writes really
+/// race.
 #[derive(Default)]
 struct Slow(MemoryStore);
 
@@ -93,23 +98,43 @@ impl Fixture {
 
     async fn on(store: Arc<dyn Store>, spec: KindSpec) -> Self {
         let kind = Kind::from_spec(spec);
-        let registry =
-            Registry::open(store.clone(), vec![namespaces(), kind.clone(), hooks::receipts()]).await.unwrap();
-        Self { store, registry, kind }
+        let registry = Registry::open(
+            store.clone(),
+            vec![namespaces(), kind.clone(), hooks::receipts()],
+        )
+        .await
+        .unwrap();
+        Self {
+            store,
+            registry,
+            kind,
+        }
     }
 
     fn of(&self, kind: Kind) -> Self {
-        Self { kind, ..self.clone() }
+        Self {
+            kind,
+            ..self.clone()
+        }
     }
 
     fn key(&self, name: &str) -> Key {
-        if name.contains('/') || !self.kind.is_namespaced() { name.into() } else { Key::new("default", name) }
+        if name.contains('/') || !self.kind.is_namespaced() {
+            name.into()
+        } else {
+            Key::new("default", name)
+        }
     }
 
     /// `target` is a name, or a name and a subresource with a space between.
     fn request(&self, target: &str, action: Action) -> Write {
-        let (name, subresource) = target.split_once(' ').map_or((target, None), |(name, sub)| (name, Some(sub.into())));
-        Write { subresource, ..Write::new(&self.kind, self.key(name), action) }
+        let (name, subresource) = target
+            .split_once(' ')
+            .map_or((target, None), |(name, sub)| (name, Some(sub.into())));
+        Write {
+            subresource,
+            ..Write::new(&self.kind, self.key(name), action)
+        }
     }
 
     async fn send(&self, target: &str, action: Action) -> ApiResult<Written> {
@@ -125,7 +150,9 @@ impl Fixture {
     }
 
     async fn patch(&self, target: &str, patch: Value) -> ApiResult<Value> {
-        self.send(target, Action::Patch(Patch::Merge(patch))).await.map(object)
+        self.send(target, Action::Patch(Patch::Merge(patch)))
+            .await
+            .map(object)
     }
 
     async fn delete(&self, name: &str) -> ApiResult<Effect> {
@@ -133,21 +160,35 @@ impl Fixture {
     }
 
     async fn delete_with(&self, name: &str, options: DeleteOptions) -> ApiResult<Effect> {
-        self.send(name, Action::Delete(options)).await.map(|written| written.effect)
+        self.send(name, Action::Delete(options))
+            .await
+            .map(|written| written.effect)
     }
 
     async fn get(&self, name: &str) -> Option<Value> {
-        self.registry.get(&self.kind, &self.key(name)).await.ok().map(|document| document.value().unwrap())
+        self.registry
+            .get(&self.kind, &self.key(name))
+            .await
+            .ok()
+            .map(|document| document.value().unwrap())
     }
 
     fn watch(&self, filter: Filter) -> BoxStream<'static, ApiResult<Batch>> {
-        self.registry.watch(&self.kind, filter, self.registry.revision())
+        self.registry
+            .watch(&self.kind, filter, self.registry.revision())
     }
 
     async fn stored(&self, prefix: &str) -> Vec<(String, String)> {
         let entries = self.store.snapshot().await.unwrap().entries.into_iter();
         let entries = entries.filter(|entry| entry.path.starts_with(prefix));
-        entries.map(|entry| (entry.path.to_string(), String::from_utf8_lossy(&entry.value).into())).collect()
+        entries
+            .map(|entry| {
+                (
+                    entry.path.to_string(),
+                    String::from_utf8_lossy(&entry.value).into(),
+                )
+            })
+            .collect()
     }
 }
 
@@ -161,7 +202,11 @@ fn reason<T>(result: ApiResult<T>) -> Option<ApiReason> {
 
 /// The changes that a watch has ready, such as `+a`.
 fn drain(watch: &mut BoxStream<'static, ApiResult<Batch>>) -> Vec<String> {
-    let batches = std::iter::from_fn(|| tokio::task::unconstrained(watch.next()).now_or_never().flatten());
+    let batches = std::iter::from_fn(|| {
+        tokio::task::unconstrained(watch.next())
+            .now_or_never()
+            .flatten()
+    });
     let show = |change| {
         let (sign, document) = match change {
             Change::Added(document) => ('+', document),
@@ -172,5 +217,8 @@ fn drain(watch: &mut BoxStream<'static, ApiResult<Batch>>) -> Vec<String> {
         assert_eq!(version, document.revision().to_string());
         format!("{sign}{}", document.key().name())
     };
-    batches.flat_map(|batch| batch.unwrap().changes).map(show).collect()
+    batches
+        .flat_map(|batch| batch.unwrap().changes)
+        .map(show)
+        .collect()
 }

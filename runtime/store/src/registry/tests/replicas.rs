@@ -28,11 +28,15 @@ impl Follower for Relay {
 impl Store for Lagging {
     fn follow(&self, follower: Weak<dyn Follower>) -> BoxFuture<'_, ApiResult<()>> {
         *self.relay.follower.lock() = follower.upgrade();
-        self.store.follow(Arc::downgrade(&self.relay) as Weak<dyn Follower>)
+        self.store
+            .follow(Arc::downgrade(&self.relay) as Weak<dyn Follower>)
     }
 
     fn commit(&self, txn: Txn) -> BoxFuture<'_, ApiResult<TxnResult>> {
-        self.store.commit(txn).then(async |txn_result| self.catch_up().await.and(txn_result)).boxed()
+        self.store
+            .commit(txn)
+            .then(async |txn_result| self.catch_up().await.and(txn_result))
+            .boxed()
     }
 
     fn snapshot(&self) -> BoxFuture<'_, ApiResult<Snapshot>> {
@@ -44,7 +48,12 @@ impl Store for Lagging {
     }
 
     fn catch_up(&self) -> BoxFuture<'_, ApiResult<()>> {
-        self.relay.follower.lock().as_ref().unwrap().apply(&std::mem::take(&mut *self.relay.unheard.lock()));
+        self.relay
+            .follower
+            .lock()
+            .as_ref()
+            .unwrap()
+            .apply(&std::mem::take(&mut *self.relay.unheard.lock()));
         async { Ok(()) }.boxed()
     }
 }
@@ -53,15 +62,27 @@ impl Store for Lagging {
 async fn no_answer_of_a_lagging_replica_is_older_than_what_another_has_shown() {
     let fresh = Fixture::plain().await;
     fresh.create("deleted", json!({})).await.unwrap();
-    let lagging = Lagging { store: fresh.store.clone(), relay: Arc::default() };
+    let lagging = Lagging {
+        store: fresh.store.clone(),
+        relay: Arc::default(),
+    };
     let lagging = Fixture::on(Arc::new(lagging), spec("Widget")).await;
 
     fresh.delete("deleted").await.unwrap();
-    assert!(lagging.registry.list(&lagging.kind, ListOptions::default()).await.unwrap().items.is_empty());
+    assert!(
+        lagging
+            .registry
+            .list(&lagging.kind, ListOptions::default())
+            .await
+            .unwrap()
+            .items
+            .is_empty()
+    );
     let created = fresh.create("a", json!({"spec": {"n": 1}})).await.unwrap();
     assert_eq!(lagging.get("a").await, Some(created));
 
-    // To the lagging replica these writes look like no change, a conflict, and one to a missing object.
+    // To the lagging replica these writes look like no change, a conflict, and one to a missing
+    // object.
     fresh.patch("a", json!({"spec": {"n": 2}})).await.unwrap();
     lagging.patch("a", json!({"spec": {"n": 1}})).await.unwrap();
     let mut newest = fresh.patch("a", json!({"spec": {"m": 1}})).await.unwrap();
@@ -72,7 +93,10 @@ async fn no_answer_of_a_lagging_replica_is_older_than_what_another_has_shown() {
     lagging.delete("b").await.unwrap();
 
     fresh.create("c", json!({})).await.unwrap();
-    let mut watch = lagging.registry.watch(&lagging.kind, Filter::default(), fresh.registry.revision());
+    let mut watch =
+        lagging
+            .registry
+            .watch(&lagging.kind, Filter::default(), fresh.registry.revision());
     assert_eq!(drain(&mut watch), [""; 0]);
     lagging.delete("c").await.unwrap();
     assert_eq!(drain(&mut watch), ["-c"]);

@@ -9,8 +9,19 @@ use super::*;
 struct Prices;
 
 fn kinds() -> [Kind; 3] {
-    let hooked = |name| KindSpec { hooks: vec![Arc::new(Prices)], ..spec(name) };
-    [spec("Price"), hooked("Order"), KindSpec { read_only: true, ..hooked("Ticket") }].map(Kind::from_spec)
+    let hooked = |name| KindSpec {
+        hooks: vec![Arc::new(Prices)],
+        ..spec(name)
+    };
+    [
+        spec("Price"),
+        hooked("Order"),
+        KindSpec {
+            read_only: true,
+            ..hooked("Ticket")
+        },
+    ]
+    .map(Kind::from_spec)
 }
 
 impl Hooks for Prices {
@@ -18,8 +29,14 @@ impl Hooks for Prices {
         "prices"
     }
 
-    fn commit(&self, object: Option<&mut Value>, old: Option<&Value>, change: &mut dyn Transaction) -> ApiResult<()> {
-        let ([prices, _, tickets], key) = (kinds(), metadata::key(object.as_deref().or(old).unwrap()));
+    fn commit(
+        &self,
+        object: Option<&mut Value>,
+        old: Option<&Value>,
+        change: &mut dyn Transaction,
+    ) -> ApiResult<()> {
+        let ([prices, _, tickets], key) =
+            (kinds(), metadata::key(object.as_deref().or(old).unwrap()));
         let ticket = object.map(|order| {
             let prices = change.snapshot(order, &prices, &[], |price| price.get("spec").cloned());
             json!({"metadata": {"uid": order["metadata"]["uid"]}, "prices": prices})
@@ -34,8 +51,14 @@ impl Hooks for Prices {
 }
 
 async fn shop(store: Arc<dyn Store>) -> [Fixture; 3] {
-    let registry = Registry::open(store.clone(), [&kinds()[..], &[namespaces()]].concat()).await.unwrap();
-    kinds().map(|kind| Fixture { store: store.clone(), registry: registry.clone(), kind })
+    let registry = Registry::open(store.clone(), [&kinds()[..], &[namespaces()]].concat())
+        .await
+        .unwrap();
+    kinds().map(|kind| Fixture {
+        store: store.clone(),
+        registry: registry.clone(),
+        kind,
+    })
 }
 
 const RECORDS: &str = "snapshots.trimtab.dev/";
@@ -48,7 +71,8 @@ async fn each_companion_keeps_its_moment_and_what_none_refers_to_is_removed() {
     spaces.create("shop", json!({})).await.unwrap();
     let (mut current, mut expected) = (serde_json::Map::new(), BTreeMap::new());
     for round in 0..600 {
-        let ([prices, orders, _], price) = (&replicas[rng.usize(..2)], format!("shop/p{}", rng.u8(..6)));
+        let ([prices, orders, _], price) =
+            (&replicas[rng.usize(..2)], format!("shop/p{}", rng.u8(..6)));
         match current.remove(&price) {
             Some(_) => drop(prices.delete(&price).await.unwrap()),
             None => {
@@ -57,11 +81,21 @@ async fn each_companion_keeps_its_moment_and_what_none_refers_to_is_removed() {
             }
         }
         let names = [0, 1].map(|twin| format!("shop/o{round}-{twin}"));
-        let both = names.iter().zip(&replicas).map(|(name, [_, orders, _])| orders.create(name, json!({})));
+        let both = names
+            .iter()
+            .zip(&replicas)
+            .map(|(name, [_, orders, _])| orders.create(name, json!({})));
         futures::future::try_join_all(both).await.unwrap();
         for name in names {
             match round % 250 {
-                7 => drop(expected.insert(name, if current.is_empty() { Value::Null } else { json!(current) })),
+                7 => drop(expected.insert(
+                    name,
+                    if current.is_empty() {
+                        Value::Null
+                    } else {
+                        json!(current)
+                    },
+                )),
                 _ => drop(orders.delete(&name).await.unwrap()),
             }
         }
@@ -82,13 +116,29 @@ async fn each_companion_keeps_its_moment_and_what_none_refers_to_is_removed() {
 async fn a_snapshot_larger_than_a_transaction_is_stored_once_in_parts() {
     let [prices, orders, tickets] = shop(Arc::new(Slow::default())).await;
     for number in 0..10 {
-        prices.create(&format!("p{number}"), json!({"spec": "x".repeat(200_000)})).await.unwrap();
+        prices
+            .create(&format!("p{number}"), json!({"spec": "x".repeat(200_000)}))
+            .await
+            .unwrap();
     }
     let names: Vec<_> = (0..20).map(|number| format!("o{number}")).collect();
-    futures::future::try_join_all(names.iter().map(|name| orders.create(name, json!({})))).await.unwrap();
-    let sizes: Vec<_> = prices.stored(RECORDS).await.iter().map(|(_, record)| record.len() / 100_000).collect();
+    futures::future::try_join_all(names.iter().map(|name| orders.create(name, json!({}))))
+        .await
+        .unwrap();
+    let sizes: Vec<_> = prices
+        .stored(RECORDS)
+        .await
+        .iter()
+        .map(|(_, record)| record.len() / 100_000)
+        .collect();
     assert_eq!(sizes, [2; 10]);
     for name in [&names[0], &names[19]] {
-        assert_eq!(tickets.get(name).await.unwrap()["prices"].as_object().unwrap().len(), 10);
+        assert_eq!(
+            tickets.get(name).await.unwrap()["prices"]
+                .as_object()
+                .unwrap()
+                .len(),
+            10
+        );
     }
 }

@@ -12,22 +12,46 @@ async fn pages_keep_key_order_and_their_first_revision(site: &impl Site) {
     // A dash sorts before the slash, and a digit after it.
     let spaces = ["default", "default-2", "default2"];
     for space in &spaces[1..] {
-        widgets.of(namespaces()).create(space, json!({})).await.unwrap();
+        widgets
+            .of(namespaces())
+            .create(space, json!({}))
+            .await
+            .unwrap();
     }
-    let mut names: Vec<_> = (0..300).map(|number| format!("{}/w{number}", spaces[number % 3])).collect();
+    let mut names: Vec<_> = (0..300)
+        .map(|number| format!("{}/w{number}", spaces[number % 3]))
+        .collect();
     fastrand::Rng::with_seed(1).shuffle(&mut names);
     let created = join_all(names.iter().map(|name| widgets.create(name, json!({})))).await;
-    let expected: BTreeMap<_, _> = names.iter().cloned().zip(created.into_iter().map(Result::unwrap)).collect();
+    let expected: BTreeMap<_, _> = names
+        .iter()
+        .cloned()
+        .zip(created.into_iter().map(Result::unwrap))
+        .collect();
 
     let (mut listed, mut revisions, mut resume) = (Vec::new(), Vec::new(), None);
     for victims in names.as_chunks::<2>().0 {
-        let options = ListOptions { limit: Some(13), resume, ..ListOptions::default() };
+        let options = ListOptions {
+            limit: Some(13),
+            resume,
+            ..ListOptions::default()
+        };
         let page = widgets.registry.list(&widgets.kind, options).await.unwrap();
-        listed.extend(page.items.iter().map(|item| (item.key().to_string(), item.value().unwrap())));
+        listed.extend(
+            page.items
+                .iter()
+                .map(|item| (item.key().to_string(), item.value().unwrap())),
+        );
         revisions.push(page.revision);
         widgets.delete(&victims[0]).await.unwrap();
-        widgets.patch(&victims[1], json!({"spec": {"n": 1}})).await.unwrap();
-        widgets.create(&format!("{}-new", victims[1]), json!({})).await.unwrap();
+        widgets
+            .patch(&victims[1], json!({"spec": {"n": 1}}))
+            .await
+            .unwrap();
+        widgets
+            .create(&format!("{}-new", victims[1]), json!({}))
+            .await
+            .unwrap();
         resume = page.resume;
         if resume.is_none() {
             break;
@@ -43,7 +67,10 @@ async fn a_restart_after_churn_lists_and_watches(site: &impl Site, compact: impl
     widgets.create("kept", json!({})).await.unwrap();
     widgets.create("churned", json!({})).await.unwrap();
     for round in 0..10 {
-        widgets.patch("churned", json!({"spec": {"n": round}})).await.unwrap();
+        widgets
+            .patch("churned", json!({"spec": {"n": round}}))
+            .await
+            .unwrap();
     }
     widgets.delete("churned").await.unwrap();
     let before = widgets.registry.revision();
@@ -52,18 +79,31 @@ async fn a_restart_after_churn_lists_and_watches(site: &impl Site, compact: impl
     compact(before).await;
 
     let widgets = Fixture::on(site.open().await, spec("Widget")).await;
-    let page = widgets.registry.list(&widgets.kind, ListOptions::default()).await.unwrap();
-    assert!(page.items.len() == 1 && page.revision >= before, "{} before {before}", page.revision);
-    let mut watch = widgets.registry.watch(&widgets.kind, Filter::default(), page.revision);
+    let page = widgets
+        .registry
+        .list(&widgets.kind, ListOptions::default())
+        .await
+        .unwrap();
+    assert!(
+        page.items.len() == 1 && page.revision >= before,
+        "{} before {before}",
+        page.revision
+    );
+    let mut watch = widgets
+        .registry
+        .watch(&widgets.kind, Filter::default(), page.revision);
     widgets.delete("kept").await.unwrap();
     assert_eq!(drain(&mut watch), ["-kept"]);
 }
 
 async fn check<S: Site>(compact: impl AsyncFnOnce(&S, u64)) {
-    let Some(site) = S::create().await else { return };
+    let Some(site) = S::create().await else {
+        return;
+    };
     pages_keep_key_order_and_their_first_revision(&site).await;
     let site = S::create().await.unwrap();
-    a_restart_after_churn_lists_and_watches(&site, async |revision| compact(&site, revision).await).await;
+    a_restart_after_churn_lists_and_watches(&site, async |revision| compact(&site, revision).await)
+        .await;
 }
 
 #[tokio::test]
@@ -82,7 +122,9 @@ async fn pages_and_restarts_on_sqlite() {
 #[tokio::test]
 async fn pages_and_restarts_on_etcd() {
     check::<trimtab_test_support::Etcd>(async |etcd, revision| {
-        let mut direct = etcd_client::Client::connect(etcd.urls(), None).await.unwrap();
+        let mut direct = etcd_client::Client::connect(etcd.urls(), None)
+            .await
+            .unwrap();
         direct.compact(revision.cast_signed(), None).await.unwrap();
     })
     .await;

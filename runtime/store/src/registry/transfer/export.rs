@@ -18,7 +18,12 @@ use crate::{Entry, Snapshot};
 /// It is one JSON value, so that a file that was cut short cannot pass for a whole one.
 pub fn export(snapshot: Snapshot, kinds: &[Kind], out: &mut dyn Write) -> ApiResult<usize> {
     let mut entries = snapshot.entries;
-    let find = |path| entries.iter().find(|entry| &*entry.path == path).map(|entry| &entry.value);
+    let find = |path| {
+        entries
+            .iter()
+            .find(|entry| &*entry.path == path)
+            .map(|entry| &entry.value)
+    };
     if entries.is_empty() {
         return Err(refusal("the store is empty; check the flags that name it"));
     }
@@ -28,7 +33,11 @@ pub fn export(snapshot: Snapshot, kinds: &[Kind], out: &mut dyn Write) -> ApiRes
     }
     // Namespaces lead, so that other tools can create the items in order.
     let is_namespace = |entry: &Entry| entry.path.split('/').next() == Some(namespaces::ID);
-    entries.sort_unstable_by(|a, b| is_namespace(b).cmp(&is_namespace(a)).then_with(|| a.path.cmp(&b.path)));
+    entries.sort_unstable_by(|a, b| {
+        is_namespace(b)
+            .cmp(&is_namespace(a))
+            .then_with(|| a.path.cmp(&b.path))
+    });
     let mut claims: BTreeMap<&[u8], Vec<&str>> = BTreeMap::new();
     for entry in &entries {
         if let Some(claim) = entry.path.strip_prefix(layout::CLAIMS) {
@@ -36,11 +45,16 @@ pub fn export(snapshot: Snapshot, kinds: &[Kind], out: &mut dyn Write) -> ApiRes
         }
     }
 
-    let mut write =
-        |bytes: &[u8]| out.write_all(bytes).map_err(|error| refusal(format!("cannot write the export: {error}")));
+    let mut write = |bytes: &[u8]| {
+        out.write_all(bytes)
+            .map_err(|error| refusal(format!("cannot write the export: {error}")))
+    };
     write(br#"{"apiVersion":"v1","kind":"List","items":["#)?;
     let mut count = 0;
-    for entry in entries.iter().filter(|entry| layout::is_object(&entry.path)) {
+    for entry in entries
+        .iter()
+        .filter(|entry| layout::is_object(&entry.path))
+    {
         let manifest = manifest(entry, kinds, claims.get(entry.path.as_bytes()))?;
         write(if count == 0 { b"\n" } else { b",\n" })?;
         write(&stored::encode(&manifest))?;
@@ -51,13 +65,28 @@ pub fn export(snapshot: Snapshot, kinds: &[Kind], out: &mut dyn Write) -> ApiRes
 }
 
 fn manifest(entry: &Entry, kinds: &[Kind], claims: Option<&Vec<&str>>) -> ApiResult<Value> {
-    let unreadable =
-        || refusal(format!("the entry {:?} is not an object; create it again, which replaces it", entry.path));
+    let unreadable = || {
+        refusal(format!(
+            "the entry {:?} is not an object; create it again, which replaces it",
+            entry.path
+        ))
+    };
     let mut object = json::parse(&entry.value).map_err(|_| unreadable())?;
-    let folder = entry.path.strip_suffix(metadata::key(&object).as_str()).and_then(|start| start.strip_suffix('/'));
+    let folder = entry
+        .path
+        .strip_suffix(metadata::key(&object).as_str())
+        .and_then(|start| start.strip_suffix('/'));
     let folder = folder.ok_or_else(unreadable)?;
     let is_evident = kind_of(kinds, &object).is_some_and(|kind| layout::folder(kind) == folder);
-    put_annotation(&mut object, FOLDER_ANNOTATION, (!is_evident).then(|| folder.to_owned()));
-    put_annotation(&mut object, CLAIMS_ANNOTATION, claims.map(|claims| Value::from(&claims[..]).to_string()));
+    put_annotation(
+        &mut object,
+        FOLDER_ANNOTATION,
+        (!is_evident).then(|| folder.to_owned()),
+    );
+    put_annotation(
+        &mut object,
+        CLAIMS_ANNOTATION,
+        claims.map(|claims| Value::from(&claims[..]).to_string()),
+    );
     Ok(object)
 }

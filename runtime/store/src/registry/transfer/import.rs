@@ -1,4 +1,5 @@
-//! Restoring an export. A marker is written first and removed last, and no process serves a store that has it.
+//! Restoring an export. A marker is written first and removed last, and no process serves a store
+//! that has it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,7 +17,8 @@ use crate::registry::setup::refusal;
 use crate::registry::{Registry, format, layout, snapshots};
 use crate::{ABSENT, Path, Store, Txn, TxnResult};
 
-/// Both keep a transaction within etcd's limits. Nobody watches yet, so it may change many objects of a kind.
+/// Both keep a transaction within etcd's limits. Nobody watches yet, so it may change many objects
+/// of a kind.
 const BATCH_ENTRIES: usize = 100;
 const BATCH_BYTES: usize = 1 << 20;
 const BATCHES_IN_FLIGHT: usize = 16;
@@ -29,19 +31,31 @@ pub struct Import<'a> {
 
 impl<'a> Import<'a> {
     pub fn new(kinds: &'a [Kind]) -> Self {
-        Self { kinds, entries: BTreeMap::new() }
+        Self {
+            kinds,
+            entries: BTreeMap::new(),
+        }
     }
 
     /// Checks one exported object and keeps it. A failure says what is wrong with it.
     pub fn add(&mut self, mut object: Value) -> Result<(), String> {
-        let label = format!("{} {}", object["kind"].as_str().unwrap_or("object"), metadata::key(&object));
-        let claims = take_annotation(&mut object, CLAIMS_ANNOTATION).unwrap_or_else(|| "[]".to_owned());
-        let claims: Vec<String> =
-            serde_json::from_str(&claims).map_err(|error| format!("{label}: {CLAIMS_ANNOTATION}: {error}"))?;
+        let label = format!(
+            "{} {}",
+            object["kind"].as_str().unwrap_or("object"),
+            metadata::key(&object)
+        );
+        let claims =
+            take_annotation(&mut object, CLAIMS_ANNOTATION).unwrap_or_else(|| "[]".to_owned());
+        let claims: Vec<String> = serde_json::from_str(&claims)
+            .map_err(|error| format!("{label}: {CLAIMS_ANNOTATION}: {error}"))?;
         let mut records = Vec::new();
-        let (path, value) = self.entry(object, &mut records).map_err(|problem| format!("{label}: {problem}"))?;
+        let (path, value) = self
+            .entry(object, &mut records)
+            .map_err(|problem| format!("{label}: {problem}"))?;
         let holder = Bytes::copy_from_slice(path.as_bytes());
-        let claims = claims.iter().map(|claim| (layout::claim(claim), holder.clone()));
+        let claims = claims
+            .iter()
+            .map(|claim| (layout::claim(claim), holder.clone()));
         for (path, value) in [(path, value)].into_iter().chain(claims).chain(records) {
             if self.entries.insert(path.clone(), value).is_some() {
                 return Err(format!("{label}: {path} is there twice"));
@@ -51,29 +65,46 @@ impl<'a> Import<'a> {
     }
 
     /// A companion that is too large to store leaves its bulk in `records`.
-    fn entry(&self, mut object: Value, records: &mut Vec<(Path, Bytes)>) -> Result<(Path, Bytes), String> {
+    fn entry(
+        &self,
+        mut object: Value,
+        records: &mut Vec<(Path, Bytes)>,
+    ) -> Result<(Path, Bytes), String> {
         let (key, kind) = (metadata::key(&object), kind_of(self.kinds, &object));
         if metadata::text(&object, "uid").is_empty() {
-            return Err("it has no uid, so it is not from `export`; load manifests with `run -f`".to_owned());
+            return Err(
+                "it has no uid, so it is not from `export`; load manifests with `run -f`"
+                    .to_owned(),
+            );
         }
         names::check_dns_subdomain(key.name()).map_err(|rule| format!("metadata.name {rule}"))?;
         if !key.namespace().is_empty() {
-            names::check_dns_label(key.namespace()).map_err(|rule| format!("metadata.namespace {rule}"))?;
+            names::check_dns_label(key.namespace())
+                .map_err(|rule| format!("metadata.namespace {rule}"))?;
         }
         let folder = take_annotation(&mut object, FOLDER_ANNOTATION);
         let folder = folder.as_deref().or(kind.map(layout::folder));
-        let path =
-            layout::object(folder.ok_or("this program lacks its kind; import with the one that exported")?, &key);
-        if !layout::is_object(&path) || kind.is_some_and(|kind| layout::key_in(kind, &path).as_ref() != Some(&key)) {
+        let path = layout::object(
+            folder.ok_or("this program lacks its kind; import with the one that exported")?,
+            &key,
+        );
+        if !layout::is_object(&path)
+            || kind.is_some_and(|kind| layout::key_in(kind, &path).as_ref() != Some(&key))
+        {
             return Err(format!("it cannot be stored at {path}"));
         }
         let mut value = stored::encode(&object);
-        if let Some(kind) = kind.filter(|kind| kind.spec().read_only && value.len() > size::LARGEST) {
+        if let Some(kind) = kind.filter(|kind| kind.spec().read_only && value.len() > size::LARGEST)
+        {
             *records = snapshots::contract(kind, &mut object);
             value = stored::encode(&object);
         }
         if value.len() > size::LARGEST {
-            return Err(format!("it would take {} bytes, and the limit is {}", value.len(), size::LARGEST));
+            return Err(format!(
+                "it would take {} bytes, and the limit is {}",
+                value.len(),
+                size::LARGEST
+            ));
         }
         let value = Bytes::copy_from_slice(&value);
         if let Some(kind) = kind {
@@ -84,7 +115,10 @@ impl<'a> Import<'a> {
 
     /// The number of objects.
     pub fn count(&self) -> usize {
-        self.entries.keys().filter(|path| layout::is_object(path)).count()
+        self.entries
+            .keys()
+            .filter(|path| layout::is_object(path))
+            .count()
     }
 
     /// Writes to a store that is empty, or that holds a part of this very import.
@@ -94,17 +128,29 @@ impl<'a> Import<'a> {
         let marking = self.prepare(&registry.shared.mirror.read())?;
         let commit = async |txn| match store.commit(txn).await? {
             TxnResult::Committed(revision) => Ok(revision),
-            TxnResult::Stale(path) => Err(refusal(format!("another process wrote {path} during the import; stop it"))),
+            TxnResult::Stale(path) => Err(refusal(format!(
+                "another process wrote {path} during the import; stop it"
+            ))),
         };
-        let Some(marking) = marking else { return Ok(()) };
+        let Some(marking) = marking else {
+            return Ok(());
+        };
         let marked = commit(marking).await?;
         let marker = (Path::from(layout::IMPORT), marked);
-        let batches = stream::iter(batches(self.entries, &marker)).map(&commit).buffer_unordered(BATCHES_IN_FLIGHT);
+        let batches = stream::iter(batches(self.entries, &marker))
+            .map(&commit)
+            .buffer_unordered(BATCHES_IN_FLIGHT);
         batches.try_for_each(async |_| Ok(())).await?;
-        commit(Txn { expected: vec![marker.clone()], changes: vec![(marker.0, None)] }).await.map(drop)
+        commit(Txn {
+            expected: vec![marker.clone()],
+            changes: vec![(marker.0, None)],
+        })
+        .await
+        .map(drop)
     }
 
-    /// Drops what the store already has, and gives the transaction that marks it; or `None` if all is done.
+    /// Drops what the store already has, and gives the transaction that marks it; or `None` if all
+    /// is done.
     fn prepare(&mut self, contents: &Contents) -> ApiResult<Option<Txn>> {
         let format = format::check(contents.plain(layout::FORMAT), contents.is_empty())?;
         let is_unfinished = contents.plain(layout::IMPORT).is_some();
@@ -112,15 +158,24 @@ impl<'a> Import<'a> {
             true => refusal(format!(
                 "the store holds a part of another import ({what}); finish that, or use an empty store"
             )),
-            false => refusal(format!("the store is not empty ({what}); name a new --data-dir or --etcd-prefix")),
+            false => refusal(format!(
+                "the store is not empty ({what}); name a new --data-dir or --etcd-prefix"
+            )),
         };
-        for (path, value) in contents.plain_under("").filter(|(path, _)| !path.starts_with('_')) {
+        for (path, value) in contents
+            .plain_under("")
+            .filter(|(path, _)| !path.starts_with('_'))
+        {
             if self.entries.remove(path).as_ref() != Some(value) {
                 return Err(occupied(&format!("it has {path}")));
             }
         }
         if !is_unfinished && !contents.is_empty() {
-            return if self.entries.is_empty() { Ok(None) } else { Err(occupied("it has been used")) };
+            return if self.entries.is_empty() {
+                Ok(None)
+            } else {
+                Err(occupied("it has been used"))
+            };
         }
         let mut marking = Txn::default();
         for (path, value) in [(layout::FORMAT, format), (layout::IMPORT, Bytes::new())] {
@@ -134,11 +189,17 @@ fn batches(entries: BTreeMap<Path, Bytes>, marker: &(Path, u64)) -> Vec<Txn> {
     let (mut batches, mut bytes) = (Vec::<Txn>::new(), 0);
     for (path, value) in entries {
         bytes += value.len();
-        match batches.last_mut().filter(|last| last.changes.len() < BATCH_ENTRIES && bytes <= BATCH_BYTES) {
+        match batches
+            .last_mut()
+            .filter(|last| last.changes.len() < BATCH_ENTRIES && bytes <= BATCH_BYTES)
+        {
             Some(last) => last.changes.push((path, Some(value))),
             None => {
                 bytes = value.len();
-                batches.push(Txn { expected: vec![marker.clone()], changes: vec![(path, Some(value))] });
+                batches.push(Txn {
+                    expected: vec![marker.clone()],
+                    changes: vec![(path, Some(value))],
+                });
             }
         }
     }

@@ -11,10 +11,22 @@ use crate::app::failure::{CommandResult, Failure};
 #[derive(clap::Args)]
 pub(super) struct EtcdFlags {
     /// In etcd, at these endpoints
-    #[arg(long, env = "TRIMTAB_ETCD", value_name = "URL[,URL]", value_delimiter = ',', hide_env_values = true)]
+    #[arg(
+        long,
+        env = "TRIMTAB_ETCD",
+        value_name = "URL[,URL]",
+        value_delimiter = ',',
+        hide_env_values = true
+    )]
     etcd: Vec<String>,
     /// What all keys in etcd start with
-    #[arg(long, env = "TRIMTAB_ETCD_PREFIX", value_name = "PREFIX", requires = "etcd", default_value = "/registry")]
+    #[arg(
+        long,
+        env = "TRIMTAB_ETCD_PREFIX",
+        value_name = "PREFIX",
+        requires = "etcd",
+        default_value = "/registry"
+    )]
     etcd_prefix: String,
     /// The authority of etcd's certificates, for https URLs
     #[arg(long, env = "TRIMTAB_ETCD_CA", value_name = "FILE", requires = "etcd")]
@@ -23,16 +35,37 @@ pub(super) struct EtcdFlags {
     #[arg(long, env = "TRIMTAB_ETCD_CERT", value_name = "FILE", requires_all = ["etcd", "etcd_key"])]
     etcd_cert: Option<PathBuf>,
     /// The key of --etcd-cert
-    #[arg(long, env = "TRIMTAB_ETCD_KEY", value_name = "FILE", requires = "etcd_cert")]
+    #[arg(
+        long,
+        env = "TRIMTAB_ETCD_KEY",
+        value_name = "FILE",
+        requires = "etcd_cert"
+    )]
     etcd_key: Option<PathBuf>,
     /// A user of etcd, whose password is in TRIMTAB_ETCD_PASSWORD or --etcd-password-file
-    #[arg(long, env = "TRIMTAB_ETCD_USER", value_name = "NAME", requires = "etcd")]
+    #[arg(
+        long,
+        env = "TRIMTAB_ETCD_USER",
+        value_name = "NAME",
+        requires = "etcd"
+    )]
     etcd_user: Option<String>,
     /// Holds the password of --etcd-user
-    #[arg(long, env = "TRIMTAB_ETCD_PASSWORD_FILE", value_name = "FILE", requires = "etcd_user")]
+    #[arg(
+        long,
+        env = "TRIMTAB_ETCD_PASSWORD_FILE",
+        value_name = "FILE",
+        requires = "etcd_user"
+    )]
     etcd_password_file: Option<PathBuf>,
     /// How much of etcd's history to leave when compacting it; `0s` never compacts
-    #[arg(long, env = "TRIMTAB_ETCD_HISTORY", value_name = "TIME", requires = "etcd", default_value = "1m")]
+    #[arg(
+        long,
+        env = "TRIMTAB_ETCD_HISTORY",
+        value_name = "TIME",
+        requires = "etcd",
+        default_value = "1m"
+    )]
     #[arg(value_parser = crate::app::flag_values::duration)]
     etcd_history: Duration,
 }
@@ -44,16 +77,20 @@ impl EtcdFlags {
 
     #[cfg(not(feature = "etcd"))]
     pub(super) fn open(&self) -> CommandResult<Arc<dyn Store>> {
-        Err(Failure::usage("this program was built without etcd; install `protoc` and build it with `--features etcd`"))
+        Err(Failure::usage(
+            "this program was built without etcd; install `protoc` and build it with `--features etcd`",
+        ))
     }
 
     #[cfg(feature = "etcd")]
     pub(super) fn open(&self) -> CommandResult<Arc<dyn Store>> {
         use trimtab_store::{EtcdOptions, EtcdStore};
 
-        let text = |path: &Option<PathBuf>| path.as_deref().map(trimtab_manifest::read_text).transpose();
+        let text =
+            |path: &Option<PathBuf>| path.as_deref().map(trimtab_manifest::read_text).transpose();
         let pem = |path| CommandResult::Ok(text(path)?.map(String::into_bytes));
-        let password = text(&self.etcd_password_file)?.map(|text| text.trim_end_matches(['\r', '\n']).to_owned());
+        let password = text(&self.etcd_password_file)?
+            .map(|text| text.trim_end_matches(['\r', '\n']).to_owned());
         let password = password.or_else(|| std::env::var("TRIMTAB_ETCD_PASSWORD").ok());
         if self.etcd_user.is_some() && password.is_none() {
             return Err(Failure::usage(

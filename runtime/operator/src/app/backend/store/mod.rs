@@ -48,15 +48,24 @@ impl StoreFlags {
 
     /// All that the store holds, even while another process runs on it.
     pub(crate) async fn snapshot(&self, data_dir: &Path) -> CommandResult<Snapshot> {
-        if self.etcd.is_chosen() { Ok(self.etcd.open()?.snapshot().await?) } else { embedded::read(data_dir) }
+        if self.etcd.is_chosen() {
+            Ok(self.etcd.open()?.snapshot().await?)
+        } else {
+            embedded::read(data_dir)
+        }
     }
 
     pub(crate) fn open_for_import(&self, data_dir: &Path) -> CommandResult<Arc<dyn Store>> {
-        if self.etcd.is_chosen() { self.etcd.open() } else { embedded::open_for_import(data_dir) }
+        if self.etcd.is_chosen() {
+            self.etcd.open()
+        } else {
+            embedded::open_for_import(data_dir)
+        }
     }
 
     pub(super) fn claim_data_dir(&self, wanted: &Path) -> CommandResult<Option<(PathBuf, File)>> {
-        // The embedded store takes the lock itself, and without a server there is no kubeconfig to keep.
+        // The embedded store takes the lock itself, and without a server there is no kubeconfig to
+        // keep.
         if self.is_embedded() || !cfg!(feature = "server") {
             return Ok(None);
         }
@@ -68,7 +77,10 @@ impl StoreFlags {
         loop {
             let path = wanted.join(format!("run-{number}"));
             if let Ok(lock) = lock::try_acquire(&path)? {
-                tracing::warn!("{taken}, so this run keeps its kubeconfig and other files in {}", path.display());
+                tracing::warn!(
+                    "{taken}, so this run keeps its kubeconfig and other files in {}",
+                    path.display()
+                );
                 return Ok(Some((path, lock)));
             }
             number += 1;
@@ -87,14 +99,23 @@ pub(crate) struct OpenStore {
 impl OpenStore {
     #[cfg(feature = "server")]
     async fn new(store: Arc<dyn Store>, kinds: Vec<Kind>) -> ApiResult<Self> {
-        let kinds = kinds.into_iter().map(trimtab_server::with_newer_events).collect();
+        let kinds = kinds
+            .into_iter()
+            .map(trimtab_server::with_newer_events)
+            .collect();
         let (registry, definitions) = trimtab_server::definitions::open(store, kinds).await?;
-        Ok(Self { registry, definitions: Arc::new(Some(definitions).into()) })
+        Ok(Self {
+            registry,
+            definitions: Arc::new(Some(definitions).into()),
+        })
     }
 
     #[cfg(not(feature = "server"))]
     async fn new(store: Arc<dyn Store>, kinds: Vec<Kind>) -> ApiResult<Self> {
-        Ok(Self { registry: Registry::open(store, kinds).await?, definitions: Arc::default() })
+        Ok(Self {
+            registry: Registry::open(store, kinds).await?,
+            definitions: Arc::default(),
+        })
     }
 
     pub(crate) fn backend(&self) -> Arc<dyn Backend> {
@@ -109,7 +130,9 @@ impl OpenStore {
 
     /// `None` if no other process can write to it.
     pub(crate) fn fence(&self) -> Option<Fence> {
-        self.registry.is_shared().then(|| Fence(self.registry.fenced()))
+        self.registry
+            .is_shared()
+            .then(|| Fence(self.registry.fenced()))
     }
 
     /// From now on only a process with this program's storage version may write the kind.
@@ -123,7 +146,8 @@ impl OpenStore {
     }
 }
 
-/// The way by which a leader's controllers write. The store refuses their writes once another leader's term has begun.
+/// The way by which a leader's controllers write. The store refuses their writes once another
+/// leader's term has begun.
 pub(crate) struct Fence(Registry);
 
 impl Fence {

@@ -17,13 +17,28 @@ pub(super) struct ApiFlags {
     #[arg(long, env = "TRIMTAB_ADVERTISE", value_name = "HOST[:PORT]")]
     advertise: Option<Advertised>,
     /// Serves the API with this PEM certificate chain instead of a generated one
-    #[arg(long, env = "TRIMTAB_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    #[arg(
+        long,
+        env = "TRIMTAB_TLS_CERT",
+        value_name = "FILE",
+        requires = "tls_key"
+    )]
     tls_cert: Option<PathBuf>,
     /// The key of --tls-cert
-    #[arg(long, env = "TRIMTAB_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    #[arg(
+        long,
+        env = "TRIMTAB_TLS_KEY",
+        value_name = "FILE",
+        requires = "tls_cert"
+    )]
     tls_key: Option<PathBuf>,
     /// What signed --tls-cert, for kubeconfig files [default: the client's own roots]
-    #[arg(long, env = "TRIMTAB_TLS_CA", value_name = "FILE", requires = "tls_cert")]
+    #[arg(
+        long,
+        env = "TRIMTAB_TLS_CA",
+        value_name = "FILE",
+        requires = "tls_cert"
+    )]
     tls_ca: Option<PathBuf>,
 }
 
@@ -41,7 +56,15 @@ impl ApiFlags {
             certificate: certificate(&self.tls_cert, &self.tls_key)?,
             certificate_authority: self.tls_ca.clone(),
         };
-        let servings = process.app.bundle.servings.iter().map(|serving| (**serving).clone()).collect();
-        Ok(Some(Server::start(listener, options, store.registry.clone(), servings, probes).await?))
+        let servings = process
+            .app
+            .bundle
+            .servings
+            .iter()
+            .map(|serving| (**serving).clone())
+            .collect();
+        Ok(Some(
+            Server::start(listener, options, store.registry.clone(), servings, probes).await?,
+        ))
     }
 }

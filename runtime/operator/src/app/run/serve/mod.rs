@@ -17,8 +17,14 @@ use crate::app::failure::{CommandResult, Failure};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Serving")]
 pub(super) struct ServeFlags {
-    /// Where to serve the API, health and metrics; on Kubernetes only the last two. Port 0 takes a free one
-    #[arg(long, env = "TRIMTAB_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:0")]
+    /// Where to serve the API, health and metrics; on Kubernetes only the last two. Port 0 takes a
+    /// free one
+    #[arg(
+        long,
+        env = "TRIMTAB_LISTEN",
+        value_name = "ADDR",
+        default_value = "127.0.0.1:0"
+    )]
     listen: String,
     #[command(flatten)]
     api: api::ApiFlags,
@@ -36,13 +42,27 @@ pub(super) struct Servers {
 
 pub(super) async fn start(process: &Process<'_>) -> CommandResult<Servers> {
     let (flags, store) = (&process.flags.serve, &process.opened.store);
-    let (listener, probes) = (bind(&flags.listen).await?, probes::of(process.manager.clone(), store.clone()));
+    let (listener, probes) = (
+        bind(&flags.listen).await?,
+        probes::of(process.manager.clone(), store.clone()),
+    );
     let webhook = flags.webhook.start(process).await?;
     let Some(store) = store else {
-        tracing::info!("serving health and metrics at http://{}", listener.address());
-        return Ok(Servers { api: None, probes: Some(probes.serve(listener)?), webhook });
+        tracing::info!(
+            "serving health and metrics at http://{}",
+            listener.address()
+        );
+        return Ok(Servers {
+            api: None,
+            probes: Some(probes.serve(listener)?),
+            webhook,
+        });
     };
-    Ok(Servers { api: flags.api.start(process, store, listener, probes).await?, probes: None, webhook })
+    Ok(Servers {
+        api: flags.api.start(process, store, listener, probes).await?,
+        probes: None,
+        webhook,
+    })
 }
 
 async fn bind(address: &str) -> CommandResult<Listener> {
@@ -54,8 +74,15 @@ fn certificate(
     chain: &Option<PathBuf>,
     key: &Option<PathBuf>,
 ) -> CommandResult<Option<trimtab_http::CertificateFiles>> {
-    let files = chain.clone().zip(key.clone()).map(|(chain, key)| trimtab_http::CertificateFiles { chain, key });
-    files.as_ref().map(|files| files.load()).transpose().map_err(Failure::usage)?;
+    let files = chain
+        .clone()
+        .zip(key.clone())
+        .map(|(chain, key)| trimtab_http::CertificateFiles { chain, key });
+    files
+        .as_ref()
+        .map(|files| files.load())
+        .transpose()
+        .map_err(Failure::usage)?;
     Ok(files)
 }
 

@@ -18,16 +18,28 @@ pub(super) struct WebhookFlags {
     #[arg(long, env = "TRIMTAB_WEBHOOK_CERT", value_name = "FILE", requires_all = ["webhook", "webhook_key"])]
     webhook_cert: Option<PathBuf>,
     /// The key of --webhook-cert
-    #[arg(long, env = "TRIMTAB_WEBHOOK_KEY", value_name = "FILE", requires = "webhook_cert")]
+    #[arg(
+        long,
+        env = "TRIMTAB_WEBHOOK_KEY",
+        value_name = "FILE",
+        requires = "webhook_cert"
+    )]
     webhook_key: Option<PathBuf>,
     /// What signed --webhook-cert, to write into each caBundle [default: they are left alone]
-    #[arg(long, env = "TRIMTAB_WEBHOOK_CA", value_name = "FILE", requires = "webhook_cert")]
+    #[arg(
+        long,
+        env = "TRIMTAB_WEBHOOK_CA",
+        value_name = "FILE",
+        requires = "webhook_cert"
+    )]
     webhook_ca: Option<PathBuf>,
 }
 
 impl WebhookFlags {
     pub(super) async fn start(&self, process: &Process<'_>) -> CommandResult<Option<Webhook>> {
-        let Some(address) = &self.webhook else { return Ok(None) };
+        let Some(address) = &self.webhook else {
+            return Ok(None);
+        };
         if process.opened.store.is_some() {
             return Err(Failure::usage(
                 "--webhook is for --kubeconfig or --in-cluster; a store converts and validates itself",
@@ -36,10 +48,23 @@ impl WebhookFlags {
         let options = WebhookOptions {
             name: process.app.name.clone(),
             namespace: process.flags.home_namespace(),
-            kinds: process.app.bundle.all_kinds().into_iter().filter(Kind::needs_definition).collect(),
+            kinds: process
+                .app
+                .bundle
+                .all_kinds()
+                .into_iter()
+                .filter(Kind::needs_definition)
+                .collect(),
             certificate: certificate(&self.webhook_cert, &self.webhook_key)?,
             certificate_authority: self.webhook_ca.clone(),
         };
-        Ok(Some(Webhook::start(bind(address).await?, options, process.opened.backend.clone()).await?))
+        Ok(Some(
+            Webhook::start(
+                bind(address).await?,
+                options,
+                process.opened.backend.clone(),
+            )
+            .await?,
+        ))
     }
 }

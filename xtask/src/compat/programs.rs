@@ -71,9 +71,8 @@ pub(super) fn check(commit: &str, work: &Path) -> Result {
     let skipped = left_out::TESTS.map(|(name, _)| format!("--skip={name}"));
     let mut result = shell::run(test()?.arg("--doc"));
     for (folder, targets) in runs {
-        // These run again with today's tests, and here only show that the programs still work.
-        let seeds = [("TRIMTAB_SEEDS", "2"), ("TRIMTAB_DIFFERENTIAL_SEEDS", "2")];
-        let seeds = seeds.into_iter().filter(|_| folder == "controllers");
+        // The simulations run again with today's tests, and here only show that the programs still work.
+        let seeds = (folder == "controllers").then_some(("TRIMTAB_SEEDS", "2"));
         result = shell::run(test()?.envs(seeds).args(targets).arg("--").args(&skipped)).and(result);
     }
     result

@@ -26,7 +26,6 @@ pub(super) fn check(commit: &str, work: &Path) -> Result {
     leave_out(&released)?;
 
     let (today, mut runs) = (super::packages(&copy)?, Vec::new());
-    today.iter().try_for_each(without_doctests)?;
     let locked = fs::read_to_string(copy.join("Cargo.lock"))?;
     for package in super::packages(&released)? {
         let manifest = Path::new(text(&package["manifest_path"]));
@@ -69,29 +68,14 @@ pub(super) fn check(commit: &str, work: &Path) -> Result {
         Ok(cargo)
     };
     let skipped = left_out::TESTS.map(|(name, _)| format!("--skip={name}"));
-    let mut result = shell::run(test()?.arg("--doc"));
+    // By path, since naming packages would change the features of their dependencies.
+    let mut result = shell::run(test()?.args(["--doc", "released/"]));
     for (folder, targets) in runs {
         // The simulations run again with today's tests, and here only show that the programs still work.
         let seeds = (folder == "controllers").then_some(("TRIMTAB_SEEDS", "2"));
         result = shell::run(test()?.envs(seeds).args(targets).arg("--").args(&skipped)).and(result);
     }
     result
-}
-
-/// Leaves only the released doctests to `--doc`, which cannot name packages without changing their
-/// features.
-fn without_doctests(package: &Value) -> Result {
-    let path = text(&package["manifest_path"]);
-    if items(&package["targets"]).any(|target| target["doctest"] == true) {
-        let manifest = fs::read_to_string(path)?;
-        let manifest = if manifest.contains("[lib]") {
-            manifest
-        } else {
-            manifest + "[lib]\n"
-        };
-        fs::write(path, manifest.replace("[lib]", "[lib]\ndoctest = false"))?;
-    }
-    Ok(())
 }
 
 fn text(value: &Value) -> &str {

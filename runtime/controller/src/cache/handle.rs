@@ -58,8 +58,7 @@ impl<K> Clone for Cache<K> {
 }
 
 impl<K: Object> Cache<K> {
-    #[doc(hidden)]
-    pub fn new(
+    pub(crate) fn new(
         informer: Arc<Informer<K>>,
         dependents: Arc<Dependents>,
         observers: Arc<Mutex<Vec<Subscription>>>,

@@ -104,8 +104,7 @@ impl Cluster {
         self.inner.namespace.as_deref()
     }
 
-    #[doc(hidden)]
-    pub fn listen(&self, kind: &Kind, listener: Weak<dyn WriteListener>) {
+    pub(crate) fn listen(&self, kind: &Kind, listener: Weak<dyn WriteListener>) {
         let mut all = self.inner.listeners.write();
         let listeners = all.entry(kind.id().to_owned()).or_default();
         *listeners = listeners
@@ -135,8 +134,7 @@ impl Cluster {
     }
 
     /// Decodes a document, unless a cache has done so already.
-    #[doc(hidden)]
-    pub fn decode<K: Object>(&self, document: &Document) -> ApiResult<Arc<K>> {
+    pub(crate) fn decode<K: Object>(&self, document: &Document) -> ApiResult<Arc<K>> {
         match self.cached(document.kind(), document.key()) {
             Some(cached) if cached.revision == document.revision() => Ok(cached.object),
             _ => document.decode().map(Arc::new),

@@ -100,8 +100,7 @@ pub trait Connect: Resource {
 impl<K: Resource> Connect for K {}
 
 impl<K: Object> Client<K> {
-    #[doc(hidden)]
-    pub fn new(cluster: Cluster, kind: Kind) -> Self {
+    pub(crate) fn new(cluster: Cluster, kind: Kind) -> Self {
         Self {
             cluster,
             kind,
@@ -302,8 +301,7 @@ impl<K: Object> Client<K> {
         self.cluster.write(write).await.map(drop)
     }
 
-    #[doc(hidden)]
-    pub fn cluster(&self) -> &Cluster {
+    pub(crate) fn cluster(&self) -> &Cluster {
         &self.cluster
     }
 

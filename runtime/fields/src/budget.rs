@@ -12,7 +12,7 @@ const QUICK_STEPS: u64 = 30_000;
 pub(super) struct Exhausted;
 
 #[derive(Clone, Copy)]
-pub struct Budget(pub(super) u64);
+pub(crate) struct Budget(pub(super) u64);
 
 impl Default for Budget {
     fn default() -> Self {

@@ -12,6 +12,8 @@
 mod budget;
 mod cel;
 mod contains;
+mod definition;
+mod field_path;
 mod formats;
 mod managed;
 mod merge;
@@ -21,28 +23,31 @@ pub mod openapi;
 mod path;
 mod pattern;
 pub mod protobuf;
+mod ratchet;
 mod rules;
 mod schema;
 mod strategic;
 #[cfg(test)]
 mod tests;
+mod validate;
+mod wording;
 
+use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 use trimtab_core::backend::{ApiError, ApiReason, ApiResult, Patch, versions};
 use trimtab_core::resource::api_error::bad_request;
-use trimtab_core::resource::{Kind, Violation, Violations};
+use trimtab_core::resource::{Kind, Violation};
 
-pub use self::budget::Budget;
-pub use self::cel::check_expression;
+pub use self::cel::{Activation, Cost, Expression, check_admission_expression};
+pub use self::definition::check_definition;
 pub use self::managed::{Writer, keep_times_if_unchanged};
-pub use self::merge::{merge_diff, merge_patch};
+pub use self::merge::{json_patch, merge_diff, merge_patch};
 use self::node::{Form, Node, table};
 pub use self::normalize::nests_beyond;
 use self::normalize::{FieldErrors, Mode};
-pub use self::pattern::check_pattern;
 use self::rules::Rules;
 
 /// What becomes of a field that the kind does not have. It is never stored.
@@ -77,6 +82,8 @@ struct Inner {
     kind: Kind,
     api_version: String,
     flat: bool,
+    /// A null is an absent field.
+    lenient: bool,
     root: Node,
     rules: Option<Rules>,
     cel: Option<cel::Cel>,
@@ -121,7 +128,8 @@ impl Shape {
     }
 
     pub fn of_version(kind: &Kind, api_version: &str) -> ApiResult<Self> {
-        let flat = versions::find(kind, api_version)?.is_some_and(|version| version.flat);
+        let (flat, lenient) =
+            versions::find(kind, api_version)?.map_or((false, false), |it| (it.flat, it.lenient));
         let refused = |why: String| bad_schema(kind, &why);
         let (root, schema) = match Source::of(kind, api_version)? {
             Source::Table(v1) => (Form::V1(v1).into(), None),
@@ -131,6 +139,7 @@ impl Shape {
             kind: kind.clone(),
             api_version: api_version.to_owned(),
             flat,
+            lenient,
             root,
             rules: schema
                 .as_ref()
@@ -155,6 +164,11 @@ impl Shape {
         normalize::normalize(&self.0.root, object, Mode::Whole)
     }
 
+    /// Removes unknown fields, and fills in nothing.
+    pub fn prune(&self, object: &mut Value) {
+        normalize::normalize(&self.0.root, object, Mode::Sparse);
+    }
+
     /// Normalizes a body, and refuses it as Kubernetes would.
     pub fn admit(
         &self,
@@ -162,70 +176,58 @@ impl Shape {
         validation: Validation,
         warnings: &mut Vec<String>,
     ) -> ApiResult<()> {
-        let errors = self.normalize(object);
-        self.judge(object, errors, validation, warnings)
+        let mut errors = self.normalize(object);
+        // Kubernetes finds these when it validates: with the other faults, and only if they are new.
+        if self.reword(object, &mut errors.wrong) && self.is_defined() {
+            errors.wrong.clear();
+        }
+        let FieldErrors { unknown, wrong } = errors;
+        let unknown = match validation {
+            Validation::Strict => unknown,
+            Validation::Ignore => Vec::new(),
+            Validation::Warn => {
+                warnings.extend(unknown.into_iter().map(|violation| violation.message));
+                Vec::new()
+            }
+        };
+        let messages: Vec<_> = unknown.iter().map(|it| it.message.as_str()).collect();
+        let strict = (!unknown.is_empty())
+            .then(|| format!("strict decoding error: {}", messages.join(", ")));
+        let (kind, version) = (
+            self.0.kind.name(),
+            self.0.api_version.rsplit('/').next().unwrap_or_default(),
+        );
+        let lead = format_args!("{kind} in version {version:?} cannot be handled as a {kind}");
+        self.judge(object, FieldErrors { unknown, wrong }, lead, strict)
     }
 
+    /// Refuses a body with these errors. `of_unknown` is what the message says of the unknown fields.
     fn judge(
         &self,
         object: &Value,
         errors: FieldErrors,
-        validation: Validation,
-        warnings: &mut Vec<String>,
+        lead: impl Display,
+        of_unknown: Option<String>,
     ) -> ApiResult<()> {
-        let FieldErrors { unknown, mut wrong } = errors;
+        let FieldErrors { unknown, wrong } = errors;
         let name = object["metadata"]["name"].as_str().unwrap_or_default();
         // Kubernetes decodes built-in kinds and all metadata into Go types, but validates the rest.
         let is_undecodable =
             |violation: &Violation| self.is_builtin() || violation.field.starts_with("metadata");
-        let strict = validation == Validation::Strict && !unknown.is_empty();
-        if !strict && !wrong.is_empty() && !wrong.iter().any(is_undecodable) {
-            return Err(ApiError::invalid(&self.0.kind, name, wrong));
+        if unknown.is_empty() && !wrong.iter().any(is_undecodable) {
+            return if wrong.is_empty() {
+                Ok(())
+            } else {
+                Err(ApiError::invalid(&self.0.kind, name, wrong))
+            };
         }
-        let mut faults: Vec<_> = wrong
+        let faults = wrong
             .iter()
-            .map(|violation| format!("{} {}", violation.field, violation.message))
-            .collect();
-        let messages = unknown.iter().map(|violation| violation.message.clone());
-        if strict {
-            faults.push(format!(
-                "strict decoding error: {}",
-                messages.collect::<Vec<_>>().join(", ")
-            ));
-            wrong.extend(unknown);
-        } else if validation == Validation::Warn {
-            warnings.extend(messages);
-        }
-        if faults.is_empty() {
-            return Ok(());
-        }
-        let message = format!(
-            "{} {name:?} cannot be read: {}",
-            self.0.kind.name(),
-            faults.join("; ")
-        );
-        Err(bad_request(message)
+            .map(|violation| format!("{} {}", violation.field, violation.message));
+        let faults: Vec<_> = faults.chain(of_unknown).collect();
+        Err(bad_request(format!("{lead}: {}", faults.join("; ")))
             .about(&self.0.kind, name)
-            .with_violations(wrong))
-    }
-
-    /// Checks a normalized object against the schema's rules. The kinds of the table have theirs in
-    /// hooks.
-    pub fn validate(&self, object: &Value, old: Option<&Value>, violations: &mut Violations) {
-        let found = self
-            .0
-            .rules
-            .as_ref()
-            .map(|rules| rules.violations(object, old))
-            .unwrap_or_default();
-        // CEL rules rely on required fields.
-        let found = match &self.0.cel {
-            Some(cel) if found.is_empty() => cel.violations(object, old),
-            _ => found,
-        };
-        found
-            .into_iter()
-            .for_each(|violation| violations.push(violation));
+            .with_violations([wrong, unknown].concat()))
     }
 
     /// Carries out any patch but an apply.
@@ -262,6 +264,11 @@ impl Shape {
         matches!(self.0.root.form, Form::V1(_))
     }
 
+    /// Whether a definition gave the kind, so that no Rust type has to read its objects.
+    fn is_defined(&self) -> bool {
+        !self.is_builtin() && self.0.kind.spec().check.is_none()
+    }
+
     /// The shape of another version, if it is served and can have managers.
     fn sibling(&self, api_version: &str) -> Option<&Self> {
         if api_version == self.0.api_version {
@@ -296,21 +303,6 @@ impl Shape {
 /// Whether Kubernetes itself has a kind.
 pub fn is_builtin(api_version: &str, name: &str) -> bool {
     table::kind(api_version, name).is_some()
-}
-
-/// Why a value, such as a default, does not fit a part of a schema. A fault of the schema itself is
-/// left to [`Shape`].
-pub fn fault_of_value(schema: &Value, value: &Value, budget: &mut Budget) -> Option<String> {
-    let mut value = value.clone();
-    let FieldErrors { unknown, wrong } =
-        normalize::normalize(&schema::node(schema).ok()?, &mut value, Mode::Whole);
-    let broken = Rules::new(schema).ok()?.violations_within(&value, budget);
-    let first = unknown.into_iter().chain(wrong).chain(broken).next()?;
-    Some(
-        format!("{} {}", first.field, first.message)
-            .trim()
-            .to_owned(),
-    )
 }
 
 fn bad_schema(kind: &Kind, why: &str) -> ApiError {

@@ -53,7 +53,7 @@ pub(super) fn without_nulls_in_lists(patch: &Value, in_list: bool) -> Value {
     }
 }
 
-pub(super) fn json_patch(mut target: Value, patch: &Value) -> ApiResult<Value> {
+pub fn json_patch(mut target: Value, patch: &Value) -> ApiResult<Value> {
     let operations = operations(patch.clone()).map_err(|error| {
         ApiError::new(
             ApiReason::BadRequest,

@@ -28,12 +28,15 @@ pub(super) enum Mode {
     Whole,
     /// What an apply sets: nothing is filled in, and zeros and nulls stay.
     Sparse,
+    /// As `Whole`, but a null that has no default stays.
+    WithNulls,
 }
 
 pub(super) fn normalize(node: &Node, value: &mut Value, mode: Mode) -> FieldErrors {
     let mut normalizer = Normalizer {
         mode,
         depth: 0,
+        in_table: 0,
         filled: 0,
         errors: FieldErrors::default(),
     };
@@ -48,6 +51,8 @@ pub(super) fn normalize(node: &Node, value: &mut Value, mode: Mode) -> FieldErro
 struct Normalizer {
     mode: Mode,
     depth: usize,
+    /// How many types of the table it is in. Go drops their nulls.
+    in_table: usize,
     /// About the bytes of JSON that have been filled in.
     filled: usize,
     errors: FieldErrors,
@@ -75,7 +80,11 @@ impl Normalizer {
             (Form::List(list), Value::Array(items)) => self.list(list, items, path),
             (Form::List(_), value) => self.mistyped("a list", value, path),
             (Form::Object(object), Value::Object(map)) => self.object(object, map, path),
-            (Form::V1(v1), Value::Object(map)) => self.object(v1.object(), map, path),
+            (Form::V1(v1), Value::Object(map)) => {
+                self.in_table += 1;
+                self.object(v1.object(), map, path);
+                self.in_table -= 1;
+            }
             (_, value) => self.mistyped("an object", value, path),
         }
         self.depth -= 1;
@@ -129,7 +138,7 @@ impl Normalizer {
                 self.default_of(node)
             } {
                 Some(replacement) => *value = replacement,
-                None => return false,
+                None => return self.mode == Mode::WithNulls && self.in_table == 0,
             }
         }
         self.value(node, value, path);
@@ -215,7 +224,7 @@ impl Normalizer {
 }
 
 /// No more than the bytes of its JSON.
-fn least_size(value: &Value) -> usize {
+pub(super) fn least_size(value: &Value) -> usize {
     1 + match value {
         Value::String(text) => text.len(),
         Value::Array(items) => items.iter().map(least_size).sum(),

@@ -6,16 +6,25 @@ use std::fmt;
 pub(super) enum Path<'a> {
     Root,
     Key(&'a Path<'a>, &'a str),
+    /// A key of a map. Some of Kubernetes' errors have it in brackets, as `{:#}` writes it.
+    Entry(&'a Path<'a>, &'a str),
     Index(&'a Path<'a>, usize),
 }
 
 impl fmt::Display for Path<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
+        match *self {
             Self::Root => Ok(()),
-            Self::Key(Self::Root, key) => write!(f, "{}", key.escape_debug()),
-            Self::Key(parent, key) => write!(f, "{parent}.{}", key.escape_debug()),
-            Self::Index(parent, index) => write!(f, "{parent}[{index}]"),
+            Self::Entry(parent, key) if f.alternate() => {
+                write!(f, "{parent:#}[{}]", key.escape_debug())
+            }
+            Self::Key(Self::Root, key) | Self::Entry(Self::Root, key) => {
+                write!(f, "{}", key.escape_debug())
+            }
+            Self::Key(parent, key) | Self::Entry(parent, key) => parent
+                .fmt(f)
+                .and_then(|()| write!(f, ".{}", key.escape_debug())),
+            Self::Index(parent, index) => parent.fmt(f).and_then(|()| write!(f, "[{index}]")),
         }
     }
 }

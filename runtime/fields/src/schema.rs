@@ -27,6 +27,15 @@ pub(super) fn node(schema: &Value) -> Result<Node, String> {
     })
 }
 
+/// The `type` of a schema, or nothing.
+pub(super) fn type_name(schema: &Value) -> &'static str {
+    let names = ["array", "boolean", "integer", "number", "object", "string"];
+    names
+        .into_iter()
+        .find(|name| schema["type"] == *name)
+        .unwrap_or_default()
+}
+
 fn form(schema: &Value) -> Result<Form, String> {
     if let Some(name) = schema[V1_TYPE].as_str() {
         return table::form(name)

@@ -18,7 +18,7 @@ pub(super) fn equal(a: &Val<'_>, b: &Val<'_>, meter: &mut Meter) -> EvalResult<b
         (Val::Map(a), Val::Map(b)) => equal_maps(a, b, meter)?,
         (Val::Optional(Some(a)), Val::Optional(Some(b))) => equal(&a.content, &b.content, meter)?,
         (Val::Type(a), Val::Type(b)) | (Val::Format(a), Val::Format(b)) => a == b,
-        (Val::Quantity(a), Val::Quantity(b)) => a == b,
+        (Val::Quantity(a, _), Val::Quantity(b, _)) => a == b,
         (Val::Ip(a), Val::Ip(b)) => a == b,
         (Val::Cidr(a, a_bits), Val::Cidr(b, b_bits)) => (a, a_bits) == (b, b_bits),
         (Val::Url(a), Val::Url(b)) | (Val::Semver(a), Val::Semver(b)) => a == b,

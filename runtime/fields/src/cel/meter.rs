@@ -6,7 +6,12 @@
 use crate::budget::{Budget, Exhausted};
 use crate::pattern::{Patterns, Syntax};
 
-#[derive(Debug, PartialEq)]
+/// Kubernetes' limits on the cost of one expression, and of all for one object or binding.
+pub(super) const CALL_COST: u64 = 1_000_000;
+pub(super) const TOTAL_COST: u64 = 10_000_000;
+pub(super) const CALL_STEPS: u64 = 20_000_000;
+
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Error {
     /// `&&`, `||`, `all` and `exists` overlook it if another term decides.
     Failed(String),
@@ -29,7 +34,7 @@ pub(super) fn failed(why: impl Into<String>) -> Error {
 }
 
 pub(super) fn overflow() -> Error {
-    failed("the result is out of range")
+    failed("integer overflow")
 }
 
 pub(super) struct Meter {

@@ -1,8 +1,11 @@
 //! CEL: the language, Kubernetes' libraries for it, and the rules of a schema.
 //!
-//! `parser` makes the tree of `syntax`, and `eval` runs it with any variables under a `meter`. Only
-//! `rule` and `validate` know of `self` and `oldSelf`.
+//! `parser` makes the tree of `syntax`, and `eval` runs it with any variables under a `meter`. `rule`
+//! and `validate` run the rules of a schema, and `activation` those of a policy. `check` judges new
+//! expressions.
 
+mod activation;
+pub(super) mod check;
 mod compare;
 mod eval;
 mod lexer;
@@ -20,14 +23,17 @@ mod time;
 mod validate;
 mod value;
 
+pub use self::activation::{Activation, Cost, Expression};
+pub use self::check::check_admission_expression;
+pub(super) use self::library::is_url;
+pub(super) use self::time::parse_duration;
 pub(super) use self::validate::Cel;
-use super::pattern::check_pattern;
 
 /// Kubernetes' limit, in characters.
 const MAX_LENGTH: usize = 100_000;
 
-/// Whether a new definition may have this expression. One that is stored is held to less.
-pub fn check_expression(source: &str) -> Result<(), String> {
+/// Holds a new expression to Kubernetes' limits. One that is stored is held to less.
+fn parse_new(source: &str) -> Result<syntax::Expr, String> {
     if source.chars().count() > MAX_LENGTH {
         return Err(format!(
             "it is longer than {MAX_LENGTH} characters; split it into several rules"
@@ -37,7 +43,5 @@ pub fn check_expression(source: &str) -> Result<(), String> {
     if expr.depth > parser::MAX_DEPTH {
         return Err(parser::Fault::TooDeep.to_string());
     }
-    expr.descendants()
-        .filter_map(syntax::Expr::constant_pattern)
-        .try_for_each(check_pattern)
+    Ok(expr)
 }

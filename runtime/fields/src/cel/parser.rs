@@ -51,8 +51,8 @@ pub(super) fn parse(source: &str) -> Parsed {
     }
 }
 
-fn node(kind: Kind) -> Parsed {
-    Some(Expr::new(kind))
+fn node(kind: Kind, at: usize) -> Parsed {
+    Some(Expr::new(kind, at))
         .filter(|expr| expr.height <= MAX_HEIGHT)
         .ok_or(Fault::TooDeep)
 }
@@ -63,23 +63,32 @@ struct OpenChain {
     first: Expr,
     rest: Vec<(Operator, Expr)>,
     waiting: Operator,
+    waiting_at: usize,
     precedence: u8,
 }
 
 impl OpenChain {
+    fn push(&mut self, mut operand: Expr) {
+        operand.operator_at = self.waiting_at;
+        self.rest.push((self.waiting, operand));
+    }
+
     fn close(mut self, last: Expr) -> Parsed {
-        self.rest.push((self.waiting, last));
+        self.push(last);
         if !matches!(self.waiting, Operator::And | Operator::Or) {
-            return node(Kind::Chain(self.first, self.rest));
+            return node(Kind::Chain(self.first, self.rest), self.waiting_at);
         }
         let terms = std::iter::once(self.first)
             .chain(self.rest.into_iter().map(|(_, term)| term))
             .collect();
-        node(if self.waiting == Operator::And {
-            Kind::And(terms)
-        } else {
-            Kind::Or(terms)
-        })
+        node(
+            if self.waiting == Operator::And {
+                Kind::And(terms)
+            } else {
+                Kind::Or(terms)
+            },
+            self.waiting_at,
+        )
     }
 }
 
@@ -92,6 +101,10 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     fn peek(&self) -> &'a Token<'a> {
         &self.tokens[0].1
+    }
+
+    fn offset(&self) -> usize {
+        self.tokens[0].0
     }
 
     fn advance(&mut self) {
@@ -113,7 +126,7 @@ impl<'a> Parser<'a> {
     }
 
     fn fault(&self, why: &'static str) -> Fault {
-        Fault::Syntax(self.tokens[0].0, why)
+        Fault::Syntax(self.offset(), why)
     }
 
     fn expr(&mut self) -> Parsed {
@@ -122,8 +135,9 @@ impl<'a> Parser<'a> {
             return Err(Fault::TooDeep);
         }
         let first = self.operations()?;
+        let at = self.offset();
         let expr = if self.eat("?") {
-            self.conditional(first)
+            self.conditional(first, at)
         } else {
             Ok(first)
         };
@@ -131,10 +145,10 @@ impl<'a> Parser<'a> {
         expr
     }
 
-    fn conditional(&mut self, condition: Expr) -> Parsed {
+    fn conditional(&mut self, condition: Expr, at: usize) -> Parsed {
         let then = self.operations()?;
         self.expect(":", "the : of a conditional is missing")?;
-        node(Kind::Conditional([condition, then, self.expr()?]))
+        node(Kind::Conditional([condition, then, self.expr()?]), at)
     }
 
     fn operations(&mut self) -> Parsed {
@@ -153,6 +167,7 @@ impl<'a> Parser<'a> {
         mut operand: Expr,
         open: &mut Vec<OpenChain>,
     ) -> Parsed<Option<Expr>> {
+        let waiting_at = self.offset();
         let next = OPERATORS.into_iter().find(|(sign, ..)| self.eat(sign));
         while let Some(chain) =
             open.pop_if(|chain| next.is_none_or(|(.., precedence)| precedence < chain.precedence))
@@ -166,13 +181,15 @@ impl<'a> Parser<'a> {
             .last_mut()
             .filter(|chain| chain.precedence == precedence)
         {
-            Some(chain) => chain
-                .rest
-                .push((std::mem::replace(&mut chain.waiting, waiting), operand)),
+            Some(chain) => {
+                chain.push(operand);
+                (chain.waiting, chain.waiting_at) = (waiting, waiting_at);
+            }
             None => open.push(OpenChain {
                 first: operand,
                 rest: Vec::new(),
                 waiting,
+                waiting_at,
                 precedence,
             }),
         }
@@ -180,20 +197,22 @@ impl<'a> Parser<'a> {
     }
 
     fn unary(&mut self) -> Parsed {
+        let start = self.offset();
         let (nots, minuses) = (self.is_odd_run("!"), self.is_odd_run("-"));
         let (mut expr, is_negated) = match self.peek() {
             Token::Integer(_) | Token::Literal(_) => self.literal(minuses)?,
             _ => (self.primary()?, minuses),
         };
         while let Token::Sign(sign @ ("." | "[")) = self.peek() {
+            let at = self.offset();
             self.advance();
             expr = if *sign == "." {
-                self.member(expr)
+                self.member(expr, at)
             } else {
-                self.index(expr)
+                self.index(expr, at)
             }?;
         }
-        prefixed(expr, nots, is_negated)
+        prefixed(expr, nots, is_negated, start)
     }
 
     /// Two of a sign cancel.
@@ -220,84 +239,112 @@ impl<'a> Parser<'a> {
             Token::Literal(literal) => (literal.clone(), minus),
             _ => return Err(self.fault("a value is missing")),
         };
+        let at = self.offset();
         self.advance();
-        Ok((node(Kind::Literal(literal))?, minus))
+        Ok((node(Kind::Literal(literal), at)?, minus))
     }
 
     fn primary(&mut self) -> Parsed {
+        let at = self.offset();
         if self.eat("(") {
             let inner = self.expr()?;
             self.expect(")", "a ) is missing").map(|()| inner)
         } else if self.eat("[") {
-            self.list()
+            self.list(at)
         } else if self.eat("{") {
-            self.map()
+            self.map(at)
         } else {
-            self.named()
+            self.named(at)
         }
     }
 
-    fn named(&mut self) -> Parsed {
+    fn named(&mut self, start: usize) -> Parsed {
         self.eat(".");
         let Token::Word(name) = self.peek() else {
             return Err(self.fault("a value is missing"));
         };
         self.advance();
+        let at = self.offset();
         if self.eat("(") {
             let arguments = self.separated(")", Self::expr)?;
-            return node(macros::function(name, arguments).map_err(|why| self.fault(why))?);
+            return self.function(name, arguments, at);
         }
-        self.name_or_message(Kind::Name((*name).to_owned()))
+        self.name_or_message(Kind::Name((*name).to_owned()), start)
+    }
+
+    /// A test of presence stands where its field does.
+    fn function(&self, name: &str, arguments: Vec<Expr>, at: usize) -> Parsed {
+        let at = arguments
+            .first()
+            .filter(|_| name == "has")
+            .map_or(at, |field| field.at);
+        node(
+            macros::function(name, arguments).map_err(|why| self.fault(why))?,
+            at,
+        )
     }
 
     /// A rule has no types of message to build, so `Name{..}` becomes a call that fails if it is
     /// reached.
-    fn name_or_message(&mut self, name: Kind) -> Parsed {
+    fn name_or_message(&mut self, name: Kind, at: usize) -> Parsed {
         match self.eat("{") {
-            true => node(Kind::Call {
-                name: "{}".to_owned(),
-                arguments: vec![self.map()?],
-                is_method: false,
-            }),
-            false => node(name),
+            true => node(
+                Kind::Call {
+                    name: "{}".to_owned(),
+                    arguments: vec![self.map(at)?],
+                    is_method: false,
+                },
+                at,
+            ),
+            false => node(name, at),
         }
     }
 
-    fn member(&mut self, operand: Expr) -> Parsed {
+    fn member(&mut self, operand: Expr, dot: usize) -> Parsed {
         let optional = self.eat("?");
         let (Token::Word(name) | Token::Quoted(name)) = self.peek() else {
             return Err(self.fault("a field's name is missing"));
         };
         self.advance();
+        let at = self.offset();
         if !optional && self.eat("(") {
             let arguments = self.separated(")", Self::expr)?;
-            return node(macros::method(operand, name, arguments).map_err(|why| self.fault(why))?);
+            return node(
+                macros::method(operand, name, arguments).map_err(|why| self.fault(why))?,
+                at,
+            );
         }
-        self.name_or_message(Kind::Select {
-            operand,
-            field: (*name).to_owned(),
-            optional,
-        })
+        self.name_or_message(
+            Kind::Select {
+                operand,
+                field: (*name).to_owned(),
+                optional,
+            },
+            dot,
+        )
     }
 
-    fn index(&mut self, operand: Expr) -> Parsed {
+    fn index(&mut self, operand: Expr, at: usize) -> Parsed {
         let Entry {
             value: index,
             optional,
         } = self.entry()?;
         self.expect("]", "a ] is missing")?;
-        node(Kind::Index {
-            operand,
-            index,
-            optional,
-        })
+        node(
+            Kind::Index {
+                operand,
+                index,
+                optional,
+            },
+            at,
+        )
     }
 
-    fn list(&mut self) -> Parsed {
-        node(Kind::List(self.separated("]", Self::entry)?))
+    fn list(&mut self, at: usize) -> Parsed {
+        node(Kind::List(self.separated("]", Self::entry)?), at)
     }
 
-    fn map(&mut self) -> Parsed {
+    fn map(&mut self, at: usize) -> Parsed {
         let entries = self.separated("}", |parser| {
             let Entry {
                 value: key,
@@ -312,7 +359,7 @@ impl<'a> Parser<'a> {
                 },
             ))
         });
-        node(Kind::Map(entries?))
+        node(Kind::Map(entries?), at)
     }
 
     fn entry(&mut self) -> Parsed<Entry> {
@@ -338,11 +385,15 @@ impl<'a> Parser<'a> {
     }
 }
 
-fn prefixed(expr: Expr, not: bool, minus: bool) -> Parsed {
+fn prefixed(expr: Expr, not: bool, minus: bool, at: usize) -> Parsed {
     let expr = if minus {
-        node(Kind::Negate(expr))?
+        node(Kind::Negate(expr), at)?
     } else {
         expr
     };
-    if not { node(Kind::Not(expr)) } else { Ok(expr) }
+    if not {
+        node(Kind::Not(expr), at)
+    } else {
+        Ok(expr)
+    }
 }

@@ -10,7 +10,9 @@ use super::schema::Schema;
 use super::syntax::{Expr, Kind, Literal, Macro};
 use super::value::Val;
 use crate::budget::shortened;
+use crate::field_path;
 use crate::path::Path;
+use crate::wording::NO_FIELD;
 
 /// Kubernetes' limit on what a `messageExpression` gives.
 const MAX_MESSAGE: usize = 5 * 1024;
@@ -41,7 +43,7 @@ pub(super) enum OldSelf {
 impl Rule {
     /// `None` for one that is too deep to be run. Only a definition that was stored without that
     /// limit has one.
-    pub(super) fn new(entry: &Value) -> Result<Option<Self>, String> {
+    pub(super) fn new(entry: &Value, schema: &Value) -> Result<Option<Self>, String> {
         let text = |key: &str| {
             entry[key]
                 .as_str()
@@ -84,7 +86,10 @@ impl Rule {
                 .transpose()?
                 .flatten(),
             reason: text("reason").map_or(ViolationKind::Invalid, ViolationKind::from_reason),
-            field_path: shortened(text("fieldPath").unwrap_or_default(), MAX_MESSAGE),
+            field_path: shortened(
+                &normalized(text("fieldPath").unwrap_or_default(), schema),
+                MAX_MESSAGE,
+            ),
         }))
     }
 
@@ -114,23 +119,38 @@ impl Rule {
         let why = match evaluate(&self.expr, &variables, meter) {
             Ok(Val::Bool(true)) => return Ok(None),
             Ok(Val::Bool(false)) => {
+                let message = match self.reason {
+                    ViolationKind::Forbidden | ViolationKind::Required => {
+                        self.message(&variables, meter)
+                    }
+                    ViolationKind::Duplicate => format!("{:?}", schema.type_name),
+                    _ => format!(
+                        "{:?}: {}",
+                        schema.type_name,
+                        self.message(&variables, meter)
+                    ),
+                };
                 return Ok(Some(Violation::new(
                     self.reason,
-                    self.field(path),
-                    self.message(&variables, meter),
+                    field(path, &self.field_path),
+                    message,
                 )));
             }
             Ok(other) => format!("the result is a {}, not a bool,", other.type_name()),
             Err(Error::Failed(why)) => why,
-            Err(Error::NoOverload) => {
-                "no such overload: an operator got a value of the wrong type".to_owned()
-            }
+            Err(Error::NoOverload) => "no such overload".to_owned(),
             Err(Error::Exhausted) => return Err(Error::Exhausted),
         };
-        Ok(Some(Violation::new(
-            ViolationKind::Invalid,
+        let why = match why.starts_with("no such overload") {
+            true => format!(
+                "'{why}': call arguments did not match a supported operator, function or macro signature for"
+            ),
+            false => format!("{why} evaluating"),
+        };
+        Ok(Some(invalid(
+            schema,
             path,
-            format!("{why} evaluating rule: {}", self.name),
+            &format!("{why} rule: {}", self.name),
         )))
     }
 
@@ -145,18 +165,34 @@ impl Rule {
             _ => self.message.clone(),
         }
     }
+}
 
-    fn field(&self, path: &Path<'_>) -> String {
-        let below = self.field_path.replace("['", "[").replace("']", "]");
-        let dot = if below.is_empty() || below.starts_with(['.', '[']) {
-            ""
-        } else {
-            "."
-        };
-        format!("{path}{dot}{below}")
+pub(super) fn invalid(schema: &Schema, path: &Path<'_>, why: &str) -> Violation {
+    Violation::new(
+        ViolationKind::Invalid,
+        field(path, ""),
+        format_args!("{:?}: {why}", schema.type_name),
+    )
+}
+
+fn field(path: &Path<'_>, below: &str) -> String {
+    match (path, below) {
+        (Path::Root, "") => NO_FIELD.to_owned(),
+        (Path::Root, _) => below.to_owned(),
+        (_, "") => format!("{path:#}"),
+        _ => format!("{path:#}.{below}"),
+    }
+}
+
+/// A `fieldPath` as an error writes it. That of a stored rule need not be in the schema.
+fn normalized(path: &str, schema: &Value) -> String {
+    let as_written = |_| {
+        path.replace("['", "[")
+            .replace("']", "]")
             .trim_start_matches('.')
             .to_owned()
-    }
+    };
+    field_path::resolve(path, schema, true).map_or_else(as_written, |(path, _)| path)
 }
 
 fn old_self(rule: &Expr, is_optional: bool) -> OldSelf {

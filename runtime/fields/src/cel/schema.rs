@@ -4,8 +4,13 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use crate::ratchet::Correlated;
+use crate::schema::type_name;
+
 pub(super) struct Schema {
     pub(super) scalar: Scalar,
+    /// Its `type`, which an error shows in place of the value.
+    pub(super) type_name: &'static str,
     pub(super) properties: BTreeMap<String, Schema>,
     /// A list's items, or a map's values.
     inner: Option<Box<Schema>>,
@@ -33,6 +38,7 @@ pub(super) enum ListType {
 
 pub(super) static UNKNOWN: Schema = Schema {
     scalar: Scalar::Plain,
+    type_name: "",
     properties: BTreeMap::new(),
     inner: None,
     is_map: false,
@@ -61,6 +67,7 @@ impl Schema {
                 Some("duration") => Scalar::Duration,
                 _ => Scalar::Plain,
             },
+            type_name: type_name(schema),
             properties: properties
                 .map(|(name, property)| (name.clone(), Self::new(property)))
                 .collect(),
@@ -98,9 +105,7 @@ impl Schema {
         let keyword = name
             .strip_prefix("__")
             .and_then(|rest| rest.strip_suffix("__"));
-        let keyword = keyword
-            .filter(|word| KEYWORDS.split(' ').any(|known| known == *word))
-            .map(str::to_owned);
+        let keyword = keyword.filter(|word| is_keyword(word)).map(str::to_owned);
         // Stored rules may also write one underscore as two.
         let spellings = [
             keyword.unwrap_or_else(|| unescape(name, "__")),
@@ -116,7 +121,24 @@ impl Schema {
     }
 }
 
+impl Correlated for Schema {
+    fn part(&self, name: &str) -> Option<&Self> {
+        Some(self.child(name))
+    }
+
+    fn keyed_items(&self) -> Option<(&[String], &Self)> {
+        match &self.list_type {
+            ListType::Map(keys) => Some((keys, self.inner())),
+            _ => None,
+        }
+    }
+}
+
 const KEYWORDS: &str = "true false null in as break const continue else for function if import let loop package namespace return var void while";
+
+pub(super) fn is_keyword(word: &str) -> bool {
+    KEYWORDS.split(' ').any(|known| known == word)
+}
 
 fn unescape(mut name: &str, two_underscores: &str) -> String {
     let escapes = [

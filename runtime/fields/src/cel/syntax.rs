@@ -6,6 +6,10 @@ pub(super) struct Expr {
     pub(super) height: u32,
     /// The nesting as Kubernetes counts it, where each operator of `a + b + c` is a level.
     pub(super) depth: u32,
+    /// The offset in the source that an error about it points to.
+    pub(super) at: usize,
+    /// That of the operator before it, in a chain.
+    pub(super) operator_at: usize,
 }
 
 pub(super) enum Kind {
@@ -135,7 +139,7 @@ impl Kind {
 }
 
 impl Expr {
-    pub(super) fn new(kind: Kind) -> Self {
+    pub(super) fn new(kind: Kind, at: usize) -> Self {
         let levels = match &kind {
             Kind::Chain(_, rest) => rest.len() as u32,
             Kind::Select { .. } | Kind::Has { .. } | Kind::Index { .. } | Kind::Conditional(_) => 1,
@@ -153,6 +157,8 @@ impl Expr {
             kind: Box::new(kind),
             height: height + 1,
             depth: depth.saturating_add(levels),
+            at,
+            operator_at: at,
         }
     }
 

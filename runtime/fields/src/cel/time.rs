@@ -112,7 +112,7 @@ pub(super) fn parse_offset(text: &str) -> Option<i32> {
 
 /// Nanoseconds for a text such as `1h30m`. A field with the format `duration` may also have days
 /// and weeks.
-pub(super) fn parse_duration(text: &str, is_field: bool) -> Option<i64> {
+pub(crate) fn parse_duration(text: &str, is_field: bool) -> Option<i64> {
     let (mut rest, mut total) = (text.strip_prefix(['+', '-']).unwrap_or(text), 0_i128);
     if rest == "0" || rest.is_empty() {
         return (rest == "0").then_some(0);

@@ -3,18 +3,15 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use trimtab_core::resource::{Violation, ViolationKind};
+use trimtab_core::resource::Violation;
 
-use super::meter::Meter;
-use super::rule::{OldSelf, Rule};
+use super::meter::{CALL_COST, CALL_STEPS, Meter, TOTAL_COST};
+use super::rule::{OldSelf, Rule, invalid};
 use super::schema::{ListType, Schema};
 use crate::budget::{Budget, Exhausted, quick_or_in_full};
 use crate::path::Path;
+use crate::ratchet::Correlated;
 use crate::rules::{MAX_VIOLATIONS, differs_only_in_metadata};
-
-const RULE_COST: u64 = 1_000_000;
-const OBJECT_COST: u64 = 10_000_000;
-const RULE_STEPS: u64 = 20_000_000;
 
 pub(crate) struct Cel {
     schema: Schema,
@@ -35,8 +32,8 @@ struct Place {
 impl Place {
     fn new(schema: &Value) -> Result<Option<Self>, String> {
         let list = |key: &str| schema[key].as_array().into_iter().flatten();
-        let rules =
-            list("x-kubernetes-validations").filter_map(|entry| Rule::new(entry).transpose());
+        let rules = list("x-kubernetes-validations")
+            .filter_map(|entry| Rule::new(entry, schema).transpose());
         let rules = rules.collect::<Result<Vec<_>, _>>()?;
         let mut properties = BTreeMap::new();
         for (name, property) in schema["properties"].as_object().into_iter().flatten() {
@@ -75,31 +72,60 @@ impl Cel {
     }
 
     pub(crate) fn violations(&self, object: &Value, old: Option<&Value>) -> Vec<Violation> {
-        let run = |steps, is_trial| {
-            let allowance = Allowance {
-                cost: Budget(OBJECT_COST),
-                steps,
-            };
-            let meter = Meter::new(Budget(0), Budget(0));
-            let mut walk = Walk {
-                meter,
-                allowances: [allowance; 2],
-                is_trial,
-                found: Vec::new(),
-            };
-            (
-                walk.place(&self.root, &self.schema, object, old, &Path::Root),
-                walk.found,
-            )
-        };
         let quick = |steps| {
-            let (ended, found) = run(steps, true);
-            ended.map(|()| found)
+            let (ended, walk) = self.run(object, old, steps, true);
+            ended.map(|()| walk.found)
         };
-        let mut found = quick_or_in_full(quick, |steps| run(steps, false).1);
-        found.sort_by(|a, b| (&a.field, &a.message).cmp(&(&b.field, &b.message)));
-        found
+        quick_or_in_full(quick, |steps| self.run(object, old, steps, false).1.found)
     }
+
+    /// For one of many values that share a budget.
+    pub(crate) fn violations_within(
+        &self,
+        value: &Value,
+        old: Option<&Value>,
+        budget: &mut Budget,
+    ) -> Vec<Violation> {
+        let (_, walk) = self.run(value, old, *budget, false);
+        budget.0 = walk.allowances[0].steps.0.min(walk.allowances[1].steps.0);
+        walk.found
+    }
+
+    fn run(
+        &self,
+        object: &Value,
+        old: Option<&Value>,
+        steps: Budget,
+        is_trial: bool,
+    ) -> (Result<(), Exhausted>, Walk) {
+        let allowance = Allowance {
+            cost: Budget(TOTAL_COST),
+            steps,
+        };
+        let meter = Meter::new(Budget(0), Budget(0));
+        let mut walk = Walk {
+            meter,
+            allowances: [allowance; 2],
+            is_trial,
+            found: Vec::new(),
+        };
+        let old = Old {
+            value: old,
+            list_is_unchanged: None,
+        };
+        (
+            walk.place(&self.root, &self.schema, object, old, &Path::Root),
+            walk,
+        )
+    }
+}
+
+/// What a value was before the write.
+#[derive(Clone, Copy)]
+struct Old<'a> {
+    value: Option<&'a Value>,
+    /// Inside a list without keys, only the list as a whole counts as changed or not.
+    list_is_unchanged: Option<bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -125,18 +151,21 @@ impl Walk {
         place: &Place,
         schema: &Schema,
         value: &Value,
-        old: Option<&Value>,
+        before: Old<'_>,
         path: &Path<'_>,
     ) -> Result<(), Exhausted> {
-        let old = old.filter(|old| !old.is_null());
+        let old = before.value.filter(|old| !old.is_null());
         // A value that did not change does not block other edits, even if it breaks a rule.
-        let is_unchanged = old == Some(value);
+        let is_unchanged = before
+            .list_is_unchanged
+            .unwrap_or_else(|| old == Some(value));
         if value.is_null() || (is_unchanged && !place.sees_old) {
             return Ok(());
         }
         self.spend(
             1 + place.rules.len() + place.branches.len(),
             is_unchanged,
+            schema,
             path,
         )?;
         if is_unchanged && self.allowances[1].steps.0 == 0 {
@@ -146,7 +175,7 @@ impl Walk {
                 Ok(())
             };
         }
-        let mut compared = BTreeMap::new();
+        let (mut compared, mut is_only_reordered) = (BTreeMap::new(), None);
         for rule in &place.rules {
             match rule.old_self {
                 OldSelf::Unused if is_unchanged => continue,
@@ -161,39 +190,59 @@ impl Walk {
                             .or_insert_with(|| is_same_at(read, schema, value, old, path))
                     })
             });
+            let found = self.found.len();
             self.rule(rule, schema, (value, old), reads_nothing_new, path)?;
+            if self.found.len() > found
+                && rule.old_self == OldSelf::Unused
+                && before.list_is_unchanged.is_none()
+                && *is_only_reordered
+                    .get_or_insert_with(|| old.is_some_and(|old| schema.is_same(value, old)))
+            {
+                self.found.pop();
+            }
         }
         for branch in &place.branches {
-            self.place(branch, schema, value, old, path)?;
+            self.place(branch, schema, value, before, path)?;
         }
         match (value, place.inner.as_deref()) {
             (Value::Object(fields), inner) => fields.iter().try_for_each(|(key, value)| {
-                let Some(place) = place.properties.get(key).or(inner) else {
-                    return Ok(());
+                let (place, path) = match (place.properties.get(key), inner) {
+                    (Some(place), _) => (place, Path::Key(path, key)),
+                    (_, Some(place)) => (place, Path::Entry(path, key)),
+                    _ => return Ok(()),
                 };
-                self.place(
-                    place,
-                    schema.child(key),
-                    value,
-                    old.and_then(|old| old.get(key)),
-                    &Path::Key(path, key),
-                )
+                let old = Old {
+                    value: old.and_then(|old| old.get(key)),
+                    ..before
+                };
+                self.place(place, schema.child(key), value, old, &path)
             }),
-            (Value::Array(items), Some(inner)) => self.items(inner, schema, items, old, path),
+            (Value::Array(items), Some(inner)) => {
+                let own = schema.keyed_items().is_none().then_some(is_unchanged);
+                let old = Old {
+                    value: old,
+                    list_is_unchanged: before.list_is_unchanged.or(own),
+                };
+                self.items(inner, schema, items, old, path)
+            }
             _ => Ok(()),
         }
     }
 
-    /// An item's old value is the one with the same keys, or else the one at the same index.
+    /// An item's old value is the one with the same keys. Stored rules may also use `oldSelf` in
+    /// other lists, where it is the one at the same index.
     fn items(
         &mut self,
         place: &Place,
         schema: &Schema,
         items: &[Value],
-        old: Option<&Value>,
+        before: Old<'_>,
         path: &Path<'_>,
     ) -> Result<(), Exhausted> {
-        let old = old.and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+        let old = before
+            .value
+            .and_then(Value::as_array)
+            .map_or(&[][..], Vec::as_slice);
         let keys = match &schema.list_type {
             ListType::Map(keys) if !old.is_empty() => keys.as_slice(),
             _ => &[],
@@ -201,6 +250,7 @@ impl Walk {
         self.spend(
             keys.len().saturating_mul(items.len() + old.len()),
             false,
+            schema,
             path,
         )?;
         let identity = |item: &Value| {
@@ -214,12 +264,18 @@ impl Walk {
             .map(|it| (identity(it), it))
             .collect();
         items.iter().enumerate().try_for_each(|(index, item)| {
-            let old = if keys.is_empty() {
+            let value = if keys.is_empty() {
                 old.get(index)
             } else {
                 by_keys.get(&identity(item)).copied()
             };
-            self.place(place, schema.inner(), item, old, &Path::Index(path, index))
+            self.place(
+                place,
+                schema.inner(),
+                item,
+                Old { value, ..before },
+                &Path::Index(path, index),
+            )
         })
     }
 
@@ -233,8 +289,8 @@ impl Walk {
     ) -> Result<(), Exhausted> {
         let allowance = &mut self.allowances[usize::from(reads_nothing_new)];
         let (cost, steps) = (
-            allowance.cost.0.min(RULE_COST),
-            allowance.steps.0.min(RULE_STEPS),
+            allowance.cost.0.min(CALL_COST),
+            allowance.steps.0.min(CALL_STEPS),
         );
         (self.meter.cost, self.meter.steps) = (Budget(cost), Budget(steps));
         let outcome = rule.violation(value, old, schema, path, &mut self.meter);
@@ -245,11 +301,12 @@ impl Walk {
             Ok(violation) => self.found.extend(violation),
             Err(_) if reads_nothing_new => {}
             Err(_) if allowance.cost.0 == 0 || allowance.steps.0 == 0 => {
-                return self.stop(OUT_OF_BUDGET, path);
+                return self.stop(OUT_OF_BUDGET, schema, path);
             }
             Err(_) => {
-                let why = "call cost exceeds limit, so no further rules are run; send less or simplify the rule";
-                return self.stop(&format!("{why}: {}", rule.name), path);
+                let why = "'operation cancelled: actual cost limit exceeded': no further validation rules \
+                           will be run due to call cost exceeds limit for rule";
+                return self.stop(&format!("{why}: {}", rule.name), schema, path);
             }
         }
         if self.found.len() < MAX_VIOLATIONS {
@@ -263,26 +320,26 @@ impl Walk {
         &mut self,
         steps: usize,
         is_unchanged: bool,
+        schema: &Schema,
         path: &Path<'_>,
     ) -> Result<(), Exhausted> {
         match self.allowances[usize::from(is_unchanged)]
             .steps
             .spend(steps)
         {
-            Err(Exhausted) if !is_unchanged => self.stop(OUT_OF_BUDGET, path),
+            Err(Exhausted) if !is_unchanged => self.stop(OUT_OF_BUDGET, schema, path),
             _ => Ok(()),
         }
     }
 
-    fn stop(&mut self, why: &str, path: &Path<'_>) -> Result<(), Exhausted> {
-        self.found
-            .push(Violation::new(ViolationKind::Invalid, path, why));
+    fn stop(&mut self, why: &str, schema: &Schema, path: &Path<'_>) -> Result<(), Exhausted> {
+        self.found.push(invalid(schema, path, why));
         Err(Exhausted)
     }
 }
 
-const OUT_OF_BUDGET: &str = "validation failed due to running out of cost budget, so no further rules are run; \
-    send less or simplify the rules";
+pub(super) const OUT_OF_BUDGET: &str =
+    "validation failed due to running out of cost budget, no further validation rules will be run";
 
 /// Whether what a rule reads below a value is as it was.
 fn is_same_at<'a>(

@@ -36,13 +36,16 @@ pub(super) enum Val<'a> {
     /// In nanoseconds.
     Duration(i64),
     Type(&'static str),
-    Quantity(Rc<Quantity>),
+    /// With whether Kubernetes takes it for an integer.
+    Quantity(Rc<Quantity>, bool),
     Ip(IpAddr),
     Cidr(IpAddr, u8),
     /// These two hold a text that is known to be valid.
     Url(Rc<str>),
     Semver(Rc<str>),
     Format(&'static str),
+    /// A value of the authorizer's library: its type, and what it holds.
+    Authz(&'static str, Rc<Value>),
 }
 
 #[derive(Clone)]
@@ -297,12 +300,13 @@ impl<'a> Val<'a> {
             Self::Timestamp(_) | Self::Date(_) => "google.protobuf.Timestamp",
             Self::Duration(_) => "google.protobuf.Duration",
             Self::Type(_) => "type",
-            Self::Quantity(_) => "kubernetes.Quantity",
+            Self::Quantity(..) => "kubernetes.Quantity",
             Self::Ip(_) => "net.IP",
             Self::Cidr(..) => "net.CIDR",
             Self::Url(_) => "kubernetes.URL",
             Self::Semver(_) => "kubernetes.Semver",
             Self::Format(_) => "kubernetes.NamedFormat",
+            Self::Authz(name, _) => name,
         }
     }
 }

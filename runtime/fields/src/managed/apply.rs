@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::fmt;
 
 use serde_json::Value;
 use trimtab_core::backend::{ApiError, ApiReason, ApiResult};
@@ -35,6 +36,7 @@ impl Shape {
         validation: Validation,
     ) -> ApiResult<Value> {
         self.check_applied(&mut desired, validation)?;
+        let sets_null = !self.is_builtin() && !self.0.lenient && has_null(&desired);
         let mut entries = live
             .map(|live| self.entries_before_apply(live))
             .unwrap_or_default();
@@ -61,6 +63,7 @@ impl Shape {
             // applied `{}` stays.
             merge::merge(&self.0.root, &mut merged, desired.clone());
             self.release(&mut merged, last, entries.iter().chain([&own]));
+            merge::drop_emptied_lists(&self.0.root, &merged, &mut desired);
         }
         merge::merge(&self.0.root, &mut merged, desired);
 
@@ -74,6 +77,12 @@ impl Shape {
                 &self.0.kind,
                 live["metadata"]["name"].as_str().unwrap_or_default(),
             ));
+        }
+        if sets_null
+            && let found @ [_, ..] = &*self.null_violations(&merged, &live, writer.subresource)
+        {
+            let name = merged["metadata"]["name"].as_str().unwrap_or_default();
+            return Err(ApiError::invalid(&self.0.kind, name, found.to_vec()));
         }
         own.time = last.and_then(|last| last.time);
         if !changes.is_empty() {
@@ -103,15 +112,39 @@ impl Shape {
             ));
         }
         let mut errors = normalize(&self.0.root, desired, Mode::Sparse);
+        self.reword(desired, &mut errors.wrong);
         errors
             .wrong
             .extend(merge::check_items(&self.0.root, desired, &Path::Root).err());
-        let validation = if validation == Validation::Ignore {
-            validation
-        } else {
-            Validation::Strict
+        errors.unknown.retain(|_| validation != Validation::Ignore);
+        let undeclared = |it: &Violation| {
+            let hint = it
+                .message
+                .rfind("; did you mean")
+                .map_or("", |at| &it.message[at..]);
+            format!(".{}: field not declared in schema{hint}", it.field)
         };
-        self.judge(desired, errors, validation, &mut Vec::new())
+        let undeclared = errors
+            .unknown
+            .iter()
+            .map(undeclared)
+            .reduce(|all, next| format!("{all}; {next}"));
+        let metadata = |field| {
+            clipped(
+                desired["metadata"][field].as_str().unwrap_or_default(),
+                MAX_FIELD_BYTES,
+            )
+        };
+        let lead = fmt::from_fn(|f| {
+            let (namespace, name, kind) =
+                (metadata("namespace"), metadata("name"), self.0.kind.name());
+            let version = &self.0.api_version;
+            write!(
+                f,
+                "failed to create typed patch object ({namespace}/{name}; {version}, Kind={kind})"
+            )
+        });
+        self.judge(desired, errors, lead, undeclared)
     }
 
     /// What was set while nobody kept track gets a manager, so that an apply does not overwrite it
@@ -219,6 +252,14 @@ impl Shape {
             .iter_mut()
             .for_each(|entry| entry.fields.remove(&untouched));
         conflicts.retain(|entry| !entry.fields.is_empty());
+    }
+}
+
+fn has_null(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_null),
+        Value::Object(fields) => fields.values().any(has_null),
+        other => other.is_null(),
     }
 }
 

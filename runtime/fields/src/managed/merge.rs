@@ -116,6 +116,26 @@ pub(super) fn prune(node: &Node, value: &mut Value, released: &FieldSet, owned: 
     }
 }
 
+/// Takes out of `desired` each `[]` whose last item [`prune`] has just removed. Kubernetes loses it.
+pub(super) fn drop_emptied_lists(node: &Node, pruned: &Value, desired: &mut Value) {
+    match (desired, node.associative()) {
+        (Value::Object(fields), _) => fields.retain(|key, value| {
+            drop_emptied_lists(node.child(key), &pruned[key], value);
+            !(value.as_array().is_some_and(Vec::is_empty) && pruned.get(key) == Some(&Value::Null))
+        }),
+        (Value::Array(items), Some(list)) => {
+            let kept = pruned.as_array().into_iter().flatten();
+            let kept: BTreeMap<_, _> = kept.map(|item| (list.element(item), item)).collect();
+            for item in items {
+                if let Some(pruned) = kept.get(&list.element(item)) {
+                    drop_emptied_lists(&list.item, pruned, item);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
 /// The first item of a keyed list or set that lacks its key or repeats one.
 pub(super) fn check_items(node: &Node, value: &Value, path: &Path<'_>) -> Result<(), Violation> {
     match (value, node.associative()) {

@@ -84,7 +84,7 @@ pub(super) fn check(text: &str, syntax: Syntax) -> Result<(), String> {
 }
 
 /// Whether a new definition may have this pattern.
-pub fn check_pattern(text: &str) -> Result<(), String> {
+pub(super) fn check_pattern(text: &str) -> Result<(), String> {
     check(text, Syntax::Go)
 }
 

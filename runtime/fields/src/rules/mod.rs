@@ -2,6 +2,8 @@
 //! combinations.
 
 mod check;
+mod combinations;
+mod embedded;
 #[cfg(test)]
 mod tests;
 
@@ -12,16 +14,37 @@ use trimtab_core::resource::{Violation, ViolationKind};
 
 use self::check::Check;
 use super::budget::{Budget, Exhausted, quick_or_in_full, shortened};
+use super::formats;
 use super::path::Path;
 use super::pattern::{self, Syntax};
+use super::ratchet::Correlated;
+use super::schema::type_name;
+use super::wording::NO_FIELD;
 
 pub(super) const MAX_VIOLATIONS: usize = 100;
 /// The most that a message quotes of the schema, or of an item.
 const MAX_QUOTED: usize = 1024;
 
+/// What a check covers.
+#[derive(Clone, Copy)]
+pub(super) struct Scope {
+    /// The field that the value is at. Messages leave it out.
+    pub(super) base: &'static str,
+    pub(super) checks_types: bool,
+}
+
+impl Scope {
+    pub(super) const STRICT: Self = Self {
+        base: "",
+        checks_types: true,
+    };
+}
+
 #[derive(Default)]
 pub(super) struct Rules {
+    type_name: &'static str,
     nullable: bool,
+    is_resource: bool,
     /// The values of `enum`, as `canonical` writes them.
     allowed: BTreeSet<String>,
     allowed_text: String,
@@ -83,18 +106,21 @@ impl Rules {
             })
         };
         let properties = schema["properties"].as_object().into_iter().flatten();
-        let mut required = names("required");
-        if schema["x-kubernetes-embedded-resource"] == true {
-            required.extend(["apiVersion".to_owned(), "kind".to_owned()]);
-        }
+        let quoted = |value: &Value| match value {
+            Value::String(_) => value.to_string(),
+            _ => format!("{:?}", value.to_string()),
+        };
         Ok(Self {
+            type_name: if schema["x-kubernetes-int-or-string"] == true {
+                "integer,string"
+            } else {
+                type_name(schema)
+            },
             nullable: schema["nullable"] == true,
+            is_resource: schema["x-kubernetes-embedded-resource"] == true,
             allowed: list("enum").map(canonical).collect(),
             allowed_text: shortened(
-                &list("enum")
-                    .map(Value::to_string)
-                    .collect::<Vec<_>>()
-                    .join(", "),
+                &list("enum").map(quoted).collect::<Vec<_>>().join(", "),
                 MAX_QUOTED,
             ),
             minimum: bound("minimum", "exclusiveMinimum"),
@@ -105,7 +131,10 @@ impl Rules {
                 .as_str()
                 .map(|text| pattern::check(text, Syntax::GoOrRust).map(|()| text.to_owned()))
                 .transpose()?,
-            format: schema["format"].as_str().map(str::to_owned),
+            format: schema["format"]
+                .as_str()
+                .filter(|it| formats::is_known(it))
+                .map(str::to_owned),
             item_count: count("minItems", "maxItems"),
             items: inner("items")?,
             unique_by: matches!(
@@ -114,7 +143,7 @@ impl Rules {
             )
             .then(|| names("x-kubernetes-list-map-keys")),
             key_count: count("minProperties", "maxProperties"),
-            required,
+            required: names("required"),
             properties: properties
                 .map(|(name, rules)| Ok((name.clone(), Self::new(rules)?)))
                 .collect::<Result<_, String>>()?,
@@ -126,20 +155,24 @@ impl Rules {
         })
     }
 
+    pub(super) fn property(&self, name: &str) -> Option<&Self> {
+        self.properties.get(name)
+    }
+
     /// A value that is as it was in `old` passes, so that a rule added later does not block other
     /// edits.
-    pub(super) fn violations(&self, value: &Value, old: Option<&Value>) -> Vec<Violation> {
-        let run = |budget| {
-            let mut check = Check::new(budget);
-            if check.value(self, value, old, &Path::Root).is_ok() {
-                Ok(check.found)
-            } else {
-                Err(check.found)
-            }
-        };
+    pub(super) fn violations(
+        &self,
+        value: &Value,
+        old: Option<&Value>,
+        scope: Scope,
+    ) -> Vec<Violation> {
         quick_or_in_full(
-            |budget| run(budget).map_err(|_| Exhausted),
-            |budget| match run(budget) {
+            |mut budget| {
+                self.run(value, old, scope, &mut budget)
+                    .map_err(|_| Exhausted)
+            },
+            |mut budget| match self.run(value, old, scope, &mut budget) {
                 Ok(found) => found,
                 // An object that was stored without this limit can still be deleted.
                 Err(found) if old.is_some_and(|old| differs_only_in_metadata(value, old)) => found,
@@ -149,20 +182,59 @@ impl Rules {
     }
 
     /// For one of many values that share a budget.
-    pub(super) fn violations_within(&self, value: &Value, budget: &mut Budget) -> Vec<Violation> {
-        let mut check = Check::new(*budget);
-        if check.value(self, value, None, &Path::Root).is_err() {
-            check.found.push(too_costly());
+    pub(super) fn violations_within(
+        &self,
+        value: &Value,
+        scope: Scope,
+        budget: &mut Budget,
+    ) -> Vec<Violation> {
+        self.run(value, None, scope, budget)
+            .unwrap_or_else(|found| [found, vec![too_costly()]].concat())
+    }
+
+    /// Fails, with what it has found so far, if the budget runs out.
+    fn run(
+        &self,
+        value: &Value,
+        old: Option<&Value>,
+        scope: Scope,
+        budget: &mut Budget,
+    ) -> Result<Vec<Violation>, Vec<Violation>> {
+        let mut check = Check::new(*budget, scope);
+        let mut ended = check.value(self, value, old, &Path::Root);
+        if let Some(old) = old.filter(|_| !check.duplicates.is_empty()) {
+            let mut before = Check::new(check.budget, scope);
+            ended = ended.and(before.value(self, old, None, &Path::Root));
+            check.budget = before.budget;
+            check.duplicates.retain(|_| before.duplicates.is_empty());
         }
         *budget = check.budget;
-        check.found
+        check.found.extend(check.duplicates);
+        if ended.is_ok() {
+            Ok(check.found)
+        } else {
+            Err(check.found)
+        }
+    }
+}
+
+impl Correlated for Rules {
+    fn part(&self, name: &str) -> Option<&Self> {
+        self.properties.get(name).or(self.rest.as_deref())
+    }
+
+    fn keyed_items(&self) -> Option<(&[String], &Self)> {
+        self.unique_by
+            .as_deref()
+            .filter(|keys| !keys.is_empty())
+            .zip(self.items.as_deref())
     }
 }
 
 fn too_costly() -> Violation {
     let message =
         "checking it takes too long; send less, or simplify the schema's patterns and alternatives";
-    Violation::new(ViolationKind::Invalid, "", message)
+    Violation::new(ViolationKind::Invalid, NO_FIELD, message)
 }
 
 pub(super) fn differs_only_in_metadata(object: &Value, old: &Value) -> bool {

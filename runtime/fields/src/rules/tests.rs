@@ -1,9 +1,9 @@
 use serde_json::{Value, json};
 
-use super::{Budget, Check, Path, Rules};
+use super::{Budget, Check, Path, Rules, Scope};
 
 fn steps(schema: &Value, value: &Value) -> u64 {
-    let mut check = Check::new(Budget::default());
+    let mut check = Check::new(Budget::default(), Scope::STRICT);
     check
         .value(&Rules::new(schema).unwrap(), value, None, &Path::Root)
         .unwrap();
@@ -31,7 +31,7 @@ fn sets_and_enums_cost_in_proportion_to_the_value() {
 fn many_alternatives_over_many_items_are_cut_off() {
     let rules =
         Rules::new(&json!({ "items": { "allOf": vec![json!({ "minimum": 0 }); 1000] } })).unwrap();
-    let mut check = Check::new(Budget(100_000));
+    let mut check = Check::new(Budget(100_000), Scope::STRICT);
     assert!(
         check
             .value(&rules, &json!(vec![1; 1000]), None, &Path::Root)
@@ -41,16 +41,20 @@ fn many_alternatives_over_many_items_are_cut_off() {
 
 #[test]
 fn an_object_that_is_too_costly_to_check_can_still_lose_its_finalizers() {
-    let branch = json!({ "properties": { "text": { "format": "unknown" } } });
+    let branch = json!({ "properties": { "text": { "format": "password" } } });
     let rules = Rules::new(&json!({ "allOf": vec![branch; 200] })).unwrap();
     let object = |finalizers: Value| json!({ "metadata": { "finalizers": finalizers }, "text": "a".repeat(1_000_000) });
     assert!(
-        rules.violations(&object(json!([])), None)[0]
+        rules.violations(&object(json!([])), None, Scope::STRICT)[0]
             .message
             .contains("takes too long")
     );
     assert_eq!(
-        rules.violations(&object(json!([])), Some(&object(json!(["a/b"])))),
+        rules.violations(
+            &object(json!([])),
+            Some(&object(json!(["a/b"]))),
+            Scope::STRICT
+        ),
         []
     );
 }

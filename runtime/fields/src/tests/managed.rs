@@ -247,3 +247,13 @@ fn an_entry_of_a_removed_version_blocks_nothing() {
         );
     }
 }
+
+#[test]
+fn an_apply_that_empties_a_keyed_list_removes_it() {
+    let list = |kind| json!({ "type": "array", "x-kubernetes-list-type": kind, "items": { "type": "string" } });
+    let shape = super::custom(json!({ "keyed": list("set"), "whole": list("atomic") }));
+    let with = |items: Value| json!({ "metadata": { "name": "a" }, "spec": { "keyed": items, "whole": items } });
+    let full = apply(&shape, None, "a", with(json!(["x"]))).unwrap();
+    let emptied = apply(&shape, Some(&full), "a", with(json!([]))).unwrap();
+    assert_eq!(emptied["spec"], json!({ "whole": [] }));
+}

@@ -2,6 +2,7 @@ mod fuzz;
 mod limits;
 mod managed;
 mod wire;
+mod wording;
 
 use std::sync::Arc;
 
@@ -144,11 +145,7 @@ fn each_rule_of_a_schema_refuses_what_breaks_it_unless_it_was_already_so() {
             json!(1_i64 << 60),
             json!((1_i64 << 60) + 1),
         ),
-        (
-            json!({ "type": "integer", "format": "int32" }),
-            json!(-5),
-            json!(1_i64 << 31),
-        ),
+        (json!({ "type": "integer" }), json!(-5), json!(1_u64 << 63)),
         (
             json!({ "type": "number", "multipleOf": 0.1 }),
             json!(0.3),

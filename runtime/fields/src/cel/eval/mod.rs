@@ -2,7 +2,12 @@
 
 mod comprehension;
 
+use std::cell::Cell;
+
+use serde_json::Value;
+
 use super::compare::equal;
+use super::library::authz;
 use super::meter::{Error, EvalResult, Meter, failed, overflow};
 use super::syntax::{Entry, Expr, Kind, Literal, Operator};
 use super::value::{Entries, Map, Val, insert};
@@ -36,16 +41,41 @@ pub(super) fn evaluate<'a>(
     variables: &[(&'a str, Val<'a>)],
     meter: &mut Meter,
 ) -> EvalResult<Val<'a>> {
+    evaluate_in(expr, variables, &Scope::default(), meter)
+}
+
+pub(super) fn evaluate_in<'a>(
+    expr: &'a Expr,
+    variables: &[(&'a str, Val<'a>)],
+    scope: &Scope<'a>,
+    meter: &mut Meter,
+) -> EvalResult<Val<'a>> {
     Evaluator {
         variables: variables.to_vec(),
+        scope,
         meter,
     }
     .eval(expr)
 }
 
+/// What an admission policy has beyond plain variables.
+#[derive(Default)]
+pub(super) struct Scope<'a> {
+    pub(super) composited: Vec<Composited<'a>>,
+    pub(super) authorizer: Option<&'a dyn Fn(&Value) -> bool>,
+}
+
+/// `variables.NAME`.
+pub(super) struct Composited<'a> {
+    pub(super) name: &'a str,
+    pub(super) result: EvalResult<Val<'a>>,
+    pub(super) is_used: Cell<bool>,
+}
+
 struct Evaluator<'a, 'm> {
     /// The innermost last.
     variables: Vec<(&'a str, Val<'a>)>,
+    scope: &'m Scope<'a>,
     meter: &'m mut Meter,
 }
 
@@ -116,12 +146,38 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     fn select(&mut self, operand: &'a Expr, field: &'a str, optional: bool) -> EvalResult<Val<'a>> {
+        if let Some(value) = self.composited(operand, field) {
+            return if optional {
+                Val::optional(Some(value?))
+            } else {
+                value
+            };
+        }
         match qualified_type(operand, field) {
             Some(named) => Ok(named),
             None => self
                 .eval(operand)
                 .and_then(|operand| self.look_up(operand, &Val::borrowed(field), optional)),
         }
+    }
+
+    fn composited(&mut self, operand: &Expr, name: &str) -> Option<EvalResult<Val<'a>>> {
+        let all = &self.scope.composited;
+        let is_hidden = || {
+            self.variables
+                .iter()
+                .any(|(known, _)| *known == "variables")
+        };
+        if operand.name() != Some("variables") || is_hidden() {
+            return None;
+        }
+        let variable = all.iter().rev().find(|variable| variable.name == name)?;
+        variable.is_used.set(true);
+        let paid = self
+            .meter
+            .step(all.len() / 8)
+            .and_then(|()| self.meter.charge(2));
+        Some(paid.and_then(|()| variable.result.clone()))
     }
 
     fn index(&mut self, operand: &'a Expr, index: &'a Expr, optional: bool) -> EvalResult<Val<'a>> {
@@ -147,13 +203,10 @@ impl<'a> Evaluator<'a, '_> {
                     .map(|index| list.get(index, self.meter))
                     .transpose()?
             }
-            _ if optional => None,
-            _ => {
-                return Err(failed(format!(
-                    "a value of type {} has no fields or items",
-                    within.type_name()
-                )));
+            Val::Authz(_, held) if matches!(key, Val::String(name) if &**name == "requestResource") => {
+                Some(authz::request_resource(held)?)
             }
+            _ => None,
         };
         match (found, key) {
             (found, _) if optional => Val::optional(found),
@@ -168,14 +221,24 @@ impl<'a> Evaluator<'a, '_> {
             (None, Val::String(name)) => {
                 Err(failed(format!("no such key: {}", shortened(name, 64))))
             }
-            (None, _) => Err(failed(format!(
-                "no such key or index: {}",
-                key.whole().unwrap_or_default()
-            ))),
+            (None, _) => {
+                let what = if matches!(within, Val::List(_)) {
+                    "index out of bounds"
+                } else {
+                    "no such key"
+                };
+                Err(failed(format!(
+                    "{what}: {}",
+                    key.whole().unwrap_or_default()
+                )))
+            }
         }
     }
 
     fn has(&mut self, operand: &'a Expr, field: &'a str) -> EvalResult<Val<'a>> {
+        if let Some(value) = self.composited(operand, field) {
+            return value.map(|_| Val::Bool(true));
+        }
         let within = match self.eval(operand)? {
             Val::Optional(Some(inner)) => inner.content.clone(),
             other => other,
@@ -195,6 +258,10 @@ impl<'a> Evaluator<'a, '_> {
         let mut values = Vec::new();
         for argument in arguments {
             values.push(self.eval(argument)?);
+        }
+        if let ([Val::Authz(stage, held), rest @ ..], Some(ask)) = (&*values, self.scope.authorizer)
+        {
+            return authz::call(name, (stage, held), rest, ask, self.meter);
         }
         self.meter.syntax = if call.constant_pattern().is_some() {
             Syntax::GoOrRust

@@ -1,8 +1,9 @@
 //! `int`, `string` and the other functions that are named after a type.
 
-use crate::cel::meter::{Error, EvalResult, Meter, failed};
+use crate::cel::meter::{Error, EvalResult, Meter, failed, overflow};
 use crate::cel::time::{SECOND, Timestamp, parse_duration};
 use crate::cel::value::Val;
+use crate::wording::double_text;
 
 pub(super) fn call<'a>(
     name: &str,
@@ -71,10 +72,18 @@ pub(super) fn call<'a>(
         _ => return Err(Error::NoOverload),
     };
     converted.ok_or_else(|| {
-        failed(format!(
-            "this {} cannot be converted to {name}",
-            value.type_name()
-        ))
+        let to = match name {
+            "duration" => "google.protobuf.Duration",
+            "timestamp" => "google.protobuf.Timestamp",
+            _ => name,
+        };
+        match value.double() {
+            Some(_) => overflow(),
+            None => failed(format!(
+                "type conversion error from '{}' to '{to}'",
+                value.type_name()
+            )),
+        }
     })
 }
 
@@ -111,26 +120,4 @@ pub(super) fn scalar_text(value: &Val<'_>) -> Option<String> {
         Val::Url(text) | Val::Semver(text) => text.to_string(),
         _ => return None,
     })
-}
-
-/// Go's `%g`.
-fn double_text(number: f64) -> String {
-    match number.abs() {
-        f64::INFINITY => if number > 0.0 { "+Inf" } else { "-Inf" }.to_owned(),
-        size if size >= 1e6 || (size > 0.0 && size < 1e-4) => {
-            with_signed_exponent(&format!("{number:e}"))
-        }
-        _ => number.to_string(),
-    }
-}
-
-/// `1e+06` for `1e6`.
-pub(super) fn with_signed_exponent(text: &str) -> String {
-    let parts = text
-        .split_once('e')
-        .and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?)));
-    parts.map_or_else(
-        || text.to_owned(),
-        |(digits, exponent)| format!("{digits}e{exponent:+03}"),
-    )
 }

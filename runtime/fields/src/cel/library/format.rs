@@ -1,9 +1,10 @@
 //! `'%s of %d'.format([a, b])`.
 
-use super::conversions::{scalar_text, with_signed_exponent};
+use super::conversions::scalar_text;
 use super::strings::quote;
 use crate::cel::meter::{Error, EvalResult, Meter, failed};
 use crate::cel::value::Val;
+use crate::wording::split_exponent;
 
 pub(super) fn call<'a>(
     name: &str,
@@ -70,9 +71,11 @@ fn write(
         ('b', Val::Bool(flag)) => u8::from(*flag).to_string(),
         ('x' | 'X', Val::String(text)) => hex(text.as_bytes()),
         ('x' | 'X', Val::Bytes(bytes)) => hex(bytes),
-        ('f', Val::Double(_) | Val::Int(_) | Val::Uint(_)) => format!("{double:.precision$}"),
-        ('e', Val::Double(_) | Val::Int(_) | Val::Uint(_)) => {
-            with_signed_exponent(&format!("{double:.precision$e}"))
+        ('f' | 'e', Val::String(text)) if matches!(&**text, "NaN" | "Infinity" | "-Infinity") => {
+            in_english(verb, text.parse().unwrap_or(f64::NAN), precision)
+        }
+        ('f' | 'e', Val::Double(_) | Val::Int(_) | Val::Uint(_)) => {
+            in_english(verb, double, precision)
         }
         _ => {
             return Err(failed(format!(
@@ -88,6 +91,33 @@ fn write(
         text
     };
     Ok(())
+}
+
+/// Kubernetes writes `%f` and `%e` for American readers, and takes the precision of `%e` for a
+/// width.
+fn in_english(verb: char, number: f64, precision: usize) -> String {
+    let size = number.abs();
+    let digits = if !size.is_finite() {
+        if size.is_nan() { "NaN" } else { "∞" }.to_owned()
+    } else if verb == 'f' {
+        let mut text = format!("{size:.precision$}");
+        let point = text.find('.').unwrap_or(text.len());
+        (1..point.div_ceil(3)).for_each(|group| text.insert(point - 3 * group, ','));
+        text
+    } else {
+        let (digits, exponent) = split_exponent(format!("{size:.6e}"));
+        let raised = |sign: char| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(sign.to_digit(10)? as usize);
+        let power: String = format!("{:02}", exponent.abs())
+            .chars()
+            .filter_map(raised)
+            .collect();
+        format!("{digits}×10{}{power}", if exponent < 0 { "⁻" } else { "" })
+    };
+    let (sign, width) = (
+        if number < 0.0 { "-" } else { "" },
+        if verb == 'e' { precision } else { 0 },
+    );
+    format!("{:>width$}", format!("{sign}{digits}"))
 }
 
 /// Inside a list or a map, a value is written as a literal.

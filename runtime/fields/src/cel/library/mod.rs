@@ -1,5 +1,6 @@
 //! The functions of CEL and of Kubernetes' libraries. A method's receiver is its first argument.
 
+pub(super) mod authz;
 mod conversions;
 mod format;
 mod lists;
@@ -15,6 +16,7 @@ mod time;
 mod url;
 
 pub(super) use self::lists::sorted_by;
+pub(crate) use self::url::is_url;
 use super::meter::{Error, EvalResult, Meter, failed};
 use super::value::Val;
 use crate::budget::shortened;

@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use crate::budget::shortened;
 use crate::cel::meter::{Error, EvalResult, Meter, failed};
 use crate::cel::value::Val;
 
@@ -81,7 +82,12 @@ fn ip(text: &str) -> EvalResult<IpAddr> {
         .parse()
         .ok()
         .filter(|address: &IpAddr| address.to_canonical() == *address);
-    address.ok_or_else(|| failed("the string is not an IP address"))
+    address.ok_or_else(|| {
+        failed(format!(
+            "IP Address {:?} parse error during conversion from string",
+            shortened(text, 256)
+        ))
+    })
 }
 
 fn cidr(text: &str) -> EvalResult<(IpAddr, u8)> {
@@ -95,7 +101,7 @@ fn cidr(text: &str) -> EvalResult<(IpAddr, u8)> {
         ))
     });
     let parts = parts.filter(|(address, bits)| *bits <= if address.is_ipv4() { 32 } else { 128 });
-    parts.ok_or_else(|| failed("the string is not a CIDR range"))
+    parts.ok_or_else(|| failed("network address parse error during conversion from string"))
 }
 
 fn masked(address: IpAddr, bits: u8) -> IpAddr {

@@ -17,7 +17,7 @@ pub(super) fn call<'a>(
         }
         ("hasValue", [Val::Optional(value)]) => Ok(Val::Bool(value.is_some())),
         ("value", [Val::Optional(Some(value))]) => Ok(value.content.clone()),
-        ("value", [Val::Optional(None)]) => Err(failed("value() is called on an empty optional")),
+        ("value", [Val::Optional(None)]) => Err(failed("optional.none() dereference")),
         ("optional.unwrap" | "unwrapOpt", [Val::List(list)]) => {
             let values = list
                 .items(meter)?

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
+use crate::budget::shortened;
 use crate::cel::meter::{Error, EvalResult, Meter, failed};
 use crate::cel::value::{Entries, Val, insert};
 
@@ -38,7 +39,10 @@ pub(super) fn call<'a>(
             return if is_url(text) {
                 Ok(Val::Url((&**text).into()))
             } else {
-                Err(failed("the string is not a URL"))
+                let text = shortened(text, 256);
+                Err(failed(format!(
+                    "URL parse error during conversion from string: parse {text:?}: invalid URI for request"
+                )))
             };
         }
         (_, [Val::Url(text)]) => {
@@ -71,7 +75,7 @@ pub(super) fn call<'a>(
 }
 
 /// An absolute URL or an absolute path.
-pub(super) fn is_url(text: &str) -> bool {
+pub(crate) fn is_url(text: &str) -> bool {
     Url::parse(text, false).is_some()
 }
 

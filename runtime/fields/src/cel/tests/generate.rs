@@ -1,4 +1,4 @@
-//! Makes well-typed expressions over `sample`, from a grammar.
+//! Makes expressions over `sample`, from a grammar.
 
 use fastrand::Rng;
 
@@ -14,7 +14,8 @@ const GRAMMAR: [(char, &str, &str); 17] = [
          ($L).exists(x, 6 / x == $I); ($L).exists_one(x, x < $I); ($L).all(k, v, k < v + $i); ($L).isSorted(); \
          sets.contains($L, $L); sets.intersects($L, $L); sets.equivalent($L, $L); $O.hasValue(); $T < $T; $P >= $P; \
          $S in self.map; isURL($W); isIP($A); isCIDR($A + '/33'); ip($A).isGlobalUnicast(); ip.isCanonical($A); \
-         cidr($A + '/9').containsIP($A); isQuantity($Q); quantity($Q).isLessThan(quantity($Q)); isSemver($V); \
+         cidr($A + '/9').containsIP($A); isQuantity($Q); \
+         quantity($Q).add(quantity($Q)).isInteger(); quantity($Q).isLessThan(quantity($Q)); isSemver($V); \
          isSemver($V, true); format.dns1123Subdomain().validate($S).hasValue()",
     ),
     (
@@ -43,7 +44,8 @@ const GRAMMAR: [(char, &str, &str); 17] = [
         "$S + $S; ($B ? $S : $S); ($S).charAt($i); ($S).substring($i); ($S).substring($i, $i); ($S).lowerAscii(); \
          ($S).trim(); ($S).replace($S, $S); ($S).replace($S, $S, $i); ($S).split($S).join('|'); \
          ($S).split($S, $i).join('|'); $X.find(r'$R'); $X.findAll(r'$R').join('|'); strings.quote($S); \
-         '%s %d %x'.format([$S, $I, $I]); '%s'.format([$L]); '%s'.format([$D]); string(bytes($S)); string(ip($A)); \
+         '%s %d %x'.format([$S, $I, $I]); '%s'.format([$L]); '%s'.format([$D]); '%f %.2f %e'.format([$D, $D, $D]); \
+         string(bytes($S)); string(ip($A)); \
          url($W).getHost(); url($W).getHostname(); url($W).getPort(); url($W).getEscapedPath(); url($W).getScheme()",
     ),
     (
@@ -101,20 +103,73 @@ const GRAMMAR: [(char, &str, &str); 17] = [
     ),
 ];
 
-/// An expression whose value is a string.
+/// Further forms for rules that are only checked. `Z` is a value of any type.
+const FOR_CHECKS: [(char, &str); 5] = [
+    (
+        'B',
+        "$Z == $Z; $Z != $Z; $Z < $Z; $Z in $Z; has($Z.name); $Z.all(x, x == $Z); $Z.exists(k, v, k == v); \
+           $N.all(x, x.matches($S)); $N.exists(x, x.contains($S)); $N.isSorted(); $S in $N; type($Z) == string; \
+           self.map.all(k, k.startsWith($S) && self.map[k] > $I); self.ports.all(p, self.ports.exists_one(q, p.name == q.name)); \
+           self.?t.optMap(x, x + $S).hasValue(); self.?map.optFlatMap(x, x.?a).hasValue(); self.either == $S; \
+           url($S) == url($S); cidr($S).containsCIDR($S); ip($S) == cidr($S).ip(); quantity($S) == quantity($S); \
+           self.map.transformMap(k, v, $B, v).all(k, k == $S); $N.transformMapEntry(k, v, {v: k}) == {}; matches($S, $S)",
+    ),
+    (
+        'I',
+        "size($Z); int($Z); $Z[$Z]; $N.indexOf($S); self.ports[0].port; sign(quantity($S)); size(bytes($S) + self.data); \
+           self.__namespace__; self.namespace; self.a__dash__b; $Z.sum(); math.abs($I); $I + $D",
+    ),
+    (
+        'S',
+        "$N.join(); $N.join($S); $N[$i]; $N.min(); string($Z); $Z + $Z; self.?s.orValue($S); self.?ports[0].name.value(); \
+           {$S: $S}[$S]; '%d %s'.format([$Z, $Z]); dyn($S); string(self.data); self.either; $N.first().value()",
+    ),
+    (
+        'N',
+        "self.texts; [$S, $S]; ($S).split($S); ($S).split($S, 3); self.ports.map(p, p.name); $N.filter(x, $B); \
+           ($N + $N); ($B ? $N : $N); $N.map(x, x + $S); []",
+    ),
+    (
+        'Z',
+        "($B); ($I); ($S); ($D); ($U); ($L); $N; $O; $T; $P; null; self; self.map; self.ports; self.ports[0]; \
+           self.either; self.data; [$Z, $Z]; {$Z: $Z}; {}; dyn($Z); ($B ? $Z : $Z); optional.none()",
+    ),
+];
+
+/// A well-typed expression whose value is a string.
 pub(super) fn expression(random: &mut Rng) -> String {
     let depth = random.u32(2..5);
-    expand('E', depth, true, random)
+    expand('E', depth, true, &[], random)
 }
 
-fn expand(letter: char, depth: u32, must_branch: bool, random: &mut Rng) -> String {
-    let (_, leaves, branches) = GRAMMAR
-        .into_iter()
-        .find(|(known, ..)| *known == letter)
-        .unwrap();
-    let is_leaf = branches.is_empty() || depth == 0 || (!must_branch && random.u8(..4) == 0);
-    let forms: Vec<_> = if is_leaf { leaves } else { branches }
+/// A rule that may be ill-typed or costly.
+pub(super) fn rule(random: &mut Rng) -> String {
+    let depth = random.u32(2..5);
+    expand('B', depth, true, &FOR_CHECKS, random)
+}
+
+fn expand(
+    letter: char,
+    depth: u32,
+    must_branch: bool,
+    more: &[(char, &str)],
+    random: &mut Rng,
+) -> String {
+    let own = GRAMMAR.into_iter().find(|(known, ..)| *known == letter);
+    let further = more
+        .iter()
+        .find(|(known, _)| *known == letter)
+        .map(|(_, forms)| *forms);
+    let forms = match (own, further) {
+        (None, forms) => forms.unwrap(),
+        (_, Some(forms)) if depth > 0 && random.bool() => forms,
+        (Some((_, leaves, "")), _) => leaves,
+        (Some((_, leaves, _)), _) if depth == 0 || (!must_branch && random.u8(..4) == 0) => leaves,
+        (Some((.., branches)), _) => branches,
+    };
+    let forms: Vec<_> = forms
         .split("; ")
+        .filter(|form| depth > 0 || !form.contains('$'))
         .collect();
     let mut parts = random.choice(forms).unwrap().split('$');
     let start = parts.next().unwrap().to_owned();
@@ -123,6 +178,7 @@ fn expand(letter: char, depth: u32, must_branch: bool, random: &mut Rng) -> Stri
             part.chars().next().unwrap(),
             depth - 1,
             letter == 'E',
+            more,
             random,
         ) + &part[1..]
     })

@@ -1,19 +1,21 @@
-//! The evaluator against kube-apiserver. `TRIMTAB_FUZZ_SEED` picks other expressions.
+//! The evaluator and the check of definitions against kube-apiserver. `TRIMTAB_FUZZ_SEED` picks other expressions.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use trimtab_test_support::{Kubernetes, kubectl, wait_until};
 
-use super::{TRUE_RULES, generate, sample, schema, violations, with_rule, with_rules};
+use super::{TRUE_RULES, estimates, generate, sample, schema, violations, with_rule, with_rules};
 use crate::budget::Budget;
 use crate::cel::eval::evaluate;
 use crate::cel::meter::Meter;
+use crate::cel::parse_new;
 use crate::cel::parser::parse;
 use crate::cel::schema::Schema;
 use crate::cel::value::Val;
-use crate::check_expression;
+use crate::definition::tests::{self as definitions, definition};
 
+const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const GENERATED: usize = 1500;
 
 #[test]
@@ -22,7 +24,17 @@ fn rules_give_the_same_answers_at_the_same_cost_as_in_kubernetes() {
         return;
     };
     let seed = std::env::var("TRIMTAB_FUZZ_SEED").map_or(1, |seed| seed.parse().unwrap());
-    let differences = [answers(&cluster, seed), costs(&cluster), depths(&cluster)].concat();
+    let try_out = |made: &Value| {
+        create(&cluster, &format!("{DEFINITIONS}?dryRun=All"), made).unwrap_or_default()
+    };
+    let differences = [
+        answers(&cluster, seed),
+        costs(&cluster),
+        depths(&cluster),
+        estimates::differences(&cluster, seed),
+        definitions::differences(seed, try_out),
+    ]
+    .concat();
     assert!(
         differences.is_empty(),
         "seed {seed}:\n{}",
@@ -43,21 +55,8 @@ fn create(cluster: &Kubernetes, path: &str, object: &Value) -> Option<String> {
     (!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned())
 }
 
-fn define(cluster: &Kubernetes, group: &str, spec: Value) -> Option<String> {
-    let schema = json!({ "openAPIV3Schema": { "type": "object", "properties": { "spec": spec } } });
-    let definition = json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-        "metadata": { "name": format!("probes.{group}.test") },
-        "spec": {
-            "group": format!("{group}.test"), "scope": "Cluster", "names": { "kind": "Probe", "plural": "probes" },
-            "versions": [{ "name": "v1", "served": true, "storage": true, "schema": schema }],
-        },
-    });
-    create(
-        cluster,
-        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
-        &definition,
-    )
+pub(super) fn define(cluster: &Kubernetes, group: &str, spec: Value) -> Option<String> {
+    create(cluster, DEFINITIONS, &definition(group, spec))
 }
 
 fn offer(cluster: &Kubernetes, group: &str, spec: &Value) -> String {
@@ -184,7 +183,7 @@ fn depths(cluster: &Kubernetes) -> Vec<String> {
                 &format!("depth{index}"),
                 with_rule(&json!({ "type": "integer" }), &rule),
             );
-            refusal.is_none() != check_expression(&rule).is_ok()
+            refusal.is_none() != parse_new(&rule).is_ok()
         });
     differing
         .map(|(_, form)| format!("the limit on nesting differs for {form:?}"))

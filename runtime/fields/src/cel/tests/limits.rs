@@ -3,9 +3,14 @@
 use serde_json::{Value, json};
 
 use super::{TRUE_RULES, sample, schema, violations, with_rule, with_rules};
-use crate::cel::{Cel, check_expression};
+use crate::cel::{Cel, parse_new};
+use crate::definition::tests::{definition, faults};
 
 const UNIQUE: &str = "self.a.all(x, self.a.exists_one(y, x == y))";
+
+fn check_expression(source: &str) -> Result<(), String> {
+    parse_new(source).map(drop)
+}
 
 fn numbers(count: usize) -> Value {
     (0..count).collect()
@@ -153,7 +158,10 @@ fn spliced_rules_never_panic() {
             at..at + random.usize(..3),
             other[from..from + random.usize(..3)].iter().copied(),
         );
-        if let Ok(Some(cel)) = Cel::new(&with_rule(&schema, &String::from_iter(rule))) {
+        let schema = with_rule(&schema, &String::from_iter(rule));
+        let is_accepted = faults(&definition("a", schema.clone()), None).is_empty();
+        assert!(!is_accepted || Cel::new(&schema).is_ok());
+        if let Ok(Some(cel)) = Cel::new(&schema) {
             assert!(cel.violations(&sample, None).len() <= 1);
             compiled += 1;
         }

@@ -1,3 +1,5 @@
+mod activation;
+mod estimates;
 mod generate;
 mod kubernetes;
 mod limits;
@@ -109,9 +111,9 @@ fn a_rule_chooses_its_message_reason_and_field() {
     ]);
     let root = json!({ "properties": { "spec": with_rules(&schema(), rules) } });
     let wanted = [
-        "spec: Invalid value: no such key: absent evaluating rule: self.absent > 0",
         "spec.i: Forbidden: 7 is much",
-        "spec.map[a.b]: Invalid value: plain",
+        r#"spec.map[a.b]: Invalid value: "object": plain"#,
+        r#"spec: Invalid value: "object": no such key: absent evaluating rule: self.absent > 0"#,
     ];
     assert_eq!(
         violations(&root, &json!({ "spec": sample() }), None),
@@ -128,7 +130,7 @@ fn an_item_is_compared_with_the_old_one_of_the_same_keys() {
         json!([{ "name": "b", "size": 4 }, { "name": "a", "size": 2 }, { "name": "c", "size": 0 }]);
     assert_eq!(
         violations(&list, &new, Some(&old)),
-        ["[0]: Invalid value: failed rule: self.size >= oldSelf.size"]
+        [r#"[0]: Invalid value: "": failed rule: self.size >= oldSelf.size"#]
     );
 }
 

@@ -18,7 +18,9 @@
 // depend on them.
 extern crate trimtab_core as trimtab;
 
+mod autoscaling_v1;
 mod columns;
+mod cron;
 mod model;
 #[cfg(feature = "openshift")]
 pub mod openshift;
@@ -30,7 +32,7 @@ pub use trimtab::kinds::{Event, Lease, Namespace};
 pub use trimtab::resource::{IntOrString, LabelSelector, Quantity};
 use trimtab::{Kind, Resource};
 
-/// The kinds of this crate that are stored, to register with an app.
+/// The stored kinds that run pods and serve them, to register with an app. [`all_kinds`] has more.
 pub fn kinds() -> Vec<Kind> {
     vec![
         Namespace::kind().with_version::<v1beta1::Namespace>(),
@@ -44,4 +46,39 @@ pub fn kinds() -> Vec<Kind> {
         ConfigMap::kind(),
         Secret::kind(),
     ]
+}
+
+/// Every kind of this crate that is stored, apart from those of OpenShift. A later release may add
+/// to them.
+pub fn all_kinds() -> Vec<Kind> {
+    let mut all = kinds();
+    all.extend([
+        StatefulSet::kind(),
+        DaemonSet::kind(),
+        ControllerRevision::kind(),
+        Job::kind(),
+        CronJob::kind(),
+        PersistentVolumeClaim::kind(),
+        PersistentVolume::kind(),
+        StorageClass::kind(),
+        ServiceAccount::kind(),
+        Role::kind(),
+        ClusterRole::kind(),
+        RoleBinding::kind(),
+        ClusterRoleBinding::kind(),
+        Endpoints::kind(),
+        EndpointSlice::kind(),
+        Ingress::kind(),
+        IngressClass::kind(),
+        NetworkPolicy::kind(),
+        PodDisruptionBudget::kind(),
+        autoscaling_v1::added_to(&HorizontalPodAutoscaler::kind()),
+        PriorityClass::kind(),
+        LimitRange::kind(),
+        MutatingWebhookConfiguration::kind(),
+        ValidatingWebhookConfiguration::kind(),
+        ValidatingAdmissionPolicy::kind(),
+        ValidatingAdmissionPolicyBinding::kind(),
+    ]);
+    all
 }

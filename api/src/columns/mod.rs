@@ -1,5 +1,10 @@
 //! The computed cells of the tables that `kubectl get` shows.
 
+pub(crate) mod access;
+pub(crate) mod autoscaler;
+pub(crate) mod job;
+pub(crate) mod network;
+pub(crate) mod storage;
 pub(crate) mod workload;
 
 use std::collections::BTreeMap;
@@ -24,4 +29,13 @@ pub(crate) fn or_none(text: &str) -> String {
 
 pub(crate) fn labels(labels: &BTreeMap<String, String>) -> String {
     listed(labels.iter().map(|(key, value)| format!("{key}={value}")))
+}
+
+/// Joins the first `shown` items with commas, and counts the others.
+fn abridged(items: impl IntoIterator<Item = String>, shown: usize, total: usize) -> String {
+    let first: Vec<_> = items.into_iter().take(shown).collect();
+    match total.saturating_sub(shown) {
+        0 => first.join(","),
+        more => format!("{} + {more} more...", first.join(",")),
+    }
 }

@@ -5,8 +5,9 @@ use serde_json::Value;
 use trimtab::resource::{Hooks, ViolationKind, Violations};
 
 use super::edit::Json;
-use super::field::{Field, inspect};
+use super::field::Field;
 use super::formats::data_key;
+use super::ratchet::judge;
 use crate::ByteString;
 
 const SIZE_LIMIT: usize = 1 << 20;
@@ -23,7 +24,8 @@ impl Hooks for ConfigMapRules {
     }
 
     fn validate(&self, object: &Value, old: Option<&Value>, violations: &mut Violations) {
-        inspect(object, violations, |map| {
+        let no_defaults = |_: &mut Value| {};
+        judge(object, old, violations, no_defaults, |map, old| {
             let (text, binary) = (map.get("data"), map.get("binaryData"));
             check_size(text, size(text, str::len) + size(binary, decoded_size));
             for (key, value) in text.entries().filter(|entry| binary.has(entry.0)) {
@@ -60,7 +62,8 @@ impl Hooks for SecretRules {
     }
 
     fn validate(&self, object: &Value, old: Option<&Value>, violations: &mut Violations) {
-        inspect(object, violations, |secret| {
+        let defaults = |secret: &mut Value| self.prepare(secret, None);
+        judge(object, old, violations, defaults, |secret, old| {
             check_size(secret.get("data"), size(secret.get("data"), decoded_size));
             check_type(secret);
             check_frozen(secret, old);

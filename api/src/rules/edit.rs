@@ -18,6 +18,8 @@ pub(crate) trait Json {
     fn set(&mut self, name: &str, value: impl Into<Value>);
     /// Sets a field that is absent.
     fn fill(&mut self, name: &str, value: impl Into<Value>);
+    /// Sets a text that is absent or empty.
+    fn fill_text(&mut self, name: &str, text: &str);
     fn unset(&mut self, name: &str) -> Option<Value>;
     /// Appends to a list, which is made if it is absent.
     fn append(&mut self, name: &str, item: Value);
@@ -63,6 +65,12 @@ impl Json for Value {
         }
     }
 
+    fn fill_text(&mut self, name: &str, text: &str) {
+        if self[name].text().is_empty() {
+            self.set(name, text);
+        }
+    }
+
     fn unset(&mut self, name: &str) -> Option<Value> {
         self.as_object_mut()?.remove(name)
     }
@@ -86,7 +94,18 @@ pub(crate) fn by_name(list: &Value) -> ByName<'_> {
         .collect()
 }
 
-/// Whether a write leaves the spec as it was, which was then defaulted and valid.
+/// Whether a write leaves the spec as it was. It is then neither defaulted nor judged again.
 pub(crate) fn keeps_spec(object: &Value, old: Option<&Value>) -> bool {
     old.is_some_and(|old| old["spec"] == object["spec"])
+}
+
+/// Raises the generation if a field of the metadata has changed.
+pub(super) fn count_change(object: &mut Value, old: Option<&Value>, field: &str) {
+    if let Some(old) = old.filter(|old| old["metadata"][field] != object["metadata"][field]) {
+        let next = old["metadata"]["generation"]
+            .as_i64()
+            .unwrap_or(0)
+            .saturating_add(1);
+        object.edit("metadata", |metadata| metadata.set("generation", next));
+    }
 }

@@ -10,9 +10,10 @@ use serde_json::Value;
 use trimtab::resource::{Quantity, Violation, ViolationKind, Violations};
 
 use super::edit::Json;
+use super::formats::Format;
 
-/// Gives the rule that a text breaks.
-pub(crate) type Format = fn(&str) -> Result<(), &'static str>;
+/// Enough to tell the faults of an update from those that it found, and a bound on their memory.
+const MOST_FAULTS: usize = 10_000;
 
 pub(crate) const NOT_NEGATIVE: RangeInclusive<i64> = 0..=i64::MAX;
 pub(crate) const POSITIVE: RangeInclusive<i64> = 1..=i64::MAX;
@@ -25,22 +26,28 @@ enum Step<'a> {
     Key(&'a str),
 }
 
-/// A field, which may be absent. Every check but [`Field::needed`] passes if it is.
+/// A field, which may be absent. A check passes if it is, unless it says otherwise.
 #[derive(Clone, Copy)]
 pub(crate) struct Field<'a> {
     pub(crate) value: &'a Value,
     path: Option<(&'a Field<'a>, Step<'a>)>,
-    found: &'a RefCell<Violations>,
+    found: &'a RefCell<Vec<Violation>>,
 }
 
 pub(crate) fn inspect(object: &Value, violations: &mut Violations, rules: impl FnOnce(Field)) {
-    let found = RefCell::new(std::mem::take(violations));
+    faults(object, rules)
+        .into_iter()
+        .for_each(|fault| violations.push(fault));
+}
+
+pub(super) fn faults(object: &Value, rules: impl FnOnce(Field)) -> Vec<Violation> {
+    let found = RefCell::default();
     rules(Field {
         value: object,
         path: None,
         found: &found,
     });
-    *violations = found.into_inner();
+    found.into_inner()
 }
 
 impl Display for Field<'_> {
@@ -66,6 +73,17 @@ impl<'a> Field<'a> {
 
     pub(crate) fn get<'b>(&'b self, name: &'b str) -> Field<'b> {
         self.child(Step::Name(name), &self.value[name])
+    }
+
+    /// A child with another value than the object has there, for where Kubernetes names a place that
+    /// is not quite the one that it checked.
+    pub(super) fn child_with<'b>(&'b self, name: &'b str, value: &'b Value) -> Field<'b> {
+        self.child(Step::Name(name), value)
+    }
+
+    /// The same for its own place.
+    pub(super) fn with_value(self, value: &'a Value) -> Self {
+        Self { value, ..self }
     }
 
     pub(crate) fn key<'b>(&'b self, key: &'b str) -> Field<'b> {
@@ -123,9 +141,18 @@ impl<'a> Field<'a> {
     }
 
     pub(crate) fn report(self, kind: ViolationKind, message: impl Display) {
-        self.found
-            .borrow_mut()
-            .push(Violation::new(kind, self, message));
+        let mut found = self.found.borrow_mut();
+        if found.len() < MOST_FAULTS {
+            found.push(Violation::new(kind, self, message));
+        }
+    }
+
+    pub(super) fn required(self, why: impl Display) {
+        self.report(ViolationKind::Required, why);
+    }
+
+    pub(super) fn forbidden(self, why: impl Display) {
+        self.report(ViolationKind::Forbidden, why);
     }
 
     /// Reports a broken rule, with the value if that is short.
@@ -146,6 +173,7 @@ impl<'a> Field<'a> {
         self
     }
 
+    /// Fails if it is absent or empty.
     pub(crate) fn needed(self) -> Self {
         if self.is_empty() {
             self.report(ViolationKind::Required, "must be set");
@@ -178,6 +206,21 @@ impl<'a> Field<'a> {
         self
     }
 
+    /// As [`Field::format`], but an empty text is checked too.
+    pub(super) fn if_set(self, format: Format) -> Self {
+        if self.value.is_null() {
+            self
+        } else {
+            self.always(format)
+        }
+    }
+
+    /// As [`Field::format`], but an empty or absent text is checked too.
+    pub(super) fn always(self, format: Format) -> Self {
+        self.format_of(self.text(), format);
+        self
+    }
+
     /// Checks a text that is not this field's value, such as one of its keys.
     pub(crate) fn format_of(self, text: &str, format: Format) {
         if let Err(rule) = format(text) {
@@ -187,7 +230,16 @@ impl<'a> Field<'a> {
     }
 
     pub(crate) fn one_of(self, words: &[&str]) -> Self {
-        if !self.is_empty() && !words.contains(&self.text()) {
+        if self.is_empty() {
+            self
+        } else {
+            self.if_set_one_of(words)
+        }
+    }
+
+    /// As [`Field::one_of`], but an empty text is checked too.
+    pub(super) fn if_set_one_of(self, words: &[&str]) -> Self {
+        if !self.value.is_null() && !words.contains(&self.text()) {
             let message = format_args!(
                 "{}: supported values: \"{}\"",
                 self.value,
@@ -214,10 +266,33 @@ impl<'a> Field<'a> {
         self
     }
 
+    /// Limits the bytes of a text, or the items of a list.
+    pub(super) fn at_most(self, most: usize) -> Self {
+        if self.text().len() > most {
+            self.report(
+                ViolationKind::TooLong,
+                format_args!("may not be more than {most} bytes"),
+            );
+        } else if self.value.list().len() > most {
+            self.report(
+                ViolationKind::TooLong,
+                format_args!("must have at most {most} items"),
+            );
+        }
+        self
+    }
+
+    pub(super) fn positive_quantity(self) {
+        self.must(
+            self.quantity().is_none_or(|amount| amount.nanos() > 0),
+            "must be greater than zero",
+        );
+    }
+
     /// Reports it if its identity is already in `seen`.
     pub(crate) fn distinct<T: Ord>(self, seen: &mut BTreeSet<T>, identity: T) {
         if !seen.insert(identity) {
-            let shown = if self.value.is_object() {
+            let shown = if self.value.is_object() || self.value.is_array() {
                 &Value::from("this entry")
             } else {
                 self.value

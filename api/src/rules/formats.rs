@@ -8,6 +8,7 @@ pub(super) use trimtab::resource::names::{
 };
 
 type CheckResult = Result<(), &'static str>;
+pub(crate) type Format = fn(&str) -> CheckResult;
 
 fn rule(holds: bool, rule: &'static str) -> CheckResult {
     if holds { Ok(()) } else { Err(rule) }
@@ -73,7 +74,7 @@ pub(super) fn cidr(text: &str) -> CheckResult {
         )
     };
     rule(
-        text.trim().split_once('/').and_then(fits) == Some(true),
+        text.split_once('/').and_then(fits) == Some(true),
         "must be an address range, such as 10.9.8.0/24",
     )
 }
@@ -102,5 +103,48 @@ pub(super) fn sysctl_name(text: &str) -> CheckResult {
     rule(
         text.len() <= 253 && text.split(['.', '/']).all(is_part),
         "must be a name such as net.core.somaxconn",
+    )
+}
+
+/// A name that can stand in a URL.
+pub(super) fn path_segment(text: &str) -> CheckResult {
+    rule(
+        !matches!(text, "." | "..") && !text.contains(['/', '%']),
+        "may not be '.' or '..', nor contain '/' or '%'",
+    )
+}
+
+pub(super) fn prefixed_path(text: &str) -> CheckResult {
+    let fits =
+        |(domain, path)| dns_subdomain(domain).is_ok() && is_made_of(path, "/-._~%!$&'()*+,;=:");
+    rule(
+        text.split_once('/').is_some_and(fits),
+        r#"must be a domain-prefixed path (such as "acme.io/foo")"#,
+    )
+}
+
+pub(super) fn domain_name(text: &str) -> CheckResult {
+    let text = text.strip_suffix('.').unwrap_or(text);
+    dns_subdomain(text)?;
+    text.split('.').try_for_each(dns_label)?;
+    rule(
+        text.contains('.'),
+        "should be a domain with at least two segments separated by dots",
+    )
+}
+
+pub(super) fn host_name(text: &str) -> CheckResult {
+    dns_subdomain(text).and(rule(
+        ip(text).is_err(),
+        "must be a DNS name, not an IP address",
+    ))
+}
+
+/// A host name, which may start with `*.`.
+pub(super) fn host_pattern(text: &str) -> CheckResult {
+    dns_subdomain(
+        text.strip_prefix("*.")
+            .filter(|_| text.len() <= 253)
+            .unwrap_or(text),
     )
 }

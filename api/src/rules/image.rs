@@ -31,9 +31,10 @@ fn is_repository(name: &str) -> bool {
     let is_plain = |each: char| each.is_ascii_lowercase() || each.is_ascii_digit();
     let is_separator =
         |run: &str| [".", "_", "__"].contains(&run) || run.bytes().all(|byte| byte == b'-');
-    path.split('/').all(|part| {
-        part.starts_with(is_plain)
-            && part.ends_with(is_plain)
-            && part.split(is_plain).all(is_separator)
-    })
+    path.len() <= 255
+        && path.split('/').all(|part| {
+            part.starts_with(is_plain)
+                && part.ends_with(is_plain)
+                && part.split(is_plain).all(is_separator)
+        })
 }

@@ -1,12 +1,14 @@
 //! Labels and selectors inside a spec.
 
-use trimtab::resource::ViolationKind;
+use serde::Deserialize;
+use serde_json::Value;
+use trimtab::resource::{LabelSelector, Selector, ViolationKind};
 
 use super::field::Field;
 use super::formats::{label_key, label_value};
 
 const ANNOTATIONS_LIMIT: usize = 256 << 10;
-pub(super) const SET_OPERATORS: [&str; 4] = ["In", "NotIn", "Exists", "DoesNotExist"];
+const SET_OPERATORS: [&str; 4] = ["In", "NotIn", "Exists", "DoesNotExist"];
 
 pub(crate) fn labels(labels: Field) {
     for (key, value) in labels.entries() {
@@ -32,26 +34,32 @@ pub(super) fn annotations(annotations: Field) {
 
 pub(super) fn selector(selector: Field) {
     labels(selector.get("matchLabels"));
-    selector.each("matchExpressions", |each| requirement(each, &SET_OPERATORS));
+    selector.each("matchExpressions", requirement);
 }
 
-pub(super) fn requirement(requirement: Field, operators: &[&str]) {
-    requirement.get("key").needed().format(label_key);
-    let values = requirement.get("values");
-    match requirement
-        .get("operator")
-        .needed()
-        .one_of(operators)
-        .text()
-    {
-        "In" | "NotIn" => values.needed(),
-        "Gt" | "Lt" => values.needed().must(
-            values.items().count() == 1,
-            "must be one value for Gt and Lt",
-        ),
-        _ => values.forbidden_if(true, "may not be set for Exists and DoesNotExist"),
-    };
-    for value in values.items() {
-        value.format(label_value);
+/// `None` if it is not valid.
+pub(super) fn compile(selector: &Value) -> Option<Selector> {
+    LabelSelector::deserialize(selector).ok()?.compile().ok()
+}
+
+fn requirement(requirement: Field) {
+    key_and_operator(requirement, &SET_OPERATORS);
+    requirement.each("values", |value| _ = value.format(label_value));
+}
+
+pub(super) fn key_and_operator(requirement: Field, operators: &[&str]) {
+    requirement.get("key").always(label_key);
+    let (operator, values) = (requirement.get("operator"), requirement.get("values"));
+    match operator.text() {
+        other if !operators.contains(&other) => operator.invalid(format_args!(
+            "not a valid selector operator: use one of {}",
+            operators.join(", ")
+        )),
+        "In" | "NotIn" => _ = values.needed(),
+        "Gt" | "Lt" if values.items().count() != 1 => {
+            values.required("must be one value for Gt and Lt")
+        }
+        "Gt" | "Lt" => {}
+        _ => _ = values.forbidden_if(true, "may not be set for Exists and DoesNotExist"),
     }
 }

@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 use trimtab::resource::{Hooks, ViolationKind, Violations};
 
 use super::edit::Json;
-use super::field::{Field, inspect};
+use super::field::Field;
 use super::formats::{cidr, label_key, label_value};
 use super::pod::round_resources;
+use super::ratchet::judge;
 
 pub(super) const TAINT_EFFECTS: [&str; 3] = ["NoSchedule", "PreferNoSchedule", "NoExecute"];
 const AMOUNTS: [&str; 2] = ["capacity", "allocatable"];
@@ -44,10 +45,16 @@ impl Hooks for NodeRules {
     }
 
     fn validate(&self, node: &Value, old: Option<&Value>, violations: &mut Violations) {
-        inspect(node, violations, |node| {
+        let defaults = |node: &mut Value| self.prepare(node, None);
+        judge(node, old, violations, defaults, |node, old| {
             spec(
                 node.get("spec"),
                 old.map_or(&Value::Null, |old| &old["spec"]),
+            );
+            // Kubernetes names them as a part of the metadata.
+            taints(
+                node.child_with("metadata", &node.value["spec"])
+                    .get("taints"),
             );
             status(node.get("status"));
         });
@@ -62,9 +69,12 @@ fn spec(spec: Field, old: &Value) {
                 .report(ViolationKind::Forbidden, "may not change once it is set");
         }
     }
+}
+
+fn taints(taints: Field) {
     let mut seen = BTreeSet::new();
-    for taint in spec.get("taints").items() {
-        taint.get("key").needed().format(label_key);
+    for taint in taints.items() {
+        taint.get("key").always(label_key);
         taint.get("value").format(label_value);
         taint.get("effect").needed().one_of(&TAINT_EFFECTS);
         taint.distinct(
@@ -78,8 +88,14 @@ fn spec(spec: Field, old: &Value) {
 }
 
 fn status(status: Field) {
+    let mut seen = BTreeSet::new();
+    status.each("addresses", |address| {
+        address.distinct(&mut seen, address.value.to_string())
+    });
     for list in AMOUNTS {
-        for (name, amount) in status.get(list).entries() {
+        let amounts = status.get(list);
+        for (name, _) in amounts.entries() {
+            let amount = amounts.get(name);
             let nanos = amount.quantity().unwrap_or_default().nanos();
             amount.must(nanos >= 0, "must be greater than or equal to 0");
             amount.must(

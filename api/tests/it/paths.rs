@@ -5,7 +5,7 @@ use trimtab_api::{Pod, PodPhase, Service, ServiceType};
 
 #[test]
 fn every_path_is_found() {
-    for kind in trimtab_api::kinds() {
+    for kind in trimtab_api::all_kinds() {
         kind.spec().schema.as_ref().unwrap()().unwrap();
     }
 }

@@ -60,6 +60,28 @@ pub fn decode_update(request: &mut Request, old: &Value) -> ApiResult<Value> {
     Ok(object)
 }
 
+/// The hub object that admission has made of `before`. It stays in its namespace, and only a new
+/// one may take another name.
+pub(crate) fn decode_admitted(
+    request: &mut Request,
+    mut object: Value,
+    before: &Value,
+) -> ApiResult<Value> {
+    if !object.is_object() {
+        return Err(bad_request("admission left no object"));
+    }
+    request
+        .strategy
+        .hub_shape()?
+        .admit(&mut object, Validation::Ignore, &mut request.warnings)?;
+    let key = match (metadata::key(before), metadata::text(&object, "name")) {
+        (key, name) if request.is_post() && !name.is_empty() => key.sibling(name),
+        (key, _) => key,
+    };
+    metadata::identify(&mut object, &request.strategy.kind, &key);
+    Ok(object)
+}
+
 /// Checks the types of a whole object, prunes it, fills in the defaults of its schema and converts
 /// it to the hub.
 fn read(request: &mut Request, mut object: Value) -> ApiResult<Value> {

@@ -5,9 +5,9 @@ use trimtab_core::backend::ApiResult;
 use trimtab_core::env;
 use trimtab_core::resource::{Key, Time, names};
 
-use crate::metadata;
 use crate::request::Request;
 use crate::strategy::Strategy;
+use crate::{UserInfo, metadata};
 
 /// The metadata that a client cannot set.
 const SYSTEM_FIELDS: [&str; 7] = [
@@ -33,13 +33,66 @@ pub fn default(
             generate_name(object, exists);
             prepare_for_create(strategy, object)?;
         }
-        Some(old) if request.subresource() == Some("status") => keep_all_but_status(object, old),
+        Some(old) if request.subresource() == Some("status") => {
+            let marks = marks_of_status_write(request);
+            let sent: Vec<_> = marks
+                .iter()
+                .map(|field| object["metadata"].get(field).cloned())
+                .collect();
+            keep_all_but_status(object, old);
+            marks
+                .iter()
+                .zip(sent)
+                .for_each(|(field, value)| metadata::set(object, field, value));
+        }
         Some(old) => prepare_for_update(strategy, object, old),
     }
     strategy
         .hooks()
         .for_each(|hooks| hooks.prepare(object, old));
     Ok(())
+}
+
+/// The same for an object that was `before` when it left this stage, and that admission has changed.
+pub(crate) fn default_again(
+    request: &Request,
+    object: &mut Value,
+    before: &Value,
+    old: Option<&Value>,
+) -> ApiResult<()> {
+    metadata::set(
+        object,
+        "managedFields",
+        before["metadata"].get("managedFields").cloned(),
+    );
+    if old.is_some() {
+        return default(request, object, old, |_| false);
+    }
+    prepare_for_update(request.strategy, object, before);
+    request
+        .strategy
+        .hooks()
+        .for_each(|hooks| hooks.prepare(object, None));
+    Ok(())
+}
+
+/// The metadata that a write to the status may change too, as most of Kubernetes' own kinds allow.
+fn marks_of_status_write(request: &Request) -> &'static [&'static str] {
+    let kind = &request.strategy.kind;
+    // By its labels a node could put its pods behind any Service.
+    let is_node = request
+        .options
+        .user
+        .as_ref()
+        .is_some_and(|user| user.is_in(UserInfo::NODES));
+    match (kind.group(), kind.name()) {
+        _ if !kind.spec().builtin || is_node => &[],
+        ("apps", "Deployment") => &["annotations"],
+        ("" | "apps" | "autoscaling" | "batch" | "policy", _) | (_, "Ingress") => {
+            &["annotations", "labels"]
+        }
+        _ => &[],
+    }
 }
 
 fn generate_name(object: &mut Value, exists: impl Fn(&Key) -> bool) {

@@ -11,6 +11,7 @@
     reason = "only the other parts of trimtab use these items"
 )]
 
+mod attributes;
 mod checker;
 mod decode;
 mod default;
@@ -23,8 +24,10 @@ mod scale;
 pub mod size;
 mod strategy;
 mod subresource;
+mod user;
 mod validate;
 
+pub use attributes::Attributes;
 pub use checker::Checker;
 pub use decode::{decode_create, decode_update};
 pub use default::default;
@@ -33,4 +36,5 @@ pub use request::{Authorizer, Operation, Request, WriteOptions};
 pub use scale::scale_of;
 pub use strategy::Strategy;
 pub use subresource::write_subresource;
+pub use user::UserInfo;
 pub use validate::validate;

@@ -8,6 +8,7 @@ use trimtab_core::backend::{Action, ApiError, ApiReason, ApiResult, DeleteOption
 use trimtab_core::resource::Key;
 use trimtab_fields::{Validation, Writer};
 
+use crate::UserInfo;
 use crate::strategy::Strategy;
 
 /// What a write from outside the process brings besides its [`Write`].
@@ -18,6 +19,10 @@ pub struct WriteOptions {
     /// What an unknown field leads to.
     pub validation: Validation,
     pub authorizer: Authorizer,
+    /// Who asks. Without one it is this process itself.
+    pub user: Option<Arc<UserInfo>>,
+    /// Whether it is a step of a request that plug-ins and webhooks have admitted already.
+    pub is_admitted: bool,
 }
 
 type Authorize = dyn Fn(&Value, Option<&Value>) -> ApiResult<()> + Send + Sync;
@@ -149,7 +154,7 @@ impl<'a> Request<'a> {
     }
 
     /// The `apiVersion` of its body or patch.
-    pub(crate) fn version(&self) -> &'a str {
+    pub fn version(&self) -> &'a str {
         self.options
             .version
             .as_deref()

@@ -102,11 +102,12 @@ pub(crate) fn scaled(request: &Request, old: &Value) -> ApiResult<Value> {
             "the name of the Scale does not match the name of the request ({name:?})"
         )));
     }
-    if replicas < 0 {
+    // The schema of a custom kind refuses it under its own path.
+    if replicas < 0 && kind.spec().builtin {
         let violation = Violation::new(
             ViolationKind::Invalid,
             "spec.replicas",
-            "must be greater than or equal to 0",
+            format_args!("{replicas}: must be greater than or equal to 0"),
         );
         return Err(ApiError::invalid(kind, name, vec![violation]));
     }

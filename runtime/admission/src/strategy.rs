@@ -47,6 +47,17 @@ impl Strategy {
         })
     }
 
+    /// Leaves an object as the hub's schema would have it: without unknown fields, and with the
+    /// schema's defaults.
+    pub fn normalize(&self, object: &mut Value) -> ApiResult<()> {
+        self.hub_shape().map(|shape| drop(shape.normalize(object)))
+    }
+
+    /// Removes the fields that the hub's schema does not have.
+    pub fn prune(&self, object: &mut Value) -> ApiResult<()> {
+        self.hub_shape().map(|shape| shape.prune(object))
+    }
+
     pub(crate) fn hub_shape(&self) -> ApiResult<&Shape> {
         self.shape(self.kind.api_version())
     }

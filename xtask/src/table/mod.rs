@@ -1,7 +1,8 @@
-//! Writes the table of v1 fields from a running kube-apiserver and its executable.
+//! Writes the tables of v1 fields and of kinds from a running kube-apiserver and its executable.
 
 mod go;
 mod render;
+mod resources;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,6 +14,8 @@ use serde_json::Value;
 use crate::Result;
 
 const OUTPUT: &str = "../runtime/core/src/v1.txt";
+
+const RESOURCES: &str = "../runtime/controlplane/src/kinds/resources.txt";
 
 #[derive(clap::Args)]
 pub struct Table {
@@ -37,10 +40,23 @@ impl Table {
         let version = self.get("/version")?;
         let version = format!("{}.{}", text(&version["major"]), text(&version["minor"]));
         let table = render::table(&version, &self.schemas()?, &executable)?;
-        Ok(fs::write(
-            Path::new(env!("CARGO_MANIFEST_DIR")).join(OUTPUT),
-            table,
-        )?)
+        let here = Path::new(env!("CARGO_MANIFEST_DIR"));
+        fs::write(
+            here.join(RESOURCES),
+            resources::table(&version, &self.resource_lists()?),
+        )?;
+        Ok(fs::write(here.join(OUTPUT), table)?)
+    }
+
+    fn resource_lists(&self) -> Result<Vec<Value>> {
+        let groups = self.get("/apis")?;
+        let groups = groups["groups"].as_array().into_iter().flatten();
+        let paths = groups
+            .map(|group| format!("/apis/{}", text(&group["preferredVersion"]["groupVersion"])));
+        paths
+            .chain(["/api/v1".to_owned()])
+            .map(|path| self.get(&path))
+            .collect()
     }
 
     /// The schemas of every group's stable versions.

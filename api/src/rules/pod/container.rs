@@ -101,7 +101,8 @@ fn port(port: Field, spec: &Value, host_ports: &mut HostPorts) {
 }
 
 fn names_one(name: Field, known: &ByName, what: &str) {
-    if !name.needed().is_empty() && !known.contains_key(name.text()) {
+    name.needed();
+    if !known.contains_key(name.text()) {
         name.report(
             ViolationKind::NotFound,
             format_args!("{}: the pod has no such {what}", name.value),
@@ -206,16 +207,14 @@ fn action(action: Field, choices: &[&str]) {
     action.with("httpGet", |get| {
         get.get("scheme").one_of(&["HTTP", "HTTPS"]);
         get.each("httpHeaders", |header| {
-            header.format_of(header.get("name").text(), header_name)
+            get.get("httpHeaders")
+                .format_of(header.get("name").text(), header_name)
         });
     });
     for name in ["httpGet", "tcpSocket", "grpc"] {
-        action.with(name, |target| {
-            _ = target
-                .get("port")
-                .needed()
-                .in_range(PORTS)
-                .format(port_name)
+        action.with(name, |target| match target.get("port") {
+            port if port.value.is_string() => _ = port.always(port_name),
+            port => _ = port.needed().in_range(PORTS),
         });
     }
 }

@@ -7,7 +7,7 @@ use crate::rules::edit::Json;
 use crate::rules::image::default_pull_policy;
 
 /// The priority classes that every cluster has.
-const PRIORITIES: [(&str, i32); 2] = [
+pub(crate) const PRIORITIES: [(&str, i32); 2] = [
     ("system-cluster-critical", 2_000_000_000),
     ("system-node-critical", 2_000_001_000),
 ];

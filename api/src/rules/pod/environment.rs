@@ -1,6 +1,7 @@
 //! The defaults and validation of a container's variables, and of the downward API.
 
 use serde_json::Value;
+use trimtab::resource::ViolationKind;
 
 use crate::rules::edit::Json;
 use crate::rules::field::Field;
@@ -18,6 +19,9 @@ const ONLY_IN_VARIABLES: [&str; 7] = [
     "status.podIPs",
 ];
 
+/// Kubernetes knows these, and refuses them for another reason than the unknown.
+const NOWHERE: [&str; 3] = ["spec.restartPolicy", "spec.schedulerName", "status.phase"];
+
 pub(super) fn fill_source(source: &mut Value) {
     source.edit("fieldRef", |field| field.fill("apiVersion", "v1"));
     source.edit("fileKeyRef", |file| file.fill("optional", false));
@@ -32,7 +36,10 @@ pub(super) fn check(container: Field) {
     });
     container.each("envFrom", |from| {
         from.get("prefix").format(variable_name);
-        from.exactly_one_of(&["configMapRef", "secretRef"]);
+        container.get("envFrom").must(
+            from.has("configMapRef") != from.has("secretRef"),
+            "each must specify exactly one of `configMapRef` and `secretRef`",
+        );
         for name in ["configMapRef", "secretRef"] {
             from.with(name, |object| {
                 _ = object.get("name").needed().format(dns_subdomain)
@@ -42,13 +49,19 @@ pub(super) fn check(container: Field) {
 }
 
 fn source(source: Field) {
-    source.exactly_one_of(&[
+    let all = [
         "fieldRef",
         "resourceFieldRef",
         "configMapKeyRef",
         "secretKeyRef",
         "fileKeyRef",
-    ]);
+    ];
+    if all.iter().filter(|name| source.has(name)).count() != 1 {
+        source.invalid(format_args!(
+            "must specify exactly one of {}",
+            all.join(", ")
+        ));
+    }
     source.with("fieldRef", |field| {
         field_reference(field, &ONLY_IN_VARIABLES)
     });
@@ -58,7 +71,7 @@ fn source(source: Field) {
     });
     for name in ["configMapKeyRef", "secretKeyRef"] {
         source.with(name, |key| {
-            key.get("name").needed().format(dns_subdomain);
+            key.get("name").always(dns_subdomain);
             key.get("key").needed().format(data_key);
         });
     }
@@ -75,8 +88,18 @@ pub(super) fn downward_file(file: Field) {
 }
 
 fn field_reference(reference: Field, further: &[&str]) {
-    reference.get("apiVersion").one_of(&["v1"]);
     let path = reference.get("fieldPath").needed();
+    if path.is_empty() {
+        return;
+    }
+    if reference.value["apiVersion"] != "v1" {
+        return path.invalid("the only supported apiVersion is v1");
+    }
+    let is_known = |text| {
+        [&METADATA[..], &MAPS, &ONLY_IN_VARIABLES, &NOWHERE]
+            .iter()
+            .any(|all| all.contains(&text))
+    };
     match path
         .text()
         .strip_suffix("']")
@@ -84,7 +107,11 @@ fn field_reference(reference: Field, further: &[&str]) {
     {
         Some(("metadata.labels", key)) => path.format_of(key, label_key),
         Some(("metadata.annotations", key)) => path.format_of(&key.to_ascii_lowercase(), label_key),
-        _ => _ = path.one_of(&[&METADATA, further].concat()),
+        _ if is_known(path.text()) => _ = path.one_of(&[&METADATA, further].concat()),
+        _ => path.invalid(format_args!(
+            "must be one of {}",
+            [&METADATA, further].concat().join(", ")
+        )),
     }
 }
 
@@ -96,17 +123,24 @@ fn resource_reference(reference: Field) {
         .unwrap_or_default();
     let is_known =
         ["cpu", "memory", "ephemeral-storage"].contains(&name) || name.starts_with("hugepages-");
-    resource.must(
-        is_known,
-        "must be limits. or requests. and then cpu, memory, ephemeral-storage or hugepages-SIZE",
-    );
+    if !is_known {
+        if !resource.is_empty() {
+            let rule = "must be limits. or requests. and then cpu, memory, ephemeral-storage or hugepages-SIZE";
+            resource.report(
+                ViolationKind::NotSupported,
+                format_args!("{}: {rule}", resource.value),
+            );
+        }
+        return;
+    }
     let divisors: &[&str] = match name {
         "cpu" => &["1m", "1"],
         _ => &[
             "1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei",
         ],
     };
-    if reference.value["divisor"] != "0" {
-        reference.get("divisor").one_of(divisors);
+    let divisor = reference.get("divisor");
+    if !matches!(divisor.text(), "" | "0") && !divisors.contains(&divisor.text()) {
+        divisor.invalid(format_args!("must be one of {}", divisors.join(", ")));
     }
 }

@@ -20,17 +20,26 @@ use serde_json::Value;
 use trimtab::ApiError;
 use trimtab::resource::{Hooks, Room, Transaction, Violations};
 
+pub(super) use self::defaults::PRIORITIES;
 pub(crate) use self::defaults::template as default_template;
-pub(super) use self::resources::round as round_resources;
+pub(super) use self::placement::node_selector as check_node_selector;
+pub(super) use self::resources::{
+    is_exclusive as is_exclusive_resource, resource_name as container_resource_name,
+    round as round_resources,
+};
 pub(crate) use self::service_links::BoundPodRules;
+pub(super) use self::spec::any_template as check_any_template;
 pub(crate) use self::spec::template as check_template;
+pub(super) use self::volume::{
+    check_source as check_volume_source, fill_source as default_volume_source,
+};
 use super::edit::{Json, keeps_spec};
-use super::field::inspect;
+use super::ratchet::judge;
 
 pub(crate) struct PodRules;
 
 /// The init containers and then the containers of a spec.
-fn containers(spec: &Value) -> impl Iterator<Item = &Value> {
+pub(super) fn containers(spec: &Value) -> impl Iterator<Item = &Value> {
     spec["initContainers"]
         .list()
         .iter()
@@ -69,7 +78,8 @@ impl Hooks for PodRules {
     }
 
     fn validate(&self, pod: &Value, old: Option<&Value>, violations: &mut Violations) {
-        inspect(pod, violations, |pod| {
+        let defaults = |pod: &mut Value| pod.within("spec", defaults::pod_spec);
+        judge(pod, old, violations, defaults, |pod, old| {
             if !keeps_spec(pod.value, old) {
                 spec::pod(pod.get("spec"));
                 old.inspect(|old| update::check(pod.get("spec"), &old["spec"]));
@@ -95,11 +105,15 @@ impl Hooks for PodRules {
     }
 
     fn subresources(&self) -> &[&'static str] {
-        &["binding"]
+        &["binding", "eviction"]
     }
 
-    fn subresource(&self, _: &str, request: &Value, pod: &mut Value) -> Result<(), ApiError> {
-        binding::bind(request, pod)
+    fn subresource(&self, name: &str, request: &Value, pod: &mut Value) -> Result<(), ApiError> {
+        match name {
+            "binding" => binding::bind(request, pod),
+            // An eviction ends in a delete, which is a write of its own.
+            _ => Ok(()),
+        }
     }
 
     fn commit(

@@ -43,7 +43,16 @@ pub(super) fn merge_label_keys(pod: &mut Value) {
 
 fn merge_into_selector(term: &mut Value, labels: &Value) {
     for (name, operator) in [("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn")] {
-        let mut seen = BTreeSet::new();
+        // A write may be prepared twice, and must not gain its requirements again.
+        let present = term["labelSelector"]["matchExpressions"].list().iter();
+        let is_merged = |it: &&Value| {
+            it["operator"] == operator
+                && it["values"].list() == std::slice::from_ref(&labels[it["key"].text()])
+        };
+        let mut seen: BTreeSet<_> = present
+            .filter(is_merged)
+            .map(|it| it["key"].text().to_owned())
+            .collect();
         for key in term[name]
             .list()
             .to_vec()
@@ -85,8 +94,11 @@ fn toleration(toleration: Field) {
     if toleration.get("key").format(label_key).is_empty() && !takes_any_value {
         operator.invalid("must be Exists if the key is empty");
     }
-    if toleration.get("value").format(label_value).text() != "" && takes_any_value {
-        operator.invalid("takes no value");
+    let value = toleration.value["value"].text();
+    match operator.text() {
+        "" | "Equal" => operator.format_of(value, label_value),
+        "Exists" if !value.is_empty() => operator.invalid("takes no value"),
+        _ => {}
     }
     if effect.one_of(&TAINT_EFFECTS).text() != "NoExecute" && toleration.has("tolerationSeconds") {
         effect.invalid("must be NoExecute if tolerationSeconds is set");
@@ -94,22 +106,25 @@ fn toleration(toleration: Field) {
 }
 
 fn node_affinity(affinity: Field) {
-    affinity.with(REQUIRED, |required| {
-        required
-            .get("nodeSelectorTerms")
-            .needed()
-            .items()
-            .for_each(node_term)
-    });
+    affinity.with(REQUIRED, node_selector);
     affinity.each(PREFERRED, |preferred| {
         preferred.get("weight").in_range(1..=100);
         node_term(preferred.get("preference"));
     });
 }
 
+pub(crate) fn node_selector(selector: Field) {
+    for term in selector.get("nodeSelectorTerms").needed().items() {
+        node_term(term);
+        term.each("matchExpressions", |each| {
+            each.each("values", |value| _ = value.format(label_value))
+        });
+    }
+}
+
 fn node_term(term: Field) {
     term.each("matchExpressions", |each| {
-        labels::requirement(each, &["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"])
+        labels::key_and_operator(each, &["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"])
     });
     term.each("matchFields", |requirement| {
         requirement.get("key").needed().one_of(&["metadata.name"]);
@@ -135,7 +150,7 @@ fn pod_affinity(affinity: Field) {
 
 fn pod_term(term: Field) {
     chosen_pods(term);
-    term.get("topologyKey").needed().format(label_key);
+    term.get("topologyKey").needed().always(label_key);
     term.with("namespaceSelector", labels::selector);
     term.each("namespaces", |name| name.format_of(name.text(), dns_label));
     let mismatched: BTreeSet<_> = term.value["mismatchLabelKeys"]
@@ -161,16 +176,18 @@ fn chosen_pods(term: Field) {
 }
 
 fn spread(constraints: Field) {
+    // Kubernetes refuses the earlier of two that are alike.
     let mut seen = BTreeSet::new();
-    for each in constraints.items() {
+    let all: Vec<_> = constraints.items().collect();
+    for each in all.into_iter().rev() {
         chosen_pods(each);
         each.get("maxSkew").in_range(POSITIVE);
         each.get("topologyKey").needed();
         each.get("whenUnsatisfiable")
-            .needed()
-            .one_of(&["DoNotSchedule", "ScheduleAnyway"]);
+            .if_set_one_of(&["DoNotSchedule", "ScheduleAnyway"]);
         let when = each.value["whenUnsatisfiable"].text();
-        each.distinct(&mut seen, (each.value["topologyKey"].text(), when));
+        each.child_with("{topologyKey, whenUnsatisfiable}", each.value)
+            .distinct(&mut seen, (each.value["topologyKey"].text(), when));
         each.get("minDomains")
             .in_range(POSITIVE)
             .must(when == "DoNotSchedule", "needs DoNotSchedule");

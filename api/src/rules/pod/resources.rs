@@ -134,6 +134,11 @@ fn page_size(name: &str) -> Option<&str> {
     name.strip_prefix("hugepages-")
 }
 
+/// Whether a resource cannot be overcommitted.
+pub(crate) fn is_exclusive(name: &str) -> bool {
+    is_extended(name) || page_size(name).is_some()
+}
+
 pub(super) fn check_list(list: Field) {
     for (name, value) in list.entries() {
         if !COMPUTE.contains(&name) {
@@ -155,9 +160,10 @@ pub(super) fn check_list(list: Field) {
     }
 }
 
-fn resource_name(name: &str) -> Result<(), &'static str> {
+pub(crate) fn resource_name(name: &str) -> Result<(), &'static str> {
     label_key(name)?;
-    let is_standard = name == "ephemeral-storage" || page_size(name).is_some();
+    let is_standard =
+        COMPUTE.contains(&name) || name == "ephemeral-storage" || page_size(name).is_some();
     match is_standard || (name.contains('/') && !name.starts_with("requests.")) {
         true => Ok(()),
         false => {
@@ -171,7 +177,7 @@ pub(super) fn check(resources: Field) {
     check_list(limits);
     check_list(requests);
     for (name, request) in requests.entries() {
-        let must_equal = is_extended(name) || page_size(name).is_some();
+        let must_equal = is_exclusive(name);
         let rule = match limits.key(name).quantity() {
             None if must_equal => {
                 limits.report(

@@ -50,7 +50,10 @@ pub(super) fn container(context: Field) {
 fn shared(context: Field) {
     context.get("runAsUser").in_range(IDS);
     context.get("runAsGroup").in_range(IDS);
-    context.with("appArmorProfile", profile);
+    context.with("appArmorProfile", |armor| {
+        profile(armor);
+        armor.with("localhostProfile", |name| _ = name.needed());
+    });
     context.with("seccompProfile", |seccomp| {
         profile(seccomp);
         seccomp.get("localhostProfile").format(relative_path);
@@ -65,7 +68,8 @@ fn profile(profile: Field) {
         .one_of(&["Localhost", "RuntimeDefault", "Unconfined"])
         .text()
     {
-        "Localhost" => file.needed(),
+        "Localhost" if file.value.is_null() => file.needed(),
+        "Localhost" => file,
         _ => file.must(false, "can be set only if the type is Localhost"),
     };
 }

@@ -10,21 +10,26 @@ use crate::rules::labels;
 
 /// The template of pods that are to keep running.
 pub(crate) fn template(template: Field) {
-    labels::labels(template.get("metadata").get("labels"));
-    labels::annotations(template.get("metadata").get("annotations"));
+    any_template(template);
     let spec = template.get("spec");
-    shared(spec);
-    spec.get("restartPolicy").one_of(&["Always"]);
+    // Any other word has been refused already.
+    if matches!(spec.get("restartPolicy").text(), "OnFailure" | "Never") {
+        spec.get("restartPolicy").one_of(&["Always"]);
+    }
     spec.get("activeDeadlineSeconds")
         .forbidden_if(true, "the pods of this kind have no deadline");
 }
 
+pub(crate) fn any_template(template: Field) {
+    // Kubernetes names these without `metadata`.
+    let metadata = &template.value["metadata"];
+    labels::labels(template.child_with("labels", &metadata["labels"]));
+    labels::annotations(template.child_with("annotations", &metadata["annotations"]));
+    shared(template.get("spec"));
+}
+
 pub(super) fn pod(spec: Field) {
     shared(spec);
-    spec.get("restartPolicy")
-        .one_of(&["Always", "OnFailure", "Never"]);
-    spec.get("activeDeadlineSeconds")
-        .in_range(1..=i32::MAX.into());
     spec.get("nodeName").forbidden_if(
         spec.has("schedulingGates"),
         "cannot be set while there are scheduling gates",
@@ -41,6 +46,10 @@ pub(super) fn pod(spec: Field) {
 }
 
 fn shared(spec: Field) {
+    spec.get("restartPolicy")
+        .one_of(&["Always", "OnFailure", "Never"]);
+    spec.get("activeDeadlineSeconds")
+        .in_range(1..=i32::MAX.into());
     containers(spec);
     spec.get("volumes")
         .unique_by("name")
@@ -60,7 +69,7 @@ fn shared(spec: Field) {
     spec.get("preemptionPolicy")
         .one_of(&["Never", "PreemptLowerPriority"]);
     spec.each("readinessGates", |gate| {
-        _ = gate.get("conditionType").needed().format(label_key)
+        _ = gate.get("conditionType").always(label_key)
     });
     for claim in spec.get("resourceClaims").unique_by("name").items() {
         claim.get("name").needed().format(dns_label);
@@ -112,7 +121,7 @@ fn names(spec: Field) {
     spec.get("hostname").format(dns_label);
     spec.get("subdomain").format(dns_label);
     spec.each("hostAliases", |alias| {
-        alias.get("ip").needed().format(ip);
+        alias.get("ip").always(ip);
         alias.each("hostnames", |name| {
             name.format_of(name.text(), dns_subdomain)
         });
@@ -152,5 +161,9 @@ fn dns(spec: Field) {
             dns_subdomain,
         );
     }
-    config.each("options", |option| option.needs(&["name"]));
+    config.each("options", |option| {
+        if !option.has("name") {
+            option.required("must have a name");
+        }
+    });
 }

@@ -33,7 +33,9 @@ pub(super) fn complete(status: &mut Value, old: &Value) {
 }
 
 pub(super) fn check(status: Field, old: &Value) {
-    status.get("qosClass").immutable(&old["qosClass"]);
+    if !old["qosClass"].is_null() {
+        status.get("qosClass").immutable(&old["qosClass"]);
+    }
     if status.value["phase"] != old["phase"] {
         status
             .get("phase")
@@ -42,10 +44,15 @@ pub(super) fn check(status: Field, old: &Value) {
     status.get("observedGeneration").in_range(NOT_NEGATIVE);
     status.get("nominatedNodeName").format(dns_subdomain);
     status.each("conditions", |condition| {
-        _ = condition.get("type").needed().format(label_key)
+        // Kubernetes spells it with a capital in errors.
+        _ = condition
+            .child_with("Type", &condition.value["type"])
+            .always(label_key)
     });
     for name in ["podIPs", "hostIPs"] {
-        status.each(name, |address| _ = address.get("ip").needed().format(ip));
+        status.each(name, |address| {
+            address.format_of(address.get("ip").text(), ip)
+        });
     }
     let host_ips = status.get("hostIPs");
     host_ips.must(

@@ -12,6 +12,15 @@ const CHANGEABLE: &str = "pod updates may not change fields other than the image
                           added tolerations and removed scheduling gates";
 
 pub(super) fn check(spec: Field, old: &Value) {
+    let has_other_length = |name: &&str| spec.value[name].list().len() != old[name].list().len();
+    if let Some(name) = ["containers", "initContainers"]
+        .into_iter()
+        .find(has_other_length)
+    {
+        return spec
+            .get(name)
+            .forbidden("pod updates may not add or remove containers");
+    }
     deadline(
         spec.get("activeDeadlineSeconds"),
         &old["activeDeadlineSeconds"],

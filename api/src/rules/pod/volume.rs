@@ -3,13 +3,14 @@
 use serde_json::{Map, Value};
 use trimtab::resource::ViolationKind;
 
-use super::{environment, resources};
+use super::environment;
 use crate::rules::edit::Json;
 use crate::rules::field::Field;
 use crate::rules::formats::{
-    absolute_path, dns_label, file_in_volume, no_backsteps, relative_path,
+    absolute_path, dns_label, dns_subdomain, file_in_volume, no_backsteps, relative_path,
 };
 use crate::rules::image::default_pull_policy;
+use crate::rules::storage::{check_claim_spec, default_claim_spec};
 
 /// The sources that are made of files with a mode.
 const FILES: [&str; 4] = ["configMap", "downwardAPI", "projected", "secret"];
@@ -68,20 +69,18 @@ pub(super) fn fill(volume: &mut Value) {
     if sources(volume).next().is_none() {
         volume.set("emptyDir", Map::new());
     }
-    for (source, name, value) in TEXT_DEFAULTS {
-        volume.edit(source, |source| source.fill(name, value));
-    }
+    fill_source(volume);
     for source in FILES {
         volume.edit(source, |source| source.fill("defaultMode", 0o644));
     }
-    volume.edit("azureDisk", |disk| disk.fill("readOnly", false));
+
     volume.edit("downwardAPI", fill_downward);
     volume.edit("image", |image| {
         image.fill("pullPolicy", default_pull_policy(image["reference"].text()))
     });
     volume.edit("ephemeral", |source| {
         source.edit("volumeClaimTemplate", |claim| {
-            claim.within("spec", fill_claim)
+            claim.within("spec", default_claim_spec)
         })
     });
     for part in volume
@@ -96,16 +95,19 @@ pub(super) fn fill(volume: &mut Value) {
     }
 }
 
+/// The defaults that the source of a PersistentVolume gets too.
+pub(crate) fn fill_source(volume: &mut Value) {
+    for (source, name, value) in TEXT_DEFAULTS {
+        volume.edit(source, |source| source.fill(name, value));
+    }
+    volume.edit("azureDisk", |disk| disk.fill("readOnly", false));
+}
+
 fn fill_downward(source: &mut Value) {
     source
         .list_mut("items")
         .iter_mut()
         .for_each(environment::fill_source);
-}
-
-fn fill_claim(spec: &mut Value) {
-    spec.fill("volumeMode", "Filesystem");
-    spec.edit("resources", resources::round_requirements);
 }
 
 pub(super) fn check(volume: Field) {
@@ -114,16 +116,22 @@ pub(super) fn check(volume: Field) {
         let source = volume
             .get(name)
             .forbidden_if(index > 0, "a volume has only one source");
-        source.needs(needed_fields(name));
-        source.get("defaultMode").in_range(0..=0o777);
-        source.get("partition").in_range(0..=255);
-        source.get("lun").in_range(0..=255);
         check_source(name, source);
     }
 }
 
-fn check_source(name: &str, source: Field) {
+pub(crate) fn check_source(name: &str, source: Field) {
+    source.needs(needed_fields(name));
+    source.get("defaultMode").in_range(0..=0o777);
+    source.get("partition").in_range(0..=255);
+    source.get("lun").in_range(0..=255);
     match name {
+        "csi" => {
+            _ = source
+                .get("driver")
+                .at_most(63)
+                .always(|name| dns_subdomain(&name.to_ascii_lowercase()))
+        }
         "configMap" | "secret" | "downwardAPI" => files(name, source),
         "projected" => projected(source),
         "emptyDir" => {
@@ -147,7 +155,7 @@ fn check_source(name: &str, source: Field) {
             source.get("type").one_of(&types);
         }
         "gitRepo" => _ = source.get("directory").format(relative_path),
-        "nfs" => _ = source.get("path").format(absolute_path),
+        "nfs" => _ = source.get("path").always(absolute_path),
         "iscsi" => iscsi(source),
         "fc" => {
             source.exactly_one_of(&["targetWWNs", "wwids"]);
@@ -156,12 +164,7 @@ fn check_source(name: &str, source: Field) {
         "flocker" => source.exactly_one_of(&["datasetName", "datasetUUID"]),
         "azureDisk" => azure_disk(source),
         "ephemeral" => source.with("volumeClaimTemplate", |claim| {
-            claim.get("spec").needs(&["accessModes"]);
-            claim
-                .get("spec")
-                .get("resources")
-                .get("requests")
-                .needs(&["storage"]);
+            check_claim_spec(claim.get("spec"));
         }),
         _ => {}
     }
@@ -169,6 +172,12 @@ fn check_source(name: &str, source: Field) {
 
 fn files(name: &str, source: Field) {
     source.each("items", |file| {
+        // Kubernetes names no item here.
+        let file = if name == "downwardAPI" {
+            source.with_value(file.value)
+        } else {
+            file
+        };
         file.get("path").needed().format(file_in_volume);
         file.get("mode").in_range(0..=0o777);
         if name == "downwardAPI" {
@@ -201,7 +210,10 @@ fn projected(source: Field) {
             }
         }
         part.with("serviceAccountToken", |token| {
-            token.get("path").needed().format(file_in_volume);
+            source
+                .child_with("path", &token.value["path"])
+                .needed()
+                .format(file_in_volume);
             token.get("expirationSeconds").in_range(600..=1 << 32);
         });
     }

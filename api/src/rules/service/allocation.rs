@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use trimtab::resource::{Transaction, Violation, ViolationKind};
 use trimtab::{ApiError, Resource};
 
-use super::{has_address, has_health_port, has_node_ports};
+use super::{has_address, has_health_port, has_node_ports, stored_address};
 use crate::Service;
 use crate::rules::edit::{Json, keeps_spec};
 
@@ -51,7 +51,23 @@ impl Pool {
         )
     }
 
-    fn take(&self, number: Option<u32>, transaction: &mut dyn Transaction) -> Result<(), String> {
+    /// `held` are those that the stored service has. It keeps them even if it has no claim and can
+    /// get none, since it may be from before its kind had rules.
+    fn take(
+        &self,
+        number: Option<u32>,
+        held: &BTreeSet<u32>,
+        transaction: &mut dyn Transaction,
+    ) -> Result<(), String> {
+        let outcome = self.claim(number, transaction);
+        if number.is_some_and(|number| held.contains(&number)) {
+            Ok(())
+        } else {
+            outcome
+        }
+    }
+
+    fn claim(&self, number: Option<u32>, transaction: &mut dyn Transaction) -> Result<(), String> {
         match number.filter(|number| self.range.contains(number)) {
             None => Err(format!("is not in the valid range, {}", self.describe())),
             Some(number) if transaction.claim(&self.claim_name(number)) => Ok(()),
@@ -127,9 +143,13 @@ pub(super) fn follow(
         .as_deref_mut()
         .filter(|service| !keeps_spec(service, old))
     {
-        let outcome = service
-            .get_mut("spec")
-            .map_or(Ok(()), |spec| allocate(spec, transaction));
+        let outcome = service.get_mut("spec").map_or(Ok(()), |spec| {
+            allocate(
+                spec,
+                old.map_or(&Value::Null, |old| &old["spec"]),
+                transaction,
+            )
+        });
         outcome.map_err(|wrong| {
             ApiError::invalid(
                 &Service::kind(),
@@ -148,20 +168,30 @@ fn refusal(field: impl std::fmt::Display) -> impl FnOnce(String) -> Violation {
     move |why| Violation::new(ViolationKind::Invalid, field, why)
 }
 
-fn allocate(spec: &mut Value, transaction: &mut dyn Transaction) -> Result<(), Violation> {
+fn allocate(
+    spec: &mut Value,
+    old: &Value,
+    transaction: &mut dyn Transaction,
+) -> Result<(), Violation> {
+    let held = node_ports(old);
     if has_address(spec) {
-        allocate_address(spec, transaction).map_err(refusal("spec.clusterIPs"))?;
+        allocate_address(spec, old, transaction).map_err(refusal("spec.clusterIPs"))?;
     }
     if has_node_ports(spec) {
-        allocate_node_ports(spec, transaction)?;
+        allocate_node_ports(spec, &held, transaction)?;
     }
     if has_health_port(spec) {
-        allocate_health_port(spec, transaction).map_err(refusal("spec.healthCheckNodePort"))?;
+        allocate_health_port(spec, &held, transaction)
+            .map_err(refusal("spec.healthCheckNodePort"))?;
     }
     Ok(())
 }
 
-fn allocate_address(spec: &mut Value, transaction: &mut dyn Transaction) -> Result<(), String> {
+fn allocate_address(
+    spec: &mut Value,
+    old: &Value,
+    transaction: &mut dyn Transaction,
+) -> Result<(), String> {
     match spec["clusterIP"].text() {
         "None" => Ok(()),
         "" => {
@@ -170,12 +200,17 @@ fn allocate_address(spec: &mut Value, transaction: &mut dyn Transaction) -> Resu
             spec.set("clusterIP", address);
             Ok(())
         }
-        _ => ADDRESSES.take(address(spec), transaction),
+        // As in `Pool::take`, but the text may not even be an address.
+        asked if stored_address(old) == asked => {
+            ADDRESSES.claim(address(spec), transaction).or(Ok(()))
+        }
+        _ => ADDRESSES.claim(address(spec), transaction),
     }
 }
 
 fn allocate_node_ports(
     spec: &mut Value,
+    held: &BTreeSet<u32>,
     transaction: &mut dyn Transaction,
 ) -> Result<(), Violation> {
     let (mut own, allocates) = (
@@ -189,7 +224,7 @@ fn allocate_node_ports(
         let refuse = refusal(format!("spec.ports[{index}].nodePort"));
         if !port["nodePort"].is_null() {
             NODE_PORTS
-                .take(port_number(&port["nodePort"]), transaction)
+                .take(port_number(&port["nodePort"]), held, transaction)
                 .map_err(refuse)?;
         } else if allocates {
             let twin = twins.get(&port["port"].as_i64()).copied();
@@ -204,7 +239,11 @@ fn allocate_node_ports(
     Ok(())
 }
 
-fn allocate_health_port(spec: &mut Value, transaction: &mut dyn Transaction) -> Result<(), String> {
+fn allocate_health_port(
+    spec: &mut Value,
+    held: &BTreeSet<u32>,
+    transaction: &mut dyn Transaction,
+) -> Result<(), String> {
     let asked = &spec["healthCheckNodePort"];
     if asked.is_null() {
         let number = NODE_PORTS.take_any(&node_ports(spec), transaction)?;
@@ -218,5 +257,5 @@ fn allocate_health_port(spec: &mut Value, transaction: &mut dyn Transaction) -> 
     {
         return Err(format!("{asked} is already allocated"));
     }
-    NODE_PORTS.take(port_number(asked), transaction)
+    NODE_PORTS.take(port_number(asked), held, transaction)
 }

@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{has_address, has_health_port, has_node_ports, is_balanced, is_external, is_headless};
+use super::{
+    has_address, has_health_port, has_node_ports, is_balanced, is_external, is_headless,
+    stored_address,
+};
 use crate::rules::edit::{Json, by_name};
 
 type Applies = fn(&Value) -> bool;
@@ -44,6 +47,8 @@ pub(super) fn fill(spec: &mut Value, old: Option<&Value>) {
     if has_address(spec) {
         spec.fill("internalTrafficPolicy", "Cluster");
         fill_addresses(spec, old);
+    } else if matches!(spec["internalTrafficPolicy"].text(), "Cluster" | "Local") {
+        spec.unset("internalTrafficPolicy");
     }
 }
 
@@ -69,7 +74,7 @@ fn node_ports(spec: &Value) -> BTreeSet<Option<i64>> {
 /// A manifest need not repeat what the server has allocated.
 fn keep_allocations(spec: &mut Value, old: &Value) {
     if has_address(spec) {
-        spec.fill("clusterIP", old["clusterIP"].clone());
+        spec.fill("clusterIP", stored_address(old).clone());
         spec.fill("ipFamilyPolicy", old["ipFamilyPolicy"].clone());
     }
     if has_health_port(spec) {

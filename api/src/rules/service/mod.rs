@@ -2,15 +2,16 @@
 
 mod allocation;
 mod defaults;
+mod status;
 mod validation;
 
 use serde_json::Value;
 use trimtab::ApiError;
 use trimtab::resource::{Hooks, Transaction, Violations};
 
-use super::edit::Json;
-use super::field::inspect;
+use super::edit::{Json, keeps_spec};
 use super::formats::service_name;
+use super::ratchet::judge;
 
 pub(crate) struct ServiceRules;
 
@@ -34,6 +35,11 @@ fn is_external(spec: &Value) -> bool {
     has_node_ports(spec) || (spec["type"] == "ClusterIP" && !spec["externalIPs"].list().is_empty())
 }
 
+/// A service that was stored without defaults may have its address in only one of the fields.
+fn stored_address(spec: &Value) -> &Value {
+    spec.get("clusterIP").unwrap_or(&spec["clusterIPs"][0])
+}
+
 fn is_headless(spec: &Value) -> bool {
     spec["clusterIP"] == "None"
 }
@@ -48,15 +54,20 @@ impl Hooks for ServiceRules {
     }
 
     fn prepare(&self, service: &mut Value, old: Option<&Value>) {
-        service.within("spec", |spec| {
-            defaults::fill(spec, old.map(|old| &old["spec"]))
-        });
+        if !keeps_spec(service, old) {
+            service.within("spec", |spec| {
+                defaults::fill(spec, old.map(|old| &old["spec"]))
+            });
+        }
+        status::prepare(service, old);
     }
 
     fn validate(&self, service: &Value, old: Option<&Value>, violations: &mut Violations) {
-        inspect(service, violations, |service| {
+        let defaults = |service: &mut Value| self.prepare(service, None);
+        judge(service, old, violations, defaults, |service, old| {
             service.get("metadata").get("name").format(service_name);
             validation::check(service.get("spec"), old.map(|old| &old["spec"]));
+            status::check(service);
         });
     }
 

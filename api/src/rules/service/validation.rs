@@ -5,7 +5,10 @@ use std::net::IpAddr;
 
 use serde_json::Value;
 
-use super::{has_address, has_health_port, has_node_ports, is_balanced, is_external, is_headless};
+use super::{
+    has_address, has_health_port, has_node_ports, is_balanced, is_external, is_headless,
+    stored_address,
+};
 use crate::rules::edit::Json;
 use crate::rules::field::{Field, PORTS};
 use crate::rules::formats::{cidr, dns_label, dns_subdomain, ip, label_key, port_name};
@@ -45,7 +48,7 @@ fn ports(spec: Field) {
         port.get("name").format(dns_label);
         port.get("protocol").one_of(&["SCTP", "TCP", "UDP"]);
         port.get("targetPort").in_range(PORTS).format(port_name);
-        port.get("appProtocol").format(label_key);
+        port.get("appProtocol").if_set(label_key);
         let protocol = port.value["protocol"].text();
         port.distinct(
             &mut inner,
@@ -63,7 +66,7 @@ fn ports(spec: Field) {
 
 fn traffic(spec: Field) {
     let policies = ["Cluster", "Local"];
-    spec.get("internalTrafficPolicy").one_of(&policies);
+    spec.get("internalTrafficPolicy").if_set_one_of(&policies);
     spec.get("externalTrafficPolicy")
         .one_of(&policies)
         .must(is_external(spec.value), "is only for external services");
@@ -73,20 +76,25 @@ fn traffic(spec: Field) {
         has_health_port(spec.value),
         "is only for a LoadBalancer with the Local policy",
     );
-    for name in [
-        "loadBalancerSourceRanges",
-        "loadBalancerClass",
-        "allocateLoadBalancerNodePorts",
+    // Kubernetes spells it with a capital in errors.
+    let ranges = spec.child_with(
+        "LoadBalancerSourceRanges",
+        &spec.value["loadBalancerSourceRanges"],
+    );
+    for field in [
+        ranges,
+        spec.get("loadBalancerClass"),
+        spec.get("allocateLoadBalancerNodePorts"),
     ] {
-        spec.get(name).forbidden_if(
+        field.forbidden_if(
             !is_balanced(spec.value),
             "may only be used when `type` is 'LoadBalancer'",
         );
     }
-    spec.get("loadBalancerClass").format(label_key);
-    spec.each("loadBalancerSourceRanges", |range| {
-        range.format_of(range.text(), cidr)
-    });
+    spec.get("loadBalancerClass").if_set(label_key);
+    ranges
+        .items()
+        .for_each(|range| range.format_of(range.text().trim(), cidr));
     spec.each("externalIPs", |address| {
         address.format_of(address.text(), ip);
         address.must(
@@ -123,7 +131,7 @@ fn addresses(spec: Field) {
             _ => address.format(ip),
         };
     }
-    policy.one_of(&["PreferDualStack", "RequireDualStack", "SingleStack"]);
+    policy.if_set_one_of(&["PreferDualStack", "RequireDualStack", "SingleStack"]);
     let is_unbound = is_headless(spec.value) && !spec.has("selector");
     policy.must(
         is_unbound || policy.text() != "RequireDualStack",
@@ -132,7 +140,7 @@ fn addresses(spec: Field) {
     let mut seen = BTreeSet::new();
     for family in families.items() {
         family
-            .one_of(&["IPv4", "IPv6"])
+            .if_set_one_of(&["IPv4", "IPv6"])
             .distinct(&mut seen, family.text());
         family.must(
             is_unbound || family.text() != "IPv6",
@@ -149,20 +157,26 @@ fn external_name(spec: Field) {
             dns_subdomain,
         );
     }
-    for field in ["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"] {
-        spec.get(field)
-            .forbidden_if(true, "may not be set for ExternalName services");
+    let address = spec.child_with("clusterIPs", stored_address(spec.value));
+    for field in [address, spec.get("ipFamilies"), spec.get("ipFamilyPolicy")] {
+        field.forbidden_if(true, "may not be set for ExternalName services");
     }
 }
 
 fn update(spec: Field, old: &Value) {
-    if has_address(spec.value) && has_address(old) && spec.value["clusterIP"] != old["clusterIP"] {
+    let address = stored_address(old);
+    if has_address(spec.value)
+        && has_address(old)
+        && !address.is_null()
+        && spec.value["clusterIP"] != *address
+    {
         spec.get("clusterIPs")
             .items()
             .take(1)
             .for_each(|address| address.invalid("may not change once set"));
     }
-    if has_health_port(spec.value) && has_health_port(old) {
+    if has_health_port(spec.value) && has_health_port(old) && !old["healthCheckNodePort"].is_null()
+    {
         spec.get("healthCheckNodePort")
             .immutable(&old["healthCheckNodePort"]);
     }

@@ -27,6 +27,11 @@ pub fn validate(request: &Request, object: &Value, old: Option<&Value>) -> ApiRe
             .into_vec()
             .into_iter()
             .for_each(|each| violations.push(each)),
+        _ if request.subresource() == Some("status") => {
+            strategy
+                .hub_shape()?
+                .validate_status(object, old, &mut violations)
+        }
         _ => strategy.hub_shape()?.validate(object, old, &mut violations),
     }
     strategy

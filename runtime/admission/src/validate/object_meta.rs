@@ -72,18 +72,13 @@ fn validate_names(kind: &Kind, object: &Value, violations: &mut Violations) {
         report(
             "metadata.generateName",
             prefix,
-            names::check_dns_subdomain(&completed),
+            kind.check_name(&completed),
             violations,
         );
     }
     match text(object, "name") {
         "" => violations.required("metadata.name", "name or generateName is required"),
-        name => report(
-            "metadata.name",
-            name,
-            names::check_dns_subdomain(name),
-            violations,
-        ),
+        name => report("metadata.name", name, kind.check_name(name), violations),
     }
     match text(object, "namespace") {
         "" if kind.is_namespaced() => {

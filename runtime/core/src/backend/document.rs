@@ -118,10 +118,12 @@ impl Document {
 
     /// A stored object's state as of a later revision, which is how a deletion shows it.
     pub fn at(&self, revision: Revision) -> Self {
-        match (
-            Self::from_stored(self.kind(), self.key().clone(), revision, &self.0.json),
-            self.expansion(),
-        ) {
+        let later = Self::from_stored(self.kind(), self.key().clone(), revision, &self.0.json);
+        let later = later.map(|later| match self.unmigrated() {
+            Some(stored) => later.read_from(stored),
+            None => later,
+        });
+        match (later, self.expansion()) {
             (Ok(later), Some(expansion)) => later.expanded_by(expansion.clone()),
             (Ok(later), None) => later,
             (Err(_), _) => self.clone(),
@@ -159,9 +161,18 @@ impl Document {
         self
     }
 
-    /// What the store holds, if that is in another version than the kind's storage version.
+    /// What the store holds, if that is in another version than the kind's storage version, or is
+    /// from before a change of its schema.
     pub fn unmigrated(&self) -> Option<&Bytes> {
         self.0.derived.get()?.unmigrated.get()
+    }
+
+    /// Makes a new document remember what the store holds in its place.
+    pub fn read_from(self, stored: &[u8]) -> Self {
+        self.derived()
+            .unmigrated
+            .get_or_init(|| Bytes::copy_from_slice(stored));
+        self
     }
 
     pub fn needs_migration(&self) -> bool {

@@ -67,6 +67,8 @@ pub struct Write {
     /// `managedFields`.
     pub manager: Option<String>,
     pub dry_run: bool,
+    /// The controller whose field makes the write.
+    pub controller: Option<&'static str>,
 }
 
 impl Write {
@@ -78,6 +80,7 @@ impl Write {
             subresource: None,
             manager: None,
             dry_run: false,
+            controller: None,
         }
     }
 }

@@ -96,6 +96,7 @@ struct Details {
     message: String,
     subject: Option<Subject>,
     violations: Vec<Violation>,
+    status_patch: Option<serde_json::Value>,
 }
 
 /// The object that an error is about.
@@ -115,6 +116,7 @@ impl ApiError {
             message: clipped(message, MAX_MESSAGE_BYTES),
             subject: None,
             violations: Vec::new(),
+            status_patch: None,
         }))
     }
 
@@ -122,6 +124,18 @@ impl ApiError {
     pub fn with_violations(mut self, violations: Vec<Violation>) -> Self {
         self.0.violations = Violations::first_of(violations).into_vec();
         self
+    }
+
+    /// A merge patch of its `Status`, for what a reason cannot say, such as a webhook's own code.
+    #[doc(hidden)]
+    pub fn with_status_patch(mut self, patch: serde_json::Value) -> Self {
+        self.0.status_patch = Some(patch);
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn status_patch(&self) -> Option<&serde_json::Value> {
+        self.0.status_patch.as_ref()
     }
 
     pub(crate) fn with_subject(mut self, subject: Subject) -> Self {

@@ -47,7 +47,7 @@ pub enum ViolationKind {
     NotSupported,
     /// It names something that is not there.
     NotFound,
-    /// It is too long or has too many items.
+    /// It is too long.
     TooLong,
     /// It has another JSON type than it should.
     WrongType,
@@ -55,11 +55,15 @@ pub enum ViolationKind {
     ManagerConflict,
     /// The namespace that it names is being deleted.
     NamespaceTerminating,
+    /// It has too many items.
+    TooMany,
+    /// It could not be checked.
+    Internal,
 }
 
 impl ViolationKind {
     /// Each with the reason in a `Status` cause, and the words that lead its message.
-    const NAMES: [(Self, &str, &str); 10] = [
+    const NAMES: [(Self, &str, &str); 12] = [
         (Self::Invalid, "FieldValueInvalid", "Invalid value"),
         (Self::Required, "FieldValueRequired", "Required value"),
         (Self::Forbidden, "FieldValueForbidden", "Forbidden"),
@@ -71,13 +75,15 @@ impl ViolationKind {
         ),
         (Self::NotFound, "FieldValueNotFound", "Not found"),
         (Self::TooLong, "FieldValueTooLong", "Too long"),
-        (Self::WrongType, "FieldValueTypeInvalid", "Invalid type"),
+        (Self::WrongType, "FieldValueTypeInvalid", "Invalid value"),
         (Self::ManagerConflict, "FieldManagerConflict", "Conflict"),
         (
             Self::NamespaceTerminating,
             "NamespaceTerminating",
             "Forbidden",
         ),
+        (Self::TooMany, "FieldValueTooMany", "Too many"),
+        (Self::Internal, "InternalError", "Internal error"),
     ];
 
     #[doc(hidden)]
@@ -101,7 +107,7 @@ impl ViolationKind {
 
 /// One wrong field.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{field}: {}: {message}", kind.label())]
+#[error("{field}: {}", self.cause())]
 #[non_exhaustive]
 pub struct Violation {
     /// How it is wrong.
@@ -119,6 +125,15 @@ impl Violation {
             kind,
             field: clipped(field, MAX_FIELD_BYTES),
             message: clipped(message, MAX_MESSAGE_BYTES),
+        }
+    }
+
+    /// What follows the field in a refusal.
+    #[doc(hidden)]
+    pub fn cause(&self) -> String {
+        match self.message.as_str() {
+            "" => self.kind.label().to_owned(),
+            message => format!("{}: {message}", self.kind.label()),
         }
     }
 }
@@ -170,6 +185,11 @@ impl Violations {
     /// Whether nothing is wrong.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Those that it holds so far.
+    pub fn iter(&self) -> impl Iterator<Item = &Violation> {
+        self.0.iter()
     }
 
     /// All of them, in the order in which they were found.

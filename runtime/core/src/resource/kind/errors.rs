@@ -14,12 +14,19 @@ impl ApiError {
             clipped(name, MAX_FIELD_BYTES),
             Violations::first_of(violations).into_vec(),
         );
-        let list = violations
-            .iter()
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join("; ");
-        let message = format!("{} {name:?} is invalid: {list}", kind.name());
+        let mut causes = Vec::new();
+        for cause in violations.iter().map(ToString::to_string) {
+            if !causes.contains(&cause) {
+                causes.push(cause);
+            }
+        }
+        let list = match causes.as_slice() {
+            [only] => only.clone(),
+            all => format!("[{}]", all.join(", ")),
+        };
+        let (called, group) = (kind.name(), kind.group());
+        let dot = if group.is_empty() { "" } else { "." };
+        let message = format!("{called}{dot}{group} {name:?} is invalid: {list}");
         Self::new(ApiReason::Invalid, message)
             .about(kind, &name)
             .with_violations(violations)

@@ -70,6 +70,24 @@ pub struct KindSpec {
     pub unserved: Vec<String>,
     /// Defaults, validation and behaviour, run in this order.
     pub hooks: Vec<Arc<dyn Hooks>>,
+    /// Present if a stored CustomResourceDefinition describes it.
+    pub definition: Option<DefinitionSpec>,
+}
+
+/// What only a CustomResourceDefinition says of a kind.
+#[derive(Clone, Default)]
+#[expect(missing_debug_implementations, reason = "only expansions name it")]
+pub struct DefinitionSpec {
+    pub list_kind: String,
+    /// The warning for requests in this version.
+    pub deprecation: Option<String>,
+    /// `spec.conversion.webhook`. With one, the kind's own conversions only rename the version.
+    pub webhook: Option<Arc<Value>>,
+    /// If there are several versions, the kind once for each, with that version as its hub. Each has
+    /// its own rules, columns and subresources.
+    pub variants: Vec<Kind>,
+    /// Whether this is one of those.
+    pub is_variant: bool,
 }
 
 /// A version other than the hub's.
@@ -184,6 +202,39 @@ impl Kind {
             (true, "") => Key::new("default", key.name()),
             (true, _) | (false, "") => key.clone(),
             (false, _) => Key::cluster(key.name()),
+        }
+    }
+
+    /// The kind with this version as its hub, if its definition gives each version its own rules.
+    #[doc(hidden)]
+    pub fn variant(&self, api_version: &str) -> Option<&Self> {
+        self.0
+            .definition
+            .as_ref()?
+            .variants
+            .iter()
+            .find(|variant| variant.api_version() == api_version)
+    }
+
+    /// Gives the rule that the name of one of its objects breaks.
+    #[doc(hidden)]
+    pub fn check_name(&self, name: &str) -> Result<(), &'static str> {
+        let is_any_segment = self.0.builtin
+            && matches!(
+                (self.group(), self.name()),
+                (
+                    "rbac.authorization.k8s.io" | "apiregistration.k8s.io" | "certificates.k8s.io",
+                    _
+                ) | ("networking.k8s.io", "IPAddress")
+                    | ("policy", "PodDisruptionBudget")
+            );
+        match name {
+            _ if !is_any_segment => super::names::check_dns_subdomain(name),
+            "." | ".." => Err("may not be '.' or '..'"),
+            _ if name.contains(['/', '%']) => Err("may not contain '/' or '%'"),
+            // The name is a part of a key in the store.
+            _ if name.len() > 512 => Err("may not be more than 512 bytes"),
+            _ => Ok(()),
         }
     }
 

@@ -19,7 +19,7 @@ pub use authority::Authority;
 pub use body::{Body, JSON, TEXT, answer, read_body, stream_answer};
 pub use listener::{Listener, Listening};
 pub use probes::Probes;
-pub use tls::{CertificateFiles, Identity, read_pem};
+pub use tls::{CertificateFiles, Identity, provider, read_pem};
 
 pub type Request = ::http::Request<hyper::body::Incoming>;
 pub type Response = ::http::Response<Body>;

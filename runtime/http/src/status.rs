@@ -42,7 +42,7 @@ fn cause(violation: &Violation) -> Value {
         ViolationKind::ManagerConflict | ViolationKind::NamespaceTerminating => {
             violation.message.clone()
         }
-        kind => format!("{}: {}", kind.label(), violation.message),
+        _ => violation.cause(),
     };
     json!({ "reason": violation.kind.reason(), "message": message, "field": violation.field })
 }

@@ -25,7 +25,7 @@ const REREAD_AFTER: Duration = Duration::from_secs(10);
     deprecated,
     reason = "ring lacks post-quantum key exchange, but the alternative is far slower to build"
 )]
-fn provider() -> CryptoProvider {
+pub fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 

@@ -23,7 +23,7 @@ pub mod manifest;
 mod migrate;
 pub mod resource;
 
-pub use app::{App, Bundle, cli};
+pub use app::{App, Bundle, RootCa, cli};
 #[doc(hidden)]
 pub use trimtab_controller::__private;
 #[doc(inline)]

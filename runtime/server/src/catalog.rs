@@ -12,6 +12,8 @@ use trimtab_core::resource::kind::Column;
 use trimtab_core::resource::{Kind, Serving, table};
 use trimtab_store::registry::Registry;
 
+use crate::reviews::Review;
+
 /// A kind in one of its versions.
 pub(super) struct ApiResource {
     pub(super) kind: Kind,
@@ -76,10 +78,15 @@ impl Catalogs {
 impl Catalog {
     fn new(kinds: &[Kind], servings: &[Serving]) -> Self {
         let mut catalog = Self(BTreeMap::new());
-        for kind in kinds {
+        // Reviews are answered and never stored, also if an app has a type for one.
+        let is_review = |kind: &Kind| {
+            Review::at(kind.api_version(), kind.plural(), kind.is_namespaced()).is_some()
+        };
+        for kind in kinds.iter().filter(|kind| !is_review(kind)) {
             let serving = Arc::new(Serving::merged(kind, servings));
             for (api_version, names, flat) in versions_of(kind) {
                 let name = names.first().map_or(kind.name(), String::as_str).to_owned();
+                let kind = kind.variant(&api_version).unwrap_or(kind);
                 let (kind, columns, serving) =
                     (kind.clone(), table::columns(kind), serving.clone());
                 catalog.add(
@@ -111,7 +118,10 @@ impl Catalog {
                 .entry(plural)
                 .or_insert_with(|| Collection::Objects(served.clone()));
         }
-        for (subresource, body) in &served.serving.requests {
+        // An Eviction is posted only to its pod.
+        let has_collection =
+            |(_, body): &&(_, Kind)| body.group() == served.kind.group() || !body.spec().builtin;
+        for (subresource, body) in served.serving.requests.iter().filter(has_collection) {
             entry.collections.insert(
                 body.plural().to_owned(),
                 Collection::Requests(served.clone(), subresource),
@@ -157,6 +167,17 @@ impl GroupVersion {
 impl ApiResource {
     pub(super) fn is_hub(&self) -> bool {
         self.api_version == self.kind.api_version()
+    }
+
+    pub(super) fn list_kind(&self) -> String {
+        self.kind.spec().definition.as_ref().map_or_else(
+            || format!("{}List", self.name),
+            |definition| definition.list_kind.clone(),
+        )
+    }
+
+    pub(super) fn issues_tokens(&self) -> bool {
+        self.kind.id() == "serviceaccounts" && self.kind.spec().builtin
     }
 
     /// The verbs of the objects themselves.
@@ -207,6 +228,7 @@ impl ApiResource {
             .map(|(name, _)| (name, &["get", "patch", "update"][..]))
             .chain(hooks)
             .chain(streams)
+            .chain(self.issues_tokens().then_some(("token", &["create"][..])))
     }
 
     /// The kind that is posted to a subresource, if it is not this one.

@@ -80,6 +80,33 @@ impl Tokens {
         }
     }
 
+    /// Completes the first two parts of a JWT. They hold no colon, so they are no scope.
+    pub(super) fn sign_jwt(&self, unsigned: &str) -> String {
+        format!(
+            "{unsigned}.{}",
+            BASE64.encode(hmac::sign(&self.key, unsigned.as_bytes()))
+        )
+    }
+
+    /// The claims of a JWT that was signed here.
+    pub(super) fn verify_jwt(&self, token: &str) -> Option<Vec<u8>> {
+        let (unsigned, signature) = token.rsplit_once('.')?;
+        hmac::verify(
+            &self.key,
+            unsigned.as_bytes(),
+            &BASE64.decode(signature).ok()?,
+        )
+        .ok()?;
+        BASE64
+            .decode(
+                unsigned
+                    .split_once('.')
+                    .filter(|_| !unsigned.contains(':'))?
+                    .1,
+            )
+            .ok()
+    }
+
     pub(super) fn verify(&self, token: &str) -> Option<Scope> {
         let Some((claim, signature)) = token.rsplit_once(':') else {
             return hmac::verify(&self.key, token.as_bytes(), self.admin_tag.as_ref())

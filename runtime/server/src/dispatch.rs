@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use http::HeaderMap;
-use http::header::AUTHORIZATION;
 use hyper::body::Incoming;
+use trimtab_controlplane::rbac::Access;
 use trimtab_core::backend::{ApiError, ApiReason, ApiResult};
 use trimtab_http::{Request, Response, answer};
 
@@ -15,6 +15,9 @@ use super::route::{self, Route};
 use super::target::Target;
 use super::view::View;
 use super::{Api, Call, Scope, discovery, openapi, read, reviews, status, streams, watch, write};
+use crate::account_tokens;
+use crate::authentication::{Caller, authenticate};
+use crate::discovery::{aggregated, wants_aggregated};
 
 pub(super) async fn respond(api: Arc<Api>, request: Request) -> Response {
     if let Some(health) = api.probes.health(request.uri().path()) {
@@ -34,20 +37,39 @@ pub(super) async fn respond(api: Arc<Api>, request: Request) -> Response {
 
 async fn dispatch(api: &Arc<Api>, request: Request) -> ApiResult<Response> {
     let (head, body) = request.into_parts();
-    let scope = authenticate(api, &head.headers)?;
+    let caller = authenticate(api, &head.headers).await?;
     let (catalog, query) = (api.catalogs.current(), Query::parse(head.uri.query()));
     match route::resolve(&catalog, &head.method, head.uri.path(), &query)? {
         Route::Objects(target) => {
             let served = target.served.clone();
-            let answered = objects(api, scope, target, query, head.headers, body).await;
-            Ok(answered.unwrap_or_else(|error| status::failure(&error, Some(&served))))
+            let answered = objects(api, caller, target, query, head.headers, body).await;
+            let response = answered.unwrap_or_else(|error| status::failure(&error, Some(&served)));
+            let deprecation = served
+                .kind
+                .spec()
+                .definition
+                .as_ref()
+                .and_then(|definition| definition.deprecation.clone());
+            Ok(status::with_warnings(response, deprecation.as_slice()))
         }
-        Route::Metrics if scope == Scope::Admin => Ok(api.probes.metrics()),
+        Route::Metrics if caller.scope == Scope::Admin => {
+            caller.check_roles(
+                api,
+                &Access {
+                    verb: "get",
+                    path: "/metrics",
+                    ..Access::default()
+                },
+            )?;
+            Ok(api.probes.metrics())
+        }
         Route::Metrics => Err(ApiError::new(
             ApiReason::Forbidden,
-            format!("{scope} may not read /metrics"),
+            format!("{} may not read /metrics", caller.scope),
         )),
         Route::Version => Ok(discovery::version()),
+        Route::CoreVersions if wants_aggregated(&head.headers) => Ok(aggregated(&catalog, true)),
+        Route::Groups if wants_aggregated(&head.headers) => Ok(aggregated(&catalog, false)),
         Route::CoreVersions => Ok(discovery::core_versions(&catalog)),
         Route::Groups => Ok(discovery::groups(&catalog)),
         Route::Group(name) => discovery::group(&catalog, &name),
@@ -56,46 +78,38 @@ async fn dispatch(api: &Arc<Api>, request: Request) -> ApiResult<Response> {
         Route::OpenApiV2 => Ok(answer(200, "application/octet-stream", "")),
         Route::OpenApiIndex => Ok(openapi::index(&catalog)),
         Route::OpenApi(api_version, entry) => openapi::document(&api_version, entry),
-        Route::Review(review) => reviews::answer(api, &scope, review, &head.headers, body).await,
+        Route::Review(review, namespace) => {
+            Box::pin(reviews::answer(
+                api,
+                &caller,
+                review,
+                namespace.as_deref(),
+                &head.headers,
+                body,
+            ))
+            .await
+        }
     }
-}
-
-fn authenticate(api: &Api, headers: &HeaderMap) -> ApiResult<Scope> {
-    let header = headers
-        .get(AUTHORIZATION)
-        .and_then(|value| value.to_str().ok()?.split_once(' '));
-    let token = header
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .map(|(_, token)| token.trim());
-    let scope = token
-        .and_then(|token| api.tokens.verify(token))
-        .ok_or_else(|| {
-            ApiError::new(
-                ApiReason::Unauthorized,
-                "Unauthorized: send the bearer token of this server's kubeconfig",
-            )
-        })?;
-    // Were it ignored, `kubectl --as` would act with more rights than its user meant to have.
-    if headers
-        .keys()
-        .any(|name| name.as_str().starts_with("impersonate-"))
-    {
-        return Err(ApiError::new(
-            ApiReason::Forbidden,
-            "impersonation is not served; use a credential with a scope",
-        ));
-    }
-    Ok(scope)
 }
 
 async fn objects(
     api: &Arc<Api>,
-    scope: Scope,
+    caller: Caller,
     target: Target,
     query: Query,
     headers: HeaderMap,
     body: Incoming,
 ) -> ApiResult<Response> {
+    if caller.needs_roles() {
+        let filter = matches!(target.verb, "list" | "watch" | "deletecollection")
+            .then(|| query.filter(&target).ok())
+            .flatten();
+        let selected = filter
+            .iter()
+            .flat_map(|filter| filter.fields.equalities())
+            .find(|(path, _)| *path == "metadata.name");
+        caller.check_roles(api, &target.access(selected.map(|(_, name)| name)))?;
+    }
     let stream = target
         .served
         .serving
@@ -103,11 +117,11 @@ async fn objects(
         .iter()
         .find(|(name, _)| Some(*name) == target.subresource);
     if let Some((_, open)) = stream {
-        return streams::open(api, &scope, &target, query, body, open).await;
+        return streams::open(api, &caller.scope, &target, query, body, open).await;
     }
     let view = View::negotiate(&headers, &query, &target)?;
     let call = Call {
-        scope,
+        caller,
         target,
         query,
         view,
@@ -118,6 +132,11 @@ async fn objects(
         "list" => read::list(api, &call).await,
         "watch" => watch::open(api, call).await,
         "deletecollection" => write::delete_collection(api, &call, body).await,
+        "create"
+            if call.target.served.issues_tokens() && call.target.subresource == Some("token") =>
+        {
+            Box::pin(account_tokens::issue(api, &call, body)).await
+        }
         _ => write::one(api, call, body).await,
     }
 }

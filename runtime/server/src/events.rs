@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use trimtab_core::resource::Kind;
+use trimtab_core::backend::ApiResult;
 use trimtab_core::resource::kind::{ConvertFn, VersionSpec};
+use trimtab_core::resource::{FieldSelector, Kind};
 
 const API_VERSION: &str = "events.k8s.io/v1";
 
@@ -35,6 +36,22 @@ pub fn with_newer_events(kind: Kind) -> Kind {
         from_hub: renaming(API_VERSION, NAMES),
     });
     Kind::from_spec(spec)
+}
+
+/// Renames the newer group's fields in a selector. The core group's names work there too.
+pub(super) fn to_core_fields(
+    api_version: &str,
+    selector: FieldSelector,
+) -> ApiResult<FieldSelector> {
+    if api_version != API_VERSION {
+        return Ok(selector);
+    }
+    selector.try_map(|path, value| {
+        let renamed = NAMES
+            .iter()
+            .find_map(|[core, newer]| Some(format!("{core}{}", path.strip_prefix(newer)?)));
+        Ok((renamed.unwrap_or_else(|| path.to_owned()), value.to_owned()))
+    })
 }
 
 fn renaming(api_version: &'static str, names: [[&'static str; 2]; NAMES.len()]) -> ConvertFn {

@@ -7,6 +7,8 @@
 )]
 
 mod access;
+mod account_tokens;
+mod authentication;
 mod catalog;
 mod credentials;
 mod decode;
@@ -25,6 +27,7 @@ mod start;
 mod status;
 mod streams;
 mod target;
+mod transport;
 mod view;
 mod watch;
 mod write;
@@ -35,6 +38,7 @@ pub use credentials::{Credentials, Scope};
 pub use events::with_newer_events;
 pub use start::{Advertised, Server, ServerOptions};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+pub use transport::Https;
 use trimtab_core::backend::{ApiError, ApiReason, ApiResult};
 use trimtab_core::resource::api_error::bad_request;
 use trimtab_http::Probes;
@@ -48,6 +52,7 @@ struct Api {
     registry: Registry,
     catalogs: catalog::Catalogs,
     tokens: credentials::Tokens,
+    rbac: Arc<trimtab_controlplane::rbac::Rbac>,
     probes: Probes,
     encodings: view::EncodingCache,
     open_streams: Arc<Semaphore>,
@@ -56,7 +61,7 @@ struct Api {
 
 /// One request for objects, understood but not yet allowed.
 struct Call {
-    scope: Scope,
+    caller: authentication::Caller,
     target: target::Target,
     query: query::Query,
     view: view::View,

@@ -58,6 +58,10 @@ pub(super) async fn delete_options(
         policy,
         sent.orphan_dependents.or(query.switch("orphanDependents")),
     )?;
+    // As in Kubernetes, a Job leaves its pods behind unless the request says otherwise.
+    if call.target.served.kind.id() == "jobs.batch" && call.target.served.kind.spec().builtin {
+        options.propagation.get_or_insert(Propagation::Orphan);
+    }
     (options.uid, options.resource_version) = (uid, resource_version);
     Ok((
         options,

@@ -77,6 +77,7 @@ impl Query {
             Some(text) => from_flat(text.parse()?, target)?,
             None => self.text("fieldSelector").unwrap_or_default().parse()?,
         };
+        fields = crate::events::to_core_fields(&served.api_version, fields)?;
         fields.check(&served.kind)?;
         if let Some(name) = &target.name {
             fields = fields.equals("metadata.name", name);

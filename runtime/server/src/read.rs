@@ -21,14 +21,15 @@ use super::{Api, Call, bad_request};
 pub(super) const CHUNK_BYTES: usize = 64 << 10;
 
 pub(super) async fn get(api: &Api, call: &Call) -> ApiResult<Response> {
-    let document = match authorize(api, &call.scope, &call.target, RequestContent::None).await? {
-        Some(allowed) => allowed,
-        None => {
-            api.registry
-                .get(&call.target.served.kind, &call.target.key())
-                .await?
-        }
-    };
+    let document =
+        match authorize(api, &call.caller.scope, &call.target, RequestContent::None).await? {
+            Some(allowed) => allowed,
+            None => {
+                api.registry
+                    .get(&call.target.served.kind, &call.target.key())
+                    .await?
+            }
+        };
     object_answer(200, call, &document)
 }
 
@@ -44,7 +45,7 @@ pub(super) async fn list(api: &Api, call: &Call) -> ApiResult<Response> {
     let filter = query.filter(&call.target)?;
     authorize(
         api,
-        &call.scope,
+        &call.caller.scope,
         &call.target,
         RequestContent::Selected(&filter),
     )
@@ -145,7 +146,7 @@ pub(super) fn list_answer(
     let items = page
         .items
         .iter()
-        .map(|document| view.item(served, document))
+        .map(|document| list_item(view, served, document))
         .collect::<ApiResult<Vec<_>>>()?;
     let mut pieces = vec![Bytes::from(view.list_head(
         served,
@@ -191,10 +192,39 @@ fn expanded_list_answer(view: View, served: Arc<ApiResource>, page: Page) -> Res
     stream_answer(JSON, futures::stream::iter(pieces))
 }
 
-fn push_separated(pieces: &mut Vec<Bytes>, items: &[Bytes]) {
+/// An item in two pieces. As in Kubernetes, that of a built-in list does not repeat its type.
+fn list_item(view: View, served: &ApiResource, document: &Document) -> ApiResult<[Bytes; 2]> {
+    let item = view.item(served, document)?;
+    if view != View::Whole || served.flat || !served.kind.spec().builtin {
+        return Ok([Bytes::new(), item]);
+    }
+    let start = [
+        r#"{"apiVersion":""#,
+        &served.api_version,
+        r#"","kind":""#,
+        &served.name,
+        r#"","#,
+    ];
+    if let Some(rest) = start
+        .into_iter()
+        .try_fold(&*item, |rest, part| rest.strip_prefix(part.as_bytes()))
+    {
+        return Ok([Bytes::from_static(b"{"), item.slice_ref(rest)]);
+    }
+    // A converted object has its fields in another order.
+    let mut object = trimtab_core::resource::json::parse(&item)
+        .map_err(|error| ApiError::new(ApiReason::Internal, error))?;
+    trimtab_fields::merge_patch(
+        &mut object,
+        &serde_json::json!({ "apiVersion": null, "kind": null }),
+    );
+    Ok([Bytes::new(), object.to_string().into()])
+}
+
+fn push_separated(pieces: &mut Vec<Bytes>, items: &[[Bytes; 2]]) {
     for (number, item) in items.iter().enumerate() {
         pieces.extend((number > 0).then(|| Bytes::from_static(b",")));
-        pieces.push(item.clone());
+        pieces.extend(item.clone());
     }
 }
 

@@ -4,50 +4,63 @@
 //! that it adds, and those that the admin has set stay usable.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use serde_json::Value;
-use trimtab_admission::Authorizer;
-use trimtab_core::backend::{ApiError, ApiReason};
+use trimtab_controlplane::rbac::{Access, Rbac};
+use trimtab_core::backend::{ApiError, ApiReason, ApiResult};
 use trimtab_core::resource::{Key, Kind};
 use trimtab_store::registry::Registry;
 
 use super::Scope;
 use super::catalog::{ApiResource, split};
+use crate::authentication::Caller;
 
 /// What the credential cannot do, as the end of a sentence.
 type Verdict = Result<(), String>;
 
-pub(super) fn authorizer(
+pub(super) fn check(
     registry: &Registry,
-    scope: &Scope,
-    served: &Arc<ApiResource>,
-) -> Authorizer {
-    if *scope == Scope::Admin {
-        return Authorizer::default();
-    }
-    let (registry, scope, served) = (registry.clone(), scope.clone(), served.clone());
-    Authorizer::new(move |object: &Value, old: Option<&Value>| {
-        let (new_owners, old_owners) = (owners(object), old.map_or(&[][..], owners));
-        let verdict = match &scope {
-            Scope::Namespace(own) if new_owners != old_owners => {
-                check_blocking(&registry, own, new_owners, old_owners)
-            }
-            Scope::Node(own) if new_owners != old_owners => {
-                check_owners_by_node(&registry, own, &served.kind, new_owners, old_owners)
-            }
-            _ => Ok(()),
-        };
-        verdict
-            .and_then(|()| check_actions(&served, object, old))
-            .map_err(|what| {
-                let (kind, name) = (&served.kind, text(&object["metadata"]["name"]));
-                let message = format!(
-                    "{kind} {name:?} is forbidden: the credential of {scope} cannot {what}"
-                );
-                ApiError::new(ApiReason::Forbidden, message).about(kind, name)
-            })
-    })
+    rbac: &Rbac,
+    caller: &Caller,
+    served: &ApiResource,
+    object: &Value,
+    old: Option<&Value>,
+) -> ApiResult<()> {
+    let (new_owners, old_owners) = (owners(object), old.map_or(&[][..], owners));
+    let verdict = match &caller.scope {
+        Scope::Namespace(own) if new_owners != old_owners => {
+            check_blocking(registry, own, new_owners, old_owners)
+        }
+        Scope::Node(own) if new_owners != old_owners => {
+            check_owners_by_node(registry, own, &served.kind, new_owners, old_owners)
+        }
+        _ => Ok(()),
+    };
+    let everything = Access {
+        verb: "*",
+        group: "*",
+        resource: "*",
+        ..Access::default()
+    };
+    let as_admin = |what| {
+        if caller.needs_roles() && rbac.allows(registry, &caller.identity, &everything) {
+            Ok(())
+        } else {
+            Err(what)
+        }
+    };
+    verdict
+        .and_then(|()| check_actions(served, object, old).or_else(as_admin))
+        .map_err(|what| {
+            let (kind, name, user) = (
+                &served.kind,
+                text(&object["metadata"]["name"]),
+                &caller.identity.user.username,
+            );
+            let message =
+                format!("{kind} {name:?} is forbidden: the credential of {user} cannot {what}");
+            ApiError::new(ApiReason::Forbidden, message).about(kind, name)
+        })
 }
 
 fn owners(object: &Value) -> &[Value] {

@@ -1,18 +1,24 @@
-//! `kubectl auth can-i` and `whoami`. k9s asks the first before it shows anything.
+//! The kinds that are only ever posted, as a question: who is this, and what may they do?
 
 use http::HeaderMap;
 use hyper::body::Incoming;
 use serde_json::{Value, json};
+use trimtab_controlplane::rbac::{self, Access};
 use trimtab_core::backend::ApiResult;
+use trimtab_core::resource::api_error::bad_request;
 use trimtab_http::Response;
 
-use super::access::{RequestContent, authorize};
-use super::catalog::{Collection, split};
-use super::status::json_answer;
-use super::target::Target;
-use super::{Api, Scope, decode};
+use crate::access::{RequestContent, authorize};
+use crate::account_tokens::{self, AUDIENCE};
+use crate::authentication::Caller;
+use crate::catalog::{Collection, split};
+use crate::status::json_answer;
+use crate::target::Target;
+use crate::{Api, Scope, decode};
 
-/// A kind that is only ever posted, as a question.
+const AUTHENTICATION: &str = "authentication.k8s.io/v1";
+const AUTHORIZATION: &str = "authorization.k8s.io/v1";
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Review {
     pub(super) api_version: &'static str,
@@ -21,42 +27,135 @@ pub(super) struct Review {
 }
 
 impl Review {
-    const IDENTITY: Self = Self {
-        api_version: "authentication.k8s.io/v1",
-        plural: "selfsubjectreviews",
-        kind: "SelfSubjectReview",
-    };
-    const ACCESS: Self = Self {
-        api_version: "authorization.k8s.io/v1",
-        plural: "selfsubjectaccessreviews",
-        kind: "SelfSubjectAccessReview",
-    };
-    pub(super) const ALL: [Self; 2] = [Self::IDENTITY, Self::ACCESS];
+    pub(super) const ALL: [Self; 6] = [
+        Self::new(AUTHENTICATION, "selfsubjectreviews", "SelfSubjectReview"),
+        Self::new(AUTHENTICATION, "tokenreviews", "TokenReview"),
+        Self::new(
+            AUTHORIZATION,
+            "localsubjectaccessreviews",
+            "LocalSubjectAccessReview",
+        ),
+        Self::new(
+            AUTHORIZATION,
+            "selfsubjectaccessreviews",
+            "SelfSubjectAccessReview",
+        ),
+        Self::new(
+            AUTHORIZATION,
+            "selfsubjectrulesreviews",
+            "SelfSubjectRulesReview",
+        ),
+        Self::new(AUTHORIZATION, "subjectaccessreviews", "SubjectAccessReview"),
+    ];
 
-    pub(super) fn at(api_version: &str, plural: &str) -> Option<Self> {
-        Self::ALL
-            .into_iter()
-            .find(|review| (review.api_version, review.plural) == (api_version, plural))
+    const fn new(api_version: &'static str, plural: &'static str, kind: &'static str) -> Self {
+        Self {
+            api_version,
+            plural,
+            kind,
+        }
+    }
+
+    pub(super) fn is_namespaced(self) -> bool {
+        self.kind.starts_with("Local")
+    }
+
+    pub(super) fn at(api_version: &str, plural: &str, in_namespace: bool) -> Option<Self> {
+        Self::ALL.into_iter().find(|review| {
+            (review.api_version, review.plural, review.is_namespaced())
+                == (api_version, plural, in_namespace)
+        })
     }
 }
 
 pub(super) async fn answer(
     api: &Api,
-    scope: &Scope,
+    caller: &Caller,
     review: Review,
+    namespace: Option<&str>,
     headers: &HeaderMap,
     body: Incoming,
 ) -> ApiResult<Response> {
+    // Anybody may ask about themselves.
+    if !review.kind.starts_with("Self") {
+        let (group, namespace) = (split(review.api_version).0, namespace.unwrap_or_default());
+        api.rbac.authorize(
+            &api.registry,
+            &caller.identity,
+            &Access {
+                verb: "create",
+                group,
+                resource: review.plural,
+                namespace,
+                ..Access::default()
+            },
+        )?;
+    }
     let question = decode::object(headers, body, false).await?.value;
-    let mut answer =
-        json!({ "apiVersion": review.api_version, "kind": review.kind, "metadata": {} });
-    if review == Review::IDENTITY {
-        answer["status"] = json!({ "userInfo": { "username": scope.to_string() } });
-    } else {
-        answer["status"] = json!({ "allowed": is_allowed(api, scope, &question["spec"]["resourceAttributes"]).await });
-        answer["spec"] = question["spec"].clone();
+    let (spec, registry) = (&question["spec"], &api.registry);
+    let status = match review.kind {
+        "SelfSubjectReview" => json!({ "userInfo": &*caller.identity.user }),
+        "TokenReview" => token_review(api, spec).await?,
+        "SelfSubjectRulesReview" => {
+            rules_review(api, caller, spec["namespace"].as_str().unwrap_or_default())?
+        }
+        "SelfSubjectAccessReview" if caller.needs_roles() => {
+            rbac::access_review(&api.rbac, registry, spec, Some(&caller.identity), None)?
+        }
+        "SelfSubjectAccessReview" => {
+            json!({ "allowed": is_allowed(api, &caller.scope, &spec["resourceAttributes"]).await })
+        }
+        _ => rbac::access_review(&api.rbac, registry, spec, None, namespace)?,
+    };
+    let mut answer = json!({ "apiVersion": review.api_version, "kind": review.kind, "metadata": {}, "status": status });
+    if !spec.is_null() {
+        answer["spec"] = spec.clone();
     }
     Ok(json_answer(201, &answer))
+}
+
+async fn token_review(api: &Api, spec: &Value) -> ApiResult<Value> {
+    let token = spec["token"]
+        .as_str()
+        .filter(|token| !token.is_empty())
+        .ok_or_else(|| bad_request("token is required for TokenReview in authentication"))?;
+    let mut audiences: Vec<_> = spec["audiences"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+        .collect();
+    audiences.extend(audiences.is_empty().then_some(AUDIENCE));
+    let found = match api
+        .tokens
+        .verify(token)
+        .filter(|_| audiences.contains(&AUDIENCE))
+    {
+        Some(scope) => Some((
+            (*Caller::of_scope(scope).identity.user).clone(),
+            vec![AUDIENCE.to_owned()],
+        )),
+        None => account_tokens::verify(api, token, &audiences).await?,
+    };
+    Ok(match found {
+        Some((user, audiences)) => {
+            json!({ "authenticated": true, "user": user, "audiences": audiences })
+        }
+        None => json!({ "user": {}, "error": "invalid bearer token" }),
+    })
+}
+
+fn rules_review(api: &Api, caller: &Caller, namespace: &str) -> ApiResult<Value> {
+    if namespace.is_empty() {
+        return Err(bad_request("no namespace on request"));
+    }
+    Ok(match &caller.scope {
+        Scope::Node(_) => json!({
+            "resourceRules": [], "nonResourceRules": [], "incomplete": true,
+            "evaluationError": "a node's rights depend on the object, and are not listed",
+        }),
+        _ => rbac::rules_review(&api.rbac, &api.registry, &caller.identity, namespace),
+    })
 }
 
 async fn is_allowed(api: &Api, scope: &Scope, attributes: &Value) -> bool {

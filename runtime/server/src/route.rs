@@ -21,7 +21,8 @@ pub(super) enum Route<'a> {
     OpenApiV2,
     OpenApiIndex,
     OpenApi(String, &'a GroupVersion),
-    Review(Review),
+    /// With the namespace of a local one.
+    Review(Review, Option<String>),
     Objects(Target),
 }
 
@@ -83,8 +84,18 @@ pub(super) fn resolve<'a>(
         }
         _ => match versioned(&segments).ok_or_else(no_such_path)? {
             (api_version, []) => Route::Resources(api_version),
-            (api_version, [plural]) if let Some(review) = Review::at(&api_version, plural) => {
-                return only(Method::POST, Route::Review(review));
+            (api_version, [plural])
+                if let Some(review) = Review::at(&api_version, plural, false) =>
+            {
+                return only(Method::POST, Route::Review(review, None));
+            }
+            (api_version, ["namespaces", namespace, plural])
+                if let Some(review) = Review::at(&api_version, plural, true) =>
+            {
+                return only(
+                    Method::POST,
+                    Route::Review(review, Some((*namespace).to_owned())),
+                );
             }
             (api_version, rest) => {
                 let entry = catalog.0.get(&api_version).ok_or_else(no_such_path)?;

@@ -87,6 +87,7 @@ impl Server {
             catalogs: Catalogs::new(&registry, servings),
             registry,
             tokens: credentials.tokens.clone(),
+            rbac: Arc::default(),
             probes,
             encodings: Default::default(),
             open_streams: Arc::new(Semaphore::new(MAX_OPEN_STREAMS)),
@@ -100,6 +101,16 @@ impl Server {
             credentials,
             kubeconfig,
         })
+    }
+
+    /// The PEM by which clients know the server, unless they trust it anyway.
+    pub fn authority(&self) -> Option<String> {
+        String::from_utf8(
+            BASE64_STANDARD
+                .decode(self.credentials.authority.as_ref()?)
+                .ok()?,
+        )
+        .ok()
     }
 
     /// Writes the admin's kubeconfig, which tells those who wait for it that all is ready.

@@ -17,11 +17,19 @@ pub(super) fn json_answer(code: u16, value: &Value) -> Response {
 }
 
 pub(super) fn failure(error: &ApiError, served: Option<&ApiResource>) -> Response {
-    if error.is(ApiReason::Internal) {
+    if error.is(ApiReason::Internal) && error.status_patch().is_none() {
         tracing::warn!("a request failed: {:?}", error.to_string());
     }
-    let mut response = json_answer(error.reason().code(), &describe(error, served));
-    if error.is(ApiReason::TooManyRequests) {
+    let status = describe(error, served);
+    let code = status["code"]
+        .as_u64()
+        .and_then(|code| u16::try_from(code).ok());
+    let mut response = json_answer(code.unwrap_or(error.reason().code()), &status);
+    // Clients send a request with this header again by themselves, which a budget's refusal must
+    // not cause.
+    if error.is(ApiReason::TooManyRequests)
+        && (error.status_patch().is_none() || status["details"]["retryAfterSeconds"].is_number())
+    {
         response
             .headers_mut()
             .insert(RETRY_AFTER, HeaderValue::from_static("1"));
@@ -30,7 +38,11 @@ pub(super) fn failure(error: &ApiError, served: Option<&ApiResource>) -> Respons
 }
 
 pub(super) fn describe(error: &ApiError, served: Option<&ApiResource>) -> Value {
-    in_version(status::failure(error), served)
+    let mut status = status::failure(error);
+    error
+        .status_patch()
+        .inspect(|patch| trimtab_fields::merge_patch(&mut status, patch));
+    in_version(status, served)
 }
 
 /// Says that an object was removed, or that a request to it was carried out.

@@ -123,7 +123,7 @@ impl View {
         resume: Option<&str>,
     ) -> String {
         let (api_version, kind) = match self {
-            Self::Whole => (served.api_version.as_str(), format!("{}List", served.name)),
+            Self::Whole => (served.api_version.as_str(), served.list_kind()),
             Self::Metadata => (META, "PartialObjectMetadataList".to_owned()),
             Self::Table(_) => (META, "Table".to_owned()),
         };

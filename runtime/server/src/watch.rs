@@ -31,14 +31,20 @@ const DEFAULT_SECONDS: u64 = 3600;
 
 pub(super) async fn open(api: &Arc<Api>, call: Call) -> ApiResult<Response> {
     let Call {
-        scope,
+        caller,
         target,
         query,
         view,
         ..
     } = call;
-    let filter = query.filter(&target)?;
-    authorize(api, &scope, &target, RequestContent::Selected(&filter)).await?;
+    let mut filter = query.filter(&target)?;
+    authorize(
+        api,
+        &caller.scope,
+        &target,
+        RequestContent::Selected(&filter),
+    )
+    .await?;
     let seconds = query
         .number("timeoutSeconds")?
         .filter(|seconds| *seconds > 0)
@@ -49,7 +55,9 @@ pub(super) async fn open(api: &Arc<Api>, call: Call) -> ApiResult<Response> {
         revision,
     } = beginning(api, &target.served, &query, &filter).await?;
     let bookmarks = query.flag("allowWatchBookmarks");
+    let converted = registry::take_converted_fields(&target.served.kind, &mut filter);
     let watch = Watch {
+        converted,
         changes: Some(
             api.registry
                 .clone()
@@ -140,6 +148,8 @@ struct Watch {
     api: Arc<Api>,
     served: Arc<ApiResource>,
     view: View,
+    /// What selects objects once a webhook has converted them.
+    converted: Filter,
     /// `None` once an error has been sent.
     changes: Option<ApiResult<registry::Watch>>,
     pending: VecDeque<Change>,
@@ -172,7 +182,10 @@ impl Watch {
                 }
                 batch = changes.next() => {
                     let batch = batch?;
-                    (self.pending, self.revision) = (batch.changes.into(), batch.revision);
+                    match self.api.registry.changes_seen_as(batch.changes, &self.served.kind, &self.converted).await {
+                        Ok(changes) => (self.pending, self.revision) = (changes.into(), batch.revision),
+                        Err(error) => return Some(self.fail(Vec::new(), &error)),
+                    }
                 }
             }
         }

@@ -3,7 +3,8 @@
 use futures::{StreamExt, TryStreamExt};
 use hyper::body::Incoming;
 use serde_json::Value;
-use trimtab_admission::WriteOptions;
+use trimtab_admission::{Authorizer, WriteOptions};
+use trimtab_controlplane::rbac::Access;
 use trimtab_core::backend::{
     Action, ApiReason, ApiResult, Backend, Document, Effect, ListOptions, Page, Patch, Write,
     Written, versions,
@@ -29,7 +30,7 @@ struct WriteBody {
 }
 
 pub(super) async fn one(api: &Api, mut call: Call, body: Incoming) -> ApiResult<Response> {
-    screen(&call.scope, &call.target)?;
+    screen(&call.caller.scope, &call.target)?;
     let validation = field_validation(&call.query)?;
     let WriteBody {
         mut action,
@@ -43,7 +44,7 @@ pub(super) async fn one(api: &Api, mut call: Call, body: Incoming) -> ApiResult<
         Action::Patch(Patch::Apply { desired, .. }) => RequestContent::Sent(desired),
         Action::Patch(_) | Action::Delete(_) => RequestContent::None,
     };
-    if let Some(allowed) = authorize(api, &call.scope, &call.target, content).await? {
+    if let Some(allowed) = authorize(api, &call.caller.scope, &call.target, content).await? {
         require_uid(&mut action, &allowed)?;
     }
     let write = Write {
@@ -52,7 +53,7 @@ pub(super) async fn one(api: &Api, mut call: Call, body: Incoming) -> ApiResult<
         dry_run,
         ..Write::new(&call.target.served.kind, call.target.key(), action)
     };
-    let authorizer = references::authorizer(&api.registry, &call.scope, &call.target.served);
+    let authorizer = authorizer(api, &call);
     let written = api
         .registry
         .write_external(
@@ -61,6 +62,7 @@ pub(super) async fn one(api: &Api, mut call: Call, body: Incoming) -> ApiResult<
                 version,
                 validation,
                 authorizer,
+                ..options_of(&call)
             },
         )
         .await?;
@@ -77,7 +79,7 @@ pub(super) async fn delete_collection(
     let (kind, filter) = (&call.target.served.kind, call.query.filter(&call.target)?);
     authorize(
         api,
-        &call.scope,
+        &call.caller.scope,
         &call.target,
         RequestContent::Selected(&filter),
     )
@@ -93,6 +95,7 @@ pub(super) async fn delete_collection(
             },
         )
         .await?;
+    let write_options = &options_of(call);
     let delete = |listed: Document| {
         // An object that took the name since the list may not match the selectors.
         let uid = options.uid.clone().or(Some(listed.uid().to_owned()));
@@ -103,10 +106,13 @@ pub(super) async fn delete_collection(
         async move {
             match api
                 .registry
-                .write(Write {
-                    dry_run,
-                    ..Write::new(kind, listed.key().clone(), action)
-                })
+                .write_external(
+                    Write {
+                        dry_run,
+                        ..Write::new(kind, listed.key().clone(), action)
+                    },
+                    write_options,
+                )
                 .await
             {
                 Err(error) if error.is(ApiReason::NotFound) => Ok(None),
@@ -130,6 +136,46 @@ pub(super) async fn delete_collection(
             resume: None,
         },
     )
+}
+
+fn options_of(call: &Call) -> WriteOptions {
+    WriteOptions {
+        user: Some(call.caller.identity.user.clone()),
+        ..WriteOptions::default()
+    }
+}
+
+/// The rights that depend on what a write changes.
+fn authorizer(api: &Api, call: &Call) -> Authorizer {
+    if call.caller.is_admin() {
+        return Authorizer::default();
+    }
+    let (registry, rbac, caller, target) = (
+        api.registry.clone(),
+        api.rbac.clone(),
+        call.caller.clone(),
+        call.target.clone(),
+    );
+    Authorizer::new(move |object, old| {
+        if caller.needs_roles() && old.is_none() && target.verb != "create" {
+            rbac.authorize(
+                &registry,
+                &caller.identity,
+                &Access {
+                    verb: "create",
+                    ..target.access(None)
+                },
+            )?;
+        }
+        rbac.check_escalation(
+            &registry,
+            &caller.identity,
+            &target.served.kind,
+            object,
+            old,
+        )?;
+        references::check(&registry, &rbac, &caller, &target.served, object, old)
+    })
 }
 
 async fn read_request(call: &Call, body: Incoming) -> ApiResult<WriteBody> {
@@ -211,7 +257,14 @@ fn body_to_hub(call: &mut Call, action: &mut Action) -> ApiResult<Option<String>
         if let Some(kind) =
             for_hooks.and_then(|name| served.request(name).or(is_old.then_some(&served.kind)))
         {
-            *body = to_hub(kind, &served.api_version, body.take())?;
+            // An Eviction is of another group than its pod.
+            let is_of_route = kind.group() == served.kind.group();
+            let version = if is_of_route {
+                &served.api_version
+            } else {
+                kind.api_version()
+            };
+            *body = to_hub(kind, version, body.take())?;
         }
         let name = if served.flat && for_hooks.is_none() {
             &body["id"]

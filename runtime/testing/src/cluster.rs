@@ -15,6 +15,7 @@ use trimtab_store::registry::Registry;
 
 use super::manifests;
 use super::record::{Recording, Written};
+use crate::control_plane::{self, Account};
 
 /// How long settling may take on a paused clock, and on a running one.
 const PATIENCE: [Duration; 2] = [Duration::from_secs(3600), Duration::from_secs(120)];
@@ -55,7 +56,11 @@ impl TestCluster {
     pub async fn start(app: App) -> Result<Self> {
         let clock = (Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread)
             .then(|| Virtual::install(0));
-        let (registry, writes) = (Registry::in_memory(app.bundle.all_kinds())?, Arc::default());
+        let (registry, writes) = (
+            Registry::in_memory(control_plane::kinds(&app))?,
+            Arc::default(),
+        );
+        control_plane::start(&app, &registry).await;
         let manager = start_manager(&app, &registry, &writes)?;
         manager.until_cached().await;
         let user = Cluster::new(Arc::new(registry.clone()), None);
@@ -169,7 +174,8 @@ fn start_manager(
     writes: &Arc<Mutex<Vec<Written>>>,
 ) -> Result<Manager> {
     let backend = Recording {
-        inner: Arc::new(registry.clone()),
+        inner: registry.clone(),
+        account: Account::of(app),
         writes: writes.clone(),
     };
     let manager = app.bundle.manager(Cluster::new(Arc::new(backend), None))?;

@@ -1,6 +1,7 @@
 //! Testing an operator on the real registry and the memory store.
 
 mod cluster;
+mod control_plane;
 mod manifests;
 mod record;
 mod simulation;

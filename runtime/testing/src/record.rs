@@ -11,6 +11,9 @@ use trimtab_core::backend::{
     Action, ApiResult, Backend, Batch, Document, Filter, ListOptions, Page, Patch, Revision, Write,
 };
 use trimtab_core::resource::{Key, Kind};
+use trimtab_store::registry::Registry;
+
+use crate::control_plane::Account;
 
 /// A request to write. It prints as `apply Deployment default/web` or
 /// `update Website/status default/web`.
@@ -62,7 +65,8 @@ impl PartialEq<&str> for Written {
 }
 
 pub(super) struct Recording {
-    pub(super) inner: Arc<dyn Backend>,
+    pub(super) inner: Registry,
+    pub(super) account: Account,
     pub(super) writes: Arc<Mutex<Vec<Written>>>,
 }
 
@@ -90,7 +94,7 @@ impl Backend for Recording {
             // As on a real store, a write takes time, so that a controller that never rests cannot
             // stop a paused clock.
             tokio::time::sleep(std::time::Duration::from_millis(1)).await;
-            let result = self.inner.write(write).await;
+            let result = self.account.write(&self.inner, write).await;
             if let Ok(backend::Written {
                 document: Some(document),
                 ..

@@ -17,6 +17,9 @@ impl Handle for Runner {
     async fn handle(&self, config: &ConfigMap) -> Result<Outcome> {
         let spec = JobSpec {
             parallelism: Some(2),
+            template: serde_json::from_value(
+                json!({ "spec": { "restartPolicy": "Never", "containers": [{ "name": "main", "image": "job:1" }] } }),
+            )?,
             ..JobSpec::default()
         };
         let job = self

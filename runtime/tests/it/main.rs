@@ -7,6 +7,8 @@ mod derive_resource;
 mod derive_schema;
 mod dynamic;
 mod garden;
+#[cfg(feature = "k8s-openapi-0_29")]
+mod kubernetes_kinds;
 mod promises;
 mod simulation;
 use trimtab_test_support as support;

@@ -57,7 +57,7 @@ impl<K> std::fmt::Debug for Client<K> {
 
 /// What a controller declared that it does. It is enforced on every backend, so that the RBAC rules cannot fall short.
 pub(crate) struct Permissions {
-    pub(crate) manager: String,
+    pub(crate) manager: &'static str,
     /// The names of methods and subresources.
     pub(crate) allowed: Vec<&'static str>,
 }
@@ -233,7 +233,7 @@ impl<K: Object> Client<K> {
         write.manager = Some(
             self.permissions
                 .as_ref()
-                .map_or(DEFAULT_MANAGER, |permissions| &permissions.manager)
+                .map_or(DEFAULT_MANAGER, |permissions| permissions.manager)
                 .to_owned(),
         );
         self.send(write).await
@@ -257,8 +257,7 @@ impl<K: Object> Client<K> {
         let only_uid_can_conflict = options.resource_version.is_none();
         let key = self.kind.scoped(&object.key());
         match self
-            .cluster
-            .write(Write::new(&self.kind, key.clone(), Action::Delete(options)))
+            .submit(Write::new(&self.kind, key.clone(), Action::Delete(options)))
             .await
         {
             Err(error) if error.is(ApiReason::NotFound) => Ok(()),
@@ -284,7 +283,7 @@ impl<K: Object> Client<K> {
         let action = Action::Create(encode(&self.kind, request)?);
         let mut write = Write::new(&self.kind, self.kind.scoped(&key.into()), action);
         write.subresource = Some(subresource.to_owned());
-        self.cluster.write(write).await.map(drop)
+        self.submit(write).await.map(drop)
     }
 
     /// Replaces a subresource, such as a namespace's `finalize`.
@@ -298,7 +297,19 @@ impl<K: Object> Client<K> {
         let action = Action::Replace(encode(&self.kind, body)?);
         let mut write = Write::new(&self.kind, self.kind.scoped(&key.into()), action);
         write.subresource = Some(subresource.to_owned());
-        self.cluster.write(write).await.map(drop)
+        self.submit(write).await.map(drop)
+    }
+
+    /// Makes a write in the name of the controller whose field this is.
+    pub(crate) async fn submit(
+        &self,
+        mut write: Write,
+    ) -> ApiResult<trimtab_core::backend::Written> {
+        write.controller = self
+            .permissions
+            .as_ref()
+            .map(|permissions| permissions.manager);
+        self.cluster.write(write).await
     }
 
     pub(crate) fn cluster(&self) -> &Cluster {
@@ -317,7 +328,7 @@ impl<K: Object> Client<K> {
 
     pub(super) async fn send(&self, write: Write) -> ApiResult<Arc<K>> {
         let key = write.key.clone();
-        match self.cluster.write(write).await?.document {
+        match self.submit(write).await?.document {
             Some(document) => self.cluster.decode(&document),
             None => Err(ApiError::not_found(&self.kind, &key)),
         }

@@ -199,7 +199,7 @@ impl<'a, R: Resource> Wiring<'a, R> {
             .cluster()
             .client()
             .with_permissions(Permissions {
-                manager: self.parts.spec.name.to_owned(),
+                manager: self.parts.spec.name,
                 allowed,
             })
     }

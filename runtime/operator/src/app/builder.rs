@@ -4,6 +4,7 @@ use trimtab_controller::Handle;
 use trimtab_core::resource::Resource;
 
 use super::Bundle;
+use crate::generate::{Catalog, Install};
 
 /// An operator. The same value runs on every backend, in tests and in the simulator.
 #[derive(Clone)]
@@ -56,6 +57,20 @@ impl App {
     /// Gives a value to each `#[controller(given)]` field of its type.
     pub fn given<T: Clone + Send + Sync + 'static>(self, value: T) -> Self {
         self.with(Bundle::new().given(value))
+    }
+
+    /// The controllers that run under its own account on a cluster, and what `manifests rbac` prints
+    /// for them.
+    #[doc(hidden)]
+    pub fn rbac(&self) -> (Vec<&'static str>, Vec<serde_json::Value>) {
+        let controllers = self.bundle.for_kubernetes(&[]).specs().collect();
+        let catalog = Catalog {
+            name: self.name.clone(),
+            kinds: Vec::new(),
+            controllers,
+            on_request: Vec::new(),
+        };
+        (self.bundle.own_controllers(), Install::new(&catalog).rbac())
     }
 
     /// Adds a bundle.

@@ -14,4 +14,4 @@ mod terminal;
 mod varying;
 
 pub use builder::App;
-pub use bundle::Bundle;
+pub use bundle::{Bundle, RootCa};

@@ -14,6 +14,7 @@ mod manifests;
 mod markdown;
 mod rbac;
 mod schema;
+pub(crate) mod support_page;
 #[cfg(test)]
 mod tests;
 mod webhook;

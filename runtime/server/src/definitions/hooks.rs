@@ -20,6 +20,10 @@ impl Hooks for DefinitionHooks {
             defaults["spec"]["names"] =
                 json!({ "singular": kind.to_lowercase(), "listKind": format!("{kind}List") });
         }
+        if definition["spec"]["conversion"]["webhook"]["clientConfig"]["service"].is_object() {
+            defaults["spec"]["conversion"]["webhook"] =
+                json!({ "clientConfig": { "service": { "port": 443 } } });
+        }
         if let Some(stored) = newly_stored_versions(definition, old) {
             merge_patch(
                 definition,

@@ -1,17 +1,43 @@
 //! The kind that a definition describes. Its hub is the storage version.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 use trimtab_core::backend::{ApiError, ApiReason};
-use trimtab_core::resource::kind::{Column, ConvertFn, KindSpec, ScaleSpec, SchemaFn, VersionSpec};
-use trimtab_core::resource::{Hooks, Kind, Transaction};
+use trimtab_core::resource::kind::{
+    Column, ConvertFn, DefinitionSpec, KindSpec, ScaleSpec, SchemaFn, VersionSpec,
+};
+use trimtab_core::resource::{Hooks, Kind, Transaction, json};
 use trimtab_fields::merge_patch;
 
 use super::{items, storage_version, text};
 
 pub(super) fn defined_by(definition: &Value) -> Option<Kind> {
-    let (spec, hub) = (&definition["spec"], storage_version(definition)?);
+    let mut spec = with_hub(definition, storage_version(definition)?);
+    let versions = items(&definition["spec"]["versions"]);
+    if let Some(own) = spec.definition.as_mut().filter(|_| versions.len() > 1) {
+        let variant = |version| {
+            let mut variant = with_hub(definition, version);
+            variant
+                .definition
+                .iter_mut()
+                .for_each(|it| it.is_variant = true);
+            Kind::from_spec(variant)
+        };
+        own.variants = versions.iter().map(variant).collect();
+        // Stored objects are selected by the fields of any version.
+        let selectable = own
+            .variants
+            .iter()
+            .flat_map(|variant| variant.spec().selectable.clone());
+        spec.selectable = selectable.collect::<BTreeSet<_>>().into_iter().collect();
+    }
+    Some(Kind::from_spec(spec))
+}
+
+fn with_hub(definition: &Value, hub: &Value) -> KindSpec {
+    let spec = &definition["spec"];
     let (names, versions) = (&spec["names"], items(&spec["versions"]));
     let owned = |value: &Value| text(value).to_owned();
     let api_version =
@@ -30,7 +56,25 @@ pub(super) fn defined_by(definition: &Value) -> Option<Kind> {
         status_replicas: dotted(&scale["statusReplicasPath"]),
         selector: scale.get("labelSelectorPath").map(dotted),
     });
-    Some(Kind::from_spec(KindSpec {
+    let deprecation = hub["deprecationWarning"].as_str().map_or_else(
+        || {
+            format!(
+                "{} {} is deprecated",
+                api_version(hub),
+                text(&names["kind"])
+            )
+        },
+        str::to_owned,
+    );
+    KindSpec {
+        definition: Some(DefinitionSpec {
+            list_kind: names["listKind"]
+                .as_str()
+                .map_or_else(|| owned(&names["kind"]) + "List", str::to_owned),
+            deprecation: (hub["deprecated"] == true).then_some(deprecation),
+            webhook: spec["conversion"].get("webhook").cloned().map(Arc::new),
+            ..DefinitionSpec::default()
+        }),
         group: owned(&spec["group"]),
         version: owned(&hub["name"]),
         name: owned(&names["kind"]),
@@ -65,15 +109,17 @@ pub(super) fn defined_by(definition: &Value) -> Option<Kind> {
             is_terminating: !definition["metadata"]["deletionTimestamp"].is_null(),
         })],
         ..KindSpec::default()
-    }))
+    }
 }
 
 fn schema(version: &Value) -> SchemaFn {
-    let schema = version["schema"]["openAPIV3Schema"].clone();
-    Arc::new(move || Ok(schema.clone()))
+    // As text, since each variant holds the schemas of all versions, and a tree takes ten times
+    // the room.
+    let schema = json::to_bytes(&version["schema"]["openAPIV3Schema"]);
+    Arc::new(move || json::parse(&schema).map_err(|error| error.to_string()))
 }
 
-/// Without a webhook, versions differ only in their name.
+/// Without a webhook, versions differ only in their name. The registry calls one.
 fn relabel(api_version: String) -> ConvertFn {
     let patch = json!({ "apiVersion": api_version });
     Arc::new(move |mut object| {

@@ -1,10 +1,9 @@
 //! CustomResourceDefinitions on a store: kinds that another program defines while this one runs.
 
-mod expressions;
 mod follower;
 mod hooks;
 mod kind;
-mod structural;
+
 #[cfg(test)]
 mod tests;
 mod validation;
@@ -15,7 +14,7 @@ use serde_json::Value;
 use trimtab_core::backend::ApiResult;
 use trimtab_core::env::Task;
 use trimtab_core::resource::kind::{Column, KindSpec};
-use trimtab_core::resource::{Kind, Violation, ViolationKind, Violations, foreign};
+use trimtab_core::resource::{Kind, foreign};
 use trimtab_store::Store;
 use trimtab_store::registry::Registry;
 
@@ -62,15 +61,4 @@ fn storage_version(definition: &Value) -> Option<&Value> {
     items(&definition["spec"]["versions"])
         .iter()
         .find(|version| version["storage"] == true)
-}
-
-fn one_of(value: &Value, field: &str, allowed: &[&str], violations: &mut Violations) {
-    if !allowed.contains(&text(value)) {
-        let message = format!(
-            "{:?}: supported values: {}",
-            text(value),
-            allowed.join(", ")
-        );
-        violations.push(Violation::new(ViolationKind::NotSupported, field, message));
-    }
 }

@@ -132,7 +132,7 @@ async fn a_defined_kind_prunes_defaults_validates_and_scales() {
     let too_large = server.create(&widgets, widget("b", 11)).await.unwrap_err();
     assert_eq!(
         too_large.violations()[0].to_string(),
-        "spec.size: Invalid value: 11: must be less than or equal to 10"
+        "spec.size: Invalid value: 11: spec.size in body should be less than or equal to 10"
     );
     let shrunk = server
         .merge(&widgets, "a", json!({ "spec": { "size": 2 } }))
@@ -140,7 +140,7 @@ async fn a_defined_kind_prunes_defaults_validates_and_scales() {
         .unwrap_err();
     assert_eq!(
         shrunk.violations()[0].to_string(),
-        "spec: Invalid value: may only grow"
+        r#"spec: Invalid value: "object": may only grow"#
     );
 }
 
@@ -359,14 +359,14 @@ async fn a_definition_cannot_take_over_a_compiled_kind() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_is_wrong_or_not_served_is_refused_by_name() {
+async fn what_is_wrong_is_refused_by_name() {
     let server = Server::on(&Arc::default()).await;
     let size = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/size";
     let cases = [
         (
             "/spec",
             json!({ "conversion": { "strategy": "Webhook" } }),
-            "does not call conversion webhooks",
+            "webhookClientConfig: Required value",
         ),
         ("/spec", json!({ "scope": "World" }), "spec.scope"),
         (
@@ -382,7 +382,7 @@ async fn what_is_wrong_or_not_served_is_refused_by_name() {
         (
             "/spec/versions/0",
             json!({ "schema": null }),
-            "every version needs a schema",
+            "openAPIV3Schema: Required value",
         ),
         (
             "/spec/versions/0",
@@ -414,7 +414,7 @@ async fn what_is_wrong_or_not_served_is_refused_by_name() {
         (
             size,
             json!({ "x-kubernetes-validations": [{ "rule": "self >" }] }),
-            "does not compile",
+            "compilation failed",
         ),
         (
             size,
@@ -438,22 +438,15 @@ async fn what_is_wrong_or_not_served_is_refused_by_name() {
     }
 }
 
-#[test]
-fn a_stored_definition_keeps_what_a_new_one_may_not_have() {
-    let mut stored = widgets();
-    let size = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/size";
-    let rules = json!([{ "rule": "self + ".repeat(300) + "1 > 0" }]);
-    merge_patch(
-        stored.pointer_mut(size).unwrap(),
-        &json!({ "pattern": "a{1001}", "x-kubernetes-validations": rules }),
+#[tokio::test(start_paused = true)]
+async fn a_conversion_webhook_gets_the_default_port() {
+    let (server, mut definition) = (Server::on(&Arc::default()).await, widgets());
+    let client = json!({ "service": { "namespace": "a", "name": "b" } });
+    let webhook = json!({ "clientConfig": client, "conversionReviewVersions": ["v1"] });
+    definition["spec"]["conversion"] = json!({ "strategy": "Webhook", "webhook": webhook });
+    let created = server.create(&kind(), definition).await.unwrap();
+    assert_eq!(
+        created["spec"]["conversion"]["webhook"]["clientConfig"]["service"]["port"],
+        443
     );
-    let passes = |old: Option<&Value>| {
-        super::expressions::check(
-            &stored,
-            old,
-            &mut trimtab_core::resource::Violations::default(),
-        )
-    };
-    assert!(passes(Some(&stored)));
-    assert!(!passes(Some(&widgets())) && !passes(None));
 }

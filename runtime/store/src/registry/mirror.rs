@@ -130,6 +130,12 @@ impl Contents {
             )
             .ok()
         });
+        let after = match after.zip(value) {
+            Some((after, stored)) if !historic && kind.spec().definition.is_some() => {
+                Some(as_defined_now(&table.served, &after, stored).unwrap_or(after))
+            }
+            loaded => loaded.map(|(after, _)| after),
+        };
         let after = after.map(|after| self.snapshots.attach(after));
         let unreadable = value.filter(|_| after.is_none());
         let before = match &after {
@@ -185,6 +191,22 @@ impl Contents {
         table.served.watchers.lock().wake_all(self.revision);
         Some(table.history)
     }
+}
+
+/// A stored object as its kind's present schema shows it, if that differs: a default that was added
+/// since is filled in, and a field that was removed is gone.
+fn as_defined_now(served: &Served, document: &Document, stored: &[u8]) -> Option<Document> {
+    let before = document.value().ok()?;
+    let mut object = before.clone();
+    served.strategy.normalize(&mut object).ok()?;
+    let changed = (object != before).then(|| trimtab_core::backend::stored::encode(&object))?;
+    let shown = Document::from_stored(
+        &served.kind,
+        document.key().clone(),
+        document.revision(),
+        &changed,
+    );
+    Some(shown.ok()?.read_from(stored))
 }
 
 impl Mirror {

@@ -5,6 +5,7 @@
 //! it compares, is unchanged.
 
 mod commit;
+mod conversion;
 mod fence;
 mod format;
 mod history;
@@ -13,6 +14,7 @@ mod list;
 mod locks;
 mod mirror;
 mod namespaces;
+mod plugins;
 mod resets;
 mod served;
 mod setup;
@@ -27,9 +29,11 @@ mod write;
 
 use std::sync::Arc;
 
+pub use conversion::take_converted_fields;
 use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt, TryFutureExt};
+pub use plugins::Plugins;
 pub use transfer::{Import, export};
 use trimtab_admission::WriteOptions;
 use trimtab_core::backend::{
@@ -59,6 +63,7 @@ struct Shared {
     retry_locks: PathLocks,
     /// Held, by namespace, while a snapshot is taken.
     snapshot_locks: PathLocks,
+    plugins: std::sync::OnceLock<Arc<dyn Plugins>>,
 }
 
 impl Registry {
@@ -92,7 +97,21 @@ impl Registry {
 
     /// Makes a write that came from outside the process. The answer is in the hub version.
     pub async fn write_external(&self, write: Write, options: &WriteOptions) -> ApiResult<Written> {
-        self.write_through_stages(write, options, true).await
+        self.write_or_intercept(write, options, true).await
+    }
+
+    /// Makes a write of a client in this process, in a user's name.
+    pub async fn write_as(&self, write: Write, options: &WriteOptions) -> ApiResult<Written> {
+        let kind = write.kind.clone();
+        let written = self.write_or_intercept(write, options, false).await?;
+        let document = written
+            .document
+            .map(|document| document.seen_as(&kind))
+            .transpose()?;
+        Ok(Written {
+            document,
+            ..written
+        })
     }
 
     /// The newest revision that this process has seen.
@@ -178,26 +197,27 @@ impl Backend for Registry {
                 .objects
                 .get(key)
                 .cloned();
-            found
-                .ok_or_else(|| ApiError::not_found(kind, key))?
-                .seen_as(kind)
+            self.one_seen_as(found.ok_or_else(|| ApiError::not_found(kind, key))?, kind)
+                .await
         }
         .boxed()
     }
 
-    fn list<'a>(&'a self, kind: &'a Kind, options: ListOptions) -> BoxFuture<'a, ApiResult<Page>> {
+    fn list<'a>(
+        &'a self,
+        kind: &'a Kind,
+        mut options: ListOptions,
+    ) -> BoxFuture<'a, ApiResult<Page>> {
         async move {
             options
                 .filter
                 .fields
                 .check(&self.shared.mirror.read().table(kind)?.served.kind)?;
             self.catch_up().await?;
+            let converted = take_converted_fields(kind, &mut options.filter);
             let page = list::page(&self.shared.mirror, kind, &options)?;
-            let items = page
-                .items
-                .into_iter()
-                .map(|item| item.seen_as(kind))
-                .collect::<ApiResult<_>>()?;
+            let mut items = self.seen_as(page.items, kind).await?;
+            items.retain(|item| converted.matches(item));
             Ok(Page { items, ..page })
         }
         .boxed()
@@ -223,21 +243,7 @@ impl Backend for Registry {
     }
 
     fn write(&self, write: Write) -> BoxFuture<'_, ApiResult<Written>> {
-        async move {
-            let kind = write.kind.clone();
-            let written = self
-                .write_through_stages(write, &WriteOptions::default(), false)
-                .await?;
-            let document = written
-                .document
-                .map(|document| document.seen_as(&kind))
-                .transpose()?;
-            Ok(Written {
-                document,
-                ..written
-            })
-        }
-        .boxed()
+        async move { self.write_as(write, &WriteOptions::default()).await }.boxed()
     }
 
     fn resets(&self) -> u64 {

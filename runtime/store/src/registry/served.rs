@@ -17,6 +17,8 @@ use crate::Path;
 pub(super) struct Served {
     pub(super) kind: Kind,
     pub(super) strategy: Arc<Strategy>,
+    /// Those of the kind's variants.
+    variants: Vec<Strategy>,
     pub(super) watchers: Mutex<Watchers>,
     pub(super) record_path: Path,
     /// This process's [`Record`], as it is stored.
@@ -59,7 +61,13 @@ impl Served {
 
     fn of(strategy: Arc<Strategy>) -> Self {
         let kind = strategy.kind.clone();
+        let variants = kind
+            .spec()
+            .definition
+            .iter()
+            .flat_map(|definition| &definition.variants);
         Self {
+            variants: variants.cloned().map(Strategy::new).collect(),
             strategy,
             watchers: Mutex::default(),
             record_path: layout::record(&kind),
@@ -70,6 +78,14 @@ impl Served {
         }
     }
 
+    /// The rules for a write in a version.
+    pub(super) fn strategy_for(&self, api_version: &str) -> &Strategy {
+        self.variants
+            .iter()
+            .find(|variant| variant.kind.api_version() == api_version)
+            .unwrap_or(&self.strategy)
+    }
+
     /// Why this process may not write a kind with this stored record. Hooks of its own on top are
     /// no reason.
     pub(super) fn disagreement(&self, stored: &[u8]) -> Option<ApiError> {
@@ -77,6 +93,14 @@ impl Served {
             return None;
         }
         let (ours, migrate) = (Record::of(&self.kind), "if that is meant, run `migrate`");
+        // Kubernetes' own kinds may have been stored by a program that served them through a type of
+        // another version, or through a definition.
+        let is_builtin = self.kind.spec().builtin;
+        let takes_over = |version: &str| {
+            is_builtin
+                && self.kind.spec().storage_version.is_none()
+                && versions::find(&self.kind, version).is_ok()
+        };
         let difference = match serde_json::from_slice::<Record>(stored) {
             Err(error) => {
                 format!("the store's record of them cannot be read ({error}); run `migrate`")
@@ -91,12 +115,20 @@ impl Served {
                     "the store keeps them {scope}, unlike this program; give the kind another name"
                 )
             }
-            Ok(theirs) if theirs.storage_version != ours.storage_version => format!(
-                "the store keeps them as {} and this program as {}; {migrate}",
-                theirs.storage_version, ours.storage_version
-            ),
+            Ok(theirs)
+                if theirs.storage_version != ours.storage_version
+                    && !takes_over(&theirs.storage_version) =>
+            {
+                format!(
+                    "the store keeps them as {} and this program as {}; {migrate}",
+                    theirs.storage_version, ours.storage_version
+                )
+            }
             Ok(theirs) => {
-                let missing = theirs.hooks.difference(&ours.hooks).next()?;
+                let missing = theirs
+                    .hooks
+                    .difference(&ours.hooks)
+                    .find(|name| !(is_builtin && *name == "defined"))?;
                 format!(
                     "they were written with the hooks {missing:?}, which this program lacks; {migrate}"
                 )

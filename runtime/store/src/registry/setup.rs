@@ -64,6 +64,7 @@ impl Registry {
             kinds: Default::default(),
             retry_locks: Default::default(),
             snapshot_locks: Default::default(),
+            plugins: Default::default(),
         };
         let registry = Self {
             shared: Arc::new(shared),

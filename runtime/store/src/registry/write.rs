@@ -9,49 +9,37 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use serde_json::Value;
-use trimtab_admission::{self as admission, Operation, Request, WriteOptions, deletion};
-use trimtab_core::backend::{Action, ApiError, ApiReason, ApiResult, Effect, Write, Written};
+use trimtab_admission::{
+    self as admission, Attributes, Operation, Request, WriteOptions, deletion,
+};
+use trimtab_core::backend::{
+    Action, ApiError, ApiReason, ApiResult, Document, Effect, Revision, Write, Written,
+};
 use trimtab_core::resource::api_error::bad_request;
-use trimtab_core::resource::{Key, Kind, json};
+use trimtab_core::resource::{Kind, json};
 
 use super::commit::{self, Plan};
 use super::mirror::Mirror;
 use super::served::Served;
 use super::{Registry, fence, namespaces};
-use crate::TxnResult;
+use crate::{Path, TxnResult};
 
 const ATTEMPTS: usize = 64;
 
-/// The stages that come before the store. They read the mirror and change nothing, so they can run
-/// again.
-///
-/// Each run of a create gives it a new uid, and a new name if that is generated.
-fn plan_write(
+/// The stages up to the mutating plug-ins. `namespace` gets the stored one that was found open.
+fn decode_and_default<'a>(
     mirror: &Mirror,
-    mut request: Request,
+    mut request: Request<'a>,
     body: &mut CreateBody,
-    has_snapshot: bool,
-) -> ApiResult<Plan> {
+    old: Option<Value>,
+    namespace: &mut Option<(Path, Revision)>,
+) -> ApiResult<Attributes<'a>> {
     let (strategy, kind) = (request.strategy, &request.strategy.kind);
-    let key = request.key();
-    let exists = |key: &Key| mirror.read().object(kind, key).is_some();
-    let current = if request.is_post() {
-        None
-    } else {
-        mirror.read().object(kind, &key).cloned()
-    };
-    let operation = request.operation(current.is_some())?;
-    let old = current
-        .as_ref()
-        .map(|current| current.value())
-        .transpose()?;
-    let mut namespace = None;
-
-    // The object's next state, or `None` if it is removed at once.
-    let next = match (operation, old.as_ref()) {
+    let operation = request.operation(old.is_some())?;
+    let object = match (operation, old.as_ref()) {
         // These two have no object to decode: they edit the stored one.
         (Operation::Delete(options), Some(old)) => {
-            namespaces::check_deletable(kind, &key)?;
+            namespaces::check_deletable(kind, &request.key())?;
             deletion::mark(strategy, old, options)?
         }
         (Operation::Subresource { name, body }, Some(old)) => {
@@ -65,74 +53,212 @@ fn plan_write(
             };
             if old.is_none() {
                 // As kube-apiserver's NamespaceLifecycle admission does.
-                namespace = namespaces::require_open(&mirror.read(), kind, &object)?;
+                *namespace = namespaces::require_open(&mirror.read(), kind, &object)?;
             }
             // 2. Default.
-            admission::default(&request, &mut object, old, exists)?;
-            // 3. Mutate.
+            admission::default(&request, &mut object, old, |key| {
+                mirror.read().object(kind, key).is_some()
+            })?;
+            // 3. Mutate. The client does not own what admission changes after this.
             admission::record_managers(&request, &mut object, old)?;
-            // Mutating admission belongs here: the client does not own its changes, and the
-            // generation counts them.
-            admission::count_generation(kind, &mut object, old);
-            // 4. Validate.
-            admission::validate(&request, &object, old)?;
             Some(object)
         }
     };
-    // Validating admission belongs beside this check: every operation passes here, and its object
-    // is valid.
-    next.iter()
-        .try_for_each(|next| request.options.authorizer.authorize(next, old.as_ref()))?;
-
-    // 5. Commit, first half: the transaction.
-    let transaction = commit::Builder {
-        mirror,
+    Ok(Attributes {
         request,
-        has_snapshot,
+        operation,
+        object,
+        old,
+    })
+}
+
+/// Stage 4, as far as it needs no other objects.
+fn validate(attributes: &mut Attributes) -> ApiResult<()> {
+    let Attributes {
+        request,
+        operation,
+        object: Some(object),
+        old,
+    } = attributes
+    else {
+        return Ok(());
     };
-    match (current.zip(old), next) {
-        (Some((current, old)), next) => transaction.update(&current, &old, next),
-        (None, Some(object)) => transaction.create(object, namespace),
-        (None, None) => Err(ApiError::not_found(kind, &key)),
+    if matches!(operation, Operation::Create | Operation::Update) {
+        admission::count_generation(&request.strategy.kind, object, old.as_ref());
+        admission::validate(request, object, old.as_ref())?;
     }
+    request.options.authorizer.authorize(object, old.as_ref())
+}
+
+/// What the attempts at one write share.
+struct Attempts<'a> {
+    options: &'a WriteOptions,
+    is_external: bool,
+    body: CreateBody,
+    has_snapshot: bool,
+    /// Whether the mirror may lack what other processes have written.
+    may_lag: bool,
+    retry_lock: Option<tokio::sync::MutexGuard<'a, ()>>,
 }
 
 impl Registry {
+    /// The stages that come before the store. They change nothing, so they can run again.
+    ///
+    /// Each run of a create gives it a new uid, and a new name if that is generated.
+    async fn plan_write(&self, write: &Write, attempts: &mut Attempts<'_>) -> ApiResult<Plan> {
+        let (mirror, served) = (&*self.shared.mirror, self.writable(&write.kind)?);
+        let (plugins, strategy) = (
+            self.shared
+                .plugins
+                .get()
+                .filter(|_| !attempts.options.is_admitted),
+            served.strategy_for(write.kind.api_version()),
+        );
+        let request = Request {
+            strategy,
+            write,
+            options: attempts.options,
+            is_external: attempts.is_external,
+            warnings: Vec::new(),
+        };
+        let is_variant = !std::ptr::eq(strategy, &*served.strategy);
+        if is_variant {
+            // Other writes share the lock, and must not wait for this one's webhook.
+            attempts.retry_lock = None;
+        }
+        let current = if request.is_post() {
+            None
+        } else {
+            mirror.read().object(&served.kind, &request.key()).cloned()
+        };
+        let old = match &current {
+            Some(current) if is_variant => Some(
+                self.one_seen_as(current.clone(), &strategy.kind)
+                    .await?
+                    .value()?,
+            ),
+            current => current.as_ref().map(Document::value).transpose()?,
+        };
+
+        let mut namespace = None;
+        let mut attributes = catching_panics(write, || {
+            let mut attributes =
+                decode_and_default(mirror, request, &mut attempts.body, old, &mut namespace)?;
+            plugins.map_or(Ok(()), |plugins| plugins.mutate(self, &mut attributes))?;
+            Ok(attributes)
+        })?;
+        let webhooks = plugins.filter(|plugins| plugins.has_webhooks(self, &attributes));
+        if let Some(webhooks) = webhooks {
+            if attempts.may_lag {
+                // The caller catches up and plans again. Doing so after a refusal would call them twice.
+                return Err(ApiError::new(
+                    ApiReason::Unavailable,
+                    "the mirror may be behind",
+                ));
+            }
+            attempts.retry_lock = None;
+            webhooks.call_mutating(self, &mut attributes).await?;
+        }
+
+        // 4. Validate.
+        catching_panics(write, || {
+            validate(&mut attributes)?;
+            plugins.map_or(Ok(()), |plugins| plugins.validate(self, &mut attributes))
+        })?;
+        if let Some(webhooks) = webhooks {
+            webhooks.call_validating(self, &mut attributes).await?;
+        }
+
+        // 5. Commit, first half: the transaction.
+        let Attributes {
+            mut request,
+            mut object,
+            mut old,
+            ..
+        } = attributes;
+        if is_variant {
+            object = Box::pin(self.convert(Vec::from_iter(object), &served.kind))
+                .await?
+                .pop();
+            (old, request.strategy) = (
+                current.as_ref().map(Document::value).transpose()?,
+                &served.strategy,
+            );
+        }
+        let transaction = commit::Builder {
+            mirror,
+            request,
+            has_snapshot: attempts.has_snapshot,
+        };
+        catching_panics(write, || match (current.zip(old), object) {
+            (Some((current, old)), next) => transaction.update(&current, &old, next),
+            (None, Some(object)) => transaction.create(object, namespace),
+            (None, None) => Err(ApiError::not_found(&write.kind, &write.key)),
+        })
+    }
+
+    /// Gives the answer in the hub version, or in that of the write's kind if that is a variant.
+    pub(super) async fn write_or_intercept(
+        &self,
+        write: Write,
+        options: &WriteOptions,
+        is_external: bool,
+    ) -> ApiResult<Written> {
+        if let Some(answer) = self
+            .shared
+            .plugins
+            .get()
+            .and_then(|plugins| plugins.intercept(self, &write, options))
+        {
+            return answer.await;
+        }
+        let variant = write
+            .kind
+            .spec()
+            .definition
+            .is_some()
+            .then(|| write.kind.clone());
+        let mut written = self
+            .write_through_stages(write, options, is_external)
+            .await?;
+        if let Some(kind) = variant
+            && let Some(document) = written.document.take()
+        {
+            written.document = Some(self.one_seen_as(document, &kind).await?);
+        }
+        Ok(written)
+    }
+
     /// Plans a write and commits it, and starts over if the store has moved on in between.
-    pub(super) async fn write_through_stages(
+    pub async fn write_through_stages(
         &self,
         mut write: Write,
         options: &WriteOptions,
         is_external: bool,
     ) -> ApiResult<Written> {
-        let (shared, mut body, mut retry_lock) =
-            (&*self.shared, CreateBody::take_from(&mut write), None);
-        let (mut may_lag, mut has_snapshot) = (shared.store.is_shared(), write.dry_run);
+        let (shared, body) = (&*self.shared, CreateBody::take_from(&mut write));
+        let mut attempts = Attempts {
+            options,
+            is_external,
+            body,
+            has_snapshot: write.dry_run,
+            may_lag: shared.store.is_shared(),
+            retry_lock: None,
+        };
+
         let epoch = self.fence.as_ref().map(|fence| fence.epoch()).transpose()?;
         for _ in 0..ATTEMPTS {
-            let planned = self.writable(&write.kind).and_then(|served| {
-                let (strategy, write) = (&*served.strategy, &write);
-                let request = Request {
-                    strategy,
-                    write,
-                    options,
-                    is_external,
-                    warnings: Vec::new(),
-                };
-                catching_panics(write, || {
-                    plan_write(&shared.mirror, request, &mut body, has_snapshot)
-                })
-            });
+            let planned = self.plan_write(&write, &mut attempts).await;
             let (mut txn, pending) = match planned {
                 Ok(Plan::Commit(txn, pending)) => (txn, pending),
                 Ok(Plan::NeedsSnapshot(wanted)) => {
                     Box::pin(self.take_snapshot(&wanted)).await?;
-                    has_snapshot = true;
+                    attempts.has_snapshot = true;
                     continue;
                 }
                 // The store checks a transaction, but nothing checks an answer that comes from the
                 // mirror alone.
-                _ if std::mem::take(&mut may_lag) => {
+                _ if std::mem::take(&mut attempts.may_lag) => {
                     shared.store.catch_up().await?;
                     continue;
                 }
@@ -149,8 +275,8 @@ impl Registry {
                 }
                 TxnResult::Stale(path) => {
                     // The losers queue up. Otherwise n writers of one path would make n² attempts.
-                    if retry_lock.is_none() {
-                        retry_lock = Some(shared.retry_locks.lock(&path).await);
+                    if attempts.retry_lock.is_none() {
+                        attempts.retry_lock = Some(shared.retry_locks.lock(&path).await);
                     }
                     continue;
                 }
@@ -182,8 +308,8 @@ impl Registry {
     }
 }
 
-fn catching_panics(write: &Write, plan_write: impl FnOnce() -> ApiResult<Plan>) -> ApiResult<Plan> {
-    catch_unwind(AssertUnwindSafe(plan_write)).unwrap_or_else(|_| {
+fn catching_panics<T>(write: &Write, stages: impl FnOnce() -> ApiResult<T>) -> ApiResult<T> {
+    catch_unwind(AssertUnwindSafe(stages)).unwrap_or_else(|_| {
         let message = format!(
             "a hook of {} panicked on {:?}; nothing was stored",
             write.kind, write.key

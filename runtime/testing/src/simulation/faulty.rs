@@ -24,6 +24,7 @@ const STANDBY_LAG: Duration = Duration::from_millis(300);
 pub(super) struct Faulty {
     pub(super) world: Arc<World>,
     pub(super) process: usize,
+    pub(super) account: crate::control_plane::Account,
 }
 
 fn injected(reason: ApiReason) -> ApiError {
@@ -54,7 +55,7 @@ impl Faulty {
             }
             _ => {}
         }
-        let result = world.registry.write(write).await;
+        let result = self.account.write(&world.registry, write).await;
         if let (
             Some(prefix),
             Ok(Written {

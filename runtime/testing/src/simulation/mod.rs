@@ -33,6 +33,7 @@ use self::state::Invariant;
 pub use self::state::State;
 use self::world::World;
 use super::manifests::{self, Request};
+use crate::control_plane::{self, Account};
 
 /// Runs only this seed.
 const SEED: &str = "TRIMTAB_SEED";
@@ -90,6 +91,7 @@ pub struct Simulation {
     kinds: Vec<Kind>,
     /// Each run's registry is made after this one.
     pattern: ApiResult<Registry>,
+    account: Account,
     /// The kinds that some controller handles.
     handled: Vec<Kind>,
     script: Vec<Step>,
@@ -112,12 +114,13 @@ impl Simulation {
     /// An empty script, and 200 seeds.
     pub fn new(app: App) -> Self {
         let (kinds, handled) = (
-            app.bundle.all_kinds(),
+            control_plane::kinds(&app),
             app.bundle.specs().map(|spec| spec.kind).collect(),
         );
         let (script, invariants, fakes, excluded) = Default::default();
         let pattern = Registry::in_memory(kinds.clone());
         Self {
+            account: Account::of(&app),
             app,
             kinds,
             pattern,

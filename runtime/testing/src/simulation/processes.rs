@@ -45,6 +45,7 @@ impl<'a> Processes<'a> {
             );
         }
         let backend = Faulty {
+            account: self.simulation.account.clone(),
             world: self.world.clone(),
             process,
         };

@@ -63,6 +63,7 @@ pub(super) fn run(
             Ok(registry) => registry,
             Err(error) => return failed(error.to_string()),
         };
+        crate::control_plane::start(&simulation.app, &registry).await;
         let world = World::new(
             registry,
             plan.to_vec(),

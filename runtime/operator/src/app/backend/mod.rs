@@ -44,6 +44,14 @@ impl BackendFlags {
         self.kubernetes.is_chosen()
     }
 
+    pub(crate) fn kinds_of(&self, bundle: &crate::Bundle) -> Vec<Kind> {
+        if self.is_kubernetes() {
+            bundle.all_kinds()
+        } else {
+            bundle.stored_kinds()
+        }
+    }
+
     pub(crate) async fn open(&self, app_name: &str, kinds: Vec<Kind>) -> CommandResult<Opened> {
         if self.is_kubernetes() {
             return Ok(Opened {

@@ -45,6 +45,10 @@ impl OpenStore {
         match *self {}
     }
 
+    pub(crate) async fn start_control_plane(&self, _: bool) {
+        match *self {}
+    }
+
     pub(crate) fn fence(&self) -> Option<Fence> {
         match *self {}
     }

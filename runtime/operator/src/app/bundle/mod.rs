@@ -2,6 +2,7 @@
 
 mod extensions;
 mod launch;
+mod root_ca;
 mod selection;
 mod shell;
 
@@ -17,6 +18,7 @@ use trimtab_core::resource::{Kind, Resource, Serving};
 use self::extensions::Extensions;
 pub(super) use self::extensions::Flags;
 pub use self::launch::Launch;
+pub use self::root_ca::RootCa;
 pub use self::shell::Shell;
 use super::varying::Varying;
 
@@ -34,6 +36,8 @@ pub struct Bundle {
     pub(crate) servings: Vec<Arc<Serving>>,
     pub(crate) extensions: Extensions,
     pub(crate) stand_ins: selection::StandIns,
+    #[doc(hidden)]
+    pub is_control_plane: bool,
 }
 
 impl std::fmt::Debug for Bundle {
@@ -62,7 +66,7 @@ impl Bundle {
     }
 
     /// Adds kinds. Each replaces an earlier one of its group and plural, and any that a controller
-    /// names.
+    /// names. One of Kubernetes' own kinds keeps its rules, and gains the hooks.
     pub fn kinds(mut self, kinds: impl IntoIterator<Item = Kind>) -> Self {
         self.kinds.extend(kinds);
         self
@@ -95,6 +99,16 @@ impl Bundle {
         self
     }
 
+    /// Says that it has the controllers of a whole control plane.
+    ///
+    /// A store then starts with Kubernetes' default roles, priority classes and `kubernetes`
+    /// Service, and new claims and volumes get their protection finalizers, which those controllers
+    /// remove.
+    pub fn runs_control_plane(mut self) -> Self {
+        self.is_control_plane = true;
+        self
+    }
+
     /// Adds all of another bundle.
     pub fn with(mut self, other: Self) -> Self {
         self.kinds.extend(other.kinds);
@@ -102,6 +116,7 @@ impl Bundle {
         self.givens.extend(other.givens);
         self.varying.extend(other.varying);
         self.servings.extend(other.servings);
+        self.is_control_plane |= other.is_control_plane;
         self.extensions.extend(other.extensions);
         self.stand_ins.kinds.extend(other.stand_ins.kinds);
         self.stand_ins
@@ -118,18 +133,39 @@ impl Bundle {
             .map(|spec| spec())
     }
 
-    /// Every kind once: the runtime's own, those that controllers name, and those added.
+    /// The kinds that controllers name, the runtime's own, and those added. A later one outranks an
+    /// earlier one.
     #[doc(hidden)]
-    pub fn all_kinds(&self) -> Vec<Kind> {
+    pub fn declared_kinds(&self) -> Vec<Kind> {
         let own = [Namespace::kind(), Event::kind(), Lease::kind()];
         let named = self
             .specs()
             .flat_map(|spec| spec.access())
             .map(|access| access.kind);
-        let ranked = named.chain(own).chain(self.kinds.iter().cloned());
-        let by_id: std::collections::BTreeMap<_, _> =
-            ranked.map(|kind| (kind.id().to_owned(), kind)).collect();
-        by_id.into_values().collect()
+        named.chain(own).chain(self.kinds.iter().cloned()).collect()
+    }
+
+    /// Each of those once.
+    #[doc(hidden)]
+    pub fn all_kinds(&self) -> Vec<Kind> {
+        let ranked = self
+            .declared_kinds()
+            .into_iter()
+            .map(|kind| (kind.id().to_owned(), kind));
+        std::collections::BTreeMap::from_iter(ranked)
+            .into_values()
+            .collect()
+    }
+
+    /// What a store serves for it: those, and all of Kubernetes' own.
+    pub(crate) fn stored_kinds(&self) -> Vec<Kind> {
+        #[cfg(feature = "store")]
+        return trimtab_controlplane::served_kinds(
+            trimtab_api::all_kinds(),
+            &self.declared_kinds(),
+        );
+        #[cfg(not(feature = "store"))]
+        self.all_kinds()
     }
 
     /// A manager of these controllers and of housekeeping, not yet started.

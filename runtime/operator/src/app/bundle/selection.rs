@@ -65,6 +65,13 @@ impl Bundle {
         own
     }
 
+    /// The controllers that Kubernetes does not have itself.
+    pub(crate) fn own_controllers(&self) -> Vec<&'static str> {
+        let mut names = self.controller_names();
+        names.retain(|name| !self.stand_ins.controllers.contains(name));
+        names
+    }
+
     pub(crate) fn controller_names(&self) -> Vec<&'static str> {
         BTreeSet::from_iter(self.in_full().controllers.iter().map(name))
             .into_iter()
@@ -88,7 +95,7 @@ impl Bundle {
             )));
         }
         let mut selected = self.in_full();
-        selected.kinds = selected.all_kinds();
+        selected.kinds = selected.declared_kinds();
         let usual = if named.is_empty() {
             self.controllers.len()
         } else {

@@ -27,12 +27,19 @@ impl Generate {
         let controllers: Vec<_> = bundle.specs().collect();
         let full = bundle.in_full();
         let on_request = full.specs().skip(controllers.len()).collect();
-        let files = generate::files(&Catalog {
+        let catalog = Catalog {
             name: app.name.clone(),
             kinds: full.all_kinds(),
             controllers,
             on_request,
-        })?;
+        };
+        let mut files = generate::files(&catalog)?;
+        if bundle.is_control_plane && bundle.only_stands_in() {
+            files.insert(
+                "kubernetes-kinds.md".to_owned(),
+                generate::support_page::page(&full.stored_kinds(), &catalog),
+            );
+        }
         let path = |name: &String| self.dir.join(name).display().to_string();
         if !self.check {
             return terminal::print(

@@ -112,12 +112,12 @@ impl App {
         });
         match command {
             Builtin::Run(run) => run.run(self, own).await,
-            Builtin::Convert(convert) => convert.run(self.bundle.in_full().all_kinds()),
+            Builtin::Convert(convert) => convert.run(self.bundle.in_full().stored_kinds()),
             Builtin::Manifests(manifests) => manifests.run(&self),
             #[cfg(feature = "store")]
             Builtin::Export(export) => export.run(&self.bundle.in_full().all_kinds()).await,
             #[cfg(feature = "store")]
-            Builtin::Import(import) => import.run(&self.bundle.in_full().all_kinds()).await,
+            Builtin::Import(import) => import.run(&self.bundle.in_full().stored_kinds()).await,
             Builtin::Generate(generate) => generate.run(&self),
             Builtin::Migrate(migrate) => migrate.run(&self).await,
             #[cfg(feature = "server")]

@@ -26,7 +26,7 @@ pub(super) fn kind_of(object: &Value, kinds: &[Kind]) -> Result<Kind, Mistake> {
         .iter()
         .find(|kind| spellings(kind).any(|known| known == (api_version, name)))
     {
-        return Ok(kind.clone());
+        return Ok(kind.variant(api_version).unwrap_or(kind).clone());
     }
     let known = || kinds.iter().flat_map(spellings);
     let versions: Vec<&str> = known()

@@ -99,7 +99,7 @@ impl Plan {
         let json = object.to_string();
         let checker = self
             .checkers
-            .entry(kind.id().to_owned())
+            .entry(format!("{kind} {}", kind.version()))
             .or_insert_with(|| Checker::new(&kind));
         let admitted = checker.admit(object, &WriteOptions::default());
         admitted

@@ -22,6 +22,7 @@ use super::failure::{CommandResult, Failure};
 use super::flag_values::namespace_name;
 use super::signals::Stop;
 use super::{App, Bundle, input, terminal};
+use crate::RootCa;
 
 #[derive(clap::Args)]
 pub(crate) struct Run {
@@ -76,7 +77,7 @@ impl Run {
 
     pub(crate) async fn run(mut self, app: App, matches: &ArgMatches) -> CommandResult {
         let (mut bundle, mut launch) = self.launch(&app.bundle, matches)?;
-        let kinds = bundle.all_kinds();
+        let kinds = self.backend.kinds_of(&bundle);
         crate::generate::check_schemas(&kinds)?;
         let plan = Plan::new(input::read(&self.files)?, &kinds, self.namespace.clone())?;
 
@@ -89,7 +90,10 @@ impl Run {
             self.backend.data_dir.clone_from(path);
             (bundle, launch) = self.launch(&app.bundle, matches)?;
         }
-        let app = App { bundle, ..app };
+        let app = App {
+            bundle: bundle.given(RootCa::default()),
+            ..app
+        };
 
         let stop = Stop::on_signals()?;
         let Some(opened) = stop
@@ -139,6 +143,10 @@ impl Run {
         mut launch: Launch,
         stop: &Stop,
     ) -> CommandResult {
+        if let Some(store) = &opened.store {
+            stop.or(store.start_control_plane(app.bundle.is_control_plane))
+                .await;
+        }
         let cluster = Cluster::new(opened.backend.clone(), self.namespace.clone());
         let election = Election::new(self, app, opened)?;
         let fenced = election

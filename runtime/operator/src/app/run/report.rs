@@ -63,7 +63,8 @@ async fn list_kind(cluster: &Cluster, kind: &Kind, objects: &mut Vec<Document>) 
 
 pub(super) fn print(objects: &[Document], format: Option<Format>) -> CommandResult {
     if let Some(format) = format {
-        return format.print_list(objects.iter().filter_map(|object| object.value().ok()));
+        let portable = objects.iter().filter(|object| !describes_server(object));
+        return format.print_list(portable.filter_map(|object| object.value().ok()));
     }
     let shown: Vec<&Document> = objects
         .iter()
@@ -76,13 +77,40 @@ pub(super) fn print(objects: &[Document], format: Option<Format>) -> CommandResu
     terminal::print([tables.join("\n")])
 }
 
-/// What every cluster has, or what only repeats another object.
+/// The API server's own address and authority, which would be wrong in any other cluster.
+fn describes_server(object: &Document) -> bool {
+    match object.kind().id() {
+        "services" => object.key().as_str() == "default/kubernetes",
+        "configmaps" => object.key().name() == "kube-root-ca.crt",
+        _ => false,
+    }
+}
+
+/// What every cluster has or makes for itself, or what only repeats another object.
 fn is_bookkeeping(object: &Document) -> bool {
     let name = object.key().name();
     match object.kind().id() {
         "events" | "leases.coordination.k8s.io" => true,
         "namespaces" => name == "default" || name.starts_with("kube-"),
-        _ => object.kind().spec().read_only,
+        "controllerrevisions.apps" => true,
+        "serviceaccounts" => name == "default",
+        "priorityclasses.scheduling.k8s.io" => name.starts_with("system-"),
+        "storageclasses.storage.k8s.io" => {
+            name == "standard" && object.shared_value()["provisioner"] == "volumes.trimtab.dev"
+        }
+        "endpoints" => object.label("endpoints.kubernetes.io/managed-by").is_some(),
+        "endpointslices.discovery.k8s.io" => object
+            .label("endpointslice.kubernetes.io/managed-by")
+            .is_some_and(|manager| manager.ends_with("-controller.k8s.io")),
+        "persistentvolumes" => {
+            !object.shared_value()["metadata"]["annotations"]["pv.kubernetes.io/provisioned-by"]
+                .is_null()
+        }
+        _ => {
+            describes_server(object)
+                || object.kind().spec().read_only
+                || object.label("kubernetes.io/bootstrapping").is_some()
+        }
     }
 }
 

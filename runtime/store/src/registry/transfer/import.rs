@@ -77,7 +77,11 @@ impl<'a> Import<'a> {
                     .to_owned(),
             );
         }
-        names::check_dns_subdomain(key.name()).map_err(|rule| format!("metadata.name {rule}"))?;
+        kind.map_or_else(
+            || names::check_dns_subdomain(key.name()),
+            |kind| kind.check_name(key.name()),
+        )
+        .map_err(|rule| format!("metadata.name {rule}"))?;
         if !key.namespace().is_empty() {
             names::check_dns_label(key.namespace())
                 .map_err(|rule| format!("metadata.namespace {rule}"))?;

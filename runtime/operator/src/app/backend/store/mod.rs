@@ -128,6 +128,22 @@ impl OpenStore {
         (self.registry.trouble(), self.registry.refused_compactions())
     }
 
+    /// Turns admission on. With `is_whole` it first creates the default objects.
+    pub(crate) async fn start_control_plane(&self, is_whole: bool) {
+        #[cfg(feature = "server")]
+        let transport = Some(Arc::new(trimtab_server::Https::default()) as _);
+        #[cfg(not(feature = "server"))]
+        let transport = None;
+        trimtab_controlplane::start(
+            &self.registry,
+            trimtab_controlplane::Options {
+                is_whole,
+                transport,
+            },
+        )
+        .await;
+    }
+
     /// `None` if no other process can write to it.
     pub(crate) fn fence(&self) -> Option<Fence> {
         self.registry

@@ -2,11 +2,15 @@
 
 use std::path::PathBuf;
 
+use trimtab_api::{Binding, Eviction, Pod};
+use trimtab_core::Resource;
+use trimtab_core::resource::Serving;
 use trimtab_http::{Listener, Probes};
 pub(super) use trimtab_server::Server;
 use trimtab_server::{Advertised, ServerOptions};
 
 use super::{Process, certificate};
+use crate::RootCa;
 use crate::app::backend::OpenStore;
 use crate::app::failure::CommandResult;
 
@@ -56,15 +60,24 @@ impl ApiFlags {
             certificate: certificate(&self.tls_cert, &self.tls_key)?,
             certificate_authority: self.tls_ca.clone(),
         };
-        let servings = process
-            .app
-            .bundle
+        let (bundle, pods) = (
+            &process.app.bundle,
+            Serving::of(Pod::kind()).returns_deleted(),
+        );
+        let pods = pods
+            .request("binding", Binding::kind())
+            .request("eviction", Eviction::kind());
+        let servings = bundle
             .servings
             .iter()
             .map(|serving| (**serving).clone())
+            .chain([pods])
             .collect();
-        Ok(Some(
-            Server::start(listener, options, store.registry.clone(), servings, probes).await?,
-        ))
+        let server =
+            Server::start(listener, options, store.registry.clone(), servings, probes).await?;
+        if let Some((root, pem)) = bundle.givens.get::<RootCa>().zip(server.authority()) {
+            root.0.get_or_init(|| pem);
+        }
+        Ok(Some(server))
     }
 }

@@ -1,9 +1,12 @@
 //! The documents by which clients learn what is served.
 
+mod aggregated;
+
 use serde_json::{Value, json};
 use trimtab_core::backend::ApiResult;
 use trimtab_http::Response;
 
+pub(crate) use self::aggregated::{aggregated, wants_aggregated};
 use super::catalog::{ApiResource, Catalog, Collection, split};
 use super::reviews::Review;
 use super::route::no_such_path;
@@ -72,6 +75,7 @@ fn named_groups(catalog: &Catalog) -> Vec<Value> {
     }
     groups
         .extend(Review::ALL.map(|review| (split(review.api_version).0, vec![review.api_version])));
+    groups.dedup();
     // Of two kinds with one name, clients take the first, which should be the one that Kubernetes
     // has.
     groups.sort_by_key(|(name, _)| name.contains('.') && !name.ends_with(".k8s.io"));
@@ -83,12 +87,19 @@ fn named_groups(catalog: &Catalog) -> Vec<Value> {
     groups.into_iter().map(describe).collect()
 }
 
-pub(super) fn resources(catalog: &Catalog, api_version: &str) -> ApiResult<Response> {
+fn resource_list(catalog: &Catalog, api_version: &str) -> Vec<Value> {
     let reviews = Review::ALL
         .into_iter()
         .filter(|review| review.api_version == api_version);
     let mut resources: Vec<_> = reviews
-        .map(|review| resource(review.plural, review.kind, false, &["create"]))
+        .map(|review| {
+            resource(
+                review.plural,
+                review.kind,
+                review.is_namespaced(),
+                &["create"],
+            )
+        })
         .collect();
     let entry = catalog.0.get(api_version).filter(|entry| !entry.flat);
     for (plural, collection) in entry.into_iter().flat_map(|entry| &entry.collections) {
@@ -105,6 +116,11 @@ pub(super) fn resources(catalog: &Catalog, api_version: &str) -> ApiResult<Respo
             }
         }
     }
+    resources
+}
+
+pub(super) fn resources(catalog: &Catalog, api_version: &str) -> ApiResult<Response> {
+    let resources = resource_list(catalog, api_version);
     if resources.is_empty() {
         return Err(no_such_path());
     }
@@ -143,9 +159,18 @@ fn resources_of(served: &ApiResource) -> impl Iterator<Item = Value> {
             spec.namespaced,
             verbs,
         );
-        if name == "scale" {
+        let foreign = match (name, served.request(name)) {
+            ("scale", _) => Some(("autoscaling", "v1", "Scale")),
+            ("token", _) if served.issues_tokens() => {
+                Some(("authentication.k8s.io", "v1", "TokenRequest"))
+            }
+            (_, body) => body
+                .filter(|body| body.group() != spec.group)
+                .map(|body| (body.group(), body.version(), body.name())),
+        };
+        if let Some((group, version, kind)) = foreign {
             (entry["group"], entry["version"], entry["kind"]) =
-                ("autoscaling".into(), "v1".into(), "Scale".into());
+                (group.into(), version.into(), kind.into());
         }
         entry
     });

@@ -1,0 +1,116 @@
+//! The store of a test, and the rights with which an app's controllers write to it.
+
+use std::sync::Arc;
+
+use trimtab_admission::{Authorizer, UserInfo, WriteOptions};
+use trimtab_controlplane::Options;
+use trimtab_controlplane::rbac::{Access, Identity, Rbac};
+use trimtab_core::Kind;
+use trimtab_core::backend::{Action, ApiResult, Backend, Write, Written};
+use trimtab_operator::App;
+use trimtab_store::registry::Registry;
+
+/// The app's kinds, and all of Kubernetes' own with their rules.
+pub(super) fn kinds(app: &App) -> Vec<Kind> {
+    trimtab_controlplane::served_kinds(trimtab_api::all_kinds(), &app.bundle.declared_kinds())
+}
+
+/// Turns admission on. A test has no network, so no webhook is called.
+pub(super) async fn start(app: &App, registry: &Registry) {
+    trimtab_controlplane::start(
+        registry,
+        Options {
+            is_whole: app.bundle.is_control_plane,
+            transport: None,
+        },
+    )
+    .await;
+}
+
+/// The service account that `manifests` prints for an app, with its roles.
+#[derive(Clone)]
+pub(super) struct Account {
+    controllers: Arc<[&'static str]>,
+    identity: Identity,
+}
+
+impl Account {
+    pub(super) fn of(app: &App) -> Self {
+        let (controllers, objects) = app.rbac();
+        let account = objects
+            .iter()
+            .find(|object| object["kind"] == "ServiceAccount")
+            .cloned()
+            .unwrap_or_default();
+        let key = trimtab_admission::metadata::key(&account);
+        let roles = objects
+            .into_iter()
+            .filter(|object| object["rules"].is_array())
+            .collect();
+        Self {
+            controllers: controllers.into(),
+            identity: Identity {
+                roles,
+                ..UserInfo::service_account(key.namespace(), key.name()).into()
+            },
+        }
+    }
+
+    /// Housekeeping and what stands in for Kubernetes keep the cluster's rights. A field's reads
+    /// need no check: the rules are made from what it may read.
+    pub(super) async fn write(&self, registry: &Registry, write: Write) -> ApiResult<Written> {
+        if write
+            .controller
+            .is_none_or(|name| !self.controllers.contains(&name))
+        {
+            return registry.write(write).await;
+        }
+        let (rbac, identity, kind) = (Rbac::default(), self.identity.clone(), write.kind.clone());
+        let (verb, subresource) = (
+            verb(&write.action),
+            write.subresource.as_deref().unwrap_or_default(),
+        );
+        let (group, resource, namespace, name) = (
+            kind.group(),
+            kind.plural(),
+            write.key.namespace(),
+            write.key.name(),
+        );
+        rbac.authorize(
+            registry,
+            &identity,
+            &Access {
+                verb,
+                group,
+                resource,
+                subresource,
+                namespace,
+                name,
+                path: "",
+            },
+        )?;
+        let (user, store) = (Some(identity.user.clone()), registry.clone());
+        let authorizer = Authorizer::new(move |object, old| {
+            rbac.check_escalation(&store, &identity, &kind, object, old)
+        });
+        registry
+            .write_as(
+                write,
+                &WriteOptions {
+                    authorizer,
+                    user,
+                    ..WriteOptions::default()
+                },
+            )
+            .await
+    }
+}
+
+fn verb(action: &Action) -> &'static str {
+    match action {
+        Action::Create(_) => "create",
+        Action::Replace(_) => "update",
+        Action::Patch(_) => "patch",
+        Action::Delete(_) => "delete",
+    }
+}

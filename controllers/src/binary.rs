@@ -3,7 +3,7 @@
 use trimtab::cli::Launch;
 use trimtab::prelude::*;
 
-use crate::{Scheduling, builtins, simulated};
+use crate::{Scheduling, control_plane, simulated};
 
 const MOST_SIMULATED_NODES: i64 = 100_000;
 
@@ -66,7 +66,7 @@ impl ControllerFlags {
 pub fn app() -> App {
     let app = App::new("trimtab")
         .version(env!("CARGO_PKG_VERSION"))
-        .with(builtins().flags(ControllerFlags::apply))
+        .with(control_plane().flags(ControllerFlags::apply))
         .with(crate::scaffold::bundle());
     #[cfg(feature = "openshift")]
     let app = app.with(crate::openshift());

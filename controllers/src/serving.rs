@@ -4,7 +4,11 @@ use serde_json::Value;
 use trimtab::kinds::{Event, Lease};
 use trimtab::resource::{NodeRule, Serving};
 use trimtab::{Bundle, Kind, Resource};
-use trimtab_api::{Binding, BoundPod, ConfigMap, Node, Pod, Secret, Service, v1beta1};
+use trimtab_api::{
+    Binding, BoundPod, ConfigMap, Node, PersistentVolumeClaim, Pod, Secret, Service, v1beta1,
+};
+
+use crate::node_lifecycle::MIRROR_ANNOTATION;
 
 const NODE_NAME: &str = "spec.nodeName";
 const READ: &[&str] = &["get", "list", "watch"];
@@ -20,6 +24,13 @@ pub(crate) fn bundle() -> Bundle {
         .into_iter()
         .map(|(kind, rule)| Serving::of(kind).nodes_may(rule));
     routes.chain(rights).fold(Bundle::new(), Bundle::serving)
+}
+
+/// An agent keeps a claim's directory under the claim's uid.
+pub(crate) fn claims_bundle() -> Bundle {
+    let uses = |pod: &Value, name: &str| !is_mirror(pod) && claims(pod).any(|used| used == name);
+    let rule = NodeRule::new(&["get"]).used_by(Pod::kind(), NODE_NAME, uses);
+    Bundle::new().serving(Serving::of(PersistentVolumeClaim::kind()).nodes_may(rule))
 }
 
 /// All that a node's agent needs, and no way to read what another node's pods were given.
@@ -68,11 +79,16 @@ fn node_rights() -> Vec<(Kind, NodeRule)> {
     ]
 }
 
-/// A node could otherwise read any Secret, by making a pod that uses it.
+fn is_mirror(pod: &Value) -> bool {
+    pod["metadata"]["annotations"][MIRROR_ANNOTATION].is_string()
+}
+
+/// A node could otherwise read any Secret or claim, by making a pod that uses it.
 fn is_harmless_mirror(pod: &Value) -> bool {
-    pod["metadata"]["annotations"]["kubernetes.io/config.mirror"].is_string()
+    is_mirror(pod)
         && references(pod, CONFIG_MAPS)
             .chain(references(pod, SECRETS))
+            .chain(claims(pod))
             .next()
             .is_none()
 }
@@ -83,10 +99,18 @@ type Referrers = (&'static str, &'static str);
 const CONFIG_MAPS: Referrers = ("configMapKeyRef", "configMapRef");
 const SECRETS: Referrers = ("secretKeyRef", "secretRef");
 
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn claims(pod: &Value) -> impl Iterator<Item = &Value> {
+    let sources = items(&pod["spec"]["volumes"]).map(|volume| &volume["persistentVolumeClaim"]);
+    sources
+        .filter(|source| !source.is_null())
+        .map(|source| &source["claimName"])
+}
+
 fn references(pod: &Value, (one_key, whole): Referrers) -> impl Iterator<Item = &Value> {
-    fn items(list: &Value) -> impl Iterator<Item = &Value> {
-        list.as_array().into_iter().flatten()
-    }
     let containers = items(&pod["spec"]["initContainers"]).chain(items(&pod["spec"]["containers"]));
     let sources = containers.flat_map(move |container| {
         let keys = items(&container["env"]).map(move |variable| &variable["valueFrom"][one_key]);

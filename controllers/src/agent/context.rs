@@ -24,6 +24,8 @@ pub(super) struct Context {
     pub(super) runtime: Arc<dyn ContainerRuntime>,
     /// The folder that has a checkpoint for each pod.
     pub(super) checkpoints: PathBuf,
+    /// The folder that has a directory for each claim, by its uid.
+    pub(super) claims: PathBuf,
 }
 
 impl Context {

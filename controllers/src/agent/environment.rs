@@ -33,6 +33,8 @@ pub(super) struct EnvSources<'a> {
     pub(super) capacity: &'a ResourceList,
     /// The referenced objects that exist.
     pub(super) objects: &'a BTreeMap<Reference, Variables>,
+    /// The variables that give the directories of the container's mounts.
+    pub(super) mounts: Variables,
 }
 
 pub(super) fn references(container: &Container) -> BTreeSet<Reference> {
@@ -110,7 +112,7 @@ impl EnvSources<'_> {
     }
 
     fn variables(&self, container: &Container) -> Result<Variables, String> {
-        let mut env = Variables::new();
+        let mut env = self.mounts.clone();
         for (reference, prefix, optional) in env_from(container) {
             match self.objects.get(&reference) {
                 Some(data) => env.extend(
@@ -325,6 +327,7 @@ mod tests {
             host_ip: "127.0.0.1",
             capacity: &capacity,
             objects: &objects,
+            mounts: Variables::new(),
         };
         sources
             .container_config(&container)

@@ -5,6 +5,7 @@
 //! a worker, the worker carries out the plans of [`pod`], and a container [`runtime`] runs the
 //! containers.
 
+mod claims;
 mod context;
 mod environment;
 mod files;

@@ -16,7 +16,7 @@ use super::pod_workers::PodWorkers;
 use super::process::ProcessRuntime;
 use super::registration::{self, Registration};
 use super::sources::{self, ApiCache, Origin};
-use super::{files, logs, mirror};
+use super::{claims, files, logs, mirror};
 
 /// How long a stopping agent waits for the API to note it.
 const MARK_NOT_READY_TIMEOUT: Duration = Duration::from_secs(2);
@@ -82,6 +82,7 @@ impl Agent {
                 report.clone(),
             ));
         }
+        others.spawn(claims::reclaim(context.clone(), flags.heartbeat));
         others.spawn(sources::follow(context.clone(), api_cache));
         others.spawn(listener.serve(context.runtime.clone(), pods.sandboxes.subscribe()));
         let mirrors = mirror::keep(
@@ -151,6 +152,7 @@ fn context(cluster: Cluster, node: &str, folder: &Path, flags: &NodeFlags) -> Re
         runtime: Arc::new(ProcessRuntime::open(folder.join("pods"), program, images)?),
         cluster,
         checkpoints,
+        claims: folder.join("claims"),
     })
 }
 

@@ -114,7 +114,7 @@ pub(super) fn labels_of_new_set(deployment: &Deployment) -> BTreeMap<String, Str
 
 /// FNV-1a, written without vowels so that it spells no word. Sets are found by their template,
 /// never by this.
-fn template_hash(template: &PodTemplateSpec, collisions: i32) -> String {
+pub(crate) fn template_hash(template: &PodTemplateSpec, collisions: i32) -> String {
     const DIGITS: &[u8; 27] = b"bcdfghjklmnpqrstvwxz2456789";
     let bytes = serde_json::to_vec(template)
         .unwrap_or_default()

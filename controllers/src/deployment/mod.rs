@@ -13,6 +13,7 @@ use trimtab::prelude::*;
 use trimtab::{ApiReason, Bundle, DeleteOptions};
 use trimtab_api::{Deployment, Pod, ReplicaSet};
 
+pub(crate) use self::history::template_hash;
 use self::history::{History, REVISION};
 use self::plan::Plan;
 use self::status::RolloutProgress;

@@ -22,6 +22,7 @@ mod read;
 mod tests;
 mod token_bucket;
 mod topology;
+mod volumes;
 #[cfg(test)]
 mod work;
 
@@ -35,10 +36,12 @@ use trimtab_api::{Binding, Namespace, Node, Pod, Service};
 use self::planner::{ASSUMED_POD_TTL, Decision, Planner};
 use self::read::{PreFilterError, Reader, needs_node, priority};
 use self::token_bucket::TokenBucket;
+use self::volumes::{Storage, VolumeScheduler};
 
 const POD_SCHEDULED: &str = "PodScheduled";
 
-/// The settings of the scheduler. Give them to the app after [`builtins`](crate::builtins) to change them.
+/// The settings of the scheduler. Give them to the app after [`builtins`](crate::builtins) or
+/// [`control_plane`](crate::control_plane) to change them.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Scheduling {
@@ -71,9 +74,17 @@ impl Scheduling {
 }
 
 pub(crate) fn bundle() -> Bundle {
+    settings().controller::<Scheduler>()
+}
+
+/// The same scheduler, which also reads and writes claims and volumes.
+pub(crate) fn bundle_with_volumes() -> Bundle {
+    settings().controller::<VolumeScheduler>()
+}
+
+fn settings() -> Bundle {
     Bundle::new()
         .given(Scheduling::default())
-        .controller::<Scheduler>()
         .varying::<Pod>(&["spec.nodeName"])
 }
 
@@ -97,6 +108,9 @@ struct Scheduler {
     settings: Scheduling,
     #[controller(default)]
     planner: Arc<Mutex<Planner>>,
+    /// Without it, no pod that has a claim is placed.
+    #[controller(default)]
+    storage: Option<Storage>,
 }
 
 /// Runs `change` under the lock, and then wakes the pods for which it made room.
@@ -131,7 +145,7 @@ impl Handle for Scheduler {
                 namespace.map(|namespace| &namespace.metadata.labels),
             );
         });
-        let reader = Mutex::new(Reader::new(&self.settings.name));
+        let reader = Mutex::new(self.reader());
         self.follow(&self.pods, move |planner, key, pod| {
             planner.see_pod(key, pod.and_then(|pod| reader.lock().observe(pod)));
         });
@@ -147,6 +161,7 @@ impl Handle for Scheduler {
             planner.decide(&pod.key(), pod.uid(), Time::now(), &mut trimtab::random)
         }) {
             Decision::Bind(node) => self.bind(pod, &node).await,
+            Decision::PrepareVolumes(node) => Box::pin(self.bind_with_volumes(pod, &node)).await,
             Decision::Throttled(delay) => Ok(Outcome::busy("the bind rate is limited", delay)),
             Decision::Assumed(delay) => Ok(Outcome::again_after(delay)),
             Decision::NoFit { why, retry } => {
@@ -154,7 +169,7 @@ impl Handle for Scheduler {
                 Ok(Outcome::waiting_for(&*why, retry))
             }
             Decision::Nothing => {
-                let Some(Err(error)) = Reader::new(&self.settings.name).pod_info(pod) else {
+                let Some(Err(error)) = self.reader().pod_info(pod) else {
                     return Ok(Outcome::done());
                 };
                 let reason = if matches!(error, PreFilterError::Gated(_)) {
@@ -170,6 +185,10 @@ impl Handle for Scheduler {
 }
 
 impl Scheduler {
+    fn reader(&self) -> Reader {
+        Reader::new(&self.settings.name, self.storage.clone())
+    }
+
     fn with_planner<T>(&self, change: impl FnOnce(&mut Planner) -> T) -> T {
         with_planner(&self.planner, &self.trigger, change)
     }

@@ -16,6 +16,8 @@ pub(super) struct NodeRules {
     pub(super) tolerations: Tolerations,
     /// Preferred node affinity, with weights.
     pub(super) preferred: Vec<(u16, NodeTerm)>,
+    /// For each claim that limits the choice, the terms of which a node must match one.
+    pub(super) volumes: Vec<Vec<NodeTerm>>,
 }
 
 impl NodeRules {
@@ -36,10 +38,14 @@ impl NodeRules {
                 value: &taint.value,
             });
         }
-        if self.selection.matches(node) {
+        if !self.selection.matches(node) {
+            return Err(FilterFailure::NodeAffinity);
+        }
+        let reaches = |terms: &Vec<NodeTerm>| terms.iter().any(|term| term.matches(node));
+        if self.volumes.iter().all(reaches) {
             Ok(())
         } else {
-            Err(FilterFailure::NodeAffinity)
+            Err(FilterFailure::VolumeAffinity)
         }
     }
 
@@ -90,7 +96,7 @@ pub(super) struct NodeTerm {
 
 impl NodeTerm {
     /// An empty term matches no node.
-    fn matches(&self, node: &NodeProperties) -> bool {
+    pub(super) fn matches(&self, node: &NodeProperties) -> bool {
         !(self.labels.is_empty() && self.names.is_empty())
             && self.labels.matches(&node.labels)
             && self

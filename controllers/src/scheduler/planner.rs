@@ -28,6 +28,8 @@ pub(super) enum ObservedPod<'a> {
         uid: &'a str,
         pod_info: Arc<PodInfo>,
     },
+    /// It cannot be placed with its claims as they are.
+    Held { uid: &'a str },
     Bound {
         node: &'a str,
         assigned_pod: AssignedPod,
@@ -40,6 +42,9 @@ pub(super) enum Decision {
     Nothing,
     /// Room is reserved on this node.
     Bind(String),
+    /// Room is reserved on this node. Once the pod's volumes are ready for it, [`Planner::commit`]
+    /// allows the bind.
+    PrepareVolumes(String),
     /// Room is reserved, and the bind must wait for the rate limit.
     Throttled(Duration),
     /// The bind succeeded, and the cache has this long to show it.
@@ -116,6 +121,11 @@ impl Planner {
         match observed {
             None => self.forget(key),
             Some(ObservedPod::Unbound { uid, pod_info }) => self.see_unbound(key, uid, pod_info),
+            Some(ObservedPod::Held { uid }) => {
+                if !self.unbound(key, uid).is_some_and(|pod| pod.may_be_bound()) {
+                    self.forget(key);
+                }
+            }
             Some(ObservedPod::Bound { node, assigned_pod }) => {
                 self.see_bound(key, node, assigned_pod)
             }
@@ -123,11 +133,17 @@ impl Planner {
     }
 
     fn see_unbound(&mut self, key: &Key, uid: &str, pod_info: Arc<PodInfo>) {
-        if self
-            .unbound(key, uid)
-            .is_some_and(|pod| pod.reservation.is_some() || pod.pod_info == pod_info)
-        {
-            return;
+        if let Some(pod) = self.unbound(key, uid) {
+            let is_reserved = pod.reservation.is_some();
+            if is_reserved && pod_info.has_claims && !pod.may_be_bound() {
+                // It keeps its room while its claims change. `decide` checks the node again.
+                if pod.pod_info.assigned_pod() == pod_info.assigned_pod() {
+                    pod.pod_info = pod_info;
+                    return;
+                }
+            } else if is_reserved || pod.pod_info == pod_info {
+                return;
+            }
         }
         self.forget(key);
         self.queue.enter(key, &pod_info);
@@ -231,6 +247,9 @@ impl Planner {
             Some((_, BindStage::Assumed { until })) if now < *until => {
                 Decision::Assumed(until.since(now))
             }
+            Some((node, BindStage::Unsent { .. })) if pod_info.has_claims => {
+                Decision::PrepareVolumes(self.cluster.nodes[*node].name.clone())
+            }
             Some((node, stage)) => {
                 *stage = BindStage::Sent;
                 Decision::Bind(self.cluster.nodes[*node].name.clone())
@@ -266,6 +285,16 @@ impl Planner {
         self.queue.leave(key, &pod.pod_info);
         let assigned_pod = pod.pod_info.assigned_pod();
         self.occupy(node, &assigned_pod);
+    }
+
+    /// Notes that a bind is about to be sent, unless the room has been given up meanwhile.
+    pub(super) fn commit(&mut self, key: &Key, uid: &str) -> bool {
+        let reservation = self
+            .unbound(key, uid)
+            .and_then(|pod| pod.reservation.as_mut());
+        reservation
+            .map(|(_, stage)| *stage = BindStage::Sent)
+            .is_some()
     }
 
     /// The server has the pod on `node`. Says whether the cache has yet to show that.
@@ -313,6 +342,15 @@ impl Planner {
     /// The pods that need a pass because of the calls so far.
     pub(super) fn take_woken(&mut self) -> Vec<Key> {
         self.queue.take_woken()
+    }
+}
+
+impl Unbound {
+    fn may_be_bound(&self) -> bool {
+        matches!(
+            self.reservation,
+            Some((_, BindStage::Sent | BindStage::Assumed { .. }))
+        )
     }
 }
 

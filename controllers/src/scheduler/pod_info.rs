@@ -16,6 +16,8 @@ pub(super) struct PodInfo {
     pub(super) priority: i32,
     pub(super) class: Arc<EquivalenceClass>,
     pub(super) inter_pod_rules: Vec<InterPodRule>,
+    /// Its volumes must be made ready for a node before it is bound there.
+    pub(super) has_claims: bool,
 }
 
 impl PodInfo {

@@ -1,20 +1,26 @@
 //! Nodes that start no process: they only report their pods as running.
 
+mod address;
+mod behavior;
 mod nodes;
 mod plan;
+mod report;
 mod tasks;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use trimtab::prelude::*;
 use trimtab::{Bundle, Change, DeleteOptions};
 use trimtab_api::{Node, Pod, ReplicationController};
 
-pub(crate) use self::nodes::bundle as nodes_bundle;
+pub use self::behavior::PodBehavior;
+use self::behavior::{ANNOTATION, Chooser};
 #[cfg(feature = "binary")]
 pub(crate) use self::nodes::provide;
+pub(crate) use self::nodes::{bundle as nodes_bundle, is_simulated};
 use self::plan::{Step, TaskState};
 use self::tasks::Runs;
 pub(crate) use self::tasks::{PodTasks, TaskContext};
@@ -25,7 +31,28 @@ const TASK_CHECK: Duration = Duration::from_secs(60);
 pub(crate) fn bundle() -> Bundle {
     Bundle::new()
         .given(PodTasks::default())
+        .given(Chooser::default())
+        .given(Lifelike(false))
         .controller::<SimulatedNodes>()
+}
+
+/// Whether pods get addresses, and follow their annotation.
+#[derive(Clone, Copy)]
+struct Lifelike(bool);
+
+pub(crate) fn lifelike_bundle() -> Bundle {
+    // An address follows a name that may be generated, and restarts follow the clock.
+    Bundle::new().given(Lifelike(true)).varying::<Pod>(&[
+        "status.podIP",
+        "status.podIPs",
+        "status.containerStatuses.restartCount",
+    ])
+}
+
+pub(crate) fn chooser_bundle(
+    choose: impl Fn(&Pod) -> Option<PodBehavior> + Send + Sync + 'static,
+) -> Bundle {
+    Bundle::new().given(Chooser(Some(Arc::new(choose))))
 }
 
 /// Reports the pods of simulated nodes as running.
@@ -44,6 +71,10 @@ struct SimulatedNodes {
     trigger: Trigger<Pod>,
     #[controller(given)]
     tasks: PodTasks,
+    #[controller(given)]
+    chooser: Chooser,
+    #[controller(given)]
+    lifelike: Lifelike,
     #[controller(default)]
     runs: Runs,
 }
@@ -100,19 +131,37 @@ impl Handle for SimulatedNodes {
 
 impl SimulatedNodes {
     async fn run(&self, pod: &Pod) -> Result<Outcome> {
-        let (task, mut reported) = (self.tasks.of(pod), None);
+        let mut reported = match self.chooser.choice_for(pod) {
+            Some(chosen) => Some(Box::pin(self.keep_choice(pod, chosen)).await?),
+            None => None,
+        };
         loop {
             let (pod, now) = (reported.as_deref().unwrap_or(pod), Time::now());
+            let follows_annotation = self.lifelike.0 || self.chooser.0.is_some();
+            let asked = follows_annotation.then(|| PodBehavior::of(pod)).flatten();
+            let behavior = match asked.filter(|_| pod.is_active()).transpose() {
+                Ok(behavior) => behavior,
+                Err(why) => return Ok(Outcome::waiting(why)),
+            };
+            let task = self.tasks.of(pod).filter(|_| behavior.is_none());
             let state = task.map(|_| self.runs.state(pod));
-            match plan::next_step(pod, state.clone(), now) {
+            let lacks_address = self.lifelike.0 && pod.status.pod_ip.is_empty();
+            match plan::next_step(pod, behavior, state.clone(), now) {
                 Step::Nothing => return Ok(Outcome::done()),
                 Step::Remove => return self.remove(pod).await,
                 Step::Report(report) => {
-                    reported = Some(
-                        self.pod_client
-                            .update_status(pod, |status| report.write(pod, status, now))
-                            .await?,
-                    );
+                    let write = self.pod_client.update_status(pod, |status| {
+                        report.write(pod, status, now);
+                        if lacks_address {
+                            address::write(pod, status);
+                        }
+                    });
+                    reported = Some(write.await?);
+                }
+                // It began to run under `builtins`.
+                Step::Wait { .. } if lacks_address => {
+                    let write = |status: &mut _| address::write(pod, status);
+                    reported = Some(Box::pin(self.pod_client.update_status(pod, write)).await?);
                 }
                 Step::StartTask => task
                     .into_iter()
@@ -128,6 +177,14 @@ impl SimulatedNodes {
                 }
             }
         }
+    }
+
+    async fn keep_choice(&self, pod: &Pod, chosen: PodBehavior) -> Result<Arc<Pod>> {
+        let annotate = |pod: &mut Pod| {
+            let entry = pod.metadata.annotations.entry(ANNOTATION.to_owned());
+            entry.or_insert_with(|| chosen.to_string());
+        };
+        Ok(self.pod_client.update(pod, annotate).await?)
     }
 
     fn context(&self, pod: &Pod) -> TaskContext {

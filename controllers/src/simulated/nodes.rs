@@ -45,7 +45,7 @@ pub(super) fn number(name: &str) -> Option<u32> {
     name.strip_prefix(NAME_PREFIX)?.parse().ok()
 }
 
-pub(super) fn is_simulated(node: &Node) -> bool {
+pub(crate) fn is_simulated(node: &Node) -> bool {
     node.label(LABEL) == Some("true") && number(node.name()).is_some()
 }
 

@@ -3,10 +3,13 @@
 use std::time::Duration;
 
 use trimtab::Time;
-use trimtab_api::{
-    Container, ContainerState, ContainerStatus, ContainerTerminated, Pod, PodPhase, PodStatus,
-    RestartPolicy,
-};
+use trimtab_api::{Pod, PodPhase, RestartPolicy};
+
+use super::behavior::PodBehavior;
+use super::report::{Report, is_held_back, last_crash};
+
+const FIRST_BACKOFF: Duration = Duration::from_secs(10);
+const MAX_BACKOFF: Duration = Duration::from_secs(300);
 
 /// The state of the task that stands in for a pod's program.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,7 +25,7 @@ pub(super) enum Step {
     Remove,
     Report(Report),
     StartTask,
-    /// Nothing happens before the pod changes, its task ends or its deadline comes.
+    /// Nothing happens before the pod changes, its task ends or this time has passed.
     Wait {
         deadline: Option<Duration>,
     },
@@ -30,26 +33,25 @@ pub(super) enum Step {
     Nothing,
 }
 
-#[derive(Debug, PartialEq, Eq)]
-pub(super) enum Report {
-    Running,
-    Succeeded,
-    Failed {
-        reason: &'static str,
-        message: String,
-    },
-}
-
-/// `task` is `None` for a pod whose image has no task.
-pub(super) fn next_step(pod: &Pod, task: Option<TaskState>, now: Time) -> Step {
+/// `task` is `None` for a pod whose image has no task, or that has a behavior.
+pub(super) fn next_step(
+    pod: &Pod,
+    behavior: Option<PodBehavior>,
+    task: Option<TaskState>,
+    now: Time,
+) -> Step {
     if pod.metadata.deletion_timestamp.is_some() {
         return Step::Remove;
     }
     if pod.status.phase.has_ended() {
         return Step::Nothing;
     }
+    // A pod that is to fail must never look ready, or a rollout would go on.
+    let is_to_be_ready = matches!(behavior, None | Some(PodBehavior::Run));
     if pod.status.phase != PodPhase::Running {
-        return Step::Report(Report::Running);
+        return Step::Report(Report::Running {
+            ready: is_to_be_ready,
+        });
     }
     let allowed = pod
         .spec
@@ -65,12 +67,23 @@ pub(super) fn next_step(pod: &Pod, task: Option<TaskState>, now: Time) -> Step {
             message,
         });
     }
+    if let Some(PodBehavior::Exit(code)) = behavior {
+        return after_exit(pod, code, deadline, now);
+    }
+    if is_held_back(pod) == is_to_be_ready || last_crash(pod).is_some() {
+        return Step::Report(Report::Running {
+            ready: is_to_be_ready,
+        });
+    }
+    if behavior.is_some() {
+        return Step::Wait { deadline };
+    }
     match (task, pod.spec.restart_policy) {
         (Some(TaskState::Running), _) | (None, RestartPolicy::Always) => Step::Wait { deadline },
         (Some(TaskState::NotStarted), _) | (Some(TaskState::Ended(_)), RestartPolicy::Always) => {
             Step::StartTask
         }
-        (None | Some(TaskState::Ended(Ok(()))), _) => Step::Report(Report::Succeeded),
+        (None | Some(TaskState::Ended(Ok(()))), _) => Step::Report(Report::Exited(0)),
         (Some(TaskState::Ended(Err(_))), RestartPolicy::OnFailure) => Step::StartTask,
         (Some(TaskState::Ended(Err(message))), _) => Step::Report(Report::Failed {
             reason: "Error",
@@ -79,66 +92,19 @@ pub(super) fn next_step(pod: &Pod, task: Option<TaskState>, now: Time) -> Step {
     }
 }
 
-impl Report {
-    pub(super) fn write(&self, pod: &Pod, status: &mut PodStatus, now: Time) {
-        // The edit is made again after a conflict, and phases only move forward.
-        if status.phase.has_ended() {
-            return;
+/// The containers end as soon as they start, so only the restart policy decides.
+fn after_exit(pod: &Pod, code: i32, deadline: Option<Duration>, now: Time) -> Step {
+    let restart_in = last_crash(pod).map_or(Duration::ZERO, |(restarts, at)| {
+        let doublings = restarts.saturating_sub(1).clamp(0, 8).unsigned_abs();
+        (at + (FIRST_BACKOFF * (1 << doublings)).min(MAX_BACKOFF)).since(now)
+    });
+    match (pod.spec.restart_policy, code) {
+        (RestartPolicy::Never, _) | (RestartPolicy::OnFailure, 0) => {
+            Step::Report(Report::Exited(code))
         }
-        let now = now.whole_seconds();
-        let started = *status.start_time.get_or_insert(now);
-        let ended = |exit_code, reason: &str, message: &str| {
-            ContainerState::terminated(ContainerTerminated {
-                exit_code,
-                reason: reason.to_owned(),
-                message: message.to_owned(),
-                started_at: Some(started),
-                finished_at: Some(now),
-                ..ContainerTerminated::default()
-            })
-        };
-        let (phase, state, why_not_ready) = match self {
-            Self::Running => (PodPhase::Running, ContainerState::running(started), ""),
-            Self::Succeeded => (
-                PodPhase::Succeeded,
-                ended(0, "Completed", ""),
-                "PodCompleted",
-            ),
-            Self::Failed { reason, message } => {
-                (status.reason, status.message) = ((*reason).to_owned(), message.clone());
-                (PodPhase::Failed, ended(1, reason, message), "PodFailed")
-            }
-        };
-        status.phase = phase;
-        status.set_condition("Initialized", true, "", "");
-        for condition in ["ContainersReady", "Ready"] {
-            status.set_condition(condition, phase == PodPhase::Running, why_not_ready, "");
-        }
-        status.container_statuses = pod
-            .spec
-            .containers
-            .iter()
-            .map(|each| container_status(each, &state))
-            .collect();
-        let init_status = |each: &Container| match each.restart_policy {
-            Some(RestartPolicy::Always) => container_status(each, &state),
-            _ => ContainerStatus {
-                ready: true,
-                ..container_status(each, &ended(0, "Completed", ""))
-            },
-        };
-        status.init_container_statuses = pod.spec.init_containers.iter().map(init_status).collect();
-    }
-}
-
-fn container_status(container: &Container, state: &ContainerState) -> ContainerStatus {
-    let runs = state.running.is_some();
-    ContainerStatus {
-        name: container.name.clone(),
-        image: container.image.clone(),
-        state: state.clone(),
-        ready: runs,
-        started: Some(runs),
-        ..ContainerStatus::default()
+        _ if restart_in.is_zero() => Step::Report(Report::Crashed(code)),
+        _ => Step::Wait {
+            deadline: Some(deadline.map_or(restart_in, |left| left.min(restart_in))),
+        },
     }
 }

@@ -23,6 +23,8 @@ mod rules;
 #[cfg(feature = "binary")]
 mod settle;
 mod simulation;
+#[cfg(feature = "binary")]
+mod stateful_operator;
 mod workloads;
 
 use trimtab_test_support as support;

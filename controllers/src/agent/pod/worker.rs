@@ -14,6 +14,7 @@ use super::plan::{PodSnapshot, Step, has_new_image};
 use super::probe::{self, Target};
 use super::state::Checkpoint;
 use super::{DesiredState, PodUpdate, containers};
+use crate::agent::claims::Claims;
 use crate::agent::context::{Context, Retry};
 use crate::agent::environment::{EnvSources, Reference, Variables, references};
 use crate::agent::runtime::{Run, RunId, StartError};
@@ -30,6 +31,7 @@ pub(in crate::agent) struct Worker {
     address: String,
     /// The ConfigMaps and Secrets as last read, for restarts while the API is down.
     objects: BTreeMap<Reference, Option<Variables>>,
+    claims: Claims,
     monitors: JoinSet<()>,
     stops: BTreeMap<String, mpsc::UnboundedSender<Duration>>,
     events: mpsc::UnboundedSender<(RunId, ContainerEvent)>,
@@ -53,6 +55,7 @@ impl Worker {
             update,
             address,
             objects,
+            claims: Claims::default(),
             monitors,
             stops,
             events,
@@ -294,6 +297,8 @@ impl Worker {
                 }
             }
         }
+        let pod = &self.checkpoint.pod;
+        let mounts = self.claims.mount(&self.context, pod, container).await?;
         let existing = self
             .objects
             .iter()
@@ -304,6 +309,7 @@ impl Worker {
             host_ip: &self.context.host_ip(),
             capacity: &self.context.capacity,
             objects: &existing.collect(),
+            mounts,
         };
         let id = self.run_id(
             container,

@@ -6,6 +6,7 @@ use nix::unistd::{getegid, geteuid};
 use serde_json::Value;
 use trimtab_api::{Container, Pod};
 
+use crate::agent::claims::claim_of;
 use crate::agent::runtime::StartError;
 
 /// The entry points of images, by the image's name.
@@ -42,11 +43,20 @@ pub(super) fn check(images: &Images, pod: &Pod, container: &Container) -> Result
             "this node runs plain processes and cannot {what}"
         )))
     };
-    if let Some(mount) = container.volume_mounts.first() {
-        return refuse(&format!(
-            "mount the volume {:?} at {:?}",
-            mount.name, mount.mount_path
-        ));
+    for mount in &container.volume_mounts {
+        let name = &mount.name;
+        let Some((_, is_read_only)) = claim_of(pod, mount) else {
+            return refuse(&format!(
+                "mount the volume {name:?} at {:?}",
+                mount.mount_path
+            ));
+        };
+        if is_read_only {
+            return refuse(&format!("make the volume {name:?} read-only"));
+        }
+        if mount.rest.get("subPathExpr").is_some() {
+            return refuse(&format!("follow the subPathExpr of the volume {name:?}"));
+        }
     }
     if container.rest.get("volumeDevices").is_some() {
         return refuse("attach volumeDevices");

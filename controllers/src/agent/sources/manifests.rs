@@ -10,6 +10,7 @@ use trimtab_api::{Pod, v1beta1};
 use super::{HASH_ANNOTATION, MIRROR_ANNOTATION, SOURCE_ANNOTATION, Source};
 use crate::agent::environment::references;
 use crate::agent::tls;
+use crate::volumes::users::has_claims;
 
 /// What one read of a source gave.
 #[derive(Debug, Default)]
@@ -88,6 +89,11 @@ fn pod_of(manifest: &Manifest, source: Source, node: &str) -> Result<Pod, String
         return Err(format!(
             "it uses {reference}, which only a pod that is created through the API may do"
         ));
+    }
+    if has_claims(&pod) {
+        return Err(
+            "it uses a claim, which only a pod that is created through the API may do".to_owned(),
+        );
     }
     (
         pod.metadata.uid,

@@ -16,7 +16,7 @@ use crate::scheduler::topology::{NodeInclusion, TopologySpec};
 
 /// A requirement that is not implemented must stop the pod, since a node that breaks it would be
 /// chosen silently.
-pub(super) fn check_supported(spec: &PodSpec) -> Result<(), PreFilterError> {
+pub(super) fn check_supported(spec: &PodSpec, knows_claims: bool) -> Result<(), PreFilterError> {
     if !spec.scheduling_gates.is_empty() {
         let gates: Vec<_> = spec
             .scheduling_gates
@@ -32,10 +32,13 @@ pub(super) fn check_supported(spec: &PodSpec) -> Result<(), PreFilterError> {
     }
     for volume in &spec.volumes {
         let claims = [
-            ("persistentVolumeClaim", &volume.persistent_volume_claim),
-            ("ephemeral", &volume.ephemeral),
+            (
+                "persistentVolumeClaim",
+                volume.persistent_volume_claim.is_some() && !knows_claims,
+            ),
+            ("ephemeral", volume.ephemeral.is_some()),
         ];
-        if let Some((field, _)) = claims.iter().find(|(_, claim)| claim.is_some()) {
+        if let Some((field, _)) = claims.iter().find(|(_, unsupported)| *unsupported) {
             return Err(PreFilterError::Unsupported(format!(
                 "the {field} of the volume {:?}",
                 volume.name
@@ -76,6 +79,7 @@ pub(super) fn node_rules(spec: &PodSpec) -> Result<NodeRules, PreFilterError> {
         selection,
         tolerations: Tolerations(tolerations.collect()),
         preferred,
+        volumes: Vec::new(),
     })
 }
 
@@ -83,7 +87,7 @@ fn weight(weight: i32) -> u16 {
     weight.clamp(0, 100) as u16
 }
 
-fn node_term(term: &NodeSelectorTerm) -> Result<NodeTerm, PreFilterError> {
+pub(in crate::scheduler) fn node_term(term: &NodeSelectorTerm) -> Result<NodeTerm, PreFilterError> {
     let names =
         term.match_fields.iter().map(
             |field| match (field.key.as_str(), field.operator.as_str()) {

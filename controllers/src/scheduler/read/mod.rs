@@ -9,12 +9,15 @@ use std::sync::Arc;
 use trimtab::resource::SelectorError;
 use trimtab_api::{Node, Pod};
 
+pub(super) use self::constraints::node_term;
 use super::inter_pod::PodMeta;
 use super::load::Load;
 use super::memo::Interner;
 use super::nodes::{NodeProperties, Taint};
 use super::planner::ObservedPod;
 use super::pod_info::{AssignedPod, EquivalenceClass, PodInfo};
+use super::volumes::Storage;
+use crate::volumes::users::has_claims;
 
 /// Why a pod is not tried at all.
 #[derive(Debug, thiserror::Error)]
@@ -27,10 +30,13 @@ pub(super) enum PreFilterError {
     Unsupported(String),
     #[error("a placement rule of the pod has an {0}")]
     Invalid(#[from] SelectorError),
+    #[error("the claim {0:?} {1}")]
+    Claim(String, &'static str),
 }
 
 pub(super) struct Reader {
     scheduler_name: String,
+    storage: Option<Storage>,
     loads: Interner<Load>,
     metas: Interner<PodMeta>,
     classes: Interner<EquivalenceClass>,
@@ -38,9 +44,10 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub(super) fn new(scheduler_name: &str) -> Self {
+    pub(super) fn new(scheduler_name: &str, storage: Option<Storage>) -> Self {
         Self {
             scheduler_name: scheduler_name.to_owned(),
+            storage,
             loads: Interner::default(),
             metas: Interner::default(),
             classes: Interner::default(),
@@ -51,10 +58,12 @@ impl Reader {
     /// `None` for a pod that takes no room and is not to be placed.
     pub(super) fn observe<'a>(&mut self, pod: &'a Pod) -> Option<ObservedPod<'a>> {
         if pod.spec.node_name.is_empty() {
-            return Some(ObservedPod::Unbound {
-                uid: &pod.metadata.uid,
-                pod_info: self.pod_info(pod)?.ok()?,
-            });
+            let uid = &pod.metadata.uid;
+            return match self.pod_info(pod)? {
+                Ok(pod_info) => Some(ObservedPod::Unbound { uid, pod_info }),
+                Err(PreFilterError::Claim(..)) => Some(ObservedPod::Held { uid }),
+                Err(_) => None,
+            };
         }
         let has_ended = pod.status.phase.has_ended();
         (!has_ended).then(|| ObservedPod::Bound {
@@ -66,9 +75,13 @@ impl Reader {
     /// `None` unless the pod waits for this scheduler.
     pub(super) fn pod_info(&mut self, pod: &Pod) -> Option<Result<Arc<PodInfo>, PreFilterError>> {
         (needs_node(pod) && pod.spec.scheduler_name == self.scheduler_name).then(|| {
-            constraints::check_supported(&pod.spec)?;
+            constraints::check_supported(&pod.spec, self.storage.is_some())?;
             let AssignedPod { load, meta } = self.assigned_pod(pod);
-            let rules = constraints::node_rules(&pod.spec)?;
+            let mut rules = constraints::node_rules(&pod.spec)?;
+            let has_claims = has_claims(pod);
+            if let Some(storage) = self.storage.as_ref().filter(|_| has_claims) {
+                rules.volumes = storage.node_terms(pod)?;
+            }
             let inter_pod_rules = constraints::inter_pod_rules(pod, &rules)?;
             let class = self.classes.share(EquivalenceClass { load, rules });
             Ok(self.pod_infos.share(PodInfo {
@@ -76,6 +89,7 @@ impl Reader {
                 priority: priority(pod),
                 class,
                 inter_pod_rules,
+                has_claims,
             }))
         })
     }

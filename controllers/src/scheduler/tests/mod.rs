@@ -55,7 +55,7 @@ fn key(name: &str) -> Key {
 impl Fixture {
     fn new() -> Self {
         let (reader, rng) = (
-            Reader::new("default-scheduler"),
+            Reader::new("default-scheduler", None),
             fastrand::Rng::with_seed(7),
         );
         Self {

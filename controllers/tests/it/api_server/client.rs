@@ -9,7 +9,9 @@ use base64::Engine;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use crate::support::{Kubernetes, wait_until};
 
 #[derive(Clone)]
 pub struct Client {
@@ -53,6 +55,15 @@ impl Client {
                 .with_no_client_auth()
                 .into(),
         }
+    }
+
+    pub fn of(reference: &Kubernetes) -> Self {
+        let chain = std::fs::read_to_string(reference.authority()).unwrap();
+        let authority =
+            base64::prelude::BASE64_STANDARD.encode(&chain[chain.rfind("-----BEGIN").unwrap()..]);
+        let cluster = json!({ "server": format!("https://127.0.0.1:{}", reference.port), "certificate-authority-data": authority });
+        let config = json!({ "clusters": [{ "cluster": cluster }], "users": [{ "user": { "token": reference.token } }] });
+        Self::new(config.to_string().as_bytes())
     }
 
     /// `request` is a method and a path.
@@ -122,6 +133,14 @@ impl Client {
         let text = answer.text();
         assert_eq!(answer.code, code, "{request}: {text}");
         serde_json::from_str(&text).unwrap()
+    }
+
+    /// Repeats a request until it gets this code, since kube-apiserver decides from caches.
+    pub fn eventually(&self, code: u16, request: &str, body: &Value) -> Value {
+        wait_until(&format!("{request} gets {code}"), || {
+            Some(self.call(request, body)).filter(|answer| answer.code == code)
+        })
+        .json()
     }
 
     #[track_caller]

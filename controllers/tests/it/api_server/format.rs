@@ -197,3 +197,25 @@ fn an_etcd_prefix_of_format_1_opens_whole_and_its_credentials_hold() {
         client.expect(elsewhere, &format!("GET {PODS}"), &Value::Null);
     }
 }
+
+#[test]
+fn a_service_keeps_the_address_that_the_kubernetes_service_would_get() {
+    let (folder, mut export) = (
+        tempfile::tempdir().unwrap(),
+        serde_json::from_str::<Value>(EXPORT).unwrap(),
+    );
+    let mut items = export["items"].as_array_mut().unwrap().iter_mut();
+    let web = items.find(|it| it["kind"] == "Service").unwrap();
+    (web["spec"]["clusterIP"], web["spec"]["clusterIPs"]) =
+        (json!("10.96.0.1"), json!(["10.96.0.1"]));
+    let web = path(web);
+    fs::write(folder.path().join("export.json"), export.to_string()).unwrap();
+    trimtab(folder.path(), &["import", "-f", "export.json"]);
+    let server = Server::start_in(folder, &[]);
+    let address = |path| server.admin().get(path)["spec"]["clusterIP"].clone();
+    assert_eq!(address(&web), "10.96.0.1");
+    assert_ne!(
+        address("/api/v1/namespaces/default/services/kubernetes"),
+        "10.96.0.1"
+    );
+}

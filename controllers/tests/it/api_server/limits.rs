@@ -6,7 +6,7 @@ use super::{CONFIG_MAPS, PODS, Server, named, pod};
 
 #[test]
 fn a_body_past_a_limit_is_refused_with_its_cause_and_stores_nothing() {
-    let server = Server::start();
+    let server = Server::start_quiet();
     let admin = server.admin();
     let deep = format!(
         r#"{{"metadata":{{"name":"a"}},"x":{}{}}}"#,
@@ -156,7 +156,7 @@ fn a_mistaken_parameter_never_widens_what_a_request_does() {
 #[test]
 fn a_watcher_that_lags_holds_up_nobody_and_is_dropped_between_two_events() {
     const WRITES: usize = 40;
-    let server = Server::start();
+    let server = Server::start_quiet();
     let admin = server.admin();
     let watch = |from: &Value| {
         let version = from["metadata"]["resourceVersion"].as_str().unwrap();

@@ -1,15 +1,19 @@
 //! The API server of the `trimtab` binary, as clients see it.
 
 mod access;
+mod admission;
 mod backup;
 mod client;
 mod differential;
 mod format;
 mod limits;
 mod protocol;
+mod rbac;
 mod references;
 mod startup;
+mod tools;
 mod v1beta1;
+mod webhooks;
 
 use std::path::PathBuf;
 
@@ -17,7 +21,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use self::client::Client;
-use crate::support::Process;
+use crate::support::{Kubernetes, Process, wait_until};
 
 const TRIMTAB: &str = env!("CARGO_BIN_EXE_trimtab");
 const PODS: &str = "/api/v1/namespaces/default/pods";
@@ -31,6 +35,14 @@ struct Server {
 impl Server {
     fn start() -> Self {
         Self::start_in(tempfile::tempdir().unwrap(), &["--in-memory"])
+    }
+
+    /// Nothing but the test writes to it, so it has no `kube-root-ca.crt`.
+    fn start_quiet() -> Self {
+        Self::start_in(
+            tempfile::tempdir().unwrap(),
+            &["--in-memory", "--controllers", "none"],
+        )
     }
 
     fn start_in(folder: TempDir, flags: &[&str]) -> Self {
@@ -79,9 +91,23 @@ impl Server {
     /// Stops it as Ctrl-C would, and gives its folder back.
     fn stop(mut self) -> TempDir {
         self.process.signal("TERM");
-        assert!(crate::support::wait_until("it exits", || self.process.exit_status()).success());
+        assert!(wait_until("it exits", || self.process.exit_status()).success());
         self.folder
     }
+}
+
+/// Runs a test on trimtab, and on kube-apiserver to show that it expects what Kubernetes does.
+fn on_both(test: impl Fn(&Client)) {
+    println!("on trimtab");
+    test(&Server::start().admin());
+    if let Some(reference) = Kubernetes::start() {
+        println!("on Kubernetes");
+        test(&Client::of(&reference));
+    }
+}
+
+fn message(status: &Value) -> &str {
+    status["message"].as_str().unwrap()
 }
 
 fn named(name: &str) -> Value {

@@ -65,7 +65,7 @@ fn a_watch_sends_rows_or_whole_objects_as_each_client_asks_and_ends_cleanly_with
 
 #[test]
 fn a_long_list_arrives_whole_or_in_pages_and_minds_the_version_asked_for() {
-    let server = Server::start();
+    let server = Server::start_quiet();
     let admin = server.admin();
     let create = |n| {
         admin.create(
@@ -73,7 +73,11 @@ fn a_long_list_arrives_whole_or_in_pages_and_minds_the_version_asked_for() {
             &json!({ "metadata": { "name": format!("c{n}") }, "data": { "x": "x".repeat(40_000) } }),
         )
     };
-    let created: Vec<Value> = (0..5).map(create).collect();
+    let mut created: Vec<Value> = (0..5).map(create).collect();
+    for item in &mut created {
+        let fields = item.as_object_mut().unwrap();
+        fields.retain(|name, _| name != "kind" && name != "apiVersion");
+    }
     assert_eq!(admin.get(CONFIG_MAPS)["items"], json!(created));
     let first = admin.get(&format!("{CONFIG_MAPS}?limit=3"));
     let rest = admin.get(&format!(

@@ -1,5 +1,6 @@
 //! Real nodes: the binary runs real processes, and is driven with kubectl.
 
+mod claims;
 mod containers;
 mod failures;
 pub mod machine;

@@ -28,7 +28,9 @@ pub struct Clients {
 }
 
 pub fn state(object: &Value) -> VersionedList {
-    let list = serde_json::from_value(object["metadata"]["finalizers"].clone()).unwrap();
+    let list = serde_json::from_value::<Option<_>>(object["metadata"]["finalizers"].clone())
+        .unwrap()
+        .unwrap_or_default();
     VersionedList {
         key: name(object).to_owned(),
         list,

@@ -28,11 +28,11 @@ fn trimtab(dir: &TempDir, arguments: &str) -> Vec<u8> {
     output.stdout
 }
 
-/// All but Leases, which are heartbeats.
+/// All but Leases, which are heartbeats, and the store's own certificate authority.
 fn lasting(export: &[u8]) -> Vec<Value> {
     items(&serde_json::from_slice(export).unwrap())
         .iter()
-        .filter(|item| item["kind"] != "Lease")
+        .filter(|item| item["kind"] != "Lease" && item["metadata"]["name"] != "kube-root-ca.crt")
         .cloned()
         .collect()
 }

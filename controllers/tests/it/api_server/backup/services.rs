@@ -50,7 +50,11 @@ fn every_reader_gets_the_services_as_they_were_at_binding_also_after_a_restart_a
     let check = |server: &Server| {
         let (admin, expected) = (
             server.admin(),
-            [&["GONE", "KEPT"][..], &["KEPT", "LATE"], &[]],
+            [
+                &["GONE", "KEPT", "KUBERNETES"][..],
+                &["KEPT", "KUBERNETES", "LATE"],
+                &["KUBERNETES"],
+            ],
         );
         let listed = admin.get(BOUND_PODS);
         for ((index, name), expected) in ["a", "b", "c"].into_iter().enumerate().zip(expected) {
@@ -60,15 +64,16 @@ fn every_reader_gets_the_services_as_they_were_at_binding_also_after_a_restart_a
                 bound["spec"]["containers"][0]["env"]
                     .as_array()
                     .map_or(0, Vec::len),
-                7 * expected.len()
+                // The port of `kubernetes` has a name, which makes one more.
+                7 * expected.len() + 1
             );
-            assert_eq!(listed["items"][index], bound);
+            assert_eq!(listed["items"][index]["spec"], bound["spec"]);
             let old = admin
                 .get(&format!("/api/v1beta1/boundPods/{name}"))
                 .to_string();
             assert_eq!(
                 old.contains("KEPT_SERVICE_HOST"),
-                !expected.is_empty(),
+                expected.contains(&"KEPT"),
                 "{old}"
             );
         }
@@ -119,7 +124,7 @@ fn a_pod_and_its_service_add_as_much_to_the_store_among_many_as_among_few() {
     );
     assert_eq!(
         linked(&admin.get(&format!("{BOUND_PODS}/p129"))["spec"]["containers"][0]).len(),
-        30
+        31
     );
 }
 

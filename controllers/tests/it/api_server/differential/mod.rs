@@ -5,8 +5,7 @@
 mod requests;
 mod subjects;
 
-use base64::Engine;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::requests::{Request, Sequence};
 use self::subjects::Subject;
@@ -131,15 +130,6 @@ fn run(clients: [&Client; 2], subject: &Subject, seed: u64) -> Result<Vec<u16>, 
     Ok(codes)
 }
 
-fn client_of(reference: &Kubernetes) -> Client {
-    let chain = std::fs::read_to_string(reference.authority()).unwrap();
-    let authority =
-        base64::prelude::BASE64_STANDARD.encode(&chain[chain.rfind("-----BEGIN").unwrap()..]);
-    let cluster = json!({ "server": format!("https://127.0.0.1:{}", reference.port), "certificate-authority-data": authority });
-    let config = json!({ "clusters": [{ "cluster": cluster }], "users": [{ "user": { "token": reference.token } }] });
-    Client::new(config.to_string().as_bytes())
-}
-
 #[test]
 fn random_writes_are_answered_as_by_kube_apiserver() {
     let Some(reference) = Kubernetes::start() else {
@@ -149,7 +139,7 @@ fn random_writes_are_answered_as_by_kube_apiserver() {
         tempfile::tempdir().unwrap(),
         &["--in-memory", "--controllers", "none"],
     );
-    let (clients, subjects) = ([server.admin(), client_of(&reference)], subjects::all());
+    let (clients, subjects) = ([server.admin(), Client::of(&reference)], subjects::all());
     for client in &clients {
         client.create(
             "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",

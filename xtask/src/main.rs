@@ -44,7 +44,7 @@ enum Task {
     },
     /// Runs the commands in the README and the manual, against servers that it starts.
     Manual,
-    /// Writes the table of v1 fields from a running kube-apiserver.
+    /// Writes the tables of v1 fields and of kinds from a running kube-apiserver.
     Table(table::Table),
     /// Fails if the schemas, the public items or the programs of an earlier commit no longer hold.
     Compat {

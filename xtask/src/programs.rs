@@ -6,15 +6,21 @@ use std::path::PathBuf;
 
 use crate::{Result, build, shell};
 
-const PROGRAMS: [&str; 6] = [
+const PROGRAMS: [&str; 7] = [
     "etcd",
     "etcdctl",
     "kube-apiserver",
     "kube-controller-manager",
     "kube-scheduler",
     "kubectl",
+    "helm",
 ];
-const PACKAGES: [&str; 3] = ["etcd", "kubernetes-server=1.34", "kubernetes-client=1.34"];
+const PACKAGES: [&str; 4] = [
+    "etcd",
+    "kubernetes-server=1.34",
+    "kubernetes-client=1.34",
+    "kubernetes-helm",
+];
 
 /// A search path, and the programs that are not on it.
 pub(crate) struct Programs {

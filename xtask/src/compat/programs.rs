@@ -120,10 +120,10 @@ fn leave_out(released: &Path) -> Result {
     left_out::TESTS
         .iter()
         .for_each(|(test, reason)| eprintln!("left out {test}: {reason}"));
-    for (line, reason) in left_out::LINES {
-        eprintln!("left out `{line}`: {reason}");
+    for (old, new, reason) in left_out::EDITS {
+        eprintln!("replaced `{old}`: {reason}");
         for file in super::files(released, "rs")? {
-            fs::write(&file, fs::read_to_string(&file)?.replace(line, ""))?;
+            fs::write(&file, fs::read_to_string(&file)?.replace(old, new))?;
         }
     }
     Ok(())

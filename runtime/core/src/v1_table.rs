@@ -1,7 +1,10 @@
 //! The generated table of the fields of Kubernetes' own types, as text. `v1.txt` describes its
 //! lines.
 
+use std::sync::LazyLock;
+
 /// One struct of Kubernetes' API.
+#[derive(Clone, Copy)]
 pub struct Entry {
     /// Such as `core.PodSpec`.
     pub name: &'static str,
@@ -16,6 +19,11 @@ pub struct Entry {
 }
 
 pub fn entries() -> impl Iterator<Item = Entry> {
+    static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| read().collect());
+    ENTRIES.iter().copied()
+}
+
+fn read() -> impl Iterator<Item = Entry> {
     include_str!("v1.txt")
         .split("\npackage ")
         .skip(1)

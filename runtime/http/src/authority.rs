@@ -23,7 +23,7 @@ pub struct Authority {
 
 impl Authority {
     pub fn generate() -> Result<Self> {
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let certificate = authority_params().self_signed(&key)?.pem();
         Ok(Self {
             certificate,
@@ -44,13 +44,18 @@ impl Authority {
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         params.use_authority_key_identifier_extension = true;
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let certificate = params.signed_by(&key, &issuer)?;
         Ok((
             certificate.der().clone(),
             PrivateKeyDer::Pkcs8(key.serialize_der().into()),
         ))
     }
+}
+
+/// P-256, since the default curve would take a fifth of a start.
+fn new_key() -> Result<KeyPair> {
+    Ok(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)
 }
 
 /// Stored authorities sign under this name, so it can never change.

@@ -20,6 +20,9 @@ use crate::client::Cluster;
 const BACKLOG: usize = 20_000;
 /// More than the passes that may record meanwhile, or the backlog would grow under steady load.
 const IN_FLIGHT: usize = 2048;
+/// A round while more than this many events come in, and the backlog has room: the work that they
+/// tell of goes first.
+const IN_A_BURST: usize = 64;
 /// One task for a whole round would get one turn for each turn of every pass.
 const PER_TASK: usize = 32;
 /// A repeat of one of this many recent events raises its count.
@@ -59,6 +62,8 @@ struct Series {
 struct Backlog {
     waiting: VecDeque<Recorded>,
     in_flight: usize,
+    /// Recorded since the last round began.
+    fresh: usize,
     recorded: u64,
     dropped: u64,
 }
@@ -93,6 +98,7 @@ impl EventSink {
             return;
         }
         backlog.recorded += 1;
+        backlog.fresh += 1;
         backlog.waiting.push_back(Recorded {
             what: Arc::new(what),
             about,
@@ -111,7 +117,12 @@ impl EventSink {
                     backlog.dropped
                 );
             }
-            let count = backlog.waiting.len().min(IN_FLIGHT);
+            let yields = std::mem::take(&mut backlog.fresh) > IN_A_BURST
+                && backlog.waiting.len() < BACKLOG / 2;
+            let count = backlog
+                .waiting
+                .len()
+                .min(if yields { IN_A_BURST } else { IN_FLIGHT });
             (backlog.in_flight, backlog.dropped) = (count, 0);
             backlog.waiting.drain(..count).collect()
         };

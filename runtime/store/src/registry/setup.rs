@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures::future::try_join_all;
+use futures::future::{try_join, try_join_all};
 use serde_json::json;
 use trimtab_admission::WriteOptions;
 use trimtab_core::backend::{Action, ApiError, ApiReason, ApiResult, Write};
@@ -39,13 +39,18 @@ impl Registry {
             return Err(unfinished_import());
         }
         let served: Vec<_> = registry.shared.mirror.read().served().cloned().collect();
-        try_join_all(served.iter().map(|served| registry.record(served))).await?;
-        if let Some(kind) = registry.kind(namespaces::ID) {
+        let records = try_join_all(served.iter().map(|served| registry.record(served)));
+        let defaults = async {
+            let Some(kind) = registry.kind(namespaces::ID) else {
+                return Ok(Vec::new());
+            };
             try_join_all(
                 namespaces::DEFAULTS.map(|(name, _)| registry.ensure_namespace(&kind, name)),
             )
-            .await?;
-        }
+            .await
+        };
+        // At once, so that they share a sync.
+        try_join(records, defaults).await?;
         Ok(registry)
     }
 

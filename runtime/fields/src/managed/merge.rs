@@ -116,12 +116,16 @@ pub(super) fn prune(node: &Node, value: &mut Value, released: &FieldSet, owned: 
     }
 }
 
-/// Takes out of `desired` each `[]` whose last item [`prune`] has just removed. Kubernetes loses it.
+/// Takes out of `desired` each `[]` whose last item [`prune`] has just removed, and the objects that
+/// held nothing else. Kubernetes loses them.
 pub(super) fn drop_emptied_lists(node: &Node, pruned: &Value, desired: &mut Value) {
     match (desired, node.associative()) {
         (Value::Object(fields), _) => fields.retain(|key, value| {
+            let was_empty_object = value.as_object().is_some_and(|fields| fields.is_empty());
             drop_emptied_lists(node.child(key), &pruned[key], value);
-            !(value.as_array().is_some_and(Vec::is_empty) && pruned.get(key) == Some(&Value::Null))
+            let is_emptied =
+                (value.is_array() || value.is_object()) && is_zero(value) && !was_empty_object;
+            !(is_emptied && pruned[key].is_null())
         }),
         (Value::Array(items), Some(list)) => {
             let kept = pruned.as_array().into_iter().flatten();

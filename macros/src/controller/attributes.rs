@@ -24,6 +24,10 @@ pub(super) struct ControllerOptions {
     pub(super) fields: Option<Verbatim>,
     pub(super) only: Option<Expr>,
     pub(super) priority: Option<Expr>,
+    pub(super) condition: Option<LitStr>,
+    pub(super) adopt: Option<bool>,
+    #[darling(multiple)]
+    pub(super) rule: Vec<Rule>,
 }
 
 #[derive(Default, FromMeta)]
@@ -37,6 +41,18 @@ pub(super) struct FieldOptions {
     pub(super) verbs: Option<List<Word>>,
     pub(super) subresources: Option<List<Word>>,
     pub(super) component: Option<Verbatim>,
+    pub(super) optional: Flag,
+    pub(super) remote: Flag,
+    pub(super) adopt: Option<bool>,
+}
+
+#[derive(FromMeta)]
+pub(super) struct Rule {
+    pub(super) group: Option<LitStr>,
+    pub(super) resources: List<Word>,
+    pub(super) verbs: List<Word>,
+    pub(super) names: Option<List<Word>>,
+    pub(super) cluster: Flag,
 }
 
 pub(super) enum Retry {

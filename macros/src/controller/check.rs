@@ -17,17 +17,20 @@ const CAPABILITIES: [&str; 6] = [
     "Trigger",
 ];
 /// Each option of a field, and the types that take it.
-const TAKEN_BY: [(&str, &[&str]); 6] = [
+const TAKEN_BY: [(&str, &[&str]); 9] = [
     ("wakes", &["Cache", "Owned"]),
     ("labels", &["Cache", "Owned"]),
     ("fields", &["Cache", "Owned"]),
     ("verbs", &["Client", "Owned"]),
     ("subresources", &["Client"]),
     ("component", &["Recorder"]),
+    ("optional", &["Cache", "Owned", "Client"]),
+    ("remote", &["Owned"]),
+    ("adopt", &["Owned"]),
 ];
 
 pub(super) fn all(controller: &Controller, errors: &mut Errors) {
-    for rule in [resource, name, finalizer, backoff] {
+    for rule in [resource, name, finalizer, backoff, rules] {
         rule(controller, errors);
     }
     for field in controller.fields.iter().flatten() {
@@ -85,6 +88,23 @@ fn backoff(controller: &Controller, errors: &mut Errors) {
             &max.written,
             "the longest delay is shorter than the first: swap `min` and `max`",
         );
+    }
+}
+
+fn rules(controller: &Controller, errors: &mut Errors) {
+    for rule in &controller.options.rule {
+        // No names would mean every name.
+        let lists = [
+            Some(&rule.resources),
+            Some(&rule.verbs),
+            rule.names.as_ref(),
+        ];
+        if lists.into_iter().flatten().any(|list| list.0.is_empty()) {
+            errors.at(
+                controller.options.written("rule"),
+                "a list of a rule is empty: name its resources, its verbs and any names",
+            );
+        }
     }
 }
 

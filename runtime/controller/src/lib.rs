@@ -14,6 +14,8 @@
 #[cfg(test)]
 extern crate self as trimtab;
 
+#[warn(missing_docs, missing_debug_implementations)]
+pub mod admission;
 mod cache;
 mod client;
 mod controller;
@@ -21,6 +23,7 @@ pub mod housekeeping;
 pub mod leadership;
 #[warn(missing_docs, missing_debug_implementations)]
 pub mod offers;
+mod workloads;
 
 pub use cache::*;
 pub use client::*;
@@ -28,6 +31,7 @@ pub use controller::*;
 #[cfg(test)]
 use trimtab_core::{Kind, Object, Resource, Result};
 pub use trimtab_macros::Controller;
+pub use workloads::{ConfigSource, Rollout, checksum};
 
 /// What the expansions of the derives call. Nothing here is promised to stay.
 #[doc(hidden)]
@@ -35,7 +39,7 @@ pub mod __private {
     pub use trimtab_core::__private::*;
 
     pub use crate::controller::{
-        Access, Capability, ControllerSpec, FieldOptions, Pacing, RetryPolicy, Role, Wiring,
+        Access, Capability, ControllerSpec, FieldOptions, Pacing, RetryPolicy, Role, Rule, Wiring,
     };
 }
 

@@ -84,6 +84,18 @@ pub fn random() -> u64 {
     })
 }
 
+/// Like [`random`], but a virtual environment gives one `purpose` the same numbers whatever its seed,
+/// so that the runs of a simulation can be compared.
+pub fn random_for(purpose: &str) -> impl FnMut() -> u64 + use<> {
+    let mut steady = VIRTUAL.with_borrow(Option::is_some).then(|| {
+        let seed = purpose.bytes().fold(0_u64, |seed, byte| {
+            seed.wrapping_mul(257).wrapping_add(byte.into())
+        });
+        fastrand::Rng::with_seed(seed)
+    });
+    move || steady.as_mut().map_or_else(rand::random, |rng| rng.u64(..))
+}
+
 /// A version 4 UUID.
 pub fn new_uid() -> String {
     let (high, low) = (random(), random());

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use super::Shape;
 use super::node::{ANY, Form, Identity, List, Node, Scalar, Zero, is_zero};
 use super::normalize::{canonical_time, quantity};
+use super::nulls::is_free_form;
 
 impl Shape {
     /// Whether `object` has all that `desired` sets. What the server or another writer added does
@@ -39,6 +40,7 @@ fn holds_encoded(data: &Value, plain: &Value) -> bool {
 fn holds_entry(parent: &Node, live: &Map<String, Value>, key: &str, desired: &Value) -> bool {
     let node = parent.child(key);
     match live.get(key) {
+        live if desired.is_null() && is_free_form(parent, key) => live.is_some_and(Value::is_null),
         // The server drops a null, and may then fill in a default.
         _ if desired.is_null() => true,
         Some(live) => holds(node, live, desired),

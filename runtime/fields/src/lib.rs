@@ -19,6 +19,7 @@ mod managed;
 mod merge;
 mod node;
 mod normalize;
+mod nulls;
 pub mod openapi;
 mod path;
 mod pattern;

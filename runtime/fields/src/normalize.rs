@@ -35,6 +35,7 @@ pub(super) enum Mode {
 pub(super) fn normalize(node: &Node, value: &mut Value, mode: Mode) -> FieldErrors {
     let mut normalizer = Normalizer {
         mode,
+        is_builtin: matches!(node.form, Form::V1(_)),
         depth: 0,
         in_table: 0,
         filled: 0,
@@ -50,6 +51,7 @@ pub(super) fn normalize(node: &Node, value: &mut Value, mode: Mode) -> FieldErro
 
 struct Normalizer {
     mode: Mode,
+    is_builtin: bool,
     depth: usize,
     /// How many types of the table it is in. Go drops their nulls.
     in_table: usize,
@@ -168,7 +170,8 @@ impl Normalizer {
             ),
             Scalar::Bytes => (rewrite(value, canonical_bytes), "base64 text"),
             Scalar::Quantity => (
-                rewrite(value, canonical_quantity),
+                (!self.is_builtin && is_kept_as_written(value))
+                    || rewrite(value, canonical_quantity),
                 "a quantity, such as 500m or 2Gi",
             ),
             Scalar::Time | Scalar::MicroTime => (
@@ -297,6 +300,14 @@ pub(super) fn quantity(value: &Value) -> Option<Quantity> {
         Value::Number(number) => number.to_string().parse().ok(),
         _ => None,
     }
+}
+
+/// Kubernetes does not know that a field of a custom kind is a quantity, so it keeps the spelling.
+fn is_kept_as_written(value: &Value) -> bool {
+    value.is_i64()
+        || value
+            .as_str()
+            .is_some_and(|text| text.parse::<Quantity>().is_ok())
 }
 
 fn canonical_quantity(value: &Value) -> Option<String> {

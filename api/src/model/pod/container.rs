@@ -288,6 +288,17 @@ impl Container {
         self
     }
 
+    /// Adds a variable for each entry, such as those of a ConfigMap.
+    #[must_use]
+    pub fn with_envs(
+        self,
+        entries: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Self {
+        entries.into_iter().fold(self, |container, (name, value)| {
+            container.with_env(name, value)
+        })
+    }
+
     /// Adds a TCP port.
     #[must_use]
     pub fn with_port(mut self, container_port: i32) -> Self {

@@ -1,13 +1,18 @@
 //! A cache, as a controller holds it.
 
+use std::any::TypeId;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use trimtab_core::resource::{Key, Meta, Object, Selector};
 
-use super::{Change, Dependents, Informer, Subscription};
+use super::{Change, Dependents, Informers, Subscription};
+use crate::client::trace::{self, Read};
 
 /// Reads a kind from memory. It shows every write that this process has made.
+///
+/// Reading is enough to be woken: the key whose pass reads is handled again when an object enters or leaves
+/// what it read, or changes there. [`Cache::peek`] and [`Cache::peeking`] read without that.
 ///
 /// As a controller's field it asks for get, list and watch. `#[controller(labels = "..", fields = "..")]` narrows it.
 ///
@@ -34,8 +39,9 @@ use super::{Change, Dependents, Informer, Subscription};
 /// }
 /// ```
 pub struct Cache<K> {
-    pub(crate) informer: Arc<Informer<K>>,
-    dependents: Arc<Dependents>,
+    pub(crate) informer: Arc<Informers<K>>,
+    /// `None` if reads wake nothing.
+    dependents: Option<Arc<Dependents>>,
     observers: Arc<Mutex<Vec<Subscription>>>,
 }
 
@@ -59,8 +65,8 @@ impl<K> Clone for Cache<K> {
 
 impl<K: Object> Cache<K> {
     pub(crate) fn new(
-        informer: Arc<Informer<K>>,
-        dependents: Arc<Dependents>,
+        informer: Arc<Informers<K>>,
+        dependents: Option<Arc<Dependents>>,
         observers: Arc<Mutex<Vec<Subscription>>>,
     ) -> Self {
         Self {
@@ -73,8 +79,23 @@ impl<K: Object> Cache<K> {
     /// An object. The key whose pass calls this is woken when that object appears, changes or goes.
     pub fn get(&self, key: impl Into<Key>) -> Option<Arc<K>> {
         let key = self.scoped(key.into());
-        self.dependents.note_read(&key);
+        self.note(|| Read::Object(key.clone()));
         self.informer.get(&key)
+    }
+
+    /// Like [`Cache::get`], for an object that the pass cannot do without. With `?`, a missing one ends the pass as
+    /// [`Outcome::waiting`](crate::Outcome::waiting) does, and names it.
+    pub fn require(&self, key: impl Into<Key>) -> trimtab_core::Result<Arc<K>> {
+        let key = key.into();
+        let missing = || {
+            Missing(format!(
+                "there is no {} {}",
+                self.informer.kind.name(),
+                key.name()
+            ))
+            .into()
+        };
+        self.get(&key).ok_or_else(missing)
     }
 
     /// Like [`Cache::get`], without being woken later.
@@ -82,13 +103,27 @@ impl<K: Object> Cache<K> {
         self.informer.get(&self.scoped(key.into()))
     }
 
+    /// The same cache, whose reads wake nothing: `self.pods.peeking().list()`.
+    #[must_use]
+    pub fn peeking(&self) -> Self {
+        Self::new(self.informer.clone(), None, self.observers.clone())
+    }
+
+    /// Whether the cluster has this kind. It is false only for a field that is marked `optional`, whose
+    /// controller handles every key again when that changes.
+    pub fn is_served(&self) -> bool {
+        self.informer.is_served()
+    }
+
     /// Every object, in key order.
     pub fn list(&self) -> Vec<Arc<K>> {
+        self.note(|| Read::All);
         self.informer.list(None)
     }
 
     /// The objects of a namespace, in name order.
     pub fn in_namespace(&self, namespace: &str) -> Vec<Arc<K>> {
+        self.note(|| Read::Selected(namespace.to_owned(), Selector::default()));
         self.informer.list(Some(namespace))
     }
 
@@ -99,6 +134,7 @@ impl<K: Object> Cache<K> {
         } else {
             ""
         };
+        self.note(|| Read::Selected(namespace.to_owned(), selector.clone()));
         let labels = |object: &K| -> Vec<String> {
             object
                 .meta()
@@ -126,6 +162,7 @@ impl<K: Object> Cache<K> {
         F: Fn(&K) -> I + Send + Sync + 'static,
         I: IntoIterator<Item: Into<String>>,
     {
+        self.note(|| Read::Indexed(TypeId::of::<F>(), value.to_owned()));
         self.informer.by(index, value)
     }
 
@@ -136,13 +173,32 @@ impl<K: Object> Cache<K> {
         let subscription = self
             .informer
             .subscribe(move |notification| notification.change.into_iter().for_each(&observer));
-        self.observers.lock().push(subscription);
+        self.observers.lock().extend(subscription);
+    }
+
+    fn note(&self, read: impl Fn() -> Read) {
+        if let Some(dependents) = &self.dependents {
+            dependents.note_read(&read);
+            trace::note_read(&self.informer.kind, read);
+        }
     }
 
     fn scoped(&self, key: Key) -> Key {
         self.informer.kind.scoped(&key)
     }
 }
+
+/// The error of [`Cache::require`].
+#[derive(Debug)]
+pub(crate) struct Missing(String);
+
+impl std::fmt::Display for Missing {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Missing {}
 
 impl<K> AsRef<Cache<K>> for Cache<K> {
     fn as_ref(&self) -> &Self {

@@ -43,7 +43,7 @@ impl<T> Index<T> {
         }
     }
 
-    fn values(&self, key: &Key, object: Option<&T>) -> Vec<String> {
+    pub(super) fn values(&self, key: &Key, object: Option<&T>) -> Vec<String> {
         let Some(object) = object else {
             return Vec::new();
         };

@@ -6,6 +6,7 @@ mod handle;
 mod index;
 mod indexer;
 mod informer;
+mod informers;
 mod shared;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,8 @@ mod tests;
 pub use change::Change;
 pub use dependents::Dependents;
 pub use handle::Cache;
+pub(crate) use handle::Missing;
 pub(crate) use informer::Synced;
 pub use informer::{Informer, Notification, Subscription};
-pub(crate) use shared::Caches;
+pub use informers::Informers;
+pub(crate) use shared::{Caches, Reach};

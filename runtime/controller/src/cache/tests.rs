@@ -329,8 +329,8 @@ async fn a_selection_of_a_cluster_scoped_kind_ignores_the_namespace() -> Result<
         Informer::<Namespace>::start(&rig.cluster, Namespace::kind(), Filter::default());
     informer.until_listed().await;
     let cache = super::Cache::new(
-        informer,
-        super::Dependents::new("test".into()),
+        super::Informers::new(Namespace::kind(), vec![informer]),
+        None,
         Arc::default(),
     );
     for selector in ["team=a", "team", "team in (a,b)"] {

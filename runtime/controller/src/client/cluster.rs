@@ -2,16 +2,20 @@
 
 use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
+use serde_json::Value;
 use trimtab_core::backend::{
     Action, ApiError, ApiReason, ApiResult, Backend, Document, Effect, Revision, Write, Written,
 };
-use trimtab_core::resource::{Key, Kind, Object};
+use trimtab_core::resource::typed::drop_nulls;
+use trimtab_core::resource::{ByteStream, Key, Kind, Object, Serving, StreamRequest};
+use trimtab_fields::Shape;
 
 use super::dropped::DroppedWrites;
 use super::pass::{self, Pass};
+use super::trace;
 
 /// A place where objects live: a store or a Kubernetes cluster. It is cheap to clone.
 #[derive(Clone)]
@@ -24,15 +28,20 @@ pub struct Cluster {
 impl std::fmt::Debug for Cluster {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Cluster")
-            .field("namespace", &self.inner.namespace)
+            .field("namespaces", &self.inner.namespaces)
             .finish_non_exhaustive()
     }
 }
 
 struct Inner {
     backend: Arc<dyn Backend>,
-    namespace: Option<String>,
+    /// In the order of keys.
+    namespaces: Vec<String>,
     listeners: RwLock<BTreeMap<String, Listeners>>,
+    /// By the kind's id and version.
+    shapes: Mutex<BTreeMap<(String, String), Option<Shape>>>,
+    /// What serves streams, on a store.
+    servings: OnceLock<Vec<Serving>>,
 }
 
 type Listeners = Arc<[Weak<dyn WriteListener>]>;
@@ -65,13 +74,18 @@ pub trait WriteListener: Send + Sync {
 }
 
 impl Cluster {
-    /// With a namespace, the caches of namespaced kinds hold only that one.
+    /// With namespaces, the caches of namespaced kinds hold only those.
     #[doc(hidden)]
-    pub fn new(backend: Arc<dyn Backend>, namespace: Option<String>) -> Self {
+    pub fn new(backend: Arc<dyn Backend>, namespaces: impl IntoIterator<Item = String>) -> Self {
+        let mut namespaces = Vec::from_iter(namespaces);
+        namespaces.sort_by_key(|namespace| Key::new(namespace, ""));
+        namespaces.dedup();
         Self {
             inner: Arc::new(Inner {
                 backend,
-                namespace,
+                namespaces,
+                shapes: Mutex::default(),
+                servings: OnceLock::new(),
                 listeners: RwLock::default(),
             }),
             dropped: Arc::default(),
@@ -99,9 +113,75 @@ impl Cluster {
         &self.inner.backend
     }
 
+    /// The namespaces in which a kind is watched. `None` stands for all.
     #[doc(hidden)]
-    pub fn namespace(&self) -> Option<&str> {
-        self.inner.namespace.as_deref()
+    pub fn namespaces_of(&self, kind: &Kind) -> Vec<Option<String>> {
+        match &self.inner.namespaces[..] {
+            some @ [_, ..] if kind.is_namespaced() => some.iter().cloned().map(Some).collect(),
+            _ => vec![None],
+        }
+    }
+
+    /// Has these answer for the subresources that stream, unless the backend is Kubernetes.
+    #[doc(hidden)]
+    pub fn serve(&self, servings: &[Arc<Serving>]) {
+        if self.inner.backend.kinds().is_some() {
+            self.inner
+                .servings
+                .get_or_init(|| servings.iter().map(|serving| (**serving).clone()).collect());
+        }
+    }
+
+    pub(super) async fn open_stream(
+        &self,
+        kind: &Kind,
+        key: Key,
+        subresource: &'static str,
+        query: Vec<(String, String)>,
+        upload: Option<ByteStream>,
+    ) -> ApiResult<ByteStream> {
+        trace::note_sent("open", kind, Some(subresource), &key);
+        let serving = Serving::merged(kind, self.inner.servings.get().map_or(&[], Vec::as_slice));
+        let mut request = StreamRequest::new(key, Value::Null, query, upload);
+        match serving
+            .streams
+            .iter()
+            .find(|(name, _)| *name == subresource)
+        {
+            Some((_, open)) => {
+                request.object = self.inner.backend.get(kind, &request.key).await?.value()?;
+                open(request).await
+            }
+            None => {
+                self.inner
+                    .backend
+                    .open_stream(kind, subresource, request)
+                    .await
+            }
+        }
+    }
+
+    /// It is `None` if the kind's schema cannot be made.
+    pub(crate) fn shape(&self, kind: &Kind) -> Option<Shape> {
+        let id = (kind.id().to_owned(), kind.version().to_owned());
+        self.inner
+            .shapes
+            .lock()
+            .entry(id)
+            .or_insert_with(|| Shape::of(kind).ok())
+            .clone()
+    }
+
+    /// Removes the nulls that mean an absent field, and says whether others are left.
+    pub(super) fn drop_unset(&self, kind: &Kind, object: &mut Value) -> bool {
+        if !has_null_field(object) {
+            return false;
+        }
+        match self.shape(kind) {
+            Some(shape) => shape.drop_unset(object),
+            None => drop_nulls(object),
+        }
+        has_null_field(object)
     }
 
     pub(crate) fn listen(&self, kind: &Kind, listener: Weak<dyn WriteListener>) {
@@ -158,6 +238,7 @@ impl Cluster {
         if write.dry_run {
             return self.inner.backend.write(write).await;
         }
+        trace::note_write(&write);
         let pass = pass::current();
         let write = self
             .inner
@@ -167,6 +248,16 @@ impl Cluster {
             .map_or(&*self.dropped, |pass| &pass.dropped)
             .see_through(Box::pin(write))
             .await
+    }
+}
+
+fn has_null_field(value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => fields
+            .values()
+            .any(|field| field.is_null() || has_null_field(field)),
+        Value::Array(items) => items.iter().any(has_null_field),
+        _ => false,
     }
 }
 

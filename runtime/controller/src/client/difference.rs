@@ -2,9 +2,7 @@
 //! model.
 
 use serde_json::{Map, Value};
-
-/// The fields by which an edited list item is known to be the same item.
-const IDENTITIES: [&str; 6] = ["uid", "name", "type", "key", "containerPort", "mountPath"];
+use trimtab_core::resource::difference::{identity, pair};
 
 /// The merge patch that turns `before` into `after`; `None` if it would replace a list of objects,
 /// whose stored items may hold more than these show.
@@ -50,14 +48,16 @@ pub(super) fn carry_over(stored: &Value, before: &Value, after: &Value) -> Resul
             let mut merged = stored.clone();
             merged.retain(|name, _| after.contains_key(name) || !before.contains_key(name));
             for (name, new) in after {
+                if new.is_null() {
+                    merged.insert(name.clone(), Value::Null);
+                    continue;
+                }
                 let field = |of: &'_ Map<String, Value>| of.get(name).cloned().unwrap_or_default();
                 let value = carry_over(&field(stored), &field(before), new)
                     .map_err(|path| format!(".{name}{path}"))?;
                 merged.insert(name.clone(), value);
             }
-            merged.retain(|name, value| {
-                !value.is_null() || stored.get(name).is_some_and(Value::is_null)
-            });
+
             Ok(Value::Object(merged))
         }
         (Value::Object(stored), Value::Null, Value::Object(_)) => carry_over(
@@ -81,21 +81,7 @@ fn carry_over_list(stored: &[Value], before: &[Value], after: &[Value]) -> Resul
             Ok(after.into())
         };
     }
-    let mut unpaired: Vec<usize> = (0..before.len()).collect();
-    let mut origins: Vec<Option<usize>> = vec![None; after.len()];
-    let rules: [fn(&Value, &Value) -> bool; 2] = [|old, new| old == new, same_identity];
-    for same in rules {
-        for (origin, new) in origins
-            .iter_mut()
-            .zip(after)
-            .filter(|(origin, _)| origin.is_none())
-        {
-            *origin = unpaired
-                .iter()
-                .position(|old| same(&before[*old], new))
-                .map(|found| unpaired.remove(found));
-        }
-    }
+    let (mut origins, unpaired) = pair(before, after);
     // What is left was removed, or edited in a way that hides which item it became.
     let in_doubt = |old: &usize| holds_more(&stored[*old], &before[*old]);
     let fresh: Vec<usize> = (0..after.len())
@@ -119,16 +105,6 @@ fn carry_over_list(stored: &[Value], before: &[Value], after: &[Value]) -> Resul
             None => Ok(new.clone()),
         });
     items.collect()
-}
-
-fn identity(item: &Value) -> Option<(&'static str, &Value)> {
-    IDENTITIES
-        .iter()
-        .find_map(|field| Some((*field, item.get(field)?)))
-}
-
-fn same_identity(old: &Value, new: &Value) -> bool {
-    identity(old).is_some_and(|old| Some(old) == identity(new))
 }
 
 /// Whether `stored` has a field with content that `typed` lacks.

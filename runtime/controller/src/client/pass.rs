@@ -7,6 +7,7 @@ use trimtab_core::backend::Revision;
 use trimtab_core::resource::Key;
 
 use super::dropped::DroppedWrites;
+use super::trace::Trace;
 
 /// The revisions that a pass wrote, by which its own changes are told from those of others.
 #[derive(Debug, Default)]
@@ -19,6 +20,7 @@ pub struct Pass {
     pub controller: Arc<str>,
     pub key: Key,
     pub writes: Mutex<OwnWrites>,
+    pub(crate) trace: Mutex<Trace>,
     /// The pass is over only when these are, so that the next pass of its key sees them.
     pub(crate) dropped: DroppedWrites,
 }
@@ -33,6 +35,7 @@ impl Pass {
             controller,
             key,
             writes: Mutex::default(),
+            trace: Mutex::default(),
             dropped: DroppedWrites::default(),
         })
     }

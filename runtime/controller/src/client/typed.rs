@@ -13,7 +13,8 @@ use trimtab_core::backend::{
 };
 use trimtab_core::resource::{Key, Kind, Meta, Object, Resource};
 
-use super::{Cluster, Desired, List, Query, WatchEvent};
+use super::trace::{self, Read};
+use super::{Cluster, List, Query, WatchEvent};
 
 const PAGE: usize = 500;
 const DEFAULT_MANAGER: &str = "trimtab";
@@ -119,11 +120,9 @@ impl<K: Object> Client<K> {
     /// The newest state of an object, or `None` if there is none.
     pub async fn get(&self, key: impl Into<Key>) -> Result<Option<Arc<K>>, ApiError> {
         self.permit("get")?;
-        match self
-            .cluster
-            .fetch(&self.kind, &self.kind.scoped(&key.into()))
-            .await
-        {
+        let key = self.kind.scoped(&key.into());
+        trace::note_read(&self.kind, || Read::Object(key.clone()));
+        match self.cluster.fetch(&self.kind, &key).await {
             Ok(document) => self.cluster.decode(&document).map(Some),
             Err(error) if error.is(ApiReason::NotFound) => Ok(None),
             Err(error) => Err(error),
@@ -138,6 +137,12 @@ impl<K: Object> Client<K> {
             limit: Some(PAGE),
             ..ListOptions::default()
         };
+        trace::note_read(&self.kind, || {
+            Read::Selected(
+                options.filter.namespace.clone().unwrap_or_default(),
+                options.filter.labels.clone(),
+            )
+        });
         let mut items = Vec::new();
         loop {
             let page = self
@@ -213,32 +218,6 @@ impl<K: Object> Client<K> {
         .await
     }
 
-    /// Creates the object or sets the given fields, and takes them over from other writers.
-    /// A field that the last apply set and this one leaves out is removed.
-    pub async fn apply(&self, desired: impl Into<Desired<K>>) -> Result<Arc<K>, ApiError> {
-        let (key, body) = desired.into().into_body(&self.kind, &Key::cluster(""))?;
-        self.apply_json(key, body.into()).await
-    }
-
-    pub(crate) async fn apply_json(&self, key: Key, desired: Value) -> ApiResult<Arc<K>> {
-        self.permit("apply")?;
-        let mut write = Write::new(
-            &self.kind,
-            key,
-            Action::Patch(Patch::Apply {
-                desired,
-                force: true,
-            }),
-        );
-        write.manager = Some(
-            self.permissions
-                .as_ref()
-                .map_or(DEFAULT_MANAGER, |permissions| permissions.manager)
-                .to_owned(),
-        );
-        self.send(write).await
-    }
-
     /// Deletes this object, and never a later one of its name. It is no error if it is gone already.
     pub async fn delete(&self, object: &K) -> Result<(), ApiError> {
         self.delete_with(object, DeleteOptions::default()).await
@@ -310,6 +289,12 @@ impl<K: Object> Client<K> {
             .as_ref()
             .map(|permissions| permissions.manager);
         self.cluster.write(write).await
+    }
+
+    pub(super) fn manager(&self) -> &'static str {
+        self.permissions
+            .as_ref()
+            .map_or(DEFAULT_MANAGER, |permissions| permissions.manager)
     }
 
     pub(crate) fn cluster(&self) -> &Cluster {

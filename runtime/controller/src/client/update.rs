@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use trimtab_core::backend::{Action, ApiError, ApiReason, ApiResult, Document, Patch, Write};
-use trimtab_core::resource::{HasStatus, Key, Meta, Object};
+use trimtab_core::resource::{HasStatus, Key, Meta, Object, difference};
 
 use super::Client;
 use super::difference::{carry_over, harmless_patch};
@@ -148,26 +148,43 @@ impl<K: Object> Client<K> {
         part: Part,
     ) -> Result<Arc<K>, PatchError> {
         let mut before = self.part_of(encode(&self.kind, &*base.object)?, part);
-        let after = self.part_of(encode(&self.kind, &edited)?, part);
+        let mut after = self.part_of(encode(&self.kind, &edited)?, part);
+        self.cluster.drop_unset(&self.kind, &mut before);
+        let has_nulls = self.cluster.drop_unset(&self.kind, &mut after);
         if part == Part::Status && base.lacks_status {
             before = json!({ "status": {} });
         }
         if before == after {
             return Ok(base.object.clone());
         }
-        let mut patch = match &base.stored {
-            None => harmless_patch(&before, &after).ok_or(PatchError::NeedsStored)?,
+        let version = base.object.meta().resource_version();
+        let at_version = |mut patch: Value| {
+            json_patch::merge(
+                &mut patch,
+                &json!({ "metadata": { "resourceVersion": version } }),
+            );
+            Patch::Merge(patch)
+        };
+        let patch = match &base.stored {
+            None if has_nulls => return Err(PatchError::NeedsStored),
+            None => at_version(harmless_patch(&before, &after).ok_or(PatchError::NeedsStored)?),
             Some(stored) => {
                 let stored = self.part_of(stored.value()?, part);
                 let merged =
                     carry_over(&stored, &before, &after).map_err(|path| self.lossy(key, &path))?;
-                harmless_patch(&flatten_lists(&stored, &merged), &merged).unwrap_or(merged)
+                if has_nulls {
+                    // In a merge patch a null removes its field.
+                    let mut operations = difference::json_patch(&stored, &merged);
+                    operations.push(json!({ "op": "replace", "path": "/metadata/resourceVersion", "value": version }));
+                    Patch::Json(operations.into())
+                } else {
+                    at_version(
+                        harmless_patch(&flatten_lists(&stored, &merged), &merged).unwrap_or(merged),
+                    )
+                }
             }
         };
-        let version =
-            json!({ "metadata": { "resourceVersion": base.object.meta().resource_version() } });
-        json_patch::merge(&mut patch, &version);
-        let mut write = Write::new(&self.kind, key.clone(), Action::Patch(Patch::Merge(patch)));
+        let mut write = Write::new(&self.kind, key.clone(), Action::Patch(patch));
         write.subresource = (part == Part::Status).then(|| "status".to_owned());
         match self.send(write).await {
             // The stored object may lack a required field for which the type showed a default.

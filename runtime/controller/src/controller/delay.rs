@@ -42,6 +42,10 @@ impl<K: Ord + Clone> DelayQueue<K> {
         }
     }
 
+    pub(crate) fn deadline(&self, key: &K) -> Option<Instant> {
+        self.deadlines.get(key).copied()
+    }
+
     pub(crate) fn next_deadline(&self) -> Option<Instant> {
         self.order.first().map(|(deadline, _)| *deadline)
     }

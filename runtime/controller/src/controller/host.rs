@@ -4,8 +4,8 @@ use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Metrics;
 use super::events::EventSink;
+use super::{ControllerSpec, Metrics};
 use crate::cache::Caches;
 
 pub struct Host {
@@ -13,6 +13,7 @@ pub struct Host {
     pub metrics: Metrics,
     pub(super) givens: Givens,
     pub(super) events: Arc<EventSink>,
+    pub(super) specs: Vec<fn() -> ControllerSpec>,
 }
 
 /// The values of `given` fields, by type.

@@ -10,6 +10,7 @@ use trimtab_core::env::Task;
 use trimtab_core::{Result, env};
 
 use super::events::EventSink;
+use super::report::{ControllerReport, Wanted};
 use super::retry_controller::RetryController;
 use super::workers::until_listed;
 use super::{ControllerSpec, Givens, Handle, Host, Metrics, Pending, Runnable};
@@ -66,6 +67,7 @@ impl Manager {
             metrics: Metrics::default(),
             givens,
             events,
+            specs: registrations.iter().filter_map(|each| each.spec).collect(),
         };
         for registration in &registrations {
             (registration.build)(&host)?;
@@ -175,6 +177,22 @@ impl Manager {
             .iter()
             .map(|started| started.controller.activity().1)
             .sum()
+    }
+
+    /// It is `None` while the controllers do not run, as on a replica that does not lead.
+    pub fn report(&self, wanted: Option<&Wanted>) -> Option<Vec<ControllerReport>> {
+        let running: Vec<_> = self
+            .running
+            .lock()
+            .iter()
+            .map(|started| started.controller.clone())
+            .collect();
+        (!running.is_empty()).then(|| {
+            running
+                .iter()
+                .filter_map(|controller| controller.report(wanted))
+                .collect()
+        })
     }
 
     /// Every key that is not as desired.

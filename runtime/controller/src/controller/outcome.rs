@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use trimtab_core::resource::Condition;
+
 /// How a pass ended. Whichever it is, the next change starts another pass.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
@@ -15,6 +17,17 @@ pub(crate) enum Progress {
     Done,
     Waiting(String),
     Busy(String),
+}
+
+/// Done if the condition holds, and otherwise waiting, with its message.
+impl From<Condition> for Outcome {
+    fn from(condition: Condition) -> Self {
+        match condition {
+            _ if condition.is_true() => Self::done(),
+            _ if condition.message.is_empty() => Self::waiting(condition.reason),
+            _ => Self::waiting(condition.message),
+        }
+    }
 }
 
 impl Outcome {

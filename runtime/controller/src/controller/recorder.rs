@@ -11,7 +11,7 @@ use super::events::{EventSink, Occurrence};
 use crate::Cluster;
 
 /// Longer messages are cut, as Kubernetes does.
-const MESSAGE_BYTES: usize = 1024;
+pub(super) const MESSAGE_BYTES: usize = 1024;
 
 /// Records events. That never blocks or fails, and a repeat only raises the count of the earlier
 /// event.

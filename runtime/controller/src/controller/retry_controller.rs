@@ -1,5 +1,6 @@
 //! The loop around an author's controller: its finalizer, its guards, and its retry policy.
 
+use std::collections::BTreeSet;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,19 +9,25 @@ use futures::FutureExt;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tracing::Instrument;
-use trimtab_core::backend::{Action, ApiReason, Patch, Write};
+use trimtab_core::backend::{Action, ApiError, ApiReason, ApiResult, Patch, Write};
 use trimtab_core::error::{Severity, panic_text};
 use trimtab_core::resource::{Key, Meta, Object};
 use trimtab_core::{Error, Result};
 
 use super::outcome::Progress;
-use super::queue::{Cause, PassResult};
+use super::queue::PassResult;
+use super::recorder::MESSAGE_BYTES;
+use super::report::{ControllerReport, Wanted};
 use super::wiring::Parts;
 use super::workers::{Workers, until_listed};
 use super::{Handle, Host, Outcome, Pending, Runnable, Wiring};
-use crate::cache::{Change, Notification};
+
+use crate::cache::Missing;
 use crate::client::Cluster;
 use crate::client::pass::{OwnWrites, Pass};
+
+/// The reason of the event, and of the condition, that tell of a pass that keeps failing.
+pub(super) const RECONCILE_ERROR: &str = "ReconcileError";
 
 pub(super) struct RetryController<C: Handle> {
     controller: C,
@@ -36,32 +43,7 @@ impl<C: Handle> RetryController<C> {
         let mut wiring = Wiring::new(host, spec).map_err(|error| error.context(&context))?;
         let controller = C::wire(&mut wiring).map_err(|error| error.context(&context))?;
         let (parts, cluster) = (wiring.parts, host.caches.cluster().clone());
-        let (queue, only, priority) = (parts.queue.clone(), parts.only, parts.priority);
-        let (dependents, finalizer) = (parts.dependents.clone(), parts.spec.finalizer);
-        let subscription =
-            parts
-                .primary
-                .subscribe(move |notification: &Notification<'_, C::Resource>| {
-                    let wanted = notification
-                        .change
-                        .and_then(Change::after)
-                        .filter(|new| only(new) || holds(finalizer, &***new));
-                    if wanted.is_some() || notification.change.is_none() {
-                        queue.wake(
-                            notification.key,
-                            Cause {
-                                revision: notification.revision,
-                                priority: wanted.map(|new| priority(new)),
-                            },
-                        );
-                    } else {
-                        queue.forget(notification.key);
-                        dependents
-                            .iter()
-                            .for_each(|dependents| dependents.forget(notification.key));
-                    }
-                });
-        parts.subscriptions.lock().push(subscription);
+        parts.follow_own_kind();
         Ok(Arc::new(Self {
             controller,
             cluster,
@@ -89,10 +71,22 @@ impl<C: Handle> RetryController<C> {
 
     async fn pass(self: Arc<Self>, key: Key) -> (PassResult, OwnWrites) {
         let pass = Pass::new(self.parts.name.clone(), key.clone());
-        let span = tracing::info_span!("pass", controller = self.parts.spec.name, %key);
-        let pass_result = pass.scope(self.reconcile(&key)).instrument(span).await;
+        let span = tracing::info_span!("pass", controller = self.parts.spec.name, %key, otel.status_code = tracing::field::Empty);
+        let (source, started) = (self.parts.queue.source(&key), tokio::time::Instant::now());
+        let pass_result = pass
+            .scope(self.reconcile(&key))
+            .instrument(span.clone())
+            .await;
+        if matches!(pass_result, PassResult::Retry(_) | PassResult::GaveUp(_)) {
+            span.record("otel.status_code", "ERROR");
+        }
+        drop(span);
         // Past the limit they are ended, and the caches of their kinds list again.
         let _ = tokio::time::timeout(self.parts.spec.timeout, pass.dropped.finish()).await;
+        let trace = std::mem::take(&mut *pass.trace.lock());
+        self.parts
+            .history
+            .record(&key, &pass_result, source, started.elapsed(), trace);
         (pass_result, std::mem::take(&mut pass.writes.lock()))
     }
 
@@ -104,14 +98,39 @@ impl<C: Handle> RetryController<C> {
             .iter()
             .for_each(|dependents| dependents.forget(key));
         let object = match self.parts.primary.newest(key) {
+            None if self.parts.has_stray(key) => match Box::pin(self.fetch(key)).await {
+                Ok(object) => object,
+                Err(error) if error.is(ApiReason::NotFound) => return PassResult::Gone,
+                Err(error) => return PassResult::Retry(error.to_string()),
+            },
             None => return PassResult::Gone,
             Some(Err(fault)) => return PassResult::Ended(Outcome::waiting(fault)),
             Some(Ok(object)) => object,
         };
-        match self.guarded(self.attempt(object.clone())).await {
+        let attempt = async {
+            let outcome = match self.attempt(object.clone()).await {
+                Err(error) if error.downcast_ref::<Missing>().is_some() => {
+                    Some(Outcome::waiting(error.to_string()))
+                }
+                outcome => outcome?,
+            };
+            if let Some(set) = self.parts.condition.as_ref().filter(|_| outcome.is_some()) {
+                set(&object, None).await?;
+            }
+            Ok(outcome)
+        };
+        match self.guarded(attempt).await {
             Ok(Some(outcome)) => PassResult::Ended(outcome),
             Ok(None) => PassResult::Gone,
             Err(error) => Box::pin(self.after_failure(key, &object, error)).await,
+        }
+    }
+
+    async fn fetch(&self, key: &Key) -> ApiResult<Arc<C::Resource>> {
+        let document = self.cluster.fetch(&self.parts.spec.kind, key).await?;
+        match document.is_deleting() {
+            true => self.cluster.decode(&document),
+            false => Err(ApiError::not_found(document.kind(), key)),
         }
     }
 
@@ -139,6 +158,11 @@ impl<C: Handle> RetryController<C> {
             Some(finalizer) if holds(Some(finalizer), &*object) => {
                 let outcome = self.controller.finalize(&object).await?;
                 if outcome.progress == Progress::Done {
+                    for cleanup in &self.parts.cleanups {
+                        if let Some(left) = cleanup(&object).await? {
+                            return Ok(Some(Outcome::waiting(format!("{left} is still there"))));
+                        }
+                    }
                     Box::pin(self.set_finalizer(&object, finalizer, false)).await?;
                 }
                 Ok(Some(outcome))
@@ -205,7 +229,9 @@ impl<C: Handle> RetryController<C> {
             .parts
             .primary
             .get(key)
-            .is_none_or(|current| current.uid() != object.uid())
+            .map_or(!self.parts.has_stray(key), |current| {
+                current.uid() != object.uid()
+            })
         {
             return PassResult::Gone;
         }
@@ -235,6 +261,9 @@ impl<C: Handle> RetryController<C> {
             } else {
                 tracing::warn!(retries = attempts.retries, "will retry: {error}");
             }
+            if self.parts.queue.take_warning(key) {
+                self.tell_user(object, RECONCILE_ERROR, &error).await;
+            }
             return PassResult::Retry(error.to_string());
         }
         if let Err(second) = self.guarded(self.controller.gave_up(object, &error)).await {
@@ -244,11 +273,22 @@ impl<C: Handle> RetryController<C> {
             return PassResult::Retry(second.to_string());
         }
         tracing::error!(retries = attempts.retries, "gave up: {error}");
-        self.parts
-            .recorder
-            .warning(object, "GaveUp", error.to_string());
+        self.tell_user(object, "GaveUp", &error).await;
         self.parts.queue.metrics.give_ups.inc();
         PassResult::GaveUp(error.to_string())
+    }
+
+    async fn tell_user(&self, object: &C::Resource, reason: &str, error: &Error) {
+        let mut message = error.to_string();
+        message.truncate(message.floor_char_boundary(MESSAGE_BYTES));
+        self.parts.recorder.warning(object, reason, &message);
+        if let Some(set) = &self.parts.condition
+            && let Err(error) = self
+                .guarded(async { Ok(set(object, Some(message)).await?) })
+                .await
+        {
+            tracing::warn!("cannot put the error in the status: {error}");
+        }
     }
 
     /// Turns a panic or a hang of the author's code into an error.
@@ -273,7 +313,7 @@ impl<C: Handle> RetryController<C> {
     }
 }
 
-fn holds(finalizer: Option<&str>, object: &impl Object) -> bool {
+pub(super) fn holds(finalizer: Option<&str>, object: &impl Object) -> bool {
     finalizer.is_some_and(|ours| object.meta().finalizers().iter().any(|name| name == ours))
 }
 
@@ -319,6 +359,31 @@ impl<C: Handle> Runnable for RetryController<C> {
 
     fn measure(&self) {
         self.parts.queue.measure();
+    }
+
+    fn report(&self, wanted: Option<&Wanted>) -> Option<ControllerReport> {
+        let Parts {
+            spec,
+            queue,
+            primary,
+            history,
+            only,
+            ..
+        } = &self.parts;
+        if wanted.is_some_and(|wanted| !wanted.is_of(&spec.kind)) {
+            return None;
+        }
+        let standings = queue.standings();
+        let asked = wanted.map(|wanted| {
+            let handled = primary.list(None).into_iter().filter(|object| only(object));
+            let keys = handled
+                .map(|object| object.key())
+                .chain(standings.keys().cloned());
+            Vec::from_iter(BTreeSet::from_iter(keys.filter(|key| wanted.matches(key))))
+        });
+        Some(ControllerReport::new(
+            spec.name, &spec.kind, &standings, history, asked,
+        ))
     }
 }
 

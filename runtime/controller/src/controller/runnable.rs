@@ -6,6 +6,8 @@ use futures::future::BoxFuture;
 use tokio::sync::Notify;
 use trimtab_core::resource::{Key, Kind};
 
+use super::report::{ControllerReport, Wanted};
+
 /// A built controller, or the writer of events.
 pub trait Runnable: Send + Sync {
     /// Ends, after its running passes, once `stop` is told.
@@ -17,6 +19,11 @@ pub trait Runnable: Send + Sync {
     fn pending(&self) -> Vec<Pending>;
 
     fn measure(&self);
+
+    /// Of the wanted objects, or else of all that are not done. It is `None` for another kind.
+    fn report(&self, _wanted: Option<&Wanted>) -> Option<ControllerReport> {
+        None
+    }
 }
 
 /// A key that is not as desired.

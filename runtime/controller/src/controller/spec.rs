@@ -34,6 +34,23 @@ pub struct ControllerSpec {
     pub fields: &'static str,
     /// What its fields may do; `access` adds what the loop itself does.
     pub field_access: Vec<Access>,
+    /// What it asks for besides.
+    pub rules: Vec<Rule>,
+}
+
+/// `#[controller(rule(..))]`.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// Empty for the core group.
+    pub group: &'static str,
+    /// Plurals, each perhaps with a slash and a subresource.
+    pub resources: &'static [&'static str],
+    /// In the terms of RBAC.
+    pub verbs: &'static [&'static str],
+    /// Empty for every object.
+    pub names: &'static [&'static str],
+    /// It holds in the whole cluster, also for an operator that watches some namespaces.
+    pub is_cluster_wide: bool,
 }
 
 /// One RBAC rule, and the reason for it.
@@ -47,6 +64,10 @@ pub struct Access {
     pub verbs: Vec<&'static str>,
     /// Why.
     pub role: Role,
+    /// The cluster may lack the kind, which is somebody else's to define.
+    pub is_optional: bool,
+    /// It reaches beyond the namespaces that the operator watches.
+    pub is_cluster_wide: bool,
 }
 
 /// Why a controller touches a kind.
@@ -67,7 +88,7 @@ pub enum Role {
 }
 
 impl Access {
-    pub(super) fn new(
+    pub(crate) fn new(
         role: Role,
         kind: Kind,
         subresource: Option<&'static str>,
@@ -78,6 +99,8 @@ impl Access {
             subresource,
             verbs: verbs.to_vec(),
             role,
+            is_optional: false,
+            is_cluster_wide: false,
         }
     }
 }
@@ -98,6 +121,7 @@ impl ControllerSpec {
             labels: "",
             fields: "",
             field_access: Vec::new(),
+            rules: Vec::new(),
         }
     }
 

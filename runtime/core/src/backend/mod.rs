@@ -21,7 +21,7 @@ pub use request::{
 };
 
 pub use crate::resource::api_error::{ApiError, ApiReason};
-use crate::resource::{Key, Kind};
+use crate::resource::{ByteStream, Key, Kind, StreamRequest};
 
 pub type ApiResult<T> = Result<T, ApiError>;
 
@@ -56,6 +56,23 @@ pub trait Backend: Send + Sync + 'static {
 
     /// Makes one write. After [`ApiReason::OutcomeUnknown`] it may or may not have happened.
     fn write(&self, write: Write) -> BoxFuture<'_, ApiResult<Written>>;
+
+    /// Opens a subresource that streams. [`Serving::stream`](crate::resource::Serving::stream) says what
+    /// flows. A store has none: the app's servings answer in its place.
+    fn open_stream<'a>(
+        &'a self,
+        kind: &'a Kind,
+        subresource: &'a str,
+        _request: StreamRequest,
+    ) -> BoxFuture<'a, ApiResult<ByteStream>> {
+        let message = format!(
+            "nothing serves {kind}/{subresource} here; add `node_agent()` to the app, or in a test a script such as `testing::script_exec`"
+        );
+        Box::pin(std::future::ready(Err(ApiError::new(
+            ApiReason::MethodNotAllowed,
+            message,
+        ))))
+    }
 
     /// The kind of this `apiVersion` and name, if it is served.
     fn discover<'a>(

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::api_error::{ApiError, ApiReason};
-use super::typed::drop_nulls;
+
 use super::{Key, Kind, Object};
 
 /// The part of a `K` that an apply sets and owns. Other fields are left to other writers.
@@ -68,14 +68,19 @@ impl<K> Desired<K> {
         value: impl Serialize,
     ) -> Self {
         let fields = self.fields.and_then(|mut fields| {
-            let mut place = &mut fields;
-            for step in steps {
+            let value = serde_json::to_value(value).map_err(|error| error.to_string())?;
+            let (mut place, mut steps) = (&mut fields, steps.into_iter().peekable());
+            while let Some(step) = steps.next() {
                 let parent = place
                     .as_object_mut()
                     .ok_or_else(|| format!("what holds {step:?} is not an object"))?;
+                if value.is_null() && steps.peek().is_none() {
+                    parent.remove(step);
+                    return Ok(fields);
+                }
                 place = parent.entry(step).or_insert_with(|| json!({}));
             }
-            *place = serde_json::to_value(value).map_err(|error| error.to_string())?;
+            *place = value;
             Ok(fields)
         });
         Self {
@@ -93,11 +98,11 @@ impl<K> Desired<K> {
     ) -> Result<(Key, Map<String, Value>), ApiError> {
         let unusable =
             |why: &str| ApiError::new(ApiReason::BadRequest, format!("cannot apply {kind}: {why}"));
-        let mut fields = self.fields.map_err(|why| unusable(&why))?;
-        drop_nulls(&mut fields);
+        let fields = self.fields.map_err(|why| unusable(&why))?;
         let Value::Object(mut body) = fields else {
             return Err(unusable("the desired state is not a JSON object"));
         };
+        body.retain(|_, field| !field.is_null());
         if kind.spec().has_status {
             body.remove("status");
         }

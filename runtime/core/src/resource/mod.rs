@@ -3,6 +3,8 @@
 pub mod api_error;
 mod condition;
 mod desired;
+pub mod difference;
+mod exec;
 pub mod foreign;
 mod int_or_string;
 pub mod json;
@@ -27,6 +29,7 @@ pub(crate) mod word;
 
 pub use condition::{Condition, ConditionStatus, Conditions};
 pub use desired::Desired;
+pub use exec::ExecChunk;
 pub use int_or_string::IntOrString;
 pub use key::Key;
 pub use kind::{Hooks, Kind, Room, Transaction};

@@ -68,6 +68,9 @@ impl Serving {
     pub fn merged(kind: &Kind, all: &[Self]) -> Self {
         let mut merged = Self::of(kind.clone());
         for part in all.iter().filter(|part| part.kind == *kind).cloned() {
+            merged
+                .streams
+                .retain(|(name, _)| part.streams.iter().all(|(later, _)| later != name));
             merged.streams.extend(part.streams);
             merged.requests.extend(part.requests);
             merged.flat_fields.extend(part.flat_fields);
@@ -80,7 +83,11 @@ impl Serving {
     }
 
     /// Answers GET and POST on a subresource of an existing object, such as `log`, with a stream of
-    /// text.
+    /// text. A later one replaces an earlier one of its name.
+    ///
+    /// Two of a pod's are served in Kubernetes' protocols, and go both ways. For `exec` the upload is
+    /// the command's input, and the answer is made of [`ExecChunk`](super::ExecChunk)s. For
+    /// `portforward`, whose query has `ports`, they are the two directions of one connection.
     #[must_use]
     pub fn stream<F>(
         mut self,

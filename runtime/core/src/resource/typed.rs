@@ -5,6 +5,7 @@ use std::fmt;
 use serde::de::{self, DeserializeOwned, Deserializer, Visitor};
 use serde_json::Value;
 
+use super::difference::carry_change;
 use super::{Hooks, Resource, Violation, ViolationKind, Violations};
 
 /// Decodes, or names the field that does not fit.
@@ -87,30 +88,6 @@ impl<K: Resource> Hooks for Defaults<K> {
         if let (Ok(before), Ok(after)) = (before, serde_json::to_value(&typed)) {
             carry_change(object, &before, after);
         }
-    }
-}
-
-/// Changes `target` as `before` changed into `after`, and leaves what neither has.
-fn carry_change(target: &mut Value, before: &Value, after: Value) {
-    match (target, before, after) {
-        (_, before, after) if *before == after => {}
-        (Value::Object(target), Value::Object(before), Value::Object(after)) => {
-            target.retain(|name, _| after.contains_key(name) || !before.contains_key(name));
-            for (name, value) in after {
-                let earlier = before.get(&name).unwrap_or(&Value::Null);
-                if *earlier != value {
-                    carry_change(target.entry(name).or_insert(Value::Null), earlier, value);
-                }
-            }
-        }
-        (Value::Array(target), Value::Array(before), Value::Array(after))
-            if target.len() == before.len() && before.len() == after.len() =>
-        {
-            for ((target, before), after) in target.iter_mut().zip(before).zip(after) {
-                carry_change(target, before, after);
-            }
-        }
-        (target, _, after) => *target = after,
     }
 }
 

@@ -256,4 +256,12 @@ fn an_apply_that_empties_a_keyed_list_removes_it() {
     let full = apply(&shape, None, "a", with(json!(["x"]))).unwrap();
     let emptied = apply(&shape, Some(&full), "a", with(json!([]))).unwrap();
     assert_eq!(emptied["spec"], json!({ "whole": [] }));
+
+    let shape = super::custom(
+        json!({ "inner": { "type": "object", "properties": { "keyed": list("set") } }, "whole": list("atomic") }),
+    );
+    let with = |items: Value| json!({ "metadata": { "name": "a" }, "spec": { "inner": { "keyed": items }, "whole": [] } });
+    let full = apply(&shape, None, "a", with(json!(["x"]))).unwrap();
+    let emptied = apply(&shape, Some(&full), "a", with(json!([]))).unwrap();
+    assert_eq!(emptied["spec"], json!({ "whole": [] }));
 }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 
 use futures::future::BoxFuture;
 use parking_lot::{Mutex, RwLock};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use trimtab_core::backend::{Batch, Cacheable, Document, Filter, Revision};
 use trimtab_core::env::Task;
 use trimtab_core::resource::{Key, Kind};
@@ -49,11 +49,23 @@ pub struct Informer<T> {
     pub(super) relist_requested: Notify,
     listed: Notify,
     trouble: Mutex<Option<String>>,
+    /// Whether a kind that is not served counts as having no objects.
+    pub(super) is_optional: bool,
+    pub(super) is_served: watch::Sender<bool>,
 }
 
 impl<T: Cacheable> Informer<T> {
     /// It stays current while the task lives.
     pub fn start(cluster: &Cluster, kind: Kind, filter: Filter) -> (Arc<Self>, Task) {
+        Self::start_as(cluster, kind, filter, false)
+    }
+
+    pub(super) fn start_as(
+        cluster: &Cluster,
+        kind: Kind,
+        filter: Filter,
+        is_optional: bool,
+    ) -> (Arc<Self>, Task) {
         let informer = Arc::new(Self {
             kind,
             filter,
@@ -65,6 +77,8 @@ impl<T: Cacheable> Informer<T> {
             relist_requested: Notify::new(),
             listed: Notify::new(),
             trouble: Mutex::default(),
+            is_optional,
+            is_served: watch::Sender::new(true),
         });
         cluster.listen(
             &informer.kind,
@@ -131,25 +145,8 @@ impl<T: Cacheable> Informer<T> {
             .collect()
     }
 
-    /// The objects for which a function gives this value, in key order. The index is built at its
-    /// first use.
-    pub(crate) fn by<F, I>(&self, values_of: F, value: &str) -> Vec<Arc<T>>
-    where
-        F: Fn(&T) -> I + Send + Sync + 'static,
-        I: IntoIterator<Item: Into<String>>,
-    {
-        const {
-            assert!(
-                size_of::<F>() == 0,
-                "an index is known by its type: use a function that captures nothing"
-            )
-        };
-        let id = TypeId::of::<F>();
-        if self.indexer.read().index(id).is_none() {
-            let values_of =
-                move |object: &T| values_of(object).into_iter().map(Into::into).collect();
-            self.indexer.write().add_index(id, Box::new(values_of));
-        }
+    /// The objects for which an index gives this value, in key order.
+    pub(super) fn by(&self, id: TypeId, value: &str) -> Vec<Arc<T>> {
         let indexer = self.indexer.read();
         let keys = indexer
             .index(id)
@@ -227,6 +224,11 @@ impl<T: Cacheable> Informer<T> {
         self.request_relist();
         let _handlers = self.handlers.lock();
         self.indexer.write().rewind(revision);
+    }
+
+    pub(super) fn set_served(&self, is_served: bool) {
+        self.is_served
+            .send_if_modified(|was| std::mem::replace(was, is_served) != is_served);
     }
 
     pub(super) fn set_trouble(&self, trouble: Option<String>) {

@@ -11,9 +11,14 @@ use super::{Informer, Synced};
 
 const PAUSE: Duration = Duration::from_secs(1);
 
+/// How often Kubernetes is asked for an optional kind that it lacks.
+const KIND_POLL: Duration = Duration::from_secs(5);
+
 enum Step {
     List,
     Watch,
+    /// Waits for an optional kind to be served.
+    AwaitKind,
     /// Asks for the server's revision. Kubernetes takes a watch from one that it has not reached,
     /// and stays silent.
     CheckRevision,
@@ -46,6 +51,7 @@ pub(super) async fn run<T: Cacheable>(informer: Arc<Informer<T>>) {
         let next = match step {
             Step::List => reflector.list().await,
             Step::Watch => reflector.watch().await,
+            Step::AwaitKind => Ok(reflector.await_kind().await),
             Step::CheckRevision => reflector.check_revision().await,
         };
         step = match next {
@@ -108,12 +114,16 @@ impl<T: Cacheable> Reflector<T> {
             .backend()
             .list_pages(&informer.kind, informer.filter.clone());
         let (mut revision, mut is_contradicted) = (0, false);
-        while let Some(page) = pages
-            .next()
-            .await
-            .transpose()
-            .map_err(|error| (error, Step::List))?
-        {
+        while let Some(page) = pages.next().await {
+            let page = match page {
+                Err(error) if informer.is_optional && error.is(ApiReason::NotFound) => {
+                    informer.set_served(false);
+                    informer.end_list(ticket, known.revision);
+                    informer.set_trouble(None);
+                    return Ok(Step::AwaitKind);
+                }
+                page => page.map_err(|error| (error, Step::List))?,
+            };
             // A process that wins its Lease at once asks for a relist during its first list, and
             // must not pay for two.
             if informer.is_relist_requested_since(ticket) || self.backend_was_reset() {
@@ -137,9 +147,44 @@ impl<T: Cacheable> Reflector<T> {
             );
             return Ok(self.start_over(revision));
         }
+        informer.set_served(true);
         informer.end_list(ticket, revision);
         informer.set_trouble(None);
         Ok(Step::Watch)
+    }
+
+    async fn await_kind(&self) -> Step {
+        let informer = &*self.informer;
+        let appeared = async {
+            match informer.cluster.backend().kinds() {
+                Some(mut kinds) => {
+                    if kinds
+                        .wait_for(|kinds| kinds.contains(&informer.kind))
+                        .await
+                        .is_err()
+                    {
+                        sleep(KIND_POLL).await;
+                    }
+                }
+                None => loop {
+                    sleep(KIND_POLL).await;
+                    if newest_revision(informer).await.is_ok() {
+                        break;
+                    }
+                },
+            }
+        };
+        let asked = async {
+            while informer.is_listed() {
+                informer.relist_requested.notified().await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = asked => {}
+            () = appeared => {}
+        }
+        Step::List
     }
 
     async fn check_revision(&mut self) -> Next {

@@ -31,10 +31,13 @@ const METHODS: [(&str, &[&str]); 7] = [
 impl FieldOptions {
     fn methods(&self) -> Vec<&'static str> {
         let all = self.verbs.is_empty() && self.subresources.is_empty();
+        // The runtime deletes remote children.
+        let is_named =
+            |method: &&str| self.verbs.contains(method) || (self.remote && *method == "delete");
         METHODS
             .iter()
             .map(|(method, _)| *method)
-            .filter(|method| all || self.verbs.contains(method))
+            .filter(|method| all || is_named(method))
             .collect()
     }
 
@@ -54,8 +57,11 @@ impl FieldOptions {
 }
 
 impl<R: Resource, K: Resource> Capability<R> for Cache<K> {
-    fn access(_: &FieldOptions) -> Vec<Access> {
-        vec![Access::new(Role::Cache, K::kind(), None, &READS)]
+    fn access(options: &FieldOptions) -> Vec<Access> {
+        vec![Access {
+            is_optional: options.optional,
+            ..Access::new(Role::Cache, K::kind(), None, &READS)
+        }]
     }
 
     fn wire(wiring: &mut Wiring<'_, R>, options: &FieldOptions) -> Result<Self> {
@@ -72,10 +78,13 @@ impl<R: Resource, K: Resource> Capability<R> for Client<K> {
         };
         let main = Access::new(Role::Client, K::kind(), None, &options.rbac_verbs(rereads));
         let parts = options.subresources.iter().map(|subresource| {
-            let verbs: &[&str] = if *subresource == "status" {
-                &["patch", "update"]
-            } else {
-                &["create", "update"]
+            let verbs: &[&str] = match (K::kind().id(), *subresource) {
+                (_, "status") => &["patch", "update"],
+                (_, "scale") => &["create", "patch", "update"],
+                ("pods", "log") => &["get"],
+                // A WebSocket opens with a GET.
+                ("pods", "exec" | "portforward") => &["create", "get"],
+                _ => &["create", "update"],
             };
             Access::new(Role::Client, K::kind(), Some(subresource), verbs)
         });
@@ -83,6 +92,10 @@ impl<R: Resource, K: Resource> Capability<R> for Client<K> {
             .into_iter()
             .filter(|main| !main.verbs.is_empty())
             .chain(parts)
+            .map(|access| Access {
+                is_optional: options.optional,
+                ..access
+            })
             .collect()
     }
 

@@ -13,7 +13,7 @@ use trimtab_core::resource::{Key, Resource};
 use trimtab_core::{Result, env};
 
 use super::{Capability, FieldOptions};
-use crate::cache::Informer;
+use crate::cache::Informers;
 use crate::controller::queue::{Cause, Queue};
 use crate::controller::{Access, Wiring};
 
@@ -21,7 +21,7 @@ use crate::controller::{Access, Wiring};
 pub struct Trigger<K> {
     controller: &'static str,
     queue: Arc<Queue<Key>>,
-    objects: Arc<Informer<K>>,
+    objects: Arc<Informers<K>>,
     tasks: Weak<Mutex<Vec<Task>>>,
 }
 

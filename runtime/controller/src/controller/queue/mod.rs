@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 use trimtab_core::backend::Revision;
+use trimtab_core::resource::{Key, Kind};
 
 use self::ready::Ready;
 use super::bucket::TokenBucket;
@@ -24,6 +25,11 @@ use crate::client::pass::OwnWrites;
 /// More changes than this during one pass are not all its own.
 const MOST_OWN_CHANGES: usize = 1 << 16;
 
+/// A key keeps failing once it has been retried this often and for this long, by either measure.
+const WARN_AFTER: [(u32, Duration); 2] =
+    [(3, Duration::from_secs(1)), (1, Duration::from_secs(30))];
+const WARN_EVERY: Duration = Duration::from_secs(60);
+
 /// How a pass ended, for the queue.
 pub(crate) enum PassResult {
     Ended(Outcome),
@@ -34,12 +40,32 @@ pub(crate) enum PassResult {
 }
 
 /// Why a key is woken.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Cause {
+    pub(crate) source: Source,
     /// Of the write that caused it; 0 for anything else.
     pub(crate) revision: Revision,
     /// `None` keeps the key's priority.
     pub(crate) priority: Option<i32>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) enum Source {
+    #[default]
+    Trigger,
+    Timer,
+    Change(Kind, Key),
+    /// An optional kind came or went.
+    Served(Kind),
+}
+
+/// Where a key stands.
+pub(crate) struct Standing {
+    pub(crate) is_queued: bool,
+    pub(crate) is_running: bool,
+    pub(crate) left: Option<PendingState>,
+    pub(crate) due_in: Option<Duration>,
+    pub(crate) retries: u32,
 }
 
 pub(crate) struct Queue<K> {
@@ -64,6 +90,8 @@ struct Items<K> {
 #[derive(Default)]
 struct Entry {
     phase: Phase,
+    /// What queued it.
+    source: Source,
     priority: i32,
     failures: Option<Box<Failures>>,
     /// What its last pass left it as, unless that was done.
@@ -77,7 +105,7 @@ enum Phase {
     Queued,
     Running {
         since: Instant,
-        woken_by: Vec<Revision>,
+        woken_by: Vec<(Revision, Source)>,
         /// Its object was deleted meanwhile, so what this pass finds belongs to no later object.
         outlived: bool,
     },
@@ -90,6 +118,7 @@ struct Failures {
     /// the cap.
     waits: u32,
     due: Instant,
+    warned: Option<Instant>,
 }
 
 impl Entry {
@@ -141,14 +170,15 @@ impl<K: Ord + Clone> Queue<K> {
             Phase::Queued => false,
             Phase::Running { woken_by, .. } => {
                 if woken_by.len() == MOST_OWN_CHANGES {
-                    *woken_by = vec![0];
+                    woken_by.truncate(1);
+                    woken_by.push((0, Source::Trigger));
                 }
-                woken_by.push(cause.revision);
+                woken_by.push((cause.revision, cause.source));
                 false
             }
             Phase::Resting => {
                 state.unsettled += usize::from(!entry.is_unsettled());
-                entry.phase = Phase::Queued;
+                (entry.phase, entry.source) = (Phase::Queued, cause.source);
                 state
                     .ready
                     .push(key.clone(), entry.priority, Instant::now());
@@ -183,7 +213,14 @@ impl<K: Ord + Clone> Queue<K> {
     pub(super) fn release_due(&self, now: Instant) -> Option<Instant> {
         let state = &mut *self.state.lock();
         while let Some(key) = state.timers.pop_due(now) {
-            self.enqueue(state, &key, Cause::default());
+            self.enqueue(
+                state,
+                &key,
+                Cause {
+                    source: Source::Timer,
+                    ..Cause::default()
+                },
+            );
         }
         state.timers.next_deadline()
     }
@@ -202,6 +239,56 @@ impl<K: Ord + Clone> Queue<K> {
             .queue_time
             .observe(now.saturating_duration_since(queued).as_secs_f64());
         Some(key)
+    }
+
+    /// What queued a key that is running.
+    pub(crate) fn source(&self, key: &K) -> Source {
+        self.state
+            .lock()
+            .entries
+            .get_mut(key)
+            .map(|entry| std::mem::take(&mut entry.source))
+            .unwrap_or_default()
+    }
+
+    /// Whether a key that has just failed has kept doing so, and its user has not been told lately.
+    pub(crate) fn take_warning(&self, key: &K) -> bool {
+        let mut state = self.state.lock();
+        let failures = state
+            .entries
+            .get_mut(key)
+            .and_then(|entry| entry.failures.as_mut());
+        let due = failures.filter(|it| {
+            WARN_AFTER
+                .iter()
+                .any(|(retries, time)| it.retries >= *retries && it.first.elapsed() >= *time)
+                && it.warned.is_none_or(|last| last.elapsed() >= WARN_EVERY)
+        });
+        due.map(|failures| failures.warned = Some(Instant::now()))
+            .is_some()
+    }
+
+    /// Each key that is not done, or that is due again.
+    pub(crate) fn standings(&self) -> BTreeMap<K, Standing> {
+        let (state, now) = (self.state.lock(), Instant::now());
+        let standing = |key: &K, entry: &Entry| Standing {
+            is_queued: matches!(entry.phase, Phase::Queued),
+            is_running: matches!(entry.phase, Phase::Running { .. }),
+            left: entry.left.as_ref().map(|(state, _)| *state),
+            due_in: state
+                .timers
+                .deadline(key)
+                .map(|due| due.saturating_duration_since(now)),
+            retries: entry
+                .failures
+                .as_ref()
+                .map_or(0, |failures| failures.retries),
+        };
+        state
+            .entries
+            .iter()
+            .map(|(key, entry)| (key.clone(), standing(key, entry)))
+            .collect()
     }
 
     /// The record of a key that has just failed.
@@ -242,8 +329,8 @@ impl<K: Ord + Clone> Queue<K> {
         }
         own.status.sort_unstable();
         let woken = woken_by
-            .iter()
-            .any(|revision| *revision == 0 || own.status.binary_search(revision).is_err());
+            .into_iter()
+            .find(|(revision, _)| *revision == 0 || own.status.binary_search(revision).is_err());
         let due = self.schedule_next(
             &mut entry,
             if outlived { PassResult::Gone } else { result },
@@ -254,11 +341,18 @@ impl<K: Ord + Clone> Queue<K> {
         if let Some(due) = due {
             state.timers.set(key.clone(), due);
         }
-        if woken || due.is_some() || entry.left.is_some() {
+        if woken.is_some() || due.is_some() || entry.left.is_some() {
             state.entries.insert(key.clone(), entry);
         }
-        if woken {
-            self.enqueue(state, key, Cause::default());
+        if let Some((_, source)) = woken {
+            self.enqueue(
+                state,
+                key,
+                Cause {
+                    source,
+                    ..Cause::default()
+                },
+            );
         }
     }
 
@@ -291,6 +385,7 @@ impl<K: Ord + Clone> Queue<K> {
                     retries: 0,
                     waits: 0,
                     due: now,
+                    warned: None,
                 }));
                 failures.retries = failures.retries.saturating_add(1);
                 // An event that came before the planned retry leaves that retry, and its token, as

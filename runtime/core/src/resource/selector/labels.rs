@@ -69,6 +69,54 @@ impl Selector {
         })
     }
 
+    /// For each term that needs a label, the entries of which a selected object has one: `key=value`, or
+    /// `key` if any value may do.
+    #[doc(hidden)]
+    pub fn index_entries(&self) -> impl Iterator<Item = Vec<String>> {
+        self.0.iter().filter_map(|Term { key, test }| match test {
+            Test::In(values) => Some(
+                values
+                    .iter()
+                    .map(|value| format!("{key}={value}"))
+                    .collect(),
+            ),
+            Test::Exists | Test::Above(_) | Test::Below(_) => Some(vec![key.clone()]),
+            Test::NotIn(_) | Test::Absent => None,
+        })
+    }
+
+    /// As `matchExpressions`. `<` and `>` have no such form.
+    #[doc(hidden)]
+    pub fn structured(&self) -> Option<super::LabelSelector> {
+        let requirement = |Term { key, test }: &Term| {
+            let (operator, values) = match test {
+                Test::In(values) => ("In", values.clone()),
+                Test::NotIn(values) => ("NotIn", values.clone()),
+                Test::Exists => ("Exists", BTreeSet::new()),
+                Test::Absent => ("DoesNotExist", BTreeSet::new()),
+                Test::Above(_) | Test::Below(_) => return None,
+            };
+            serde_json::from_value(
+                serde_json::json!({ "key": key, "operator": operator, "values": values }),
+            )
+            .ok()
+        };
+        self.0
+            .iter()
+            .map(requirement)
+            .collect::<Option<Vec<super::Requirement>>>()
+            .map(Into::into)
+    }
+
+    /// The first term that these labels do not meet.
+    #[doc(hidden)]
+    pub fn unmet(&self, labels: &BTreeMap<String, String>) -> Option<Self> {
+        self.0
+            .iter()
+            .map(|term| Self(vec![term.clone()]))
+            .find(|one| !one.matches(labels))
+    }
+
     pub(crate) fn matches_with<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
         self.0.iter().all(|term| {
             let value = label(&term.key);

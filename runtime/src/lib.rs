@@ -41,6 +41,8 @@
 //! | To | See |
 //! |---|---|
 //! | Read and write from a controller | [`Cache`], [`Owned`], [`Client`], [`StatusWriter`], [`Recorder`], [`Trigger`] |
+//! | Judge workloads, and roll their pods | [`Rollout`], [`checksum`] |
+//! | Change or check the writes of any kind | [`admission`] |
 //! | End a pass | [`Outcome`], [`Error`] |
 //! | Use conditions, quantities, selectors and hooks | [`resource`] |
 //! | Serve a kind in several versions | [`convert`] |
@@ -55,6 +57,8 @@
 //! | `kubernetes` | yes | Running on a real cluster |
 //! | `etcd` | no | The etcd store. Building it needs `protoc`. |
 //! | `k8s-openapi-0_29` | no | That crate's types as resources |
+//! | `kube-5` | no | A `kube::Client` for the operator's cluster or store |
+//! | `opentelemetry` | no | The spans of passes, over OTLP |
 //!
 //! # Compatibility
 //!

@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use trimtab_store::registry::Registry;
 
-pub use self::admission::{Endpoint, Transport};
+pub use self::admission::{Endpoint, LocalWebhook, Transport};
 pub use self::kinds::{builtin_kinds, served_kinds};
 
 #[derive(Clone, Default)]
@@ -31,6 +31,8 @@ pub struct Options {
     pub is_whole: bool,
     /// How webhooks are reached. Without one, none is called.
     pub transport: Option<Arc<dyn Transport>>,
+    /// The app's own admission functions. They run before the stored webhooks.
+    pub local: Vec<LocalWebhook>,
 }
 
 /// Creates the default objects that are missing, and then turns admission on. In that order no

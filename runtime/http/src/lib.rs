@@ -9,7 +9,9 @@
 mod authority;
 mod body;
 mod descriptors;
+mod get;
 mod listener;
+mod private_file;
 mod probes;
 mod stall;
 pub mod status;
@@ -17,7 +19,9 @@ mod tls;
 
 pub use authority::Authority;
 pub use body::{Body, JSON, TEXT, answer, read_body, stream_answer};
+pub use get::get;
 pub use listener::{Listener, Listening};
+pub use private_file::write_private;
 pub use probes::Probes;
 pub use tls::{CertificateFiles, Identity, provider, read_pem};
 

@@ -201,13 +201,14 @@ impl Peer {
         }
     }
 
-    async fn speak_http1(self, stream: impl AsyncRead + AsyncWrite + Unpin + 'static) {
+    async fn speak_http1(self, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) {
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(SEND_TIME)
             .max_buf_size(MAX_HEAD_BYTES as usize)
-            .serve_connection(TokioIo::new(stream), self.clone());
-        self.drive(connection, http1::Connection::graceful_shutdown)
+            .serve_connection(TokioIo::new(stream), self.clone())
+            .with_upgrades();
+        self.drive(connection, http1::UpgradeableConnection::graceful_shutdown)
             .await;
     }
 

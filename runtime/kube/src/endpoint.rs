@@ -60,19 +60,25 @@ impl Target {
     }
 
     /// Adds a parameter, unless its value is empty.
-    pub(super) fn with(mut self, name: &str, value: &str) -> Self {
-        if !value.is_empty() {
-            let separator = if std::mem::replace(&mut self.has_query, true) {
-                "&"
-            } else {
-                "?"
-            };
-            self.text.extend(
-                [separator, name, "="]
-                    .into_iter()
-                    .chain(utf8_percent_encode(value, RESERVED)),
-            );
+    pub(super) fn with(self, name: &str, value: &str) -> Self {
+        if value.is_empty() {
+            self
+        } else {
+            self.with_any(name, value)
         }
+    }
+
+    pub(super) fn with_any(mut self, name: &str, value: &str) -> Self {
+        let separator = if std::mem::replace(&mut self.has_query, true) {
+            "&"
+        } else {
+            "?"
+        };
+        self.text.extend(
+            [separator, name, "="]
+                .into_iter()
+                .chain(utf8_percent_encode(value, RESERVED)),
+        );
         self
     }
 

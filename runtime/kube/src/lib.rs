@@ -8,6 +8,8 @@
 )]
 
 mod access;
+#[cfg(feature = "client")]
+pub mod client;
 mod discovery;
 mod endpoint;
 mod in_flight;
@@ -15,6 +17,7 @@ mod list;
 mod pool;
 mod session;
 mod status;
+mod streams;
 #[cfg(test)]
 mod tests;
 mod transport;
@@ -36,7 +39,7 @@ use trimtab_core::Result;
 use trimtab_core::backend::{
     ApiResult, Backend, Batch, Document, Filter, ListOptions, Page, Revision, Write, Written,
 };
-use trimtab_core::resource::{Key, Kind};
+use trimtab_core::resource::{ByteStream, Key, Kind, StreamRequest};
 
 use self::access::Access;
 use self::in_flight::InFlight;
@@ -126,6 +129,15 @@ impl Backend for Kubernetes {
 
     fn write(&self, write: Write) -> BoxFuture<'_, ApiResult<Written>> {
         self.carry_out(write).boxed()
+    }
+
+    fn open_stream<'a>(
+        &'a self,
+        kind: &'a Kind,
+        subresource: &'a str,
+        request: StreamRequest,
+    ) -> BoxFuture<'a, ApiResult<ByteStream>> {
+        self.open_subresource(kind, subresource, request).boxed()
     }
 
     fn discover<'a>(

@@ -4,7 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
+use http::header::{
+    ACCEPT, CONNECTION, CONTENT_TYPE, RETRY_AFTER, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_PROTOCOL,
+    SEC_WEBSOCKET_VERSION, UPGRADE, USER_AGENT,
+};
 use http::response::Parts;
 use http::{HeaderValue, Method, StatusCode};
 use http_body_util::BodyExt;
@@ -33,6 +36,8 @@ pub(super) struct Call {
     pub(super) accept: &'static str,
     /// With its media type.
     pub(super) body: Option<(&'static str, Bytes)>,
+    /// The protocols of the WebSocket that it opens.
+    pub(super) websocket: Option<&'static str>,
 }
 
 impl Call {
@@ -42,6 +47,7 @@ impl Call {
             target,
             accept: JSON,
             body: None,
+            websocket: None,
         }
     }
 
@@ -53,6 +59,17 @@ impl Call {
             .header(USER_AGENT, user_agent);
         if let Some((media_type, _)) = self.body {
             request = request.header(CONTENT_TYPE, HeaderValue::from_static(media_type));
+        }
+        if let Some(protocols) = self.websocket {
+            request = request
+                .header(CONNECTION, "Upgrade")
+                .header(UPGRADE, "websocket")
+                .header(SEC_WEBSOCKET_VERSION, "13")
+                .header(
+                    SEC_WEBSOCKET_KEY,
+                    tokio_tungstenite::tungstenite::handshake::client::generate_key(),
+                )
+                .header(SEC_WEBSOCKET_PROTOCOL, protocols);
         }
         let body = self
             .body
@@ -112,7 +129,7 @@ impl Session {
             let transport = self.transport.read().clone();
             let response = self.send(&transport, call, is_watch).await?;
             let code = response.status();
-            if code.is_success() {
+            if code.is_success() || code == StatusCode::SWITCHING_PROTOCOLS {
                 return Ok(response);
             }
             let pause = retry_after(&response).filter(|pause| waited + *pause <= THROTTLE_TIME);

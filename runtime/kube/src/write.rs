@@ -173,6 +173,7 @@ fn call(endpoint: &Endpoint, write: &Write, action: &Action) -> ApiResult<Call> 
         target: target.finish(),
         accept: JSON,
         body: Some((media_type, body.into())),
+        websocket: None,
     })
 }
 

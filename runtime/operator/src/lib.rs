@@ -23,14 +23,14 @@ pub mod manifest;
 mod migrate;
 pub mod resource;
 
-pub use app::{App, Bundle, RootCa, cli};
+pub use app::{App, Bundle, RootCa, Running, cli};
 #[doc(hidden)]
 pub use trimtab_controller::__private;
 #[doc(inline)]
 pub use trimtab_controller::{
-    Attempts, Cache, Change, Client, Cluster, Connect, Controller, Desired, Dynamic, Handle,
-    KindSource, List, Metadata, Outcome, Owned, Polled, Query, Recorder, StatusWriter, Trigger,
-    WatchEvent, offers,
+    Attempts, Cache, Change, Client, Cluster, ConfigSource, Connect, Controller, Desired, Dynamic,
+    Exec, ExecOutput, Handle, KindSource, List, Logs, Metadata, Outcome, Owned, Polled, Query,
+    Recorder, Rollout, StatusWriter, Trigger, WatchEvent, admission, checksum, offers,
 };
 #[doc(inline)]
 pub use trimtab_core::{

@@ -2,7 +2,7 @@
 
 #[doc(inline)]
 pub use trimtab_core::resource::{
-    ByteStream, Condition, ConditionStatus, Conditions, FieldSelector, HasStatus, Hooks,
+    ByteStream, Condition, ConditionStatus, Conditions, ExecChunk, FieldSelector, HasStatus, Hooks,
     IntOrString, Key, Kind, LabelSelector, Meta, NodeRule, Object, ObjectMeta, OwnerReference,
     Quantity, QuantityError, Requirement, Resource, Rest, Room, Selector, SelectorError, Serving,
     StreamRequest, Time, TimeError, Transaction, UnknownWord, Violation, ViolationKind, Violations,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use http::HeaderMap;
 use hyper::body::Incoming;
+use hyper::upgrade::OnUpgrade;
 use trimtab_controlplane::rbac::Access;
 use trimtab_core::backend::{ApiError, ApiReason, ApiResult};
 use trimtab_http::{Request, Response, answer};
@@ -36,13 +37,21 @@ pub(super) async fn respond(api: Arc<Api>, request: Request) -> Response {
 }
 
 async fn dispatch(api: &Arc<Api>, request: Request) -> ApiResult<Response> {
-    let (head, body) = request.into_parts();
+    let (mut head, body) = request.into_parts();
     let caller = authenticate(api, &head.headers).await?;
     let (catalog, query) = (api.catalogs.current(), Query::parse(head.uri.query()));
     match route::resolve(&catalog, &head.method, head.uri.path(), &query)? {
         Route::Objects(target) => {
             let served = target.served.clone();
-            let answered = objects(api, caller, target, query, head.headers, body).await;
+            let answered = objects(
+                api,
+                caller,
+                target,
+                query,
+                (head.headers, head.extensions.remove()),
+                body,
+            )
+            .await;
             let response = answered.unwrap_or_else(|error| status::failure(&error, Some(&served)));
             let deprecation = served
                 .kind
@@ -95,11 +104,15 @@ async fn dispatch(api: &Arc<Api>, request: Request) -> ApiResult<Response> {
 async fn objects(
     api: &Arc<Api>,
     caller: Caller,
-    target: Target,
+    mut target: Target,
     query: Query,
-    headers: HeaderMap,
+    (headers, upgrade): (HeaderMap, Option<OnUpgrade>),
     body: Incoming,
 ) -> ApiResult<Response> {
+    if streams::is_interactive(&target) {
+        // A WebSocket opens with a GET, which must not make the right to read a right to run.
+        target.verb = "create";
+    }
     if caller.needs_roles() {
         let filter = matches!(target.verb, "list" | "watch" | "deletecollection")
             .then(|| query.filter(&target).ok())
@@ -117,7 +130,23 @@ async fn objects(
         .iter()
         .find(|(name, _)| Some(*name) == target.subresource);
     if let Some((_, open)) = stream {
-        return streams::open(api, &caller.scope, &target, query, body, open).await;
+        return Box::pin(async {
+            match streams::is_interactive(&target) {
+                true => {
+                    streams::upgrade(
+                        api,
+                        &caller.scope,
+                        &target,
+                        query,
+                        (&headers, upgrade),
+                        open,
+                    )
+                    .await
+                }
+                false => streams::open(api, &caller.scope, &target, query, body, open).await,
+            }
+        })
+        .await;
     }
     let view = View::negotiate(&headers, &query, &target)?;
     let call = Call {

@@ -1,9 +1,9 @@
 //! Bringing the server up and down.
 
 use std::fs;
-use std::io::{self, Write};
+
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -12,7 +12,9 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 use trimtab_core::resource::Serving;
 use trimtab_core::{Error, Result};
-use trimtab_http::{Authority, CertificateFiles, Identity, Listener, Listening, Probes};
+use trimtab_http::{
+    Authority, CertificateFiles, Identity, Listener, Listening, Probes, write_private,
+};
 use trimtab_store::registry::Registry;
 
 use super::catalog::Catalogs;
@@ -195,22 +197,6 @@ fn identity(
     let (_, names) = tokio::sync::watch::channel(names.map(str::to_owned).into());
     let trusted = authority.certificate.clone().into_bytes();
     Ok((Identity::Issued { authority, names }, Some(trusted)))
-}
-
-/// The file appears whole, and is never readable by others.
-fn write_private(path: &Path, text: &str) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let draft = path.with_extension(format!("{}.tmp", std::process::id()));
-    let _ = fs::remove_file(&draft);
-    let mut options = fs::OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options
-        .write(true)
-        .create_new(true)
-        .open(&draft)?
-        .write_all(text.as_bytes())?;
-    fs::rename(&draft, path)
 }
 
 #[cfg(test)]

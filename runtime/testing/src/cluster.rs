@@ -60,10 +60,11 @@ impl TestCluster {
             Registry::in_memory(control_plane::kinds(&app))?,
             Arc::default(),
         );
-        control_plane::start(&app, &registry).await;
+        control_plane::start(&app, &registry).await?;
         let manager = start_manager(&app, &registry, &writes)?;
         manager.until_cached().await;
         let user = Cluster::new(Arc::new(registry.clone()), None);
+        user.serve(&app.bundle.servings);
         Ok(Self {
             app,
             registry,
@@ -80,6 +81,12 @@ impl TestCluster {
         self.manager.abort();
         self.manager = start_manager(&self.app, &self.registry, &self.writes)?;
         Ok(())
+    }
+
+    /// Serves one more kind from now on, as if its CustomResourceDefinition were installed. That is how a field
+    /// that is marked `optional` gets its kind in a test.
+    pub async fn install<K: Resource>(&self) -> Result<()> {
+        Ok(self.registry.add_kind(K::kind()).await?)
     }
 
     /// Applies manifests, given as YAML or JSON in any served version.
@@ -162,9 +169,18 @@ impl TestCluster {
         writes
     }
 
-    /// The controllers' metrics, as `/metrics` serves them.
+    /// The app's metrics, as `/metrics` serves them.
     pub fn metrics(&self) -> String {
-        self.manager.metrics()
+        self.app.bundle.probes.metrics() + &self.manager.metrics()
+    }
+
+    /// The app's own readiness checks, as `/readyz` runs them.
+    pub fn readiness(&self) -> Result<()> {
+        self.app
+            .bundle
+            .probes
+            .unready()
+            .map_or(Ok(()), |why| Err(Error::new(why)))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use trimtab_admission::{Authorizer, UserInfo, WriteOptions};
-use trimtab_controlplane::Options;
+
 use trimtab_controlplane::rbac::{Access, Identity, Rbac};
 use trimtab_core::Kind;
 use trimtab_core::backend::{Action, ApiResult, Backend, Write, Written};
@@ -15,16 +15,10 @@ pub(super) fn kinds(app: &App) -> Vec<Kind> {
     trimtab_controlplane::served_kinds(trimtab_api::all_kinds(), &app.bundle.declared_kinds())
 }
 
-/// Turns admission on. A test has no network, so no webhook is called.
-pub(super) async fn start(app: &App, registry: &Registry) {
-    trimtab_controlplane::start(
-        registry,
-        Options {
-            is_whole: app.bundle.is_control_plane,
-            transport: None,
-        },
-    )
-    .await;
+/// Turns admission on. A test has no network, so no stored webhook is called.
+pub(super) async fn start(app: &App, registry: &Registry) -> trimtab_core::Result<()> {
+    trimtab_controlplane::start(registry, app.bundle.control_plane(&[])?).await;
+    Ok(())
 }
 
 /// The service account that `manifests` prints for an app, with its roles.

@@ -4,8 +4,10 @@ mod cluster;
 mod control_plane;
 mod manifests;
 mod record;
+mod scripts;
 mod simulation;
 
 pub use cluster::TestCluster;
 pub use record::Written;
+pub use scripts::{script_exec, script_logs, script_ports};
 pub use simulation::{Failure, Fake, Fault, Simulation, State};

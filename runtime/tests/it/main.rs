@@ -7,6 +7,8 @@ mod derive_resource;
 mod derive_schema;
 mod dynamic;
 mod garden;
+#[cfg(all(feature = "kube-5", feature = "server"))]
+mod kube_client;
 #[cfg(feature = "k8s-openapi-0_29")]
 mod kubernetes_kinds;
 mod promises;

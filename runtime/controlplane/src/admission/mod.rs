@@ -22,6 +22,7 @@ use trimtab_store::registry::{Plugins, Registry};
 
 pub use self::endpoint::{Endpoint, Transport};
 pub(crate) use self::priority::{PRIORITY_CLASSES, SYSTEM_PRIORITIES};
+pub use self::webhook::LocalWebhook;
 use crate::rbac::{self, Rbac};
 use crate::{Options, eviction};
 
@@ -36,11 +37,11 @@ pub(crate) struct Chain {
 impl Chain {
     pub(crate) fn new(options: Options) -> Self {
         Self {
+            webhooks: webhook::Webhooks::new(&options),
             options,
             rbac: Rbac::default(),
             priorities: priority::Priorities::new(),
             policies: policy::Policies::new(),
-            webhooks: webhook::Webhooks::new(),
         }
     }
 
@@ -132,7 +133,7 @@ impl Plugins for Chain {
     }
 
     fn has_webhooks(&self, registry: &Registry, attributes: &Attributes) -> bool {
-        self.options.transport.is_some() && self.webhooks.may_match(registry, attributes)
+        self.webhooks.may_match(registry, attributes)
     }
 
     fn call_mutating<'a>(

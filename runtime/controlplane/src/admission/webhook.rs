@@ -1,10 +1,13 @@
 //! Mutating and validating admission webhooks.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
-use futures::future::join_all;
+use futures::future::{BoxFuture, join_all};
 use serde_json::{Value, json};
 use trimtab_admission::{Attributes, Operation};
-use trimtab_core::backend::{ApiResult, Document, versions};
+use trimtab_core::backend::{ApiResult, Backend, Document, versions};
 use trimtab_core::{ApiError, ApiReason};
 use trimtab_store::registry::Registry;
 
@@ -12,18 +15,68 @@ use super::conversion;
 use super::endpoint::Caller;
 use super::matching::{Conditions, Matcher, is_exempt};
 use super::review::Review;
+use crate::Options;
 use crate::derived::Derived;
 use crate::json::Json;
 
+type Respond =
+    dyn Fn(Value, Arc<dyn Backend>) -> BoxFuture<'static, Result<Value, String>> + Send + Sync;
+
+/// A webhook that is a function in this process.
+#[derive(Clone)]
+pub struct LocalWebhook {
+    pub is_mutating: bool,
+    /// As in a configuration, without `clientConfig`.
+    pub entry: Value,
+    /// From the `request` of an AdmissionReview to its `response`.
+    pub respond: Arc<Respond>,
+}
+
 struct Webhook {
     entry: Value,
+    local: Option<Arc<Respond>>,
     matcher: Matcher,
     conditions: Conditions,
 }
 
 pub(super) struct Webhooks {
-    mutating: Derived<Vec<Webhook>>,
-    validating: Derived<Vec<Webhook>>,
+    mutating: Phase,
+    validating: Phase,
+}
+
+struct Phase {
+    local: Vec<Webhook>,
+    /// `None` in a process that calls none.
+    stored: Option<Derived<Vec<Webhook>>>,
+}
+
+impl Phase {
+    fn new(options: &Options, is_mutating: bool, id: &'static str) -> Self {
+        let local = options
+            .local
+            .iter()
+            .filter(|it| it.is_mutating == is_mutating);
+        Self {
+            local: local
+                .map(|it| Webhook::new(it.entry.clone(), Some(it.respond.clone())))
+                .collect(),
+            stored: options
+                .transport
+                .is_some()
+                .then(|| Derived::new(id, compile)),
+        }
+    }
+
+    fn stored(&self, registry: &Registry) -> Option<Arc<Vec<Webhook>>> {
+        self.stored.as_ref()?.get(registry)
+    }
+
+    fn with<'a>(&'a self, stored: &'a Option<Arc<Vec<Webhook>>>) -> Vec<&'a Webhook> {
+        self.local
+            .iter()
+            .chain(stored.iter().flat_map(|all| all.iter()))
+            .collect()
+    }
 }
 
 /// What a webhook that allowed a write said, and what it was shown.
@@ -36,25 +89,21 @@ fn compile(configurations: Vec<Document>) -> Vec<Webhook> {
     let entries = configurations
         .iter()
         .flat_map(|it| it.shared_value()["webhooks"].list().to_vec());
-    entries
-        .map(|entry| Webhook {
-            matcher: Matcher::new(&entry, entry["rules"].list().to_vec()),
-            conditions: Conditions::new(&entry["matchConditions"]),
-            entry,
-        })
-        .collect()
+    entries.map(|entry| Webhook::new(entry, None)).collect()
 }
 
 impl Webhooks {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(options: &Options) -> Self {
         Self {
-            mutating: Derived::new(
+            mutating: Phase::new(
+                options,
+                true,
                 "mutatingwebhookconfigurations.admissionregistration.k8s.io",
-                compile,
             ),
-            validating: Derived::new(
+            validating: Phase::new(
+                options,
+                false,
                 "validatingwebhookconfigurations.admissionregistration.k8s.io",
-                compile,
             ),
         }
     }
@@ -64,8 +113,7 @@ impl Webhooks {
         let matches = |webhook: &Webhook| webhook.version(registry, attributes).is_some();
         [&self.mutating, &self.validating]
             .into_iter()
-            .filter_map(|all| all.get(registry))
-            .any(|all| all.iter().any(matches))
+            .any(|phase| phase.with(&phase.stored(registry)).into_iter().any(matches))
             && !is_exempt(attributes)
     }
 
@@ -76,11 +124,9 @@ impl Webhooks {
         attributes: &mut Attributes<'_>,
         plugins: impl Fn(&mut Attributes) -> ApiResult<()>,
     ) -> ApiResult<()> {
-        let Some(webhooks) = self.mutating.get(caller.registry) else {
-            return Ok(());
-        };
+        let stored = self.mutating.stored(caller.registry);
         let (before, mut left) = (attributes.object.clone(), Vec::new());
-        for webhook in webhooks.iter() {
+        for webhook in self.mutating.with(&stored) {
             if webhook.mutate(caller, attributes).await?
                 && webhook.entry["reinvocationPolicy"] == "IfNeeded"
             {
@@ -104,9 +150,8 @@ impl Webhooks {
         caller: Caller<'_>,
         attributes: &mut Attributes<'_>,
     ) -> ApiResult<()> {
-        let Some(webhooks) = self.validating.get(caller.registry) else {
-            return Ok(());
-        };
+        let stored = self.validating.stored(caller.registry);
+        let webhooks = self.validating.with(&stored);
         for answer in join_all(
             webhooks
                 .iter()
@@ -130,6 +175,15 @@ impl Allowed {
 }
 
 impl Webhook {
+    fn new(entry: Value, local: Option<Arc<Respond>>) -> Self {
+        Self {
+            matcher: Matcher::new(&entry, entry["rules"].list().to_vec()),
+            conditions: Conditions::new(&entry["matchConditions"]),
+            entry,
+            local,
+        }
+    }
+
     fn name(&self) -> &str {
         self.entry["name"].text()
     }
@@ -184,16 +238,23 @@ impl Webhook {
                 .unwrap_or(10)
                 .clamp(1, 30),
         );
-        match caller
-            .call(
-                &entry["clientConfig"],
-                ("admission.k8s.io", "AdmissionReview"),
-                &entry["admissionReviewVersions"],
-                request,
-                seconds,
-            )
-            .await
-        {
+        let answer = match &self.local {
+            Some(respond) => {
+                let response = respond(request, Arc::new(caller.registry.clone()));
+                let timed = tokio::time::timeout(Duration::from_secs(seconds), response).await;
+                timed.unwrap_or_else(|_| Err("context deadline exceeded".to_owned()))
+            }
+            None => {
+                let (review, versions) = (
+                    ("admission.k8s.io", "AdmissionReview"),
+                    &entry["admissionReviewVersions"],
+                );
+                caller
+                    .call(&entry["clientConfig"], review, versions, request, seconds)
+                    .await
+            }
+        };
+        match answer {
             Ok(response) if response["allowed"] == true => Ok(Some(Allowed {
                 response,
                 shown: object,

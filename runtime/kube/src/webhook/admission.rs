@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use trimtab_core::backend::{ApiError, ApiReason, ApiResult};
+use trimtab_core::resource::difference::json_patch;
 use trimtab_core::resource::{Kind, Violations};
 use trimtab_fields::Shape;
 use trimtab_http::status;
@@ -22,7 +23,7 @@ pub fn default(kinds: &[Kind], request: Value) -> Value {
         if object == *sent {
             return Ok(json!({ "allowed": true }));
         }
-        let patch = BASE64_STANDARD.encode(changes(sent, &object).to_string());
+        let patch = BASE64_STANDARD.encode(Value::from(json_patch(sent, &object)).to_string());
         Ok(json!({ "allowed": true, "patchType": "JSONPatch", "patch": patch }))
     })
 }
@@ -101,22 +102,4 @@ fn judge(
         catch_unwind(AssertUnwindSafe(|| run(kind, object, old))).unwrap_or_else(panicked)
     });
     judged.unwrap_or_else(|error| json!({ "allowed": false, "status": status::failure(&error) }))
-}
-
-/// A JSON patch that sets or removes each top-level field that differs.
-fn changes(before: &Value, after: &Value) -> Value {
-    let path = |name: &str| format!("/{}", name.replace('~', "~0").replace('/', "~1"));
-    let set = after
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(name, value)| before.get(name) != Some(value));
-    let removed = before
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(name, _)| after.get(name).is_none());
-    set.map(|(name, value)| json!({ "op": "add", "path": path(name), "value": value }))
-        .chain(removed.map(|(name, _)| json!({ "op": "remove", "path": path(name) })))
-        .collect()
 }

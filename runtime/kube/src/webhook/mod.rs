@@ -4,9 +4,11 @@ pub mod admission;
 pub mod conversion;
 mod trust;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use serde_json::{Value, json};
 use trimtab_core::Result;
 use trimtab_core::backend::{ApiError, ApiReason, ApiResult, Backend};
@@ -22,6 +24,9 @@ use self::trust::CaInjector;
 /// A review of a conversion holds a whole list.
 const MAX_BODY_BYTES: usize = 128 << 20;
 
+/// From the `request` of an AdmissionReview to its `response`.
+pub type Respond = Arc<dyn Fn(Value) -> BoxFuture<'static, Result<Value, String>> + Send + Sync>;
+
 pub struct WebhookOptions {
     /// The operator's name, which its webhook configurations have too.
     pub name: String,
@@ -29,6 +34,8 @@ pub struct WebhookOptions {
     pub namespace: String,
     /// The operator's own kinds.
     pub kinds: Vec<Kind>,
+    /// Its admission functions, by name.
+    pub admissions: BTreeMap<&'static str, Respond>,
     pub certificate: Option<CertificateFiles>,
     /// What signed `certificate`. Without it, `caBundle` is left to others.
     pub certificate_authority: Option<PathBuf>,
@@ -65,11 +72,19 @@ impl Webhook {
             }
         };
         let kinds: Arc<[Kind]> = options.kinds.into();
-        let trust =
-            bundle.map(|bundle| CaInjector::new(backend, &options.name, &kinds, bundle, names));
-        let address = listener.address();
+        let trust = bundle.map(|bundle| {
+            CaInjector::new(
+                backend,
+                &options.name,
+                &kinds,
+                !options.admissions.is_empty(),
+                bundle,
+                names,
+            )
+        });
+        let (address, admissions) = (listener.address(), Arc::new(options.admissions));
         let listening = listener.serve(Some(identity), move |request| {
-            respond(kinds.clone(), request)
+            respond(kinds.clone(), admissions.clone(), request)
         })?;
         let upkeep = match trust {
             Some(trust) => Some(trust.establish().await?),
@@ -87,7 +102,21 @@ impl Webhook {
     }
 }
 
-async fn respond(kinds: Arc<[Kind]>, request: Request) -> Response {
+async fn respond(
+    kinds: Arc<[Kind]>,
+    admissions: Arc<BTreeMap<&'static str, Respond>>,
+    request: Request,
+) -> Response {
+    if let Some(admission) = request
+        .uri()
+        .path()
+        .strip_prefix("/admit/")
+        .and_then(|name| admissions.get(name))
+    {
+        return admit(admission, request)
+            .await
+            .unwrap_or_else(|error| answer(error.reason().code(), TEXT, error.to_string()));
+    }
     let judge = match (request.method().as_str(), request.uri().path()) {
         ("POST", "/convert") => conversion::convert,
         ("POST", "/default") => admission::default,
@@ -96,7 +125,7 @@ async fn respond(kinds: Arc<[Kind]>, request: Request) -> Response {
             return answer(
                 404,
                 TEXT,
-                "post a review to /convert, /default or /validate\n",
+                "post a review to /convert, /default, /validate or /admit/NAME\n",
             );
         }
     };
@@ -109,8 +138,27 @@ async fn respond(kinds: Arc<[Kind]>, request: Request) -> Response {
     }
 }
 
+/// A failure is no review, so that the failure policy decides.
+async fn admit(respond: &Respond, request: Request) -> ApiResult<Response> {
+    let (mut review, request) = unwrap(&read_body(request.into_body(), MAX_BODY_BYTES).await?)?;
+    let response = respond(request)
+        .await
+        .map_err(|why| ApiError::new(ApiReason::Internal, why))?;
+    trimtab_fields::merge_patch(&mut review["response"], &response);
+    Ok(answer(200, JSON, review.to_string()))
+}
+
 /// Unwraps the request of a review, and wraps the response to it.
 pub fn review(kinds: &[Kind], body: &[u8], judge: fn(&[Kind], Value) -> Value) -> ApiResult<Value> {
+    let (mut review, request) = unwrap(body)?;
+    let uid = review["response"]["uid"].take();
+    review["response"] = judge(kinds, request);
+    review["response"]["uid"] = uid;
+    Ok(review)
+}
+
+/// The answer's review, whose response has only its uid, and the request.
+fn unwrap(body: &[u8]) -> ApiResult<(Value, Value)> {
     #[derive(serde::Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Review {
@@ -130,10 +178,10 @@ pub fn review(kinds: &[Kind], body: &[u8], judge: fn(&[Kind], Value) -> Value) -
         )
     })?;
     let uid = request.get("uid").cloned().unwrap_or_default();
-    let mut review = json!({ "apiVersion": api_version, "kind": kind });
-    review["response"] = judge(kinds, request.into());
-    review["response"]["uid"] = uid;
-    Ok(review)
+    Ok((
+        json!({ "apiVersion": api_version, "kind": kind, "response": { "uid": uid } }),
+        request.into(),
+    ))
 }
 
 /// The kind that an object says it has.

@@ -85,6 +85,7 @@ impl CaInjector {
         backend: Arc<dyn Backend>,
         operator: &str,
         kinds: &[Kind],
+        has_admissions: bool,
         bundle: CaBundle,
         names: watch::Sender<BTreeSet<String>>,
     ) -> Self {
@@ -92,9 +93,10 @@ impl CaInjector {
         let mut callers: Vec<_> = converted
             .map(|kind| (foreign::definitions(), Key::cluster(kind.id())))
             .collect();
-        if kinds
-            .iter()
-            .any(|kind| !kind.spec().hooks.is_empty() || !kind.spec().versions.is_empty())
+        if has_admissions
+            || kinds
+                .iter()
+                .any(|kind| !kind.spec().hooks.is_empty() || !kind.spec().versions.is_empty())
         {
             callers.extend(
                 foreign::webhook_configurations().map(|kind| (kind, Key::cluster(operator))),

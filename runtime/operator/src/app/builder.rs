@@ -1,6 +1,7 @@
 //! An operator: a name, and what it is made of.
 
 use trimtab_controller::Handle;
+use trimtab_controller::admission::Admission;
 use trimtab_core::resource::Resource;
 
 use super::Bundle;
@@ -59,6 +60,25 @@ impl App {
         self.with(Bundle::new().given(value))
     }
 
+    /// Adds a function that changes or checks the writes of a kind.
+    pub fn admission<K: Resource>(self, admission: Admission<K>) -> Self {
+        self.with(Bundle::new().admission(admission))
+    }
+
+    /// Adds to `/metrics`. See [`Bundle::metrics`].
+    pub fn metrics(self, collect: impl Fn() -> String + Send + Sync + 'static) -> Self {
+        self.with(Bundle::new().metrics(collect))
+    }
+
+    /// Adds to `/readyz`. See [`Bundle::readiness`].
+    pub fn readiness(
+        self,
+        name: &'static str,
+        check: impl Fn() -> trimtab_core::Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        self.with(Bundle::new().readiness(name, check))
+    }
+
     /// The controllers that run under its own account on a cluster, and what `manifests rbac` prints
     /// for them.
     #[doc(hidden)]
@@ -69,6 +89,7 @@ impl App {
             kinds: Vec::new(),
             controllers,
             on_request: Vec::new(),
+            admissions: self.bundle.admissions.clone(),
         };
         (self.bundle.own_controllers(), Install::new(&catalog).rbac())
     }

@@ -36,6 +36,10 @@ impl Failure {
         Self { code: 2, messages }
     }
 
+    pub(super) fn into_error(self) -> trimtab_core::Error {
+        trimtab_core::Error::new(self.messages.join("\n"))
+    }
+
     pub(super) fn report(self) -> ExitCode {
         self.messages
             .iter()

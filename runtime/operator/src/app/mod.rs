@@ -9,9 +9,11 @@ mod failure;
 mod flag_values;
 mod input;
 mod run;
+mod running;
 mod signals;
 mod terminal;
 mod varying;
 
 pub use builder::App;
 pub use bundle::{Bundle, RootCa};
+pub use running::Running;

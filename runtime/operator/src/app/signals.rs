@@ -23,8 +23,14 @@ impl Stop {
         Ok(Self(receiver))
     }
 
+    /// It is asked by sending true, or by dropping the sender.
+    pub(crate) fn on_request() -> (watch::Sender<bool>, Self) {
+        let (sender, receiver) = watch::channel(false);
+        (sender, Self(receiver))
+    }
+
     pub(crate) async fn asked(&self) {
-        // It fails only while the runtime shuts down.
+        // It fails once the sender is gone.
         let _ = self.0.clone().wait_for(|asked| *asked).await;
     }
 

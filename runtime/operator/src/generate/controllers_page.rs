@@ -127,6 +127,19 @@ fn rights(spec: &ControllerSpec) -> String {
             .or_default()
             .extend(access.verbs.iter().map(ToString::to_string));
     }
+    for rule in &spec.rules {
+        for resource in rule.resources {
+            let named = if rule.names.is_empty() {
+                (*resource).to_owned()
+            } else {
+                format!("{resource} ({})", rule.names.join(", "))
+            };
+            verbs
+                .entry(named)
+                .or_default()
+                .extend(rule.verbs.iter().map(ToString::to_string));
+        }
+    }
     table(
         ["Resource", "Verbs"],
         verbs

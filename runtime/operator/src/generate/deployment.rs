@@ -38,12 +38,14 @@ fn container(install: &Install<'_>, image: &str) -> Value {
     );
     let from_pod =
         |name, field| json!({"name": name, "valueFrom": {"fieldRef": {"fieldPath": field}}});
+    // For `status`, through `kubectl exec`.
+    let data_dir = json!({"name": "TRIMTAB_DATA_DIR", "value": DATA_DIR});
     let probe = |path| json!({"httpGet": {"path": path, "port": "http"}, "periodSeconds": 10, "timeoutSeconds": 5});
     json!({
         "name": "operator",
         "image": image,
         "args": arguments(install),
-        "env": [from_pod("POD_NAME", "metadata.name"), from_pod("POD_NAMESPACE", "metadata.namespace")],
+        "env": [from_pod("POD_NAME", "metadata.name"), from_pod("POD_NAMESPACE", "metadata.namespace"), data_dir],
         "ports": ports,
         "livenessProbe": probe("/healthz"),
         "readinessProbe": probe("/readyz"),
@@ -66,9 +68,7 @@ fn arguments(install: &Install<'_>) -> Vec<String> {
     ];
     let optional = [
         has_webhook(install).then(|| format!("--webhook=0.0.0.0:{WEBHOOK_PORT}")),
-        install
-            .namespaced
-            .then(|| format!("--namespace={}", install.namespace)),
+        (!install.watched.is_empty()).then(|| format!("--namespace={}", install.watched.join(","))),
         (!install.controllers.is_empty())
             .then(|| format!("--controllers={}", install.controllers.join(","))),
     ];

@@ -18,8 +18,8 @@ pub(crate) struct Install<'a> {
     pub(crate) catalog: &'a Catalog,
     /// Where the operator runs.
     pub(crate) namespace: String,
-    /// Whether it watches only that namespace.
-    pub(crate) namespaced: bool,
+    /// The namespaces that it watches; none for all.
+    pub(crate) watched: Vec<String>,
     pub(crate) webhook: Option<Webhook>,
     /// The value of `--controllers`, if any.
     pub(crate) controllers: Vec<String>,
@@ -31,7 +31,7 @@ impl<'a> Install<'a> {
         Self {
             catalog,
             namespace,
-            namespaced: false,
+            watched: Vec::new(),
             webhook: None,
             controllers: Vec::new(),
         }
@@ -63,7 +63,7 @@ impl<'a> Install<'a> {
             .filter(|kind| kind.needs_definition())
     }
 
-    /// Whether a kind has versions, defaults or validation that only a webhook brings to
+    /// Whether it has versions, defaults, validation or admission that only a webhook brings to
     /// Kubernetes.
     pub(crate) fn needs_webhook(&self) -> Result<bool> {
         for kind in self.custom_kinds() {
@@ -71,6 +71,6 @@ impl<'a> Install<'a> {
                 return Ok(true);
             }
         }
-        Ok(false)
+        Ok(!self.catalog.admissions.is_empty())
     }
 }

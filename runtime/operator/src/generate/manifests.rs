@@ -31,7 +31,7 @@ impl Install<'_> {
             .into_iter()
             .chain(self.rbac())
             .chain(deployment)
-            .chain(webhook::objects(self))
+            .chain(webhook::objects(self)?)
             .collect())
     }
 }

@@ -37,6 +37,7 @@ pub(crate) struct Catalog {
     pub(crate) controllers: Vec<ControllerSpec>,
     /// They are described, but get no rights.
     pub(crate) on_request: Vec<ControllerSpec>,
+    pub(crate) admissions: Vec<trimtab_controller::admission::Hook>,
 }
 
 /// Contents by relative path.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use trimtab_controller::ControllerSpec;
+use trimtab_controller::admission::Hook;
 
 use super::{Install, resource_of, webhook};
 
@@ -11,7 +12,7 @@ const API_GROUP: &str = "rbac.authorization.k8s.io";
 const READ_AND_CHANGE: [&str; 3] = ["get", "patch", "update"];
 
 /// Verbs by group, resource and the names that they are limited to.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Rules(BTreeMap<(String, String, Vec<String>), BTreeSet<&'static str>>);
 
 impl Rules {
@@ -42,21 +43,20 @@ impl Rules {
     }
 }
 
-/// A ClusterRole and a Role, each with its binding, unless it would be empty.
+/// A ClusterRole, and a Role in its own namespace and in each that it watches. Each has its binding, and
+/// one that would be empty is left out.
 pub(super) fn roles(install: &Install<'_>) -> Vec<Value> {
-    let (mut global, mut local) = (Rules::default(), Rules::default());
-    for access in install
-        .catalog
-        .controllers
+    let (mut global, mut watched) = (Rules::default(), Rules::default());
+    let (controllers, is_limited) = (&install.catalog.controllers, !install.watched.is_empty());
+    let of_admissions = install.catalog.admissions.iter().flat_map(Hook::access);
+    for access in controllers
         .iter()
         .flat_map(ControllerSpec::access)
+        .chain(of_admissions)
     {
-        let rules = if install.namespaced && access.kind.is_namespaced() {
-            &mut local
-        } else {
-            &mut global
-        };
+        let is_local = is_limited && access.kind.is_namespaced() && !access.is_cluster_wide;
         if !access.verbs.is_empty() {
+            let rules = if is_local { &mut watched } else { &mut global };
             rules.allow(
                 access.kind.group(),
                 &resource_of(&access),
@@ -65,12 +65,27 @@ pub(super) fn roles(install: &Install<'_>) -> Vec<Value> {
             );
         }
     }
+    for rule in controllers.iter().flat_map(|spec| &spec.rules) {
+        let rules = if is_limited && !rule.is_cluster_wide {
+            &mut watched
+        } else {
+            &mut global
+        };
+        rule.resources
+            .iter()
+            .for_each(|resource| rules.allow(rule.group, resource, rule.names, rule.verbs));
+    }
+    let mut local = if install.watched.contains(&install.namespace) {
+        watched.clone()
+    } else {
+        Rules::default()
+    };
     local.keep_one("coordination.k8s.io", "leases", install.name());
     if install.webhook.is_some() {
         allow_certificates(install, &mut global, &mut local);
     }
     // Installs for single namespaces must not take each other's binding.
-    let global_name = match install.namespaced {
+    let global_name = match is_limited {
         true => format!("{}:{}", install.name(), install.namespace),
         false => install.name().to_owned(),
     };
@@ -78,8 +93,18 @@ pub(super) fn roles(install: &Install<'_>) -> Vec<Value> {
         ("ClusterRole", install.global(&global_name), global),
         ("Role", install.local(install.name()), local),
     ];
+    let elsewhere = install
+        .watched
+        .iter()
+        .filter(|namespace| **namespace != install.namespace)
+        .map(|namespace| {
+            let mut metadata = install.local(&global_name);
+            metadata["namespace"] = namespace.as_str().into();
+            ("Role", metadata, watched.clone())
+        });
     let roles = roles
         .into_iter()
+        .chain(elsewhere)
         .filter(|(_, _, rules)| !rules.0.is_empty());
     roles
         .flat_map(|(kind, metadata, rules)| role_and_binding(install, kind, &metadata, &rules))

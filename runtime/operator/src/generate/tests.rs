@@ -66,6 +66,7 @@ impl Handle for Sites {
 fn catalog() -> Catalog {
     let bundle = Bundle::new().controller::<Sites>();
     Catalog {
+        admissions: Vec::new(),
         name: "site".into(),
         kinds: bundle.all_kinds(),
         controllers: bundle.specs().collect(),
@@ -190,7 +191,7 @@ fn kubernetes_takes_an_install_and_grants_it_no_more_than_it_needs() {
     cluster.kubectl(&["apply", "--server-side", "-f", "-"], strict);
     apply(&Install {
         namespace: "shop".into(),
-        namespaced: true,
+        watched: vec!["shop".to_owned()],
         ..Install::new(&catalog)
     });
     let applied = apply(&Install {

@@ -2,9 +2,12 @@
 //! starts.
 
 use serde_json::{Value, json};
+use trimtab_controller::admission::Hook;
+use trimtab_core::Result;
 use trimtab_core::resource::Kind;
 
 use super::{Install, Webhook};
+use crate::Bundle;
 
 /// The name of the Service, and of the Secret with the certificates.
 pub(super) fn name(install: &Install<'_>) -> String {
@@ -20,17 +23,44 @@ pub(super) fn client(install: &Install<'_>, path: &str) -> Option<Value> {
     })
 }
 
-pub(super) fn objects(install: &Install<'_>) -> Vec<Value> {
+pub(super) fn objects(install: &Install<'_>) -> Result<Vec<Value>> {
     let service = (install.webhook == Some(Webhook::Service)).then(|| service(install));
-    let defaults = configuration(install, "MutatingWebhookConfiguration", "default");
-    [
-        service,
-        defaults,
-        configuration(install, "ValidatingWebhookConfiguration", "validate"),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    let admissions = Bundle::admission_entries(&install.catalog.admissions, &install.watched)?;
+    let own = |is_mutating| {
+        let of_phase = admissions
+            .iter()
+            .filter(|(hook, _)| hook.is_mutating == is_mutating);
+        of_phase
+            .filter_map(|(hook, entry)| admission(install, hook, entry.clone()))
+            .collect()
+    };
+    let defaults = configuration(
+        install,
+        "MutatingWebhookConfiguration",
+        "default",
+        own(true),
+    );
+    let checks = configuration(
+        install,
+        "ValidatingWebhookConfiguration",
+        "validate",
+        own(false),
+    );
+    Ok([service, defaults, checks].into_iter().flatten().collect())
+}
+
+fn admission(install: &Install<'_>, hook: &Hook, mut entry: Value) -> Option<Value> {
+    entry["clientConfig"] = client(install, &format!("/admit/{}", hook.name))?;
+    if hook.kind.id() == "pods" && install.webhook == Some(Webhook::Service) {
+        // Otherwise the operator's last pod could not be replaced. Both names are DNS labels.
+        let (namespace, account) = (&install.namespace, install.name());
+        let expression = format!(
+            "request.operation != 'CREATE' || request.namespace != '{namespace}' \
+             || !has(object.spec.serviceAccountName) || object.spec.serviceAccountName != '{account}'"
+        );
+        entry["matchConditions"] = json!([{"name": "not-the-operator", "expression": expression}]);
+    }
+    Some(entry)
 }
 
 fn service(install: &Install<'_>) -> Value {
@@ -48,14 +78,22 @@ fn service(install: &Install<'_>) -> Value {
     })
 }
 
-fn configuration(install: &Install<'_>, configuration: &str, task: &str) -> Option<Value> {
+fn configuration(
+    install: &Install<'_>,
+    configuration: &str,
+    task: &str,
+    admissions: Vec<Value>,
+) -> Option<Value> {
     let client = client(install, &format!("/{task}"))?;
     // Only the webhook holds a write in another version to the rules of the hub's schema.
     let checks_versions = |kind: &Kind| task == "validate" && !kind.spec().versions.is_empty();
     let kinds = install
         .custom_kinds()
         .filter(|kind| !kind.spec().hooks.is_empty() || checks_versions(kind));
-    let webhooks: Vec<Value> = kinds.map(|kind| webhook(kind, task, &client)).collect();
+    let webhooks: Vec<Value> = kinds
+        .map(|kind| webhook(kind, task, &client))
+        .chain(admissions)
+        .collect();
     (!webhooks.is_empty()).then(|| {
         let metadata = install.global(install.name());
         json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": configuration, "metadata": metadata, "webhooks": webhooks})

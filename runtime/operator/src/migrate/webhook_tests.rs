@@ -35,6 +35,7 @@ impl Operator {
 
     fn manifests(&self, kind: &Kind) -> Value {
         let catalog = Catalog {
+            admissions: Vec::new(),
             name: "site".into(),
             kinds: vec![kind.clone()],
             controllers: vec![],
@@ -52,6 +53,7 @@ impl Operator {
 
     async fn serve(&self, kind: &Kind, certificate: Option<CertificateFiles>) -> Webhook {
         let options = WebhookOptions {
+            admissions: Default::default(),
             name: "site".into(),
             namespace: "site-system".into(),
             kinds: vec![kind.clone()],

@@ -63,7 +63,9 @@ pub(super) fn run(
             Ok(registry) => registry,
             Err(error) => return failed(error.to_string()),
         };
-        crate::control_plane::start(&simulation.app, &registry).await;
+        if let Err(error) = crate::control_plane::start(&simulation.app, &registry).await {
+            return failed(error.to_string());
+        }
         let world = World::new(
             registry,
             plan.to_vec(),
@@ -134,7 +136,10 @@ impl User<'_> {
             is_new,
             "it leaks: this is left after the script's objects are deleted",
         )
-        .await?;
+        .await
+        .map_err(|leak| {
+            format!("{leak}\n  If an object is meant to stay, name it with `ignore_objects`.")
+        })?;
         Ok(snapshot)
     }
 
@@ -154,6 +159,7 @@ impl User<'_> {
             Step::Delete(kind, key) => self.delete(kind, key).await?,
             Step::Act(name, act) => {
                 let cluster = Cluster::new(Arc::new(self.world.registry.clone()), None);
+                cluster.serve(&self.simulation.app.bundle.servings);
                 act(cluster)
                     .await
                     .map_err(|error| format!("the script's step {name:?} failed: {error}"))?;

@@ -144,9 +144,19 @@ pub(super) fn show(line: &Line) -> String {
 
 fn excerpt(timeline: &[Line]) -> String {
     let [before, after, end] = CONTEXT;
+    // A write that fails again and again hides what led to its first failure.
+    let last_failure = timeline
+        .iter()
+        .rev()
+        .take(end)
+        .find(|line| line.text.contains("(failed"));
+    let first_failure =
+        last_failure.and_then(|last| timeline.iter().position(|line| line.text == last.text));
     let is_shown = |index: usize| {
         let near = &timeline[index.saturating_sub(after)..timeline.len().min(index + before + 1)];
-        index + end >= timeline.len() || near.iter().any(|line| line.is_fault)
+        index + end >= timeline.len()
+            || first_failure.is_some_and(|first| (index..index + end).contains(&first))
+            || near.iter().any(|line| line.is_fault)
     };
     let lines = timeline
         .iter()

@@ -13,7 +13,7 @@ use crate::app::failure::{CommandResult, Failure};
 pub(in crate::app) struct KubernetesFlags {
     /// On the Kubernetes cluster of this file's current context
     #[arg(long, env = "TRIMTAB_KUBECONFIG", value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
+    pub(super) kubeconfig: Option<PathBuf>,
     /// On the Kubernetes cluster that this pod runs in
     #[arg(long, env = "TRIMTAB_IN_CLUSTER", value_parser = clap::builder::BoolishValueParser::new())]
     in_cluster: bool,

@@ -66,6 +66,16 @@ impl BackendFlags {
         })
     }
 
+    /// A client for the backend that they choose, if that serves an API.
+    #[cfg(feature = "kube-5")]
+    pub(crate) fn kube_client(&self, namespace: String) -> Option<trimtab_kube::client::Client> {
+        let kubeconfig = match self.is_kubernetes() {
+            true => self.kubernetes.kubeconfig.clone(),
+            false => Some(cfg!(feature = "server").then(|| self.data_dir.join("kubeconfig"))?),
+        };
+        Some(trimtab_kube::client::lazy(kubeconfig, namespace))
+    }
+
     /// Whether opening would make an empty store in this process or on this disk.
     pub(crate) fn would_be_new(&self) -> bool {
         !self.is_kubernetes() && self.store.would_be_new(&self.data_dir)
@@ -74,7 +84,7 @@ impl BackendFlags {
     /// Locks the directory for this run's files, which is below `--data-dir` if another process has
     /// that.
     pub(crate) fn claim_data_dir(&self) -> CommandResult<Option<(PathBuf, File)>> {
-        // A run on Kubernetes keeps no files.
+        // A run on Kubernetes keeps nothing that another could spoil.
         if self.is_kubernetes() {
             Ok(None)
         } else {

@@ -45,7 +45,11 @@ impl OpenStore {
         match *self {}
     }
 
-    pub(crate) async fn start_control_plane(&self, _: bool) {
+    pub(crate) async fn start_control_plane(
+        &self,
+        _: &crate::Bundle,
+        _: &[String],
+    ) -> CommandResult {
         match *self {}
     }
 

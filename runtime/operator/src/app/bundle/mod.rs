@@ -2,18 +2,20 @@
 
 mod extensions;
 mod launch;
+mod probes;
 mod root_ca;
 mod selection;
 mod shell;
 
 use std::sync::Arc;
 
+use trimtab_controller::admission::{Admission, Hook};
 use trimtab_controller::{
     Cluster, ControllerSpec, Givens, Handle, Manager, Registration, housekeeping,
 };
-use trimtab_core::Result;
 use trimtab_core::kinds::{Event, Lease, Namespace};
 use trimtab_core::resource::{Kind, Resource, Serving};
+use trimtab_core::{Error, Result};
 
 use self::extensions::Extensions;
 pub(super) use self::extensions::Flags;
@@ -33,7 +35,11 @@ pub struct Bundle {
     pub givens: Givens,
     #[doc(hidden)]
     pub varying: Varying,
-    pub(crate) servings: Vec<Arc<Serving>>,
+    #[doc(hidden)]
+    pub servings: Vec<Arc<Serving>>,
+    pub(crate) admissions: Vec<Hook>,
+    #[doc(hidden)]
+    pub probes: probes::OwnProbes,
     pub(crate) extensions: Extensions,
     pub(crate) stand_ins: selection::StandIns,
     #[doc(hidden)]
@@ -78,6 +84,12 @@ impl Bundle {
         self
     }
 
+    /// Adds a function that changes or checks the writes of a kind.
+    pub fn admission<K: Resource>(mut self, admission: Admission<K>) -> Self {
+        self.admissions.push(admission.into_hook());
+        self
+    }
+
     /// Adds to how the API server serves a kind.
     pub fn serving(mut self, serving: Serving) -> Self {
         self.servings.push(Arc::new(serving));
@@ -116,6 +128,8 @@ impl Bundle {
         self.givens.extend(other.givens);
         self.varying.extend(other.varying);
         self.servings.extend(other.servings);
+        self.admissions.extend(other.admissions);
+        self.probes.extend(other.probes);
         self.is_control_plane |= other.is_control_plane;
         self.extensions.extend(other.extensions);
         self.stand_ins.kinds.extend(other.stand_ins.kinds);
@@ -138,10 +152,16 @@ impl Bundle {
     #[doc(hidden)]
     pub fn declared_kinds(&self) -> Vec<Kind> {
         let own = [Namespace::kind(), Event::kind(), Lease::kind()];
-        let named = self
+        let needed = self
             .specs()
             .flat_map(|spec| spec.access())
-            .map(|access| access.kind);
+            .filter(|access| !access.is_optional);
+        let admitted = self.admissions.iter().flat_map(|hook| {
+            hook.access()
+                .map(|access| access.kind)
+                .chain([hook.kind.clone()])
+        });
+        let named = admitted.chain(needed.map(|access| access.kind));
         named.chain(own).chain(self.kinds.iter().cloned()).collect()
     }
 
@@ -168,6 +188,44 @@ impl Bundle {
         self.all_kinds()
     }
 
+    /// Each admission function with its entry in a webhook configuration.
+    pub(crate) fn admission_entries(
+        hooks: &[Hook],
+        namespaces: &[String],
+    ) -> Result<Vec<(Hook, serde_json::Value)>> {
+        let mut names = std::collections::BTreeSet::new();
+        let entry = |hook: &Hook| match names.insert(hook.name) {
+            true => Ok((hook.clone(), hook.entry(namespaces)?)),
+            false => Err(Error::fatal(format!(
+                "two admissions are named {:?}; give each its own name",
+                hook.name
+            ))),
+        };
+        hooks.iter().map(entry).collect()
+    }
+
+    /// What a store's control plane takes from it.
+    #[cfg(feature = "store")]
+    #[doc(hidden)]
+    pub fn control_plane(&self, namespaces: &[String]) -> Result<trimtab_controlplane::Options> {
+        let local = |(hook, entry): (Hook, _)| trimtab_controlplane::LocalWebhook {
+            is_mutating: hook.is_mutating,
+            entry,
+            respond: Arc::new(move |request, backend| {
+                hook.respond(request, Cluster::new(backend, None))
+            }),
+        };
+        let local = Self::admission_entries(&self.admissions, namespaces)?
+            .into_iter()
+            .map(local)
+            .collect();
+        Ok(trimtab_controlplane::Options {
+            is_whole: self.is_control_plane,
+            transport: None,
+            local,
+        })
+    }
+
     /// A manager of these controllers and of housekeeping, not yet started.
     #[doc(hidden)]
     pub fn manager(&self, cluster: Cluster) -> Result<Manager> {
@@ -177,6 +235,7 @@ impl Bundle {
             .copied()
             .chain([housekeeping::registration()])
             .collect();
+        cluster.serve(&self.servings);
         Manager::new(cluster, registrations, self.givens.clone())
     }
 }

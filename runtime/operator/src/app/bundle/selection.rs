@@ -41,6 +41,7 @@ impl Bundle {
     pub(crate) fn only_stands_in(&self) -> bool {
         let stand_ins = &self.stand_ins.controllers;
         !stand_ins.is_empty()
+            && self.admissions.is_empty()
             && self
                 .controllers
                 .iter()

@@ -32,6 +32,7 @@ impl Generate {
             kinds: full.all_kinds(),
             controllers,
             on_request,
+            admissions: bundle.admissions.clone(),
         };
         let mut files = generate::files(&catalog)?;
         if bundle.is_control_plane && bundle.only_stands_in() {

@@ -5,7 +5,7 @@ use clap::Command;
 use crate::App;
 
 /// For each command, what to type after it and what that does.
-const EXAMPLES: [(&str, &str, &str); 13] = [
+const EXAMPLES: [(&str, &str, &str); 15] = [
     (
         "run",
         "-f app.yaml --until-settled",
@@ -52,6 +52,12 @@ const EXAMPLES: [(&str, &str, &str); 13] = [
         "--kubeconfig ~/.kube/config",
         "Rewrite a cluster's objects before a version is removed",
     ),
+    (
+        "status",
+        "--data-dir state",
+        "Show each queue, and what is not done",
+    ),
+    ("status", "website/shop", "Say why that object is stuck"),
     (
         "kubeconfig",
         "--namespace shop > shop.kubeconfig",

@@ -28,6 +28,9 @@ pub(crate) struct Manifests {
     /// Limits the operator, and its rights, to that namespace
     #[arg(long)]
     namespaced: bool,
+    /// Limits it to these namespaces, with a Role in each
+    #[arg(long, value_name = "NAME[,NAME]", value_delimiter = ',', value_parser = namespace_name, conflicts_with = "namespaced")]
+    watch: Vec<String>,
     /// Runs only these controllers, with only their rights and kinds
     #[arg(long, value_name = "NAME[,NAME]", value_delimiter = ',')]
     controllers: Vec<String>,
@@ -63,10 +66,19 @@ impl Manifests {
         namespace_name(&app.name).map_err(unfit)?;
         let catalog = self.catalog(app)?;
         let usual = Install::new(&catalog);
+        let (webhook, namespace) = (
+            self.webhook(&usual)?,
+            self.namespace.unwrap_or(usual.namespace),
+        );
+        let watched = if self.namespaced {
+            vec![namespace.clone()]
+        } else {
+            Vec::from_iter(std::collections::BTreeSet::from_iter(self.watch))
+        };
         let install = Install {
-            webhook: self.webhook(&usual)?,
-            namespace: self.namespace.unwrap_or(usual.namespace),
-            namespaced: self.namespaced,
+            webhook,
+            namespace,
+            watched,
             controllers: self.controllers,
             catalog: &catalog,
         };
@@ -99,6 +111,7 @@ impl Manifests {
             kinds,
             controllers,
             on_request: Vec::new(),
+            admissions: bundle.admissions.clone(),
         })
     }
 

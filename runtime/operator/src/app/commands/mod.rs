@@ -7,6 +7,8 @@ mod help;
 mod kubeconfig;
 mod manifests;
 mod migrate;
+#[cfg(feature = "http")]
+mod status;
 #[cfg(feature = "store")]
 mod transfer;
 
@@ -18,7 +20,7 @@ use tracing::level_filters::LevelFilter;
 use super::App;
 use super::bundle::{Flags, Shell};
 use super::failure::{CommandResult, Failure};
-use super::run::Run;
+use super::run::{Run, Surroundings};
 use super::terminal::{self, LogFlags};
 
 #[derive(Subcommand)]
@@ -63,7 +65,7 @@ impl App {
         run().map_or_else(Failure::report, |()| ExitCode::SUCCESS)
     }
 
-    fn command_line(&self) -> Command {
+    pub(super) fn command_line(&self) -> Command {
         let extensions = &self.bundle.extensions;
         let root = Builtin::augment_subcommands(Command::new(self.name.clone()));
         let root = root.mut_subcommand("run", |run| {
@@ -81,7 +83,16 @@ impl App {
             .commands
             .iter()
             .map(|command| (command.declare)(Command::new(command.name)));
-        let root = LogFlags::augment_args(root.subcommands(added));
+        let root = root.subcommands(added);
+        // An app may have a command of this name itself.
+        #[cfg(feature = "http")]
+        let root = match root.find_subcommand(status::NAME) {
+            Some(_) => root,
+            None => root.subcommand(status::StatusCommand::augment_args(Command::new(
+                status::NAME,
+            ))),
+        };
+        let root = LogFlags::augment_args(root);
         help::add(
             root.subcommand_required(true).arg_required_else_help(true),
             self,
@@ -100,18 +111,28 @@ impl App {
             .iter()
             .find(|command| command.name == name)
         {
-            logs.install(LevelFilter::INFO);
+            let _exporter = logs.install(LevelFilter::INFO, &self.name);
             return Ok((added.run)(own, Shell::new(self.name.clone()))?.await?);
+        }
+        #[cfg(feature = "http")]
+        if name == status::NAME {
+            return status::StatusCommand::from_arg_matches(own)
+                .map_err(Failure::usage)?
+                .run(&self.name)
+                .await;
         }
         let command = Builtin::from_arg_matches(matches).map_err(Failure::usage)?;
         let is_quiet = matches!(&command, Builtin::Run(run) if run.is_one_off());
-        logs.install(if is_quiet {
-            LevelFilter::WARN
-        } else {
-            LevelFilter::INFO
-        });
+        let _exporter = logs.install(
+            if is_quiet {
+                LevelFilter::WARN
+            } else {
+                LevelFilter::INFO
+            },
+            &self.name,
+        );
         match command {
-            Builtin::Run(run) => run.run(self, own).await,
+            Builtin::Run(run) => run.run(self, own, Surroundings::default()).await,
             Builtin::Convert(convert) => convert.run(self.bundle.in_full().stored_kinds()),
             Builtin::Manifests(manifests) => manifests.run(&self),
             #[cfg(feature = "store")]

@@ -32,7 +32,7 @@ const SERVER_FIELDS: [&str; 8] = [
 
 /// The writes that the input asks for.
 pub(super) struct Plan {
-    namespace: Option<String>,
+    namespaces: Vec<String>,
     steps: Vec<Step>,
     /// The step of each named object, by kind and key.
     named: BTreeMap<(String, Key), usize>,
@@ -54,13 +54,13 @@ impl Plan {
     pub(super) fn new(
         manifests: Vec<Manifest>,
         kinds: &[Kind],
-        namespace: Option<String>,
+        namespaces: Vec<String>,
     ) -> CommandResult<Self> {
         let (deferred, known) = manifests
             .into_iter()
             .partition(|one| may_be_defined_elsewhere(one.value(), kinds));
         let mut plan = Self {
-            namespace,
+            namespaces,
             steps: Vec::new(),
             named: BTreeMap::new(),
             deferred,
@@ -124,16 +124,17 @@ impl Plan {
             own.as_ref()
                 .and_then(Value::as_str)
                 .filter(|own| !own.is_empty()),
-            &self.namespace,
+            self.namespaces.first(),
         ) {
             _ if !kind.is_namespaced() => "",
-            (Some(own), Some(only)) if own != only => {
+            (Some(own), Some(_)) if !self.namespaces.iter().any(|watched| watched == own) => {
+                let only = self.namespaces.join(",");
                 return Err((
                     "metadata.namespace",
                     format!("its namespace is {own:?}, but --namespace is {only:?}"),
                 ));
             }
-            (own, only) => own.or(only.as_deref()).unwrap_or("default"),
+            (own, only) => own.or(only.map(String::as_str)).unwrap_or("default"),
         };
         if !namespace.is_empty() {
             metadata.insert("namespace".into(), namespace.into());
@@ -183,7 +184,7 @@ impl Plan {
         let namespaces = self.steps.iter().filter(|step| step.is_namespace());
         let coming: BTreeSet<&str> = namespaces.map(|step| step.key.name()).collect();
         let mut diagnostics = Diagnostics::default();
-        for (step, error) in send(cluster, self.steps.iter(), true).await {
+        for (step, error) in send(cluster, self.steps.iter().collect(), true).await {
             match error.reason() {
                 ApiReason::NotFound if coming.contains(step.key.namespace()) => {}
                 _ if error.reason().code() >= 500 => return Err(error.into()),
@@ -209,7 +210,10 @@ impl Plan {
         for kind in kinds {
             for (step, error) in send(
                 cluster,
-                self.steps.iter().filter(|step| step.kind == *kind),
+                self.steps
+                    .iter()
+                    .filter(|step| step.kind == *kind)
+                    .collect(),
                 false,
             )
             .await
@@ -246,17 +250,22 @@ impl Step {
 /// The steps that failed, in their order.
 async fn send<'a>(
     cluster: &Cluster,
-    steps: impl Iterator<Item = &'a Step>,
+    steps: Vec<&'a Step>,
     dry_run: bool,
 ) -> Vec<(&'a Step, trimtab_core::ApiError)> {
-    let writes = steps.map(|step| async move {
-        cluster
-            .write(step.write(dry_run))
-            .await
-            .err()
-            .map(|error| (step, error))
-    });
-    stream::iter(writes)
+    // By index, since a future that holds a closure over references is not known to be `Send`.
+    let write = |index: usize| {
+        let step = steps[index];
+        async move {
+            cluster
+                .write(step.write(dry_run))
+                .await
+                .err()
+                .map(|error| (step, error))
+        }
+    };
+    stream::iter(0..steps.len())
+        .map(write)
         .buffered(IN_FLIGHT)
         .filter_map(std::future::ready)
         .collect()

@@ -1,5 +1,6 @@
 //! Runs the controllers while this process is the one that may.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -107,13 +108,17 @@ fn lease_key(flags: &Run, app: &App) -> CommandResult<Key> {
     } else {
         // A replica that would run less than the others must not keep them from leading.
         let part = if app.bundle.controllers.is_empty() {
-            Some("housekeeping")
+            "housekeeping".to_owned()
         } else {
-            flags.namespace.as_deref()
+            Vec::from_iter(BTreeSet::from_iter(flags.namespaces.clone())).join(".")
         };
         (
             "kube-system".to_owned(),
-            part.map_or(app.name.clone(), |part| format!("{}.{part}", app.name)),
+            if part.is_empty() {
+                app.name.clone()
+            } else {
+                format!("{}.{part}", app.name)
+            },
         )
     };
     let wanted = flags.lead.lease.as_deref().unwrap_or(&name);

@@ -4,13 +4,14 @@ mod apply;
 mod lead;
 mod report;
 #[cfg_attr(not(feature = "http"), path = "no_serve.rs")]
-mod serve;
+pub(super) mod serve;
 mod settle;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::ArgMatches;
+use tokio::sync::oneshot;
 use trimtab_controller::{Cluster, Manager};
 
 use self::apply::Plan;
@@ -20,6 +21,7 @@ use super::backend::{BackendFlags, Opened};
 use super::bundle::Launch;
 use super::failure::{CommandResult, Failure};
 use super::flag_values::namespace_name;
+use super::running::Ready;
 use super::signals::Stop;
 use super::{App, Bundle, input, terminal};
 use crate::RootCa;
@@ -37,9 +39,9 @@ pub(crate) struct Run {
         value_delimiter = ','
     )]
     controllers: Vec<String>,
-    /// Watches only this namespace, and puts the objects of -f there
-    #[arg(short, long, env = "TRIMTAB_NAMESPACE", value_name = "NAME", value_parser = namespace_name)]
-    namespace: Option<String>,
+    /// Watches only these namespaces, and puts the objects of -f in the first unless they name one
+    #[arg(short, long = "namespace", id = "namespace", env = "TRIMTAB_NAMESPACE", value_name = "NAME[,NAME]", value_delimiter = ',', value_parser = namespace_name)]
+    namespaces: Vec<String>,
     #[command(flatten)]
     settle: SettleFlags,
     #[command(flatten)]
@@ -48,6 +50,13 @@ pub(crate) struct Run {
     backend: BackendFlags,
     #[command(flatten)]
     lead: lead::LeadFlags,
+}
+
+/// What the caller of [`App::start`] brings. Without it, signals stop the run.
+#[derive(Default)]
+pub(crate) struct Surroundings {
+    pub(crate) stop: Option<Stop>,
+    pub(crate) ready: Option<oneshot::Sender<Ready>>,
 }
 
 /// The parts of a running app.
@@ -69,17 +78,22 @@ impl Run {
     fn home_namespace(&self) -> String {
         let named = std::env::var("POD_NAMESPACE")
             .ok()
-            .or(self.namespace.clone());
+            .or(self.namespaces.first().cloned());
         named
             .or_else(|| self.backend.kubernetes.context_namespace())
             .unwrap_or_else(|| "default".to_owned())
     }
 
-    pub(crate) async fn run(mut self, app: App, matches: &ArgMatches) -> CommandResult {
+    pub(crate) async fn run(
+        mut self,
+        app: App,
+        matches: &ArgMatches,
+        surroundings: Surroundings,
+    ) -> CommandResult {
         let (mut bundle, mut launch) = self.launch(&app.bundle, matches)?;
         let kinds = self.backend.kinds_of(&bundle);
         crate::generate::check_schemas(&kinds)?;
-        let plan = Plan::new(input::read(&self.files)?, &kinds, self.namespace.clone())?;
+        let plan = Plan::new(input::read(&self.files)?, &kinds, self.namespaces.clone())?;
 
         // Only now, so that bad input leaves no directory behind.
         let locked = self.backend.claim_data_dir()?;
@@ -90,12 +104,17 @@ impl Run {
             self.backend.data_dir.clone_from(path);
             (bundle, launch) = self.launch(&app.bundle, matches)?;
         }
+        #[cfg(feature = "kube-5")]
+        if let Some(client) = self.backend.kube_client(self.home_namespace()) {
+            // One that the author gave wins.
+            bundle = Bundle::new().given(client).with(bundle);
+        }
         let app = App {
             bundle: bundle.given(RootCa::default()),
             ..app
         };
 
-        let stop = Stop::on_signals()?;
+        let stop = surroundings.stop.map_or_else(Stop::on_signals, Ok)?;
         let Some(opened) = stop
             .or(self.backend.open(&app.name, kinds))
             .await
@@ -103,7 +122,9 @@ impl Run {
         else {
             return Ok(());
         };
-        let result = self.operate(&app, &opened, plan, launch, &stop).await;
+        let result = self
+            .operate(&app, &opened, plan, launch, &stop, surroundings.ready)
+            .await;
         opened.close().await;
         result
     }
@@ -142,17 +163,20 @@ impl Run {
         plan: Plan,
         mut launch: Launch,
         stop: &Stop,
+        ready: Option<oneshot::Sender<Ready>>,
     ) -> CommandResult {
         if let Some(store) = &opened.store {
-            stop.or(store.start_control_plane(app.bundle.is_control_plane))
-                .await;
+            stop.or(store.start_control_plane(&app.bundle, &self.namespaces))
+                .await
+                .transpose()?;
         }
-        let cluster = Cluster::new(opened.backend.clone(), self.namespace.clone());
+        let cluster = Cluster::new(opened.backend.clone(), self.namespaces.clone());
+        cluster.serve(&app.bundle.servings);
         let election = Election::new(self, app, opened)?;
         let fenced = election
             .as_ref()
             .and_then(Election::fenced)
-            .map(|it| Cluster::new(it, self.namespace.clone()));
+            .map(|it| Cluster::new(it, self.namespaces.clone()));
         let manager = Arc::new(
             app.bundle
                 .manager(fenced.unwrap_or_else(|| cluster.clone()))?,
@@ -170,7 +194,7 @@ impl Run {
         let mut leader = Leader::new(&process, election);
 
         let ended = stop
-            .or(process.work(plan, &mut launch, &servers, &mut leader))
+            .or(process.work(plan, &mut launch, &servers, &mut leader, ready))
             .await;
         if ended.is_none() && self.is_one_off() {
             terminal::warning("stopped by a signal before everything had settled");
@@ -192,6 +216,7 @@ impl Process<'_> {
         launch: &mut Launch,
         servers: &serve::Servers,
         leader: &mut Leader,
+        ready: Option<oneshot::Sender<Ready>>,
     ) -> CommandResult {
         plan.rehearse(&self.cluster, &self.app.bundle.all_kinds())
             .await?;
@@ -203,6 +228,13 @@ impl Process<'_> {
             self.manager.until_cached().await;
         }
         servers.announce()?;
+        if let Some(tell) = ready {
+            let _ = tell.send(Ready {
+                cluster: self.cluster.clone(),
+                #[cfg(feature = "kube-5")]
+                kube: self.app.bundle.givens.get().cloned(),
+            });
+        }
         if !self.flags.is_one_off() {
             return Err(leader.lead().await);
         }

@@ -25,20 +25,24 @@ pub(super) async fn list(process: &Process<'_>) -> ApiResult<Vec<Document>> {
         .map(|kinds| kinds.borrow().clone());
     let mut objects = Vec::new();
     for kind in served.unwrap_or_else(|| process.app.bundle.all_kinds()) {
-        match list_kind(&process.cluster, &kind, &mut objects).await {
-            // A cluster may lack a kind, or keep it from this operator.
-            Err(error) if matches!(error.reason(), ApiReason::NotFound | ApiReason::Forbidden) => {}
-            listed => listed?,
+        for namespace in process.cluster.namespaces_of(&kind) {
+            match list_kind(&process.cluster, &kind, namespace, &mut objects).await {
+                // A cluster may lack a kind, or keep it from this operator.
+                Err(error)
+                    if matches!(error.reason(), ApiReason::NotFound | ApiReason::Forbidden) => {}
+                listed => listed?,
+            }
         }
     }
     Ok(objects)
 }
 
-async fn list_kind(cluster: &Cluster, kind: &Kind, objects: &mut Vec<Document>) -> ApiResult<()> {
-    let namespace = cluster
-        .namespace()
-        .filter(|_| kind.is_namespaced())
-        .map(str::to_owned);
+async fn list_kind(
+    cluster: &Cluster,
+    kind: &Kind,
+    namespace: Option<String>,
+    objects: &mut Vec<Document>,
+) -> ApiResult<()> {
     let mut options = ListOptions {
         filter: Filter {
             namespace,

@@ -11,7 +11,11 @@ use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 use trimtab_manifest::printable;
 
+use super::spans::Exporter;
 use super::{LOGS_ARE_JSON, has_colour, to_stderr};
+
+/// The target of the span of a pass.
+const PASSES: &str = "trimtab_controller::controller::retry_controller";
 
 #[derive(clap::Args)]
 #[command(about = None, next_help_heading = "Logs")]
@@ -76,9 +80,17 @@ fn with_module_aliases(targets: Targets) -> Targets {
 
 impl LogFlags {
     /// Starts logging, unless the program has a subscriber of its own.
-    pub(crate) fn install(self, default: LevelFilter) {
+    pub(crate) fn install(self, default: LevelFilter, app_name: &str) -> Option<Exporter> {
+        let (mut targets, exporter) = (
+            self.log.unwrap_or(Targets::new().with_default(default)),
+            Exporter::start(app_name),
+        );
+        if exporter.is_some() && !targets.would_enable(PASSES, &tracing::Level::INFO) {
+            targets = targets.with_target(PASSES, LevelFilter::INFO);
+        }
         let filtered = tracing_subscriber::registry()
-            .with(self.log.unwrap_or(Targets::new().with_default(default)));
+            .with(exporter.as_ref().map(Exporter::layer))
+            .with(targets);
         let layer = tracing_subscriber::fmt::layer().with_target(false);
         let installed = match self.log_format {
             LogFormat::Json => filtered
@@ -101,6 +113,7 @@ impl LogFlags {
             LOGS_ARE_JSON.store(self.log_format == LogFormat::Json, Ordering::Relaxed);
             std::panic::set_hook(Box::new(log_panic));
         }
+        exporter
     }
 }
 

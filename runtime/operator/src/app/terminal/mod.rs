@@ -2,6 +2,8 @@
 
 mod logs;
 mod results;
+#[cfg_attr(not(feature = "opentelemetry"), path = "no_spans.rs")]
+mod spans;
 mod table;
 
 use std::io::{self, IsTerminal, Write};

@@ -128,8 +128,12 @@ impl OpenStore {
         (self.registry.trouble(), self.registry.refused_compactions())
     }
 
-    /// Turns admission on. With `is_whole` it first creates the default objects.
-    pub(crate) async fn start_control_plane(&self, is_whole: bool) {
+    /// Turns admission on. For a whole control plane it first creates the default objects.
+    pub(crate) async fn start_control_plane(
+        &self,
+        bundle: &crate::Bundle,
+        namespaces: &[String],
+    ) -> CommandResult {
         #[cfg(feature = "server")]
         let transport = Some(Arc::new(trimtab_server::Https::default()) as _);
         #[cfg(not(feature = "server"))]
@@ -137,11 +141,12 @@ impl OpenStore {
         trimtab_controlplane::start(
             &self.registry,
             trimtab_controlplane::Options {
-                is_whole,
                 transport,
+                ..bundle.control_plane(namespaces)?
             },
         )
         .await;
+        Ok(())
     }
 
     /// `None` if no other process can write to it.

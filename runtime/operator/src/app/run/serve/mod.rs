@@ -3,6 +3,7 @@
 #[cfg_attr(not(feature = "server"), path = "no_api.rs")]
 mod api;
 mod probes;
+pub(in crate::app) mod status;
 #[cfg_attr(not(feature = "kubernetes"), path = "no_webhook.rs")]
 mod webhook;
 
@@ -26,6 +27,14 @@ pub(super) struct ServeFlags {
         default_value = "127.0.0.1:0"
     )]
     listen: String,
+    /// Where to serve the status page, which needs the token in DIR/NAME.status-url
+    #[arg(
+        long,
+        env = "TRIMTAB_STATUS_LISTEN",
+        value_name = "ADDR",
+        default_value = "127.0.0.1:0"
+    )]
+    status_listen: String,
     #[command(flatten)]
     api: api::ApiFlags,
     #[command(flatten)]
@@ -38,15 +47,23 @@ pub(super) struct Servers {
     /// On Kubernetes.
     probes: Option<Listening>,
     webhook: Option<webhook::Webhook>,
+    status: Option<status::StatusServer>,
 }
 
 pub(super) async fn start(process: &Process<'_>) -> CommandResult<Servers> {
     let (flags, store) = (&process.flags.serve, &process.opened.store);
     let (listener, probes) = (
         bind(&flags.listen).await?,
-        probes::of(process.manager.clone(), store.clone()),
+        probes::of(process.manager.clone(), store.clone(), &process.app.bundle),
     );
     let webhook = flags.webhook.start(process).await?;
+    let status = match process.flags.is_one_off() {
+        true => None,
+        false => Some(status::StatusServer::start(
+            bind(&flags.status_listen).await?,
+            process,
+        )?),
+    };
     let Some(store) = store else {
         tracing::info!(
             "serving health and metrics at http://{}",
@@ -56,12 +73,14 @@ pub(super) async fn start(process: &Process<'_>) -> CommandResult<Servers> {
             api: None,
             probes: Some(probes.serve(listener)?),
             webhook,
+            status,
         });
     };
     Ok(Servers {
         api: flags.api.start(process, store, listener, probes).await?,
         probes: None,
         webhook,
+        status,
     })
 }
 
@@ -93,6 +112,7 @@ impl Servers {
     }
 
     pub(super) async fn stop(self) {
+        drop(self.status);
         if let Some(api) = self.api {
             api.stop().await;
         }

@@ -8,22 +8,29 @@ use trimtab_http::Probes;
 
 use crate::app::backend::OpenStore;
 
-pub(super) fn of(manager: Arc<Manager>, store: Option<OpenStore>) -> Probes {
-    let measured = (manager.clone(), store.clone());
+pub(super) fn of(
+    manager: Arc<Manager>,
+    store: Option<OpenStore>,
+    bundle: &crate::Bundle,
+) -> Probes {
+    let own = bundle.probes.clone();
+    let measured = (manager.clone(), store.clone(), own.clone());
     let unready = move || {
         let store = store
             .as_ref()
             .and_then(|store| store.health().0)
             .map(|trouble| trouble.to_string());
-        store.or_else(|| (!manager.is_cached()).then(|| unfilled(&manager)))
+        store
+            .or_else(|| (!manager.is_cached()).then(|| unfilled(&manager)))
+            .or_else(|| own.unready())
     };
     let metrics = move || {
-        let (manager, store) = &measured;
+        let (manager, store, own) = &measured;
         let store = store
             .as_ref()
             .and_then(|store| store.health().1)
             .map(store_metrics);
-        store.unwrap_or_default() + &manager.metrics()
+        store.unwrap_or_default() + &own.metrics() + &manager.metrics()
     };
     Probes {
         unready: Arc::new(unready),

@@ -1,10 +1,12 @@
 //! `--webhook`: conversion, defaults and validation for Kubernetes.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use trimtab_controller::admission::Hook;
 use trimtab_core::Kind;
 pub(super) use trimtab_kube::webhook::Webhook;
-use trimtab_kube::webhook::WebhookOptions;
+use trimtab_kube::webhook::{Respond, WebhookOptions};
 
 use super::{Process, bind, certificate};
 use crate::app::failure::{CommandResult, Failure};
@@ -37,7 +39,13 @@ pub(super) struct WebhookFlags {
 
 impl WebhookFlags {
     pub(super) async fn start(&self, process: &Process<'_>) -> CommandResult<Option<Webhook>> {
+        let hooks = &process.app.bundle.admissions;
         let Some(address) = &self.webhook else {
+            if !hooks.is_empty() && process.opened.store.is_none() {
+                tracing::warn!(
+                    "without --webhook, Kubernetes cannot call this operator's admission functions"
+                );
+            }
             return Ok(None);
         };
         if process.opened.store.is_some() {
@@ -45,7 +53,15 @@ impl WebhookFlags {
                 "--webhook is for --kubeconfig or --in-cluster; a store converts and validates itself",
             ));
         }
+        let respond = |hook: &Hook| {
+            let (hook, cluster) = (hook.clone(), process.cluster.clone());
+            (
+                hook.name,
+                Arc::new(move |request| hook.respond(request, cluster.clone())) as Respond,
+            )
+        };
         let options = WebhookOptions {
+            admissions: hooks.iter().map(respond).collect(),
             name: process.app.name.clone(),
             namespace: process.flags.home_namespace(),
             kinds: process

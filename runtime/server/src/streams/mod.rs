@@ -1,20 +1,38 @@
 //! Subresources that stream, such as a pod's log.
 
+mod exec;
+mod ports;
+mod spdy;
+mod upgrade;
+
 use std::io;
 
 use futures::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use tokio_util::io::{ReaderStream, StreamReader};
-use trimtab_core::backend::{ApiResult, Backend};
+use trimtab_core::backend::{ApiResult, Backend, Document};
 use trimtab_core::resource::serving::StreamFn;
 use trimtab_core::resource::{ByteStream, StreamRequest};
 use trimtab_http::{Response, TEXT, stream_answer};
 
+pub(super) use self::upgrade::upgrade;
 use super::access::{RequestContent, authorize};
 use super::query::Query;
 use super::target::Target;
 use super::{Api, Scope};
+
+/// Whether it is a subresource that goes both ways, on an upgraded connection.
+pub(super) fn is_interactive(target: &Target) -> bool {
+    target.served.kind.id() == "pods" && matches!(target.subresource, Some("exec" | "portforward"))
+}
+
+async fn allowed_object(api: &Api, scope: &Scope, target: &Target) -> ApiResult<Document> {
+    match authorize(api, scope, target, RequestContent::None).await? {
+        Some(allowed) => Ok(allowed),
+        None => api.registry.get(&target.served.kind, &target.key()).await,
+    }
+}
 
 pub(super) async fn open(
     api: &Api,
@@ -24,11 +42,7 @@ pub(super) async fn open(
     body: Incoming,
     open: &StreamFn,
 ) -> ApiResult<Response> {
-    let key = target.key();
-    let document = match authorize(api, scope, target, RequestContent::None).await? {
-        Some(allowed) => allowed,
-        None => api.registry.get(&target.served.kind, &key).await?,
-    };
+    let (key, document) = (target.key(), allowed_object(api, scope, target).await?);
     let permit = api.admit_stream()?;
     let upload = (target.verb == "create").then(|| {
         Box::pin(StreamReader::new(

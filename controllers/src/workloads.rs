@@ -9,6 +9,7 @@ pub(crate) mod pod_writes;
 pub(crate) mod replacements;
 pub(crate) mod revisions;
 pub(crate) mod templates;
+pub(crate) mod termination;
 
 use std::time::Duration;
 

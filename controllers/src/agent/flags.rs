@@ -39,7 +39,7 @@ pub(super) struct NodeFlags {
     /// The time between heartbeats; after four missed ones the node is not ready
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = period, requires = "node")]
     pub(super) heartbeat: Duration,
-    /// The address at which the API server reaches this node, for logs
+    /// The address at which the API server reaches this node, for logs, exec and port forwarding
     #[arg(long, value_name = "IP", default_value = "127.0.0.1", value_parser = address, requires = "node")]
     pub(super) node_address: IpAddr,
     /// Leaves the pods running on exit, for the next agent to adopt

@@ -10,7 +10,7 @@ mod context;
 mod environment;
 mod files;
 mod flags;
-mod logs;
+
 mod mirror;
 mod names;
 mod pod;
@@ -22,6 +22,7 @@ mod runtime;
 mod settling;
 mod shortage;
 mod sources;
+mod streams;
 mod update;
 
 use std::path::PathBuf;
@@ -42,7 +43,7 @@ use crate::web::{http, tls};
 pub(crate) fn bundle() -> Bundle {
     let opened = Arc::new(OnceLock::new());
     Bundle::new()
-        .serving(logs::serving(opened.clone()))
+        .with(streams::bundle(&opened))
         .flags(move |flags: NodeFlags, launch: &mut Launch| {
             let opened = opened.clone();
             launch.on_start(|cluster| async move {

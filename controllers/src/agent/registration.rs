@@ -11,7 +11,7 @@ use trimtab::{ApiError, Key, ObjectMeta, Time};
 use trimtab_api::{ConditionStatus, Node, NodeAddress, NodeStatus, NodeSystemInfo, ResourceList};
 
 use super::context::{Context, Retry, with_api_timeout};
-use super::logs;
+use super::streams;
 use crate::node_lifecycle::{LEASE_NAMESPACE, set_ready};
 
 const MOST_PODS: i64 = 110;
@@ -48,8 +48,8 @@ fn memory() -> Option<i64> {
 pub(super) struct Registration {
     pub(super) context: Arc<Context>,
     pub(super) heartbeat: Duration,
-    /// The value of the annotation that leads to the node's logs.
-    pub(super) log_endpoint: String,
+    /// The value of the annotation that leads to the agent's listener.
+    pub(super) endpoint: String,
 }
 
 impl Registration {
@@ -111,8 +111,8 @@ impl Registration {
             self.report(&mut node.status);
             return nodes.create(&node).await.map(drop);
         };
-        let endpoint = node.metadata.annotations.get(logs::ENDPOINT_ANNOTATION);
-        if was_ours && endpoint.is_some_and(|endpoint| *endpoint != self.log_endpoint) {
+        let endpoint = node.metadata.annotations.get(streams::ENDPOINT_ANNOTATION);
+        if was_ours && endpoint.is_some_and(|endpoint| *endpoint != self.endpoint) {
             tracing::warn!(
                 "another agent has registered this node, so its pods run twice: give each its own --node"
             );
@@ -137,8 +137,8 @@ impl Registration {
             .labels
             .extend(labels.map(|(key, value)| (format!("kubernetes.io/{key}"), value.to_owned())));
         metadata.annotations.insert(
-            logs::ENDPOINT_ANNOTATION.to_owned(),
-            self.log_endpoint.clone(),
+            streams::ENDPOINT_ANNOTATION.to_owned(),
+            self.endpoint.clone(),
         );
     }
 

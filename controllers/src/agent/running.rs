@@ -16,7 +16,7 @@ use super::pod_workers::PodWorkers;
 use super::process::ProcessRuntime;
 use super::registration::{self, Registration};
 use super::sources::{self, ApiCache, Origin};
-use super::{claims, files, logs, mirror};
+use super::{claims, files, mirror, streams};
 
 /// How long a stopping agent waits for the API to note it.
 const MARK_NOT_READY_TIMEOUT: Duration = Duration::from_secs(2);
@@ -54,10 +54,10 @@ impl Agent {
                 context.address
             ))
         };
-        let listener = logs::Listener::bind(context.address)
+        let listener = streams::Listener::bind(context.address)
             .await
             .map_err(unusable)?;
-        let (origins, log_endpoint) = (flags.origins()?, listener.annotation()?);
+        let (origins, endpoint) = (flags.origins()?, listener.annotation()?);
 
         tracing::info!(
             node,
@@ -84,7 +84,7 @@ impl Agent {
         }
         others.spawn(claims::reclaim(context.clone(), flags.heartbeat));
         others.spawn(sources::follow(context.clone(), api_cache));
-        others.spawn(listener.serve(context.runtime.clone(), pods.sandboxes.subscribe()));
+        others.spawn(listener.serve(context.clone(), pods.sandboxes.subscribe()));
         let mirrors = mirror::keep(
             context.clone(),
             pods.static_pods.subscribe(),
@@ -96,7 +96,7 @@ impl Agent {
             Registration {
                 context: context.clone(),
                 heartbeat: flags.heartbeat,
-                log_endpoint,
+                endpoint,
             }
             .keep(tried),
         );

@@ -54,8 +54,20 @@ pub(super) trait ContainerRuntime: Send + Sync {
         command: &'a [String],
     ) -> BoxFuture<'a, Result<(), ProbeError>>;
 
+    /// Starts a program beside a run, for somebody who talks to it.
+    fn attach(&self, id: &RunId, command: &[String], tty: bool) -> io::Result<Attached>;
+
     /// What a run has printed.
     fn log(&self, id: &RunId, options: LogOptions) -> io::Result<ByteStream>;
+}
+
+/// A program that `exec` has started.
+pub(super) struct Attached {
+    pub(super) stdin: std::pin::Pin<Box<dyn tokio::io::AsyncWrite + Send>>,
+    pub(super) stdout: ByteStream,
+    pub(super) stderr: ByteStream,
+    /// Its exit code. Once this ends or is dropped, all that the program started is killed.
+    pub(super) exit: BoxFuture<'static, io::Result<i32>>,
 }
 
 /// Names one run of a container.

@@ -201,6 +201,7 @@ impl SimulatedNodes {
 
     async fn remove(&self, pod: &Pod) -> Result<Outcome> {
         if pod.metadata.deletion_grace_period_seconds != Some(0) {
+            crate::workloads::termination::linger(pod).await;
             self.pod_client
                 .delete_with(pod, DeleteOptions::at_once())
                 .await?;

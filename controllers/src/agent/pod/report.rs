@@ -78,6 +78,7 @@ async fn write(
         .await;
     let is_held_by_us = pod.metadata.deletion_grace_period_seconds != Some(0);
     if matches!(update.desired, DesiredState::Delete(_)) && own.phase.has_ended() && is_held_by_us {
+        crate::workloads::termination::linger(&pod).await;
         return pods.delete_with(&pod, DeleteOptions::at_once()).await;
     }
     written.map(drop)

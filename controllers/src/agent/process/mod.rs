@@ -2,6 +2,7 @@
 //!
 //! A pod's folder holds its `address`, its working directory `work`, and `runs/CONTAINER/ATTEMPT`.
 
+mod attach;
 mod id;
 mod log;
 mod run_folder;
@@ -29,7 +30,8 @@ pub(super) use self::supervisor::Supervise;
 pub(super) use self::support::Images;
 use super::files;
 use super::runtime::{
-    ContainerConfig, ContainerRuntime, Exit, LogOptions, ProbeError, Run, RunId, StartError,
+    Attached, ContainerConfig, ContainerRuntime, Exit, LogOptions, ProbeError, Run, RunId,
+    StartError,
 };
 use super::shortage::{self, is_shortage, retry_forever};
 
@@ -231,6 +233,14 @@ impl ContainerRuntime for ProcessRuntime {
         })
     }
 
+    fn attach(&self, id: &RunId, command: &[String], tty: bool) -> io::Result<Attached> {
+        let config = self
+            .folder(id)
+            .config()?
+            .ok_or_else(|| io::Error::other("the container's record is gone"))?;
+        attach::start(&config, command, tty)
+    }
+
     fn log(&self, id: &RunId, options: LogOptions) -> io::Result<ByteStream> {
         let folder = self.folder(id);
         folder.path().metadata().map(|_| log::open(folder, options))
@@ -278,27 +288,41 @@ fn random_loopback() -> Ipv4Addr {
     Ipv4Addr::new(127, second % 254 + 1, third, fourth % 254 + 1)
 }
 
-/// Starts a program in a group of its own, with only the config's variables, and gives all that it
-/// prints.
-fn spawn(config: &ContainerConfig, command: &[String]) -> io::Result<(Child, PipeReader)> {
+/// Starts a program in a group of its own, with only the config's variables.
+fn spawn_with(
+    config: &ContainerConfig,
+    command: &[String],
+    [stdin, stdout, stderr]: [Stdio; 3],
+) -> io::Result<Child> {
     let (program, arguments) = command
         .split_first()
         .ok_or_else(|| io::Error::other("the command is empty"))?;
-    let (output, writer) = io::pipe()?;
-    let child = Command::new(program)
+    Command::new(program)
         .args(arguments)
         .env_clear()
         .envs(&config.env)
         .current_dir(&config.working_dir)
         .process_group(0)
-        .stdin(Stdio::null())
-        .stdout(writer.try_clone()?)
-        .stderr(writer)
+        .stdin(stdin)
+        .stdout(stdout)
+        .stderr(stderr)
         .spawn()
         .map_err(|error| {
             shortage::describe(format!("cannot start {program:?} on this node"), error)
-        })?;
-    Ok((child, output))
+        })
+}
+
+/// The same, without input, and with all that it prints in one pipe.
+fn spawn(config: &ContainerConfig, command: &[String]) -> io::Result<(Child, PipeReader)> {
+    let (output, writer) = io::pipe()?;
+    Ok((
+        spawn_with(
+            config,
+            command,
+            [Stdio::null(), writer.try_clone()?.into(), writer.into()],
+        )?,
+        output,
+    ))
 }
 
 struct KillGroupOnDrop(u32);

@@ -1,9 +1,12 @@
-//! `kubectl logs`: the API server fetches a log from the agent of the pod's node.
+//! `kubectl logs`, `exec` and `port-forward`: the API server passes each on to the agent of the pod's node.
 //!
 //! Each agent listens with a certificate and a token of its own making, and leaves both on its
-//! Node. So any replica of the server can reach it, and only those who may read the Node can ask. A
-//! connection carries a request and an answer, each one line of JSON, and then the log.
+//! Node. So any replica of the server can reach it, and only those who may read the Node can ask for a
+//! log. To run a command or reach a port also takes a [`key`]. A connection carries a request and an
+//! answer, each one line of JSON, and then the stream.
 
+mod command;
+mod key;
 mod listener;
 mod route;
 
@@ -15,11 +18,11 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 pub(super) use self::listener::Listener;
-pub(super) use self::route::serving;
+pub(super) use self::route::bundle;
 use super::runtime::LogOptions;
 
 pub(super) const ENDPOINT_ANNOTATION: &str = "trimtab.dev/log-endpoint";
-const LINE_BYTES: u64 = 16 * 1024;
+const LINE_BYTES: u64 = 256 * 1024;
 /// How long the connection, the request and the answer may take together.
 const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(20);
 
@@ -29,6 +32,9 @@ struct Endpoint {
     /// The digest of the listener's certificate.
     certificate: String,
     token: String,
+    /// An agent of the first release would take any request for that of a log.
+    #[serde(default)]
+    is_interactive: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,9 +46,20 @@ struct Request {
     /// The `containerID` of the run.
     run: String,
     options: LogOptions,
+    /// Without one, the request is for the log.
+    #[serde(default)]
+    action: Option<Action>,
+    #[serde(default)]
+    key: String,
 }
 
-/// Why no log follows, if none does.
+#[derive(Serialize, Deserialize)]
+enum Action {
+    Exec { command: Vec<String>, tty: bool },
+    Forward { port: u16 },
+}
+
+/// Why no stream follows, if none does.
 type Response = Option<String>;
 
 async fn send_line(to: &mut (impl AsyncWrite + Unpin), message: &impl Serialize) -> io::Result<()> {

@@ -58,6 +58,9 @@ impl Versioned for StatefulSet {
 #[controller(resource = StatefulSet, name = "statefulset", backoff(max = "60s"), workers = 8)]
 struct StatefulSets {
     sets: Cache<StatefulSet>,
+    #[controller(verbs(get))]
+    set_client: Client<StatefulSet>,
+
     #[controller(verbs(create, update, delete), wakes = adopters)]
     pods: Owned<Pod>,
     #[controller(verbs(create, update, delete), wakes = adopters)]
@@ -221,6 +224,9 @@ impl StatefulSets {
                 .update(pod, |pod| identity::label(&mut pod.metadata, *ordinal))
                 .await?;
         }
+        if !plan.reown.is_empty() {
+            self.check_is_live(set).await?;
+        }
         for (claim, owners) in &plan.reown {
             self.claim_client
                 .update_exact(claim, |claim| {
@@ -249,6 +255,19 @@ impl StatefulSets {
         .await;
         claims.into_iter().collect::<Result<(), ApiError>>()?;
         writes.create(&plan.create).await
+    }
+
+    /// The cache may show a claim that the collector has orphaned, and not yet the set's deletion.
+    /// Owning that claim again would have it deleted with the set.
+    async fn check_is_live(&self, set: &StatefulSet) -> Result<(), ApiError> {
+        match self.set_client.get(set.key()).await? {
+            Some(live) if live.uid() == set.uid() && !live.metadata.is_deleting() => Ok(()),
+            _ => Err(ApiError::conflict(
+                &StatefulSet::kind(),
+                &set.key(),
+                "it is being deleted, so it takes no claims",
+            )),
+        }
     }
 
     fn note_replacement(&self, set: &StatefulSet, pod: &Pod) {

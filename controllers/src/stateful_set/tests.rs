@@ -385,6 +385,44 @@ fn a_pod_always_has_its_claim_under_faults() -> Result<(), Failure> {
         .run()
 }
 
+#[test]
+fn orphaned_claims_outlive_their_set_under_faults() -> Result<(), Failure> {
+    let policy = json!({"whenDeleted": "Delete"});
+    let set = with_claim(json!({"replicas": 2, "persistentVolumeClaimRetentionPolicy": policy}));
+    Simulation::new(app(1).controller::<Unprotect>())
+        .apply(set)
+        .settle()
+        .act("orphan", |cluster| async move {
+            let sets = StatefulSet::client(&cluster);
+            let mut orphan = DeleteOptions::default();
+            orphan.propagation = Some(Propagation::Orphan);
+            Ok(sets
+                .delete_with(&sets.get("db").await?.unwrap(), orphan)
+                .await?)
+        })
+        .settle()
+        .act("count the claims", |cluster| async move {
+            let claims = PersistentVolumeClaim::client(&cluster)
+                .list(Query::all())
+                .await?;
+            assert_eq!(
+                claims
+                    .items
+                    .iter()
+                    .filter(|it| !it.metadata.is_deleting())
+                    .count(),
+                2
+            );
+            Ok(())
+        })
+        .ignore_objects::<PersistentVolumeClaim>(|_| true)
+        .ignore_objects::<Pod>(|_| true)
+        .ignore_objects::<ControllerRevision>(|_| true)
+        .without(trimtab::testing::Fault::Recreation)
+        .seeds(60)
+        .run()
+}
+
 /// Stands in for the controller that protects claims.
 #[derive(Controller)]
 #[controller(resource = PersistentVolumeClaim)]

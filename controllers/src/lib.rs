@@ -138,7 +138,7 @@ pub fn simulated_pods(
 }
 
 /// Adds real nodes to a program that has [`builtins`] or [`control_plane`]: `run --node`, the
-/// `agent` command and `kubectl logs`.
+/// `agent` command, and the logs, exec and port forwarding of their pods.
 ///
 /// A node runs its pods as local processes, with no isolation. Nothing runs unless the command line names a node.
 #[cfg(all(unix, feature = "agent"))]

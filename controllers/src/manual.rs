@@ -17,3 +17,15 @@ struct Tutorial;
 
 #[doc = include_str!("../../docs/write/external-systems.md")]
 struct OutsideSystems;
+
+#[doc = include_str!("../../docs/write/children.md")]
+struct Children;
+
+#[doc = include_str!("../../docs/write/pods.md")]
+struct Pods;
+
+#[doc = include_str!("../../docs/write/admission.md")]
+struct Admission;
+
+#[doc = include_str!("../../docs/write/hosting.md")]
+struct Hosting;

@@ -139,8 +139,9 @@ impl<T: Tally> Namespace<T> {
     /// The cache may be one change ahead of `see`, which then only repeats what is found here.
     fn add(&mut self, key: &Key, selector: &Selector, pods: &Cache<Pod>) {
         for (label, _) in selector.required_labels() {
-            (self.labels.entry(label.to_owned()))
-                .or_insert_with(|| buckets_of(label, &pods.in_namespace(key.namespace())));
+            (self.labels.entry(label.to_owned())).or_insert_with(|| {
+                buckets_of(label, &pods.peeking().in_namespace(key.namespace()))
+            });
         }
         let bucket = |(label, value): (&str, &str)| self.labels.get(label)?.get(value);
         let rarest = (selector.required_labels())
@@ -150,7 +151,7 @@ impl<T: Tally> Namespace<T> {
                 let keys = bucket(label).into_iter().flat_map(|bucket| &bucket.pods);
                 keys.filter_map(|pod| pods.peek(pod)).collect()
             }
-            None => pods.in_namespace(key.namespace()),
+            None => pods.peeking().in_namespace(key.namespace()),
         };
         let mut tally = T::default();
         for pod in &candidates {

@@ -6,8 +6,6 @@ mod test;
 mod v1alpha1;
 mod website;
 
-use std::process::ExitCode;
-
 use trimtab::App;
 
 fn app() -> App {
@@ -17,6 +15,6 @@ fn app() -> App {
         .with(trimtab_controllers::builtins())
 }
 
-pub(crate) fn main() -> ExitCode {
+pub(crate) fn main() -> std::process::ExitCode {
     app().main()
 }

@@ -2,12 +2,8 @@ use trimtab::prelude::*;
 
 /// A site that is served from a container image.
 #[derive(Resource, Clone, Debug)]
-#[resource(
-    group = "example.com",
-    version = "v1",
-    short = "ws",
-    also(super::v1alpha1::Website)
-)]
+#[resource(group = "example.com", version = "v1", short = "ws")]
+#[resource(also(super::v1alpha1::Website))]
 #[resource(column(name = "Ready", path = status.ready), column(name = "Available", condition = "Available"))]
 pub struct Website {
     pub metadata: ObjectMeta,
@@ -37,8 +33,8 @@ pub struct Scale {
 }
 
 impl Scale {
-    pub fn clamp(&self, replicas: i32) -> i32 {
-        replicas.min(self.max.unwrap_or(self.min)).max(self.min)
+    pub fn clamp(&self, replicas: Option<i32>) -> i32 {
+        replicas.min(self.max).unwrap_or(self.min).max(self.min)
     }
 }
 

@@ -54,7 +54,8 @@ fn gathered(whole: &ClusterRole, parts: &[Arc<ClusterRole>]) -> Vec<PolicyRule> 
 
 impl Handle for Aggregation {
     async fn handle(&self, whole: &ClusterRole) -> Result<Outcome> {
-        let parts = selectors(whole).flat_map(|selector| self.roles.select("", &selector));
+        let parts =
+            selectors(whole).flat_map(|selector| self.roles.peeking().select("", &selector));
         let rules = gathered(whole, &Vec::from_iter(parts));
         // Roles that select each other could otherwise reorder their rules for ever.
         if rules.len() != whole.rules.len() || rules.iter().any(|it| !whole.rules.contains(it)) {

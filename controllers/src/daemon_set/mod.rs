@@ -158,7 +158,7 @@ impl DaemonSets {
     fn nodes_of(&self, set: &DaemonSet, pods: &[Arc<Pod>]) -> Result<Vec<Arc<Node>>> {
         let selector =
             Selector::from_labels(&set.spec.template.spec.node_selector).map_err(Error::fatal)?;
-        let mut nodes = self.nodes.select("", &selector);
+        let mut nodes = self.nodes.peeking().select("", &selector);
         let is_other = |name: &&str| {
             nodes
                 .binary_search_by(|node| node.name().cmp(name))

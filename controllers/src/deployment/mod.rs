@@ -99,7 +99,10 @@ impl Deployments {
             ));
         }
         let matches = |set: &Arc<ReplicaSet>| selector.matches(&set.metadata.labels);
-        let orphans = self.sets.by(namespace_if_orphan, deployment.namespace());
+        let orphans = self
+            .sets
+            .peeking()
+            .by(namespace_if_orphan, deployment.namespace());
         for set in orphans
             .into_iter()
             .filter(|set| matches(set) && !set.metadata.is_deleting())
@@ -125,6 +128,7 @@ impl Deployments {
             set.status.replicas > 0
                 || self
                     .pods
+                    .peeking()
                     .by(controller_unless_ended, set.uid())
                     .iter()
                     .rev()

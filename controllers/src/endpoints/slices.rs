@@ -127,7 +127,7 @@ impl SliceController {
     fn scope(&self, service: &Service, changed: &BTreeSet<Key>) -> Scope {
         let holding = changed.iter().flat_map(|pod| {
             let entry = format!("{} {}", service.uid(), pod.name());
-            self.slices.by(entries, &entry)
+            self.slices.peeking().by(entries, &entry)
         });
         Scope::Changed {
             slices: holding.map(|slice| slice.name().to_owned()).collect(),

@@ -88,7 +88,7 @@ impl Handle for Jobs {
             self.events.warning(job, "UnknownCompletionMode", why);
             return Ok(Outcome::waiting(why));
         }
-        let mut pods = self.pods.by(job_until_counted, job.uid());
+        let mut pods = self.pods.peeking().by(job_until_counted, job.uid());
         pods.retain(|pod| pod.namespace() == job.namespace());
         // One that was stored without defaults has no selector, and keeps to the pods that it made.
         if job.spec.selector.is_some() && !job.metadata.is_deleting() {

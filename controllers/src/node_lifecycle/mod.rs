@@ -108,6 +108,7 @@ impl Handle for NodeLifecycle {
         }
         let pods = self
             .pods
+            .peeking()
             .by(|pod: &Pod| Some(pod.spec.node_name.clone()), lease.name());
         match self.nodes.get(Key::cluster(lease.name())) {
             Some(node) => self.lost(lease, &node, &pods).await,
@@ -193,7 +194,11 @@ impl NodeLifecycle {
             (
                 now,
                 Arc::new(ZoneStates::of(
-                    self.nodes.list().iter().map(|node| (&**node, health(node))),
+                    self.nodes
+                        .peeking()
+                        .list()
+                        .iter()
+                        .map(|node| (&**node, health(node))),
                 )),
             )
         };

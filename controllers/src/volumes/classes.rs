@@ -38,7 +38,9 @@ pub(super) fn is_default(class: &StorageClass) -> bool {
 
 /// Of several, the newest.
 pub(super) fn default_class(classes: &Cache<StorageClass>) -> Option<Arc<StorageClass>> {
-    let defaults = classes.by(|class| is_default(class).then_some(""), "");
+    let defaults = classes
+        .peeking()
+        .by(|class| is_default(class).then_some(""), "");
     defaults
         .into_iter()
         .min_by_key(|class| Reverse(class.metadata.creation_timestamp))

@@ -80,7 +80,7 @@ pub(crate) fn reserved_volume(
     volumes: &Cache<PersistentVolume>,
 ) -> Option<Arc<PersistentVolume>> {
     let index = |volume: &PersistentVolume| claim_key(volume).map(|key| key.to_string());
-    let mut naming = volumes.by(index, claim.key().as_str());
+    let mut naming = volumes.peeking().by(index, claim.key().as_str());
     naming.retain(|volume| {
         is_reserved_for(volume, claim)
             && (claim_uid(volume).is_some() || shortcoming(volume, claim).is_none())
@@ -100,7 +100,9 @@ pub(crate) fn suitable_volumes(
     };
     let index =
         |volume: &PersistentVolume| is_free(volume).then(|| class_of_volume(volume).to_owned());
-    let mut free = volumes.by(index, class_of_claim(claim).unwrap_or_default());
+    let mut free = volumes
+        .peeking()
+        .by(index, class_of_claim(claim).unwrap_or_default());
     free.retain(|volume| {
         selector.matches(&volume.metadata.labels) && shortcoming(volume, claim).is_none()
     });

@@ -29,5 +29,5 @@ pub(crate) fn users_of(claim: &Key, pods: &Cache<Pod>) -> Vec<Arc<Pod>> {
     fn index(pod: &Pod) -> Vec<String> {
         claims_of(pod).map(|key| key.to_string()).collect()
     }
-    pods.by(index, claim.as_str())
+    pods.peeking().by(index, claim.as_str())
 }

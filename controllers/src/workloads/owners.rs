@@ -44,7 +44,7 @@ pub(crate) fn controller_uid<O: Owner, K: Object>(child: &K) -> Option<String> {
 
 /// The children that an owner controls.
 pub(crate) fn children<O: Owner, K: Object>(owner: &O, cache: &Cache<K>) -> Vec<Arc<K>> {
-    let mut children = cache.by(controller_uid::<O, K>, owner.uid());
+    let mut children = cache.peeking().by(controller_uid::<O, K>, owner.uid());
     children.retain(|child| child.namespace() == owner.namespace());
     children
 }
@@ -102,7 +102,7 @@ pub(crate) async fn claim<O: Owner, K: Resource>(
         cache.release(owner, &child).await?;
     }
     let entry = orphan_entry(owner.namespace(), selector.required_labels().next());
-    for orphan in cache.by(orphan_entries::<K>, &entry) {
+    for orphan in cache.peeking().by(orphan_entries::<K>, &entry) {
         if belongs(&orphan) {
             own.push(cache.adopt(owner, &orphan).await?);
         }

@@ -3,6 +3,8 @@
 #[cfg(all(feature = "binary", unix))]
 mod api_server;
 #[cfg(all(feature = "binary", unix))]
+mod authoring;
+#[cfg(all(feature = "binary", unix))]
 mod command_line;
 #[cfg(all(feature = "binary", unix))]
 mod kill;
@@ -25,6 +27,8 @@ mod settle;
 mod simulation;
 #[cfg(feature = "binary")]
 mod stateful_operator;
+#[cfg(all(feature = "binary", unix))]
+mod status;
 mod workloads;
 
 use trimtab_test_support as support;

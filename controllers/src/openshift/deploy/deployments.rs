@@ -61,7 +61,10 @@ impl Handle for Deployments {
 
 impl Deployments {
     fn helpers(&self, deployment: &ReplicationController) -> Vec<Arc<Pod>> {
-        let mut helpers = self.helpers.by(pods::served, &deployment.key().to_string());
+        let mut helpers = self
+            .helpers
+            .peeking()
+            .by(pods::served, &deployment.key().to_string());
         helpers.retain(|pod| !pod.meta().is_deleting());
         helpers
     }

@@ -28,7 +28,9 @@ pub(super) async fn fail(
     ),
     events: &Recorder,
 ) -> Result<Outcome> {
-    let mut others = cache.by(config_of, &config_of(deployment).unwrap_or_default());
+    let mut others = cache
+        .peeking()
+        .by(config_of, &config_of(deployment).unwrap_or_default());
     others.retain(|other| record::are_siblings(deployment, other));
     let is_newest = others
         .iter()

@@ -30,7 +30,7 @@ struct GreetingStatus {
 
 /// Writes each greeting to a ConfigMap of the same name.
 #[derive(Controller)]
-#[controller(resource = Greeting)]
+#[controller(resource = Greeting, adopt = false)]
 struct Greetings {
     configs: Owned<ConfigMap>,
     status: StatusWriter<Greeting>,

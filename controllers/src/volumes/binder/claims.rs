@@ -59,7 +59,7 @@ fn unbound_claims(class: &str, claims: &Cache<PersistentVolumeClaim>) -> Vec<Key
         let class = class_of_claim(claim).unwrap_or_default();
         claim.spec.volume_name.is_empty().then(|| class.to_owned())
     };
-    let unbound = claims.by(index, class);
+    let unbound = claims.peeking().by(index, class);
     unbound.iter().map(|claim| claim.key()).collect()
 }
 

@@ -2,6 +2,7 @@
 
 mod claims;
 mod containers;
+mod exec;
 mod failures;
 pub mod machine;
 mod rollout;

@@ -44,6 +44,7 @@ cargo() {
   case "$*" in
     "xtask new "*) trimtab "${@:2}" ;;
     "run --example website -- "*) website "${@:5}" ;;
+    "run --example database -- "*) launch "$BUILT/examples/database" "${@:5}" ;;
     "run -p trimtab --example "*) "$BUILT/examples/$5" ;;
     # The example `greeter` is the program that `new` writes.
     "run -- "*) if [[ -f src/main.rs ]]; then launch "$BUILT/examples/greeter" "${@:3}"; else trimtab "${@:3}"; fi ;;

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use trimtab::prelude::*;
-use trimtab::testing::{Failure, Simulation, State, TestCluster};
+use trimtab::testing::{Failure, Fault, Simulation, State, TestCluster};
 use trimtab::{DeleteOptions, Propagation};
 use trimtab_api::{
     ControllerRevision, PersistentVolumeClaim, Pod, PodPhase, PodStatus, StatefulSet,
@@ -389,7 +389,22 @@ fn a_pod_always_has_its_claim_under_faults() -> Result<(), Failure> {
 fn orphaned_claims_outlive_their_set_under_faults() -> Result<(), Failure> {
     let policy = json!({"whenDeleted": "Delete"});
     let set = with_claim(json!({"replicas": 2, "persistentVolumeClaimRetentionPolicy": policy}));
-    Simulation::new(app(1).controller::<Unprotect>())
+    // Few seeds meet the race, which needs a watch that lags. Other faults would thin them out.
+    let others = [
+        Fault::CrashBefore,
+        Fault::CrashAfter,
+        Fault::LeaderChange,
+        Fault::LostReply,
+        Fault::Refusal,
+        Fault::Conflict,
+        Fault::DroppedWatch,
+        Fault::Hurry,
+        Fault::Recreation,
+    ];
+    let simulation = Simulation::new(app(1).controller::<Unprotect>());
+    others
+        .into_iter()
+        .fold(simulation, Simulation::without)
         .apply(set)
         .settle()
         .act("orphan", |cluster| async move {
@@ -418,8 +433,7 @@ fn orphaned_claims_outlive_their_set_under_faults() -> Result<(), Failure> {
         .ignore_objects::<PersistentVolumeClaim>(|_| true)
         .ignore_objects::<Pod>(|_| true)
         .ignore_objects::<ControllerRevision>(|_| true)
-        .without(trimtab::testing::Fault::Recreation)
-        .seeds(60)
+        .seeds(500)
         .run()
 }
 

@@ -62,7 +62,16 @@ impl ControllerFlags {
     }
 }
 
-/// All that the binary is.
+/// The binary, or one of envtest's programs if it was started under that name.
+pub fn main() -> std::process::ExitCode {
+    #[cfg(unix)]
+    if let Some(ended) = trimtab_envtest::main(|| control_plane().with(crate::simulated_nodes(3))) {
+        return ended;
+    }
+    app().main()
+}
+
+/// All that the command line has.
 pub fn app() -> App {
     let app = App::new("trimtab")
         .version(env!("CARGO_PKG_VERSION"))
@@ -71,6 +80,8 @@ pub fn app() -> App {
     #[cfg(feature = "openshift")]
     let app = app.with(crate::openshift());
     #[cfg(unix)]
-    let app = app.with(crate::node_agent());
+    let app = app
+        .with(crate::node_agent())
+        .with(trimtab_envtest::bundle());
     app
 }

@@ -5,5 +5,5 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    trimtab_controllers::binary::app().main()
+    trimtab_controllers::binary::main()
 }

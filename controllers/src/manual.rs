@@ -9,6 +9,9 @@ struct Versions;
 #[doc = include_str!("../../docs/test/testing.md")]
 struct Testing;
 
+#[doc = include_str!("../../docs/test/kube-rs.md")]
+struct KubeRs;
+
 #[doc = include_str!("../../README.md")]
 struct Readme;
 

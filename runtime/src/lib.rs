@@ -57,7 +57,7 @@
 //! | `kubernetes` | yes | Running on a real cluster |
 //! | `etcd` | no | The etcd store. Building it needs `protoc`. |
 //! | `k8s-openapi-0_29` | no | That crate's types as resources |
-//! | `kube-5` | no | A `kube::Client` for the operator's cluster or store |
+//! | `kube-5` | no | A `kube::Client` for the operator's cluster or store and for a test cluster, and `kube_resource!` |
 //! | `opentelemetry` | no | The spans of passes, over OTLP |
 //!
 //! # Compatibility

@@ -19,6 +19,7 @@ pub struct UserInfo {
 
 impl UserInfo {
     pub const AUTHENTICATED: &str = "system:authenticated";
+    pub const UNAUTHENTICATED: &str = "system:unauthenticated";
     pub const MASTERS: &str = "system:masters";
     pub const NODES: &str = "system:nodes";
 

@@ -53,3 +53,13 @@ pub(crate) fn selector(selector: &Value) -> Option<Selector> {
 pub(crate) fn labels(object: &Value) -> BTreeMap<String, String> {
     BTreeMap::deserialize(&object["metadata"]["labels"]).unwrap_or_default()
 }
+
+/// Adds an item to the list in a field, which need not be there yet.
+pub(crate) fn push(parent: &mut Value, field: &str, item: Value) {
+    if let Value::Object(fields) = parent {
+        match fields.get_mut(field) {
+            Some(Value::Array(items)) => items.push(item),
+            _ => drop(fields.insert(field.to_owned(), vec![item].into())),
+        }
+    }
+}

@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use trimtab_store::registry::Registry;
 
-pub use self::admission::{Endpoint, LocalWebhook, Transport};
+pub use self::admission::{Endpoint, LocalWebhook, Plugin, PluginSet, Transport};
 pub use self::kinds::{builtin_kinds, served_kinds};
 
 #[derive(Clone, Default)]
@@ -33,13 +33,27 @@ pub struct Options {
     pub transport: Option<Arc<dyn Transport>>,
     /// The app's own admission functions. They run before the stored webhooks.
     pub local: Vec<LocalWebhook>,
+    /// Present if it stands in for kube-apiserver, with none of a store's leniencies.
+    pub upstream: Option<Upstream>,
+}
+
+/// What kube-apiserver's flags say.
+#[derive(Clone, Copy)]
+pub struct Upstream {
+    pub plugins: PluginSet,
+    /// The authorization mode `AlwaysAllow`.
+    pub allows_all: bool,
+    /// The network and prefix length of the Services' addresses.
+    pub service_range: (std::net::Ipv4Addr, u8),
+    /// Where it listens.
+    pub port: u16,
 }
 
 /// Creates the default objects that are missing, and then turns admission on. In that order no
 /// webhook can keep the server from starting.
 pub async fn start(registry: &Registry, options: Options) {
     if options.is_whole {
-        bootstrap::create_defaults(registry).await;
+        bootstrap::create_defaults(registry, options.upstream).await;
     }
     registry.install(Arc::new(admission::Chain::new(options)));
 }

@@ -18,6 +18,9 @@ use super::listener::SEND_TIME;
 
 pub type Body = Either<Full<Bytes>, StreamBody<BoxStream<'static, io::Result<Frame<Bytes>>>>>;
 
+/// From a connection, or from a client in this process.
+pub type RequestBody = Either<Incoming, Full<Bytes>>;
+
 pub const JSON: &str = "application/json";
 pub const TEXT: &str = "text/plain; charset=utf-8";
 
@@ -53,7 +56,7 @@ fn with_head(code: u16, media_type: &'static str, body: Body) -> Response {
     response
 }
 
-pub async fn read_body(mut body: Incoming, limit: usize) -> ApiResult<Bytes> {
+pub async fn read_body(mut body: RequestBody, limit: usize) -> ApiResult<Bytes> {
     let read = timeout(SEND_TIME, read_up_to(&mut body, limit))
         .await
         .unwrap_or_else(|_| {
@@ -71,7 +74,7 @@ pub async fn read_body(mut body: Incoming, limit: usize) -> ApiResult<Bytes> {
     read
 }
 
-async fn read_up_to(body: &mut Incoming, limit: usize) -> ApiResult<Bytes> {
+async fn read_up_to(body: &mut RequestBody, limit: usize) -> ApiResult<Bytes> {
     let too_large = || {
         ApiError::new(
             ApiReason::TooLarge,

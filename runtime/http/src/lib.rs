@@ -8,6 +8,7 @@
 
 mod authority;
 mod body;
+mod clients;
 mod descriptors;
 mod get;
 mod listener;
@@ -18,12 +19,13 @@ pub mod status;
 mod tls;
 
 pub use authority::Authority;
-pub use body::{Body, JSON, TEXT, answer, read_body, stream_answer};
+pub use body::{Body, JSON, RequestBody, TEXT, answer, read_body, stream_answer};
+pub use clients::{ClientAuthority, ClientCertificate};
 pub use get::get;
-pub use listener::{Listener, Listening};
+pub use listener::{FirstOnConnection, Listener, Listening};
 pub use private_file::write_private;
 pub use probes::Probes;
 pub use tls::{CertificateFiles, Identity, provider, read_pem};
 
-pub type Request = ::http::Request<hyper::body::Incoming>;
+pub type Request = ::http::Request<RequestBody>;
 pub type Response = ::http::Response<Body>;

@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use http_body_util::Either;
+use hyper::body::Incoming;
 use hyper::server::conn::{http1, http2};
 use hyper::service::Service;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
@@ -22,7 +24,7 @@ use trimtab_core::env::Task;
 use trimtab_core::{Error, Result, env};
 
 use super::stall::StallGuard;
-use super::{Identity, Request, Response, descriptors};
+use super::{ClientAuthority, ClientCertificate, Identity, Request, Response, descriptors};
 
 /// The time to send a request's head, and again its body.
 pub(super) const SEND_TIME: Duration = Duration::from_secs(60);
@@ -37,12 +39,17 @@ const MAX_STREAMS: u32 = 2000;
 type Handler =
     Arc<dyn Fn(Request) -> BoxFuture<'static, Result<Response, Infallible>> + Send + Sync>;
 
+/// An extension of the first request that a connection brings.
+#[derive(Clone, Copy)]
+pub struct FirstOnConnection;
+
 /// A bound address that is not yet served.
 pub struct Listener {
     socket: TcpListener,
     address: SocketAddr,
     /// Further clients wait in the system's backlog.
     most_connections: usize,
+    clients: Option<ClientAuthority>,
     stopping: watch::Sender<bool>,
 }
 
@@ -71,8 +78,15 @@ impl Listener {
             socket,
             address,
             most_connections: descriptors::most_connections(),
+            clients: None,
             stopping: watch::Sender::new(false),
         })
+    }
+
+    /// Asks clients for a certificate.
+    #[must_use]
+    pub fn trusting(self, clients: Option<ClientAuthority>) -> Self {
+        Self { clients, ..self }
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -90,7 +104,13 @@ impl Listener {
         H: Fn(Request) -> F + Send + Sync + 'static,
         F: Future<Output = Response> + Send + 'static,
     {
-        let tls = identity.map(Identity::acceptor).transpose()?;
+        let tls = identity
+            .map(|identity| identity.acceptor(self.clients.clone()))
+            .transpose()?
+            .map(|acceptor| Tls {
+                acceptor,
+                clients: self.clients,
+            });
         let handler = Arc::new(move |request| handler(request).map(Ok).boxed());
         let accepting = env::spawn(accept(
             self.socket,
@@ -114,6 +134,12 @@ impl Listening {
     }
 }
 
+#[derive(Clone)]
+struct Tls {
+    acceptor: TlsAcceptor,
+    clients: Option<ClientAuthority>,
+}
+
 async fn stopped(stopping: &mut watch::Receiver<bool>) {
     let _ = stopping.wait_for(|stopping| *stopping).await;
 }
@@ -121,7 +147,7 @@ async fn stopped(stopping: &mut watch::Receiver<bool>) {
 async fn accept(
     socket: TcpListener,
     most_connections: usize,
-    tls: Option<TlsAcceptor>,
+    tls: Option<Tls>,
     handler: Handler,
     mut stopping: watch::Receiver<bool>,
 ) {
@@ -157,17 +183,23 @@ async fn accept(
     while connections.join_next().await.is_some() {}
 }
 
-async fn greet(stream: TcpStream, tls: Option<TlsAcceptor>, peer: Peer) {
+async fn greet(stream: TcpStream, tls: Option<Tls>, mut peer: Peer) {
     let _ = stream.set_nodelay(true);
     let stream = StallGuard::new(stream);
     let Some(tls) = tls else {
         return peer.speak_http1(stream).await;
     };
-    match timeout(HANDSHAKE_TIME, tls.accept(stream)).await {
-        Ok(Ok(stream)) if stream.get_ref().1.alpn_protocol() == Some(b"h2") => {
-            peer.speak_http2(stream).await
+    match timeout(HANDSHAKE_TIME, tls.acceptor.accept(stream)).await {
+        Ok(Ok(stream)) => {
+            let session = stream.get_ref().1;
+            peer.certificate = tls
+                .clients
+                .and_then(|clients| clients.judge(session.peer_certificates()?));
+            match session.alpn_protocol() {
+                Some(b"h2") => peer.speak_http2(stream).await,
+                _ => peer.speak_http1(stream).await,
+            }
         }
-        Ok(Ok(stream)) => peer.speak_http1(stream).await,
         Ok(Err(error)) => tracing::debug!("a TLS handshake failed: {error}"),
         Err(_) => tracing::debug!("a TLS handshake took over {HANDSHAKE_TIME:?}"),
     }
@@ -178,16 +210,23 @@ async fn greet(stream: TcpStream, tls: Option<TlsAcceptor>, peer: Peer) {
 struct Peer {
     handler: Handler,
     has_asked: Arc<AtomicBool>,
+    certificate: Option<ClientCertificate>,
     stopping: watch::Receiver<bool>,
 }
 
-impl Service<Request> for Peer {
+impl Service<http::Request<Incoming>> for Peer {
     type Response = Response;
     type Error = Infallible;
     type Future = BoxFuture<'static, Result<Response, Infallible>>;
 
-    fn call(&self, request: Request) -> Self::Future {
-        self.has_asked.store(true, Ordering::Relaxed);
+    fn call(&self, request: http::Request<Incoming>) -> Self::Future {
+        let mut request = request.map(Either::Left);
+        if !self.has_asked.swap(true, Ordering::Relaxed) {
+            request.extensions_mut().insert(FirstOnConnection);
+        }
+        if let Some(certificate) = &self.certificate {
+            request.extensions_mut().insert(certificate.clone());
+        }
         (self.handler)(request)
     }
 }
@@ -197,6 +236,7 @@ impl Peer {
         Self {
             handler,
             has_asked: Arc::default(),
+            certificate: None,
             stopping,
         }
     }

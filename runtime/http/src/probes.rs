@@ -15,6 +15,15 @@ pub struct Probes {
     pub metrics: Arc<dyn Fn() -> String + Send + Sync>,
 }
 
+impl Default for Probes {
+    fn default() -> Self {
+        Self {
+            unready: Arc::new(|| None),
+            metrics: Arc::new(|| "# EOF\n".to_owned()),
+        }
+    }
+}
+
 impl Probes {
     /// The answer, if the path is one of health.
     pub fn health(&self, path: &str) -> Option<Response> {

@@ -16,7 +16,7 @@ use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
 use trimtab_core::{Error, Result, Time};
 
-use super::Authority;
+use super::{Authority, ClientAuthority};
 
 const REISSUE_AFTER: Duration = Duration::from_secs(30 * 24 * 3600);
 const REREAD_AFTER: Duration = Duration::from_secs(10);
@@ -106,11 +106,14 @@ impl Identity {
         })
     }
 
-    pub(super) fn acceptor(self) -> Result<TlsAcceptor> {
-        let mut config = rustls::ServerConfig::builder_with_provider(Arc::new(provider()))
-            .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
-            .with_cert_resolver(Arc::new(Renewing::new(self)?));
+    pub(super) fn acceptor(self, clients: Option<ClientAuthority>) -> Result<TlsAcceptor> {
+        let builder = rustls::ServerConfig::builder_with_provider(Arc::new(provider()))
+            .with_safe_default_protocol_versions()?;
+        let builder = match clients {
+            Some(clients) => builder.with_client_cert_verifier(Arc::new(clients)),
+            None => builder.with_no_client_auth(),
+        };
+        let mut config = builder.with_cert_resolver(Arc::new(Renewing::new(self)?));
         config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
         Ok(Arc::new(config).into())
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use kube::Client;
+pub use kube::{Client, core};
 use tokio::sync::OnceCell;
 use tower::BoxError;
 

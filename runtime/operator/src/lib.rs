@@ -19,6 +19,9 @@ extern crate self as trimtab;
 mod app;
 pub mod convert;
 mod generate;
+#[cfg(feature = "kube-5")]
+#[doc(hidden)]
+pub mod kube_resource;
 pub mod manifest;
 mod migrate;
 pub mod resource;

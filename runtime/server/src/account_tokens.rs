@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
-use hyper::body::Incoming;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use trimtab_admission::UserInfo;
@@ -12,6 +10,7 @@ use trimtab_core::backend::{ApiResult, Backend};
 use trimtab_core::resource::api_error::bad_request;
 use trimtab_core::resource::{Violation, ViolationKind};
 use trimtab_core::{ApiError, ApiReason, Key, Time, env};
+use trimtab_http::RequestBody;
 use trimtab_http::Response;
 
 use crate::access::{RequestContent, authorize};
@@ -19,8 +18,6 @@ use crate::options::is_dry_run;
 use crate::status::json_answer;
 use crate::{Api, Call, decode};
 
-/// The issuer, and the audience that this server takes.
-pub(super) const AUDIENCE: &str = "https://kubernetes.default.svc";
 const SECONDS: std::ops::RangeInclusive<i64> = 600..=1 << 32;
 /// How long a token outlives the deletion time of a pod that lingers.
 const LEEWAY: Duration = Duration::from_secs(60);
@@ -30,6 +27,8 @@ struct Claims {
     aud: Vec<String>,
     exp: i64,
     iat: i64,
+    #[serde(default)]
+    nbf: i64,
     iss: String,
     jti: String,
     sub: String,
@@ -75,7 +74,7 @@ fn seconds(time: Time) -> i64 {
 }
 
 /// Answers a TokenRequest.
-pub(super) async fn issue(api: &Api, call: &Call, body: Incoming) -> ApiResult<Response> {
+pub(super) async fn issue(api: &Api, call: &Call, body: RequestBody) -> ApiResult<Response> {
     let (kind, key) = (&call.target.served.kind, call.target.key());
     authorize(api, &call.caller.scope, &call.target, RequestContent::None).await?;
     let sent = decode::object(&call.headers, body, false).await?.value;
@@ -120,25 +119,25 @@ pub(super) async fn issue(api: &Api, call: &Call, body: Incoming) -> ApiResult<R
         Time::now(),
         spec.audiences
             .filter(|all| !all.is_empty())
-            .unwrap_or_else(|| vec![AUDIENCE.to_owned()]),
+            .unwrap_or_else(|| api.issuer.audiences.clone()),
     );
     let sub = UserInfo::service_account(key.namespace(), key.name()).username;
     let claims = Claims {
         aud,
         exp: seconds(now) + lifetime,
         iat: seconds(now),
-        iss: AUDIENCE.to_owned(),
+        nbf: seconds(now),
+        iss: api.issuer.url.clone(),
         jti: env::new_uid(),
         sub,
         objects,
         is_confined,
     };
-    let parts = [json!({ "alg": "HS256", "typ": "JWT" }), json!(claims)]
-        .map(|part| BASE64.encode(part.to_string()));
+
     let token = if is_dry_run(&call.query, &[])? {
         String::new()
     } else {
-        api.tokens.sign_jwt(&parts.join("."))
+        api.issuer.sign(&api.tokens, &json!(claims))?
     };
     Ok(json_answer(
         201,
@@ -202,8 +201,8 @@ pub(super) async fn verify(
     audiences: &[&str],
 ) -> ApiResult<Option<(UserInfo, Vec<String>)>> {
     let claims = api
-        .tokens
-        .verify_jwt(token)
+        .issuer
+        .verify(&api.tokens, token)
         .and_then(|claims| serde_json::from_slice::<Claims>(&claims).ok());
     let Some(mut claims) = claims.filter(|claims| claims.exp > seconds(Time::now())) else {
         return Ok(None);

@@ -11,7 +11,7 @@ use trimtab_core::backend::ApiResult;
 use trimtab_core::resource::api_error::bad_request;
 use trimtab_core::{ApiError, ApiReason};
 
-use crate::account_tokens::{self, AUDIENCE};
+use crate::account_tokens;
 use crate::{Api, Scope};
 
 #[derive(Clone)]
@@ -77,7 +77,29 @@ impl Caller {
     }
 }
 
-pub(super) async fn authenticate(api: &Api, headers: &HeaderMap) -> ApiResult<Caller> {
+/// `known` is who the listener found the sender to be.
+pub(super) async fn authenticate(
+    api: &Api,
+    headers: &HeaderMap,
+    known: Option<Identity>,
+) -> ApiResult<Caller> {
+    let caller = match known {
+        Some(identity) => Caller {
+            scope: Scope::Admin,
+            identity,
+        },
+        None => bearer(api, headers).await?,
+    };
+    match headers
+        .keys()
+        .any(|name| name.as_str().starts_with("impersonate-"))
+    {
+        true => impersonate(api, &caller, headers),
+        false => Ok(caller),
+    }
+}
+
+async fn bearer(api: &Api, headers: &HeaderMap) -> ApiResult<Caller> {
     let header = headers
         .get(AUTHORIZATION)
         .and_then(|value| value.to_str().ok()?.split_once(' '));
@@ -86,18 +108,11 @@ pub(super) async fn authenticate(api: &Api, headers: &HeaderMap) -> ApiResult<Ca
         .map_or("", |(_, token)| token.trim());
     let caller = match api.tokens.verify(token) {
         Some(scope) => Some(Caller::of_scope(scope)),
-        None => Box::pin(account_tokens::verify(api, token, &[AUDIENCE]))
+        None => Box::pin(account_tokens::verify(api, token, &api.issuer.audiences()))
             .await?
             .map(|(user, _)| Caller::of_user(user)),
     };
-    let caller = caller.ok_or_else(|| ApiError::new(ApiReason::Unauthorized, "Unauthorized: send the bearer token of this server's kubeconfig, or a service account's that is still valid"))?;
-    match headers
-        .keys()
-        .any(|name| name.as_str().starts_with("impersonate-"))
-    {
-        true => impersonate(api, &caller, headers),
-        false => Ok(caller),
-    }
+    caller.ok_or_else(|| ApiError::new(ApiReason::Unauthorized, "Unauthorized: send the bearer token of this server's kubeconfig, or a service account's that is still valid"))
 }
 
 fn impersonate(api: &Api, caller: &Caller, headers: &HeaderMap) -> ApiResult<Caller> {
@@ -151,8 +166,8 @@ fn impersonate(api: &Api, caller: &Caller, headers: &HeaderMap) -> ApiResult<Cal
     }
     if name == "system:anonymous" {
         user.groups.retain(|group| group != UserInfo::AUTHENTICATED);
-        user.groups.push("system:unauthenticated".to_owned());
-    } else if !user.is_in(UserInfo::AUTHENTICATED) && !user.is_in("system:unauthenticated") {
+        user.groups.push(UserInfo::UNAUTHENTICATED.to_owned());
+    } else if !user.is_in(UserInfo::AUTHENTICATED) && !user.is_in(UserInfo::UNAUTHENTICATED) {
         user.groups.push(UserInfo::AUTHENTICATED.to_owned());
     }
     if let Some(uid) = values("impersonate-uid").into_iter().next() {

@@ -209,6 +209,10 @@ impl ApiResource {
         let views = [
             ("scale", spec.scale.is_some() && !self.flat),
             ("status", spec.has_status),
+            (
+                "approval",
+                spec.builtin && self.kind.id() == "certificatesigningrequests.certificates.k8s.io",
+            ),
         ];
         let views = views.into_iter().filter(|(_, present)| *present);
         let hooks = spec

@@ -4,11 +4,11 @@ use std::fmt;
 
 use http::HeaderMap;
 use http::header::CONTENT_TYPE;
-use hyper::body::Incoming;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use trimtab_core::backend::{ApiError, ApiReason, ApiResult};
 use trimtab_core::resource::meta::MAX_DEPTH;
+use trimtab_http::RequestBody;
 use trimtab_http::{JSON, read_body};
 
 use super::bad_request;
@@ -51,7 +51,11 @@ pub(super) fn unsupported(media_type: &str, served: &[&str]) -> ApiError {
 }
 
 /// An object. `loose` reads anything as YAML that is not JSON, as the first Kubernetes servers did.
-pub(super) async fn object(headers: &HeaderMap, body: Incoming, loose: bool) -> ApiResult<Decoded> {
+pub(super) async fn object(
+    headers: &HeaderMap,
+    body: RequestBody,
+    loose: bool,
+) -> ApiResult<Decoded> {
     let bytes = read_body(body, MAX_BODY_BYTES).await?;
     let plain = |value| Decoded {
         value,
@@ -72,7 +76,7 @@ pub(super) async fn object(headers: &HeaderMap, body: Incoming, loose: bool) -> 
     }
 }
 
-pub(super) async fn patch(body: Incoming, may_be_yaml: bool) -> ApiResult<Decoded> {
+pub(super) async fn patch(body: RequestBody, may_be_yaml: bool) -> ApiResult<Decoded> {
     let bytes = read_body(body, MAX_BODY_BYTES).await?;
     if may_be_yaml {
         json_or_yaml(&bytes)

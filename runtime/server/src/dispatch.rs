@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use http::HeaderMap;
-use hyper::body::Incoming;
 use hyper::upgrade::OnUpgrade;
+use trimtab_admission::UserInfo;
 use trimtab_controlplane::rbac::Access;
 use trimtab_core::backend::{ApiError, ApiReason, ApiResult};
+use trimtab_http::RequestBody;
 use trimtab_http::{Request, Response, answer};
 
 use super::query::Query;
@@ -38,9 +39,21 @@ pub(super) async fn respond(api: Arc<Api>, request: Request) -> Response {
 
 async fn dispatch(api: &Arc<Api>, request: Request) -> ApiResult<Response> {
     let (mut head, body) = request.into_parts();
-    let caller = authenticate(api, &head.headers).await?;
+    let caller = authenticate(api, &head.headers, head.extensions.remove()).await?;
     let (catalog, query) = (api.catalogs.current(), Query::parse(head.uri.query()));
-    match route::resolve(&catalog, &head.method, head.uri.path(), &query)? {
+    let route = route::resolve(&catalog, &head.method, head.uri.path(), &query)?;
+    if !matches!(route, Route::Objects(_)) && caller.identity.user.is_in(UserInfo::UNAUTHENTICATED)
+    {
+        caller.check_roles(
+            api,
+            &Access {
+                verb: "get",
+                path: head.uri.path(),
+                ..Access::default()
+            },
+        )?;
+    }
+    match route {
         Route::Objects(target) => {
             let served = target.served.clone();
             let answered = objects(
@@ -107,7 +120,7 @@ async fn objects(
     mut target: Target,
     query: Query,
     (headers, upgrade): (HeaderMap, Option<OnUpgrade>),
-    body: Incoming,
+    body: RequestBody,
 ) -> ApiResult<Response> {
     if streams::is_interactive(&target) {
         // A WebSocket opens with a GET, which must not make the right to read a right to run.
@@ -155,7 +168,19 @@ async fn objects(
         query,
         view,
         headers,
+        as_of: None,
     };
+    match api.faults.as_ref().and_then(|faults| faults.draw(&call)) {
+        Some(draw) => Box::pin(draw.answer(api, call, body)).await,
+        None => answer_call(api, call, body).await,
+    }
+}
+
+pub(super) async fn answer_call(
+    api: &Arc<Api>,
+    call: Call,
+    body: RequestBody,
+) -> ApiResult<Response> {
     match call.target.verb {
         "get" => read::get(api, &call).await,
         "list" => read::list(api, &call).await,

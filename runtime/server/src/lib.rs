@@ -16,6 +16,9 @@ pub mod definitions;
 mod discovery;
 mod dispatch;
 mod events;
+mod faults;
+mod handler;
+mod issuer;
 mod openapi;
 mod options;
 mod query;
@@ -36,13 +39,18 @@ use std::sync::Arc;
 
 pub use credentials::{Credentials, Scope};
 pub use events::with_newer_events;
+pub use faults::Faults;
+pub use handler::{Handler, HandlerOptions};
+pub use issuer::{Issuer, SigningKey};
 pub use start::{Advertised, Server, ServerOptions};
+pub use status::{refusal, with_warnings};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 pub use transport::Https;
 use trimtab_core::backend::{ApiError, ApiReason, ApiResult};
 use trimtab_core::resource::api_error::bad_request;
 use trimtab_http::Probes;
 use trimtab_store::registry::Registry;
+pub use watch::expiry_event;
 
 /// The most watches and streams that are open at once.
 const MAX_OPEN_STREAMS: usize = 10_000;
@@ -53,7 +61,9 @@ struct Api {
     catalogs: catalog::Catalogs,
     tokens: credentials::Tokens,
     rbac: Arc<trimtab_controlplane::rbac::Rbac>,
+    issuer: Issuer,
     probes: Probes,
+    faults: Option<Faults>,
     encodings: view::EncodingCache,
     open_streams: Arc<Semaphore>,
     stopping: tokio::sync::watch::Receiver<bool>,
@@ -66,6 +76,8 @@ struct Call {
     query: query::Query,
     view: view::View,
     headers: http::HeaderMap,
+    /// The revision that a read shows, if not the newest.
+    as_of: Option<trimtab_core::backend::Revision>,
 }
 
 impl Api {

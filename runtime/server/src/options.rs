@@ -1,11 +1,11 @@
 //! The options of a write.
 
 use http::header::USER_AGENT;
-use hyper::body::Incoming;
 use serde::Deserialize;
 use trimtab_core::backend::{Action, ApiResult, DeleteOptions, Patch, Propagation};
 use trimtab_core::resource::ViolationKind;
 use trimtab_fields::Validation;
+use trimtab_http::RequestBody;
 
 use super::query::{Query, invalid_option};
 use super::{Call, bad_request, decode};
@@ -15,7 +15,7 @@ const MAX_MANAGER_BYTES: usize = 128;
 /// The options, from the body or else the query, and whether it is a dry run.
 pub(super) async fn delete_options(
     call: &Call,
-    body: Incoming,
+    body: RequestBody,
 ) -> ApiResult<(DeleteOptions, bool)> {
     #[derive(Default, Deserialize)]
     #[serde(rename_all = "camelCase")]

@@ -24,6 +24,17 @@ pub(super) async fn get(api: &Api, call: &Call) -> ApiResult<Response> {
     let document =
         match authorize(api, &call.caller.scope, &call.target, RequestContent::None).await? {
             Some(allowed) => allowed,
+            None if call.as_of.is_some() => {
+                let (kind, filter) = (&call.target.served.kind, call.query.filter(&call.target)?);
+                let options = ListOptions {
+                    filter,
+                    ..ListOptions::default()
+                };
+                let mut page = api.registry.list_as_of(kind, options, call.as_of).await?;
+                page.items
+                    .pop()
+                    .ok_or_else(|| ApiError::not_found(kind, &call.target.key()))?
+            }
             None => {
                 api.registry
                     .get(&call.target.served.kind, &call.target.key())
@@ -57,37 +68,24 @@ pub(super) async fn list(api: &Api, call: &Call) -> ApiResult<Response> {
         .filter(|limit| *limit > 0 && !served.flat);
     let limit = limit.and_then(|limit| usize::try_from(limit).ok());
     let resume = query.text("continue").map(str::to_owned);
+    let options = ListOptions {
+        filter,
+        limit,
+        resume,
+    };
+    let as_of = wanted
+        .filter(|wanted| exactly && *wanted <= api.registry.revision())
+        .or(call.as_of);
     let page = api
         .registry
-        .list(
-            &served.kind,
-            ListOptions {
-                filter,
-                limit,
-                resume,
-            },
-        )
+        .list_as_of(&served.kind, options, as_of)
         .await?;
     check_not_older(page.revision, wanted)?;
-    if let Some(wanted) = wanted.filter(|_| exactly) {
-        return match api
-            .registry
-            .last_change(&served.kind)
-            .is_some_and(|last| last <= wanted)
-        {
-            true => list_answer(
-                call.view,
-                served,
-                Page {
-                    revision: wanted,
-                    ..page
-                },
-            ),
-            false => Err(ApiError::new(
-                ApiReason::Expired,
-                format!("too old resource version: {wanted}; list anew"),
-            )),
-        };
+    if exactly && Some(page.revision) != wanted {
+        return Err(ApiError::new(
+            ApiReason::Expired,
+            "this replica had not seen that resource version; list anew",
+        ));
     }
     list_answer(call.view, served, page)
 }

@@ -1,15 +1,15 @@
 //! The kinds that are only ever posted, as a question: who is this, and what may they do?
 
 use http::HeaderMap;
-use hyper::body::Incoming;
 use serde_json::{Value, json};
 use trimtab_controlplane::rbac::{self, Access};
 use trimtab_core::backend::ApiResult;
 use trimtab_core::resource::api_error::bad_request;
+use trimtab_http::RequestBody;
 use trimtab_http::Response;
 
 use crate::access::{RequestContent, authorize};
-use crate::account_tokens::{self, AUDIENCE};
+use crate::account_tokens;
 use crate::authentication::Caller;
 use crate::catalog::{Collection, split};
 use crate::status::json_answer;
@@ -74,7 +74,7 @@ pub(super) async fn answer(
     review: Review,
     namespace: Option<&str>,
     headers: &HeaderMap,
-    body: Incoming,
+    body: RequestBody,
 ) -> ApiResult<Response> {
     // Anybody may ask about themselves.
     if !review.kind.starts_with("Self") {
@@ -125,15 +125,15 @@ async fn token_review(api: &Api, spec: &Value) -> ApiResult<Value> {
         .flatten()
         .filter_map(Value::as_str)
         .collect();
-    audiences.extend(audiences.is_empty().then_some(AUDIENCE));
-    let found = match api
-        .tokens
-        .verify(token)
-        .filter(|_| audiences.contains(&AUDIENCE))
-    {
+    let mut own = api.issuer.audiences();
+    if audiences.is_empty() {
+        audiences.clone_from(&own);
+    }
+    own.retain(|audience| audiences.contains(audience));
+    let found = match api.tokens.verify(token).filter(|_| !own.is_empty()) {
         Some(scope) => Some((
             (*Caller::of_scope(scope).identity.user).clone(),
-            vec![AUDIENCE.to_owned()],
+            own.into_iter().map(str::to_owned).collect(),
         )),
         None => account_tokens::verify(api, token, &audiences).await?,
     };

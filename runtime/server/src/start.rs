@@ -4,22 +4,17 @@ use std::fs;
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
-use tokio::sync::Semaphore;
-use trimtab_core::resource::Serving;
+
 use trimtab_core::{Error, Result};
-use trimtab_http::{
-    Authority, CertificateFiles, Identity, Listener, Listening, Probes, write_private,
-};
+use trimtab_http::{Authority, CertificateFiles, Identity, Listener, Listening, write_private};
 use trimtab_store::registry::Registry;
 
-use super::catalog::Catalogs;
 use super::credentials::{FILE_NAME, Tokens};
-use super::{Api, Credentials, MAX_OPEN_STREAMS, Scope, dispatch};
+use super::{Credentials, Handler, HandlerOptions, Scope};
 
 pub struct ServerOptions {
     pub data_dir: PathBuf,
@@ -72,8 +67,7 @@ impl Server {
         listener: Listener,
         options: ServerOptions,
         registry: Registry,
-        servings: Vec<Serving>,
-        probes: Probes,
+        handling: HandlerOptions,
     ) -> Result<Self> {
         let kubeconfig = options.data_dir.join(FILE_NAME);
         let _ = fs::remove_file(&kubeconfig);
@@ -85,19 +79,13 @@ impl Server {
             authority: trusted.map(|pem| BASE64_STANDARD.encode(pem)),
             tokens: Tokens::new(token),
         };
-        let api = Arc::new(Api {
-            catalogs: Catalogs::new(&registry, servings),
+        let handler = Handler::with_tokens(
             registry,
-            tokens: credentials.tokens.clone(),
-            rbac: Arc::default(),
-            probes,
-            encodings: Default::default(),
-            open_streams: Arc::new(Semaphore::new(MAX_OPEN_STREAMS)),
-            stopping: listener.stopping(),
-        });
-        let listening = listener.serve(Some(identity), move |request| {
-            dispatch::respond(api.clone(), request)
-        })?;
+            handling,
+            listener.stopping(),
+            credentials.tokens.clone(),
+        );
+        let listening = listener.serve(Some(identity), move |request| handler.respond(request))?;
         Ok(Self {
             listening,
             credentials,

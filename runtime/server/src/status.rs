@@ -16,6 +16,11 @@ pub(super) fn json_answer(code: u16, value: &Value) -> Response {
     answer(code, JSON, value.to_string())
 }
 
+/// The answer to a request that does not reach the handler.
+pub fn refusal(error: &ApiError) -> Response {
+    failure(error, None)
+}
+
 pub(super) fn failure(error: &ApiError, served: Option<&ApiResource>) -> Response {
     if error.is(ApiReason::Internal) && error.status_patch().is_none() {
         tracing::warn!("a request failed: {:?}", error.to_string());
@@ -70,7 +75,7 @@ fn in_version(mut status: Value, served: Option<&ApiResource>) -> Value {
     status
 }
 
-pub(super) fn with_warnings(mut response: Response, warnings: &[String]) -> Response {
+pub fn with_warnings(mut response: Response, warnings: &[String]) -> Response {
     let more = warnings.len().saturating_sub(MAX_WARNINGS);
     let summary = (more > 0).then(|| format!("and {more} more warnings"));
     for warning in warnings.iter().take(MAX_WARNINGS).chain(&summary) {

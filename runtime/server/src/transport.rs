@@ -172,8 +172,8 @@ impl Https {
     }
 }
 
-/// Also trusts a server whose own certificate is in the bundle although it is marked as a CA's.
-/// Go does, and `openssl req -x509` makes such certificates.
+/// Also trusts a server whose own certificate is in the bundle, as Go does: envtest puts it there
+/// in place of its issuer's, and `openssl req -x509` marks it as a CA's.
 #[derive(Debug)]
 struct Bundle {
     chains: Arc<WebPkiServerVerifier>,
@@ -194,9 +194,9 @@ impl ServerCertVerifier for Bundle {
             .verify_server_cert(own, intermediates, name, ocsp, now)
         {
             // An expired one fails before this, with an error of its own.
-            Err(rustls::Error::InvalidCertificate(CertificateError::Other(_)))
-                if self.certificates.contains(own) =>
-            {
+            Err(rustls::Error::InvalidCertificate(
+                CertificateError::Other(_) | CertificateError::UnknownIssuer,
+            )) if self.certificates.contains(own) => {
                 verify_server_name(&ParsedCertificate::try_from(own)?, name)
                     .map(|()| ServerCertVerified::assertion())
             }

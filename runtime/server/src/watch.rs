@@ -10,7 +10,7 @@ use futures::StreamExt;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, sleep};
 use trimtab_core::backend::{
-    ApiError, ApiResult, Backend, Batch, Change, Filter, ListOptions, Revision,
+    ApiError, ApiReason, ApiResult, Batch, Change, Filter, ListOptions, Revision,
 };
 use trimtab_core::resource::ViolationKind;
 use trimtab_http::{JSON, Response, stream_answer};
@@ -35,6 +35,7 @@ pub(super) async fn open(api: &Arc<Api>, call: Call) -> ApiResult<Response> {
         target,
         query,
         view,
+        as_of,
         ..
     } = call;
     let mut filter = query.filter(&target)?;
@@ -53,7 +54,7 @@ pub(super) async fn open(api: &Arc<Api>, call: Call) -> ApiResult<Response> {
     let Batch {
         changes: initial,
         revision,
-    } = beginning(api, &target.served, &query, &filter).await?;
+    } = beginning(api, &target.served, &query, &filter, as_of).await?;
     let bookmarks = query.flag("allowWatchBookmarks");
     let converted = registry::take_converted_fields(&target.served.kind, &mut filter);
     let watch = Watch {
@@ -102,6 +103,7 @@ async fn beginning(
     served: &ApiResource,
     query: &Query,
     filter: &Filter,
+    as_of: Option<Revision>,
 ) -> ApiResult<Batch> {
     let (asked, revision) = (query.switch("sendInitialEvents"), query.revision()?);
     let problem = match (asked, query.text("resourceVersionMatch")) {
@@ -130,7 +132,10 @@ async fn beginning(
         limit: (!initial).then_some(1),
         resume: None,
     };
-    let page = api.registry.list(&served.kind, options).await?;
+    let page = api
+        .registry
+        .list_as_of(&served.kind, options, as_of)
+        .await?;
     check_not_older(page.revision, revision)?;
     let changes = page
         .items
@@ -225,15 +230,27 @@ impl Watch {
 
     fn fail(&mut self, mut chunk: Vec<u8>, error: &ApiError) -> Bytes {
         (self.changes, self.pending, self.owes_initial_bookmark) = (None, VecDeque::new(), false);
-        push_event(
-            &mut chunk,
-            "ERROR",
-            status::describe(error, Some(&self.served))
-                .to_string()
-                .as_bytes(),
-        );
+        chunk.extend(error_event(error, Some(&self.served)));
         chunk.into()
     }
+}
+
+pub(super) fn error_event(error: &ApiError, served: Option<&ApiResource>) -> Bytes {
+    let mut chunk = Vec::new();
+    push_event(
+        &mut chunk,
+        "ERROR",
+        status::describe(error, served).to_string().as_bytes(),
+    );
+    chunk.into()
+}
+
+/// What ends a watch that has fallen too far behind.
+pub fn expiry_event() -> Bytes {
+    error_event(
+        &ApiError::new(ApiReason::Expired, "too old resource version"),
+        None,
+    )
 }
 
 fn push_event(chunk: &mut Vec<u8>, name: &str, object: &[u8]) {

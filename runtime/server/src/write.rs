@@ -1,7 +1,6 @@
 //! Creates, replaces, patches and deletes.
 
 use futures::{StreamExt, TryStreamExt};
-use hyper::body::Incoming;
 use serde_json::Value;
 use trimtab_admission::{Authorizer, WriteOptions};
 use trimtab_controlplane::rbac::Access;
@@ -11,6 +10,7 @@ use trimtab_core::backend::{
 };
 use trimtab_core::resource::{Kind, ViolationKind};
 use trimtab_fields::Validation;
+use trimtab_http::RequestBody;
 use trimtab_http::Response;
 
 use super::access::{RequestContent, authorize, require_uid, screen};
@@ -29,7 +29,7 @@ struct WriteBody {
     duplicates: Vec<String>,
 }
 
-pub(super) async fn one(api: &Api, mut call: Call, body: Incoming) -> ApiResult<Response> {
+pub(super) async fn one(api: &Api, mut call: Call, body: RequestBody) -> ApiResult<Response> {
     screen(&call.caller.scope, &call.target)?;
     let validation = field_validation(&call.query)?;
     let WriteBody {
@@ -38,6 +38,10 @@ pub(super) async fn one(api: &Api, mut call: Call, body: Incoming) -> ApiResult<
         duplicates,
     } = read_request(&call, body).await?;
     let mut warnings = judge_duplicates(duplicates, &validation)?;
+    // An approval is a write of the status, for which RBAC gives the right by another name.
+    if call.target.subresource == Some("approval") && call.target.served.kind.spec().builtin {
+        call.target.subresource = Some("status");
+    }
     let version = body_to_hub(&mut call, &mut action)?;
     let content = match &action {
         Action::Create(sent) | Action::Replace(sent) => RequestContent::Sent(sent),
@@ -74,7 +78,7 @@ pub(super) async fn one(api: &Api, mut call: Call, body: Incoming) -> ApiResult<
 pub(super) async fn delete_collection(
     api: &Api,
     call: &Call,
-    body: Incoming,
+    body: RequestBody,
 ) -> ApiResult<Response> {
     let (kind, filter) = (&call.target.served.kind, call.query.filter(&call.target)?);
     authorize(
@@ -178,7 +182,7 @@ fn authorizer(api: &Api, call: &Call) -> Authorizer {
     })
 }
 
-async fn read_request(call: &Call, body: Incoming) -> ApiResult<WriteBody> {
+async fn read_request(call: &Call, body: RequestBody) -> ApiResult<WriteBody> {
     let (action, duplicates) = match call.target.verb {
         "delete" => {
             let (options, dry_run) = delete_options(call, body).await?;
@@ -206,7 +210,7 @@ async fn read_request(call: &Call, body: Incoming) -> ApiResult<WriteBody> {
     })
 }
 
-async fn read_patch(call: &Call, body: Incoming) -> ApiResult<(Action, Vec<String>)> {
+async fn read_patch(call: &Call, body: RequestBody) -> ApiResult<(Action, Vec<String>)> {
     let (media_type, force) = (
         decode::media_type(&call.headers),
         call.query.switch("force"),

@@ -28,7 +28,9 @@ const MOST_WRITES: usize = 50_000;
 /// Under `#[tokio::test(start_paused = true)]` back-offs and timers take no real time.
 pub struct TestCluster {
     app: App,
-    registry: Registry,
+    pub(crate) registry: Registry,
+    #[cfg(feature = "kube-5")]
+    pub(crate) api: crate::kube::Api,
     user: Cluster,
     manager: Manager,
     writes: Arc<Mutex<Vec<Written>>>,
@@ -61,6 +63,17 @@ impl TestCluster {
             Arc::default(),
         );
         control_plane::start(&app, &registry).await?;
+        #[cfg(feature = "kube-5")]
+        let api = crate::kube::Api::start(&app, &registry).await?;
+        #[cfg(feature = "kube-5")]
+        let app = {
+            // One that the author gave wins.
+            let mut app = app;
+            app.bundle = trimtab_operator::Bundle::new()
+                .given(api.client(Account::of(&app).identity, "default"))
+                .with(app.bundle);
+            app
+        };
         let manager = start_manager(&app, &registry, &writes)?;
         manager.until_cached().await;
         let user = Cluster::new(Arc::new(registry.clone()), None);
@@ -68,6 +81,8 @@ impl TestCluster {
         Ok(Self {
             app,
             registry,
+            #[cfg(feature = "kube-5")]
+            api,
             user,
             manager,
             writes,
@@ -119,18 +134,15 @@ impl TestCluster {
 
     /// Like [`TestCluster::settle`], but gives a line for each key that waits or was given up.
     pub async fn until_quiet(&self) -> Result<Vec<String>> {
-        let (patience, written) = (
-            PATIENCE[usize::from(!is_paused())],
-            self.writes.lock().len(),
-        );
+        let (patience, written) = (PATIENCE[usize::from(!is_paused())], self.count_writes());
         let hot = async {
-            while self.writes.lock().len().saturating_sub(written) < MOST_WRITES {
+            while self.count_writes().saturating_sub(written) < MOST_WRITES {
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
         };
         let problem = tokio::select! {
             biased;
-            pending = self.manager.settle() => return Ok(pending.iter().map(ToString::to_string).collect()),
+            pending = self.quiet() => return Ok(pending),
             () = tokio::time::sleep(patience) => format!("did not settle within {patience:?}"),
             () = hot => format!("did not settle within {MOST_WRITES} writes"),
         };
@@ -147,6 +159,38 @@ impl TestCluster {
                 .collect::<Vec<_>>()
                 .join("\n"),
         ))
+    }
+
+    #[cfg(not(feature = "kube-5"))]
+    async fn quiet(&self) -> Vec<String> {
+        self.manager
+            .settle()
+            .await
+            .iter()
+            .map(ToString::to_string)
+            .collect()
+    }
+
+    #[cfg(feature = "kube-5")]
+    async fn quiet(&self) -> Vec<String> {
+        self.api.traffic.forget_failures();
+        loop {
+            let pending = self.manager.settle().await;
+            if let Some(refusals) = self.api.traffic.after_quiet(is_paused()).await {
+                return pending
+                    .iter()
+                    .map(ToString::to_string)
+                    .chain(refusals)
+                    .collect();
+            }
+        }
+    }
+
+    fn count_writes(&self) -> usize {
+        let writes = self.writes.lock().len();
+        #[cfg(feature = "kube-5")]
+        let writes = writes + self.api.traffic.writes();
+        writes
     }
 
     /// Lets time pass, running all that comes due, without waiting for real. It needs a runtime on

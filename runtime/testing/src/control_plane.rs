@@ -12,7 +12,15 @@ use trimtab_store::registry::Registry;
 
 /// The app's kinds, and all of Kubernetes' own with their rules.
 pub(super) fn kinds(app: &App) -> Vec<Kind> {
-    trimtab_controlplane::served_kinds(trimtab_api::all_kinds(), &app.bundle.declared_kinds())
+    let kinds = app.bundle.stored_kinds();
+    #[cfg(feature = "kube-5")]
+    let kinds = trimtab_server::definitions::with_definitions(
+        kinds
+            .into_iter()
+            .map(trimtab_server::with_newer_events)
+            .collect(),
+    );
+    kinds
 }
 
 /// Turns admission on. A test has no network, so no stored webhook is called.
@@ -25,7 +33,7 @@ pub(super) async fn start(app: &App, registry: &Registry) -> trimtab_core::Resul
 #[derive(Clone)]
 pub(super) struct Account {
     controllers: Arc<[&'static str]>,
-    identity: Identity,
+    pub(super) identity: Identity,
 }
 
 impl Account {

@@ -2,6 +2,8 @@
 
 mod cluster;
 mod control_plane;
+#[cfg(feature = "kube-5")]
+mod kube;
 mod manifests;
 mod record;
 mod scripts;

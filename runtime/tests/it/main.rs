@@ -9,6 +9,8 @@ mod dynamic;
 mod garden;
 #[cfg(all(feature = "kube-5", feature = "server"))]
 mod kube_client;
+#[cfg(feature = "kube-5")]
+mod kube_rs;
 #[cfg(feature = "k8s-openapi-0_29")]
 mod kubernetes_kinds;
 mod promises;

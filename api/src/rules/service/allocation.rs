@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 use trimtab::resource::{Transaction, Violation, ViolationKind};
-use trimtab::{ApiError, Resource};
+use trimtab::{ApiError, Key, Kind, Resource};
 
 use super::{has_address, has_health_port, has_node_ports, stored_address};
 use crate::Service;
@@ -37,6 +38,34 @@ const NODE_PORTS: Pool = Pool {
     reserved: 86,
     spell: |port| port.to_string(),
 };
+
+/// The range of the ServiceCIDR `kubernetes`, or else the usual one.
+fn addresses(transaction: &dyn Transaction) -> Pool {
+    static RANGES: LazyLock<Option<Kind>> = LazyLock::new(|| {
+        let kind = Kind::external("networking.k8s.io/v1", "ServiceCIDR", "servicecidrs");
+        Some(kind.ok()?.cluster_scoped())
+    });
+    let stated = || {
+        let object = transaction.get(RANGES.as_ref()?, &Key::cluster("kubernetes"))?;
+        let (network, length) = object["spec"]["cidrs"][0].text().split_once('/')?;
+        let length = length
+            .parse()
+            .ok()
+            .filter(|length| (1..=30).contains(length))?;
+        let last = u32::MAX.checked_shr(length)?;
+        let network = network.parse::<Ipv4Addr>().ok()?.to_bits() & !last;
+        Some(Pool {
+            range: network + 1..=network + last - 1,
+            reserved: if last < 16 {
+                0
+            } else {
+                (last / 16 + 1).clamp(16, 256)
+            },
+            ..ADDRESSES
+        })
+    };
+    stated().unwrap_or(ADDRESSES)
+}
 
 impl Pool {
     fn claim_name(&self, number: u32) -> String {
@@ -192,19 +221,18 @@ fn allocate_address(
     old: &Value,
     transaction: &mut dyn Transaction,
 ) -> Result<(), String> {
+    let pool = addresses(transaction);
     match spec["clusterIP"].text() {
         "None" => Ok(()),
         "" => {
-            let address = (ADDRESSES.spell)(ADDRESSES.take_any(&BTreeSet::new(), transaction)?);
+            let address = (pool.spell)(pool.take_any(&BTreeSet::new(), transaction)?);
             spec.set("clusterIPs", json!([address]));
             spec.set("clusterIP", address);
             Ok(())
         }
         // As in `Pool::take`, but the text may not even be an address.
-        asked if stored_address(old) == asked => {
-            ADDRESSES.claim(address(spec), transaction).or(Ok(()))
-        }
-        _ => ADDRESSES.claim(address(spec), transaction),
+        asked if stored_address(old) == asked => pool.claim(address(spec), transaction).or(Ok(())),
+        _ => pool.claim(address(spec), transaction),
     }
 }
 

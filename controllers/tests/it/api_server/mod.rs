@@ -5,6 +5,8 @@ mod admission;
 mod backup;
 mod client;
 mod differential;
+mod envtest;
+mod faults;
 mod format;
 mod limits;
 mod protocol;

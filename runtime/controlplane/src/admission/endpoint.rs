@@ -59,6 +59,12 @@ impl Caller<'_> {
             .find(|version| matches!(*version, "v1" | "v1beta1"))
             .unwrap_or("v1");
         let (endpoint, path) = locate(self.registry, config)?;
+        // client-go cleans the path, and envtest writes some with two slashes.
+        let segments = path.split('/').filter(|segment| !segment.is_empty());
+        let path: String = segments
+            .flat_map(|segment| ["/", segment])
+            .chain(path.ends_with('/').then_some("/"))
+            .collect();
         let uid = env::new_uid();
         request["uid"] = uid.as_str().into();
         let mut review = json!({ "apiVersion": format!("{group}/{version}"), "kind": kind });

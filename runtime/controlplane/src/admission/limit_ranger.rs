@@ -95,7 +95,7 @@ fn amounts(list: &Value) -> Amounts<'_> {
 }
 
 /// What a pod takes at most, with its sidecars beside each later init container.
-fn total<'a>(spec: &'a Value, side: &str) -> Amounts<'a> {
+pub(super) fn total<'a>(spec: &'a Value, side: &str) -> Amounts<'a> {
     let add = |all: &mut Amounts<'a>, container: &'a Value| {
         amounts(&container["resources"][side])
             .into_iter()

@@ -39,15 +39,32 @@ impl Priorities {
         (*self.default.get(registry)?).clone()
     }
 
-    /// Where Kubernetes refuses a pod, this only warns: such pods have always been allowed here.
-    pub(super) fn resolve(&self, registry: &Registry, attributes: &mut Attributes) {
-        let Some(Value::Object(spec)) = attributes
+    /// Where Kubernetes refuses a pod, a store only warns: such pods have always been allowed there.
+    pub(super) fn resolve(
+        &self,
+        registry: &Registry,
+        attributes: &mut Attributes,
+        is_strict: bool,
+    ) -> ApiResult<()> {
+        match self.fill(registry, attributes) {
+            Some(why) if is_strict => return Err(attributes.forbidden(why)),
+            Some(why) => {
+                let warning = format!("Kubernetes refuses this pod: {why}");
+                let warnings = &mut attributes.request.warnings;
+                warnings.extend((!warnings.contains(&warning)).then_some(warning));
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Gives what Kubernetes has against the pod.
+    fn fill(&self, registry: &Registry, attributes: &mut Attributes) -> Option<String> {
+        let spec = attributes
             .object
-            .as_mut()
-            .and_then(|pod| pod.get_mut("spec"))
-        else {
-            return;
-        };
+            .as_mut()?
+            .get_mut("spec")?
+            .as_object_mut()?;
         if let Some(old) = &attributes.old {
             // They cannot change, and a client that replaces the pod never set them.
             for field in ["priority", "preemptionPolicy"] {
@@ -55,7 +72,7 @@ impl Priorities {
                     spec.insert(field.to_owned(), value.clone());
                 }
             }
-            return;
+            return None;
         }
         let name = spec.get("priorityClassName").map_or("", Json::text);
         let class = match name {
@@ -68,34 +85,34 @@ impl Priorities {
             .iter()
             .find(|(known, _)| *known == name)
             .map(|(_, value)| *value);
-        let mut warn = |why: String| {
-            let warning = format!("Kubernetes refuses this pod: {why}");
-            let warnings = &mut attributes.request.warnings;
-            warnings.extend((!warnings.contains(&warning)).then_some(warning));
-        };
+
         if !name.is_empty() && class.is_none() && system.is_none() {
-            return warn(format!("no PriorityClass with name {name} was found"));
+            return Some(format!("no PriorityClass with name {name} was found"));
         }
         let class = class.as_deref().unwrap_or(&Value::Null);
         let priority = class["value"].as_i64().or(system).unwrap_or(0);
         let policy = class["preemptionPolicy"]
             .as_str()
             .unwrap_or("PreemptLowerPriority");
+        let mut objection = None;
         for (field, value) in [
             ("priority", Value::from(priority)),
             ("preemptionPolicy", policy.into()),
         ] {
             match spec.get(field) {
                 None => drop(spec.insert(field.to_owned(), value)),
-                Some(own) if *own != value => warn(format!(
-                    "spec.{field} is {own}, and its PriorityClass gives {value}; name a class instead"
-                )),
+                Some(own) if *own != value => {
+                    objection = Some(format!(
+                        "spec.{field} is {own}, and its PriorityClass gives {value}; name a class instead"
+                    ))
+                }
                 Some(_) => {}
             }
         }
         if let Some(name) = class["metadata"].get("name") {
             spec.insert("priorityClassName".to_owned(), name.clone());
         }
+        objection
     }
 
     pub(super) fn check_default(

@@ -59,13 +59,13 @@ type Bound = BTreeMap<(bool, String), Vec<String>>;
 
 pub struct Rbac {
     cluster_bindings: Derived<Bound>,
+    /// The authorization mode `AlwaysAllow`.
+    allows_all: bool,
 }
 
 impl Default for Rbac {
     fn default() -> Self {
-        Self {
-            cluster_bindings: Derived::new(CLUSTER_ROLE_BINDINGS, by_subject),
-        }
+        Self::new(false)
     }
 }
 
@@ -110,6 +110,13 @@ fn role(registry: &Registry, reference: &Value, namespace: &str) -> Option<Arc<V
 }
 
 impl Rbac {
+    pub fn new(allows_all: bool) -> Self {
+        Self {
+            cluster_bindings: Derived::new(CLUSTER_ROLE_BINDINGS, by_subject),
+            allows_all,
+        }
+    }
+
     /// The roles that count for a user in a namespace, or with `""` across the cluster.
     fn roles(&self, registry: &Registry, identity: &Identity, namespace: &str) -> Vec<Arc<Value>> {
         let user = &identity.user;
@@ -159,7 +166,7 @@ impl Rbac {
             (access.group, access.resource) == ("", "namespaces") && access.verb != "get";
         match identity.confined_to() {
             Some(_) if changes_own_namespace => return false,
-            None if identity.user.is_in(UserInfo::MASTERS) => return true,
+            None if self.allows_all || identity.user.is_in(UserInfo::MASTERS) => return true,
             _ => {}
         }
         self.roles(registry, identity, access.namespace)

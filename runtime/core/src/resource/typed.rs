@@ -9,7 +9,7 @@ use super::difference::carry_change;
 use super::{Hooks, Resource, Violation, ViolationKind, Violations};
 
 /// Decodes, or names the field that does not fit.
-pub(crate) fn decode<T: DeserializeOwned>(json: &Value) -> Result<T, Violation> {
+pub fn decode<T: DeserializeOwned>(json: &Value) -> Result<T, Violation> {
     // Tracking the path costs time, so it waits for a failure.
     T::deserialize(json)
         .or_else(|_| serde_path_to_error::deserialize(json))

@@ -27,7 +27,7 @@ const DELETES_IN_FLIGHT: usize = 256;
 
 /// Serves the kinds that are defined now, and until the task is dropped those that are defined
 /// later.
-pub(super) async fn follow(registry: Registry) -> Task {
+pub async fn follow(registry: Registry) -> Task {
     let compiled = registry.served();
     let mut follower = Follower {
         registry,

@@ -18,16 +18,22 @@ use trimtab_core::resource::{Kind, foreign};
 use trimtab_store::Store;
 use trimtab_store::registry::Registry;
 
+pub use self::follower::follow;
+
 /// Keeps a deleted definition until its objects are gone.
 const CLEANUP: &str = "customresourcecleanup.apiextensions.k8s.io";
 
 /// Opens a registry that also serves definitions and, until the task is dropped, the kinds that
 /// they define.
-pub async fn open(store: Arc<dyn Store>, mut kinds: Vec<Kind>) -> ApiResult<(Registry, Task)> {
+pub async fn open(store: Arc<dyn Store>, kinds: Vec<Kind>) -> ApiResult<(Registry, Task)> {
+    let registry = Registry::open(store, with_definitions(kinds)).await?;
+    Ok((registry.clone(), follow(registry).await))
+}
+
+pub fn with_definitions(mut kinds: Vec<Kind>) -> Vec<Kind> {
     kinds.retain(|other| *other != kind());
     kinds.push(kind());
-    let registry = Registry::open(store, kinds).await?;
-    Ok((registry.clone(), follower::follow(registry).await))
+    kinds
 }
 
 /// The kind CustomResourceDefinition, as a registry serves it.

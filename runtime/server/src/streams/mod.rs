@@ -9,11 +9,11 @@ use std::io;
 
 use futures::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
-use hyper::body::Incoming;
 use tokio_util::io::{ReaderStream, StreamReader};
 use trimtab_core::backend::{ApiResult, Backend, Document};
 use trimtab_core::resource::serving::StreamFn;
 use trimtab_core::resource::{ByteStream, StreamRequest};
+use trimtab_http::RequestBody;
 use trimtab_http::{Response, TEXT, stream_answer};
 
 pub(super) use self::upgrade::upgrade;
@@ -39,7 +39,7 @@ pub(super) async fn open(
     scope: &Scope,
     target: &Target,
     query: Query,
-    body: Incoming,
+    body: RequestBody,
     open: &StreamFn,
 ) -> ApiResult<Response> {
     let (key, document) = (target.key(), allowed_object(api, scope, target).await?);

@@ -95,6 +95,11 @@ impl History {
             .map_or(self.floor, |event| event.revision)
     }
 
+    pub(super) fn revision_before(&self, changes: usize) -> Option<Revision> {
+        let first = self.events.get(self.events.len().saturating_sub(changes))?;
+        Some(first.revision - 1).filter(|revision| *revision >= self.floor)
+    }
+
     /// The events after a revision, or `None` if some are compacted.
     pub(super) fn after(
         &self,

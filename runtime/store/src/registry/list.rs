@@ -40,7 +40,12 @@ impl Cursor {
     }
 }
 
-pub(super) fn page(mirror: &Mirror, kind: &Kind, options: &ListOptions) -> ApiResult<Page> {
+pub(super) fn page(
+    mirror: &Mirror,
+    kind: &Kind,
+    options: &ListOptions,
+    as_of: Option<Revision>,
+) -> ApiResult<Page> {
     let resumed = options
         .resume
         .as_deref()
@@ -48,7 +53,7 @@ pub(super) fn page(mirror: &Mirror, kind: &Kind, options: &ListOptions) -> ApiRe
         .map(Cursor::parse)
         .transpose()?;
     let mut cursor = resumed.unwrap_or_else(|| Cursor {
-        revision: mirror.read().revision,
+        revision: as_of.unwrap_or_else(|| mirror.read().revision),
         after: None,
     });
     let limit = options
@@ -92,7 +97,7 @@ pub(super) fn page(mirror: &Mirror, kind: &Kind, options: &ListOptions) -> ApiRe
 fn expired() -> ApiError {
     ApiError::new(
         ApiReason::Expired,
-        "the continue token is too old to give a consistent list; list again without it",
+        "the continue token or resource version is too old to give a consistent list; list again without it",
     )
 }
 

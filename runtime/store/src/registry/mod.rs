@@ -171,6 +171,35 @@ impl Registry {
         }
     }
 
+    /// A list of the present, or of an earlier revision if the history reaches back to that.
+    pub async fn list_as_of(
+        &self,
+        kind: &Kind,
+        mut options: ListOptions,
+        as_of: Option<Revision>,
+    ) -> ApiResult<Page> {
+        options
+            .filter
+            .fields
+            .check(&self.shared.mirror.read().table(kind)?.served.kind)?;
+        self.catch_up().await?;
+        let converted = take_converted_fields(kind, &mut options.filter);
+        let page = list::page(&self.shared.mirror, kind, &options, as_of)?;
+        let mut items = self.seen_as(page.items, kind).await?;
+        items.retain(|item| converted.matches(item));
+        Ok(Page { items, ..page })
+    }
+
+    /// The revision just before this many of a kind's last changes, or before as many as are known.
+    pub fn revision_before(&self, kind: &Kind, changes: usize) -> Option<Revision> {
+        self.shared
+            .mirror
+            .read()
+            .find_table(kind.id())?
+            .history
+            .revision_before(changes)
+    }
+
     pub async fn start_watch(
         self,
         kind: Kind,
@@ -203,24 +232,8 @@ impl Backend for Registry {
         .boxed()
     }
 
-    fn list<'a>(
-        &'a self,
-        kind: &'a Kind,
-        mut options: ListOptions,
-    ) -> BoxFuture<'a, ApiResult<Page>> {
-        async move {
-            options
-                .filter
-                .fields
-                .check(&self.shared.mirror.read().table(kind)?.served.kind)?;
-            self.catch_up().await?;
-            let converted = take_converted_fields(kind, &mut options.filter);
-            let page = list::page(&self.shared.mirror, kind, &options)?;
-            let mut items = self.seen_as(page.items, kind).await?;
-            items.retain(|item| converted.matches(item));
-            Ok(Page { items, ..page })
-        }
-        .boxed()
+    fn list<'a>(&'a self, kind: &'a Kind, options: ListOptions) -> BoxFuture<'a, ApiResult<Page>> {
+        self.list_as_of(kind, options, None).boxed()
     }
 
     fn watch(

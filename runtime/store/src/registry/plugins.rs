@@ -20,6 +20,9 @@ pub trait Plugins: Send + Sync + 'static {
         options: &'a WriteOptions,
     ) -> Option<BoxFuture<'a, ApiResult<Written>>>;
 
+    /// Whether NamespaceLifecycle runs, which is a part of the registry.
+    fn guards_namespaces(&self) -> bool;
+
     /// The mutating admission plug-ins.
     fn mutate(&self, registry: &Registry, attributes: &mut Attributes) -> ApiResult<()>;
 

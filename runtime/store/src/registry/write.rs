@@ -19,27 +19,32 @@ use trimtab_core::resource::api_error::bad_request;
 use trimtab_core::resource::{Kind, json};
 
 use super::commit::{self, Plan};
+use super::layout;
 use super::mirror::Mirror;
 use super::served::Served;
 use super::{Registry, fence, namespaces};
-use crate::{Path, TxnResult};
+use crate::{Path, Txn, TxnResult};
+use trimtab_core::Key;
 
 const ATTEMPTS: usize = 64;
 
-/// The stages up to the mutating plug-ins. `namespace` gets the stored one that was found open.
+/// The stages up to the mutating plug-ins. `namespace`, if it matters, gets the stored one that was
+/// found open.
 fn decode_and_default<'a>(
     mirror: &Mirror,
     mut request: Request<'a>,
     body: &mut CreateBody,
     old: Option<Value>,
-    namespace: &mut Option<(Path, Revision)>,
+    mut namespace: Option<&mut Option<(Path, Revision)>>,
 ) -> ApiResult<Attributes<'a>> {
     let (strategy, kind) = (request.strategy, &request.strategy.kind);
     let operation = request.operation(old.is_some())?;
     let object = match (operation, old.as_ref()) {
         // These two have no object to decode: they edit the stored one.
         (Operation::Delete(options), Some(old)) => {
-            namespaces::check_deletable(kind, &request.key())?;
+            if namespace.is_some() {
+                namespaces::check_deletable(kind, &request.key())?;
+            }
             deletion::mark(strategy, old, options)?
         }
         (Operation::Subresource { name, body }, Some(old)) => {
@@ -51,7 +56,7 @@ fn decode_and_default<'a>(
                 None => admission::decode_create(&mut request, || body.take())?,
                 Some(old) => admission::decode_update(&mut request, old)?,
             };
-            if old.is_none() {
+            if let Some(namespace) = namespace.take().filter(|_| old.is_none()) {
                 // As kube-apiserver's NamespaceLifecycle admission does.
                 *namespace = namespaces::require_open(&mirror.read(), kind, &object)?;
             }
@@ -142,8 +147,10 @@ impl Registry {
 
         let mut namespace = None;
         let mut attributes = catching_panics(write, || {
+            let namespace = Some(&mut namespace)
+                .filter(|_| plugins.is_none_or(|plugins| plugins.guards_namespaces()));
             let mut attributes =
-                decode_and_default(mirror, request, &mut attempts.body, old, &mut namespace)?;
+                decode_and_default(mirror, request, &mut attempts.body, old, namespace)?;
             plugins.map_or(Ok(()), |plugins| plugins.mutate(self, &mut attributes))?;
             Ok(attributes)
         })?;
@@ -294,6 +301,24 @@ impl Registry {
             &write.kind,
             &write.key,
             format!("it lost {ATTEMPTS} races in a row; try again"),
+        ))
+    }
+
+    /// Stores an object again as it is, which gives it a new revision. It tells whether it did.
+    pub async fn touch(&self, kind: &Kind, key: &Key) -> ApiResult<bool> {
+        let served = self.writable(kind)?;
+        let Some(current) = self.peek(&served.kind, key) else {
+            return Ok(false);
+        };
+        let (mut txn, state) = (Txn::default(), served.strategy.encode(&current.value()?)?);
+        txn.swap(
+            layout::object(layout::folder(&served.kind), key),
+            current.revision(),
+            Some(state),
+        );
+        Ok(matches!(
+            self.shared.store.commit(txn).await?,
+            TxnResult::Committed(_)
         ))
     }
 

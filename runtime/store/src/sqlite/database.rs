@@ -126,6 +126,12 @@ impl Database {
         }
     }
 
+    pub(super) fn stop_syncing(&self) -> ApiResult<()> {
+        self.connection
+            .execute_batch("PRAGMA synchronous = OFF;")
+            .map_err(|error| self.explain(&error))
+    }
+
     fn configure(&self, is_new: bool) -> rusqlite::Result<()> {
         self.connection.execute_batch(
             "PRAGMA page_size = 8192;

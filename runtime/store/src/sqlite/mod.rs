@@ -37,6 +37,14 @@ impl SqliteStore {
         ))
     }
 
+    /// For tests: its writes outlast the process, but not a power cut.
+    pub fn open_unsynced(data_dir: &std::path::Path) -> ApiResult<Self> {
+        let lock = acquire(data_dir)?;
+        let database = Database::open(&data_dir.join(FILE_NAME))?;
+        database.stop_syncing()?;
+        Self::start(Writer::new(database, lock))
+    }
+
     /// Like [`SqliteStore::open`], but a database that was moved away is not missed, since a backup
     /// replaces it.
     pub fn open_for_import(data_dir: &std::path::Path) -> ApiResult<Self> {

@@ -24,11 +24,19 @@ impl Mock {
     #[allow(deprecated, reason = "it uses ring, as the server does")]
     pub fn start(respond: impl Fn(&str, &Value) -> Value + Send + Sync + 'static) -> Self {
         let names = ["127.0.0.1".to_owned(), format!("{SERVICE}.default.svc")];
-        let own = rcgen::generate_simple_self_signed(names).unwrap();
-        let key = PrivateKeyDer::try_from(own.signing_key.serialize_der()).unwrap();
+        // As with envtest, the bundle has this certificate, and not its issuer's.
+        let (key, issuer) = (
+            rcgen::KeyPair::generate().unwrap(),
+            super::super::envtest::environment::authority(),
+        );
+        let own = rcgen::CertificateParams::new(names)
+            .unwrap()
+            .signed_by(&key, &issuer)
+            .unwrap();
+        let key = PrivateKeyDer::try_from(key.serialize_der()).unwrap();
         let config = ServerConfig::builder()
             .with_no_client_auth()
-            .with_single_cert(vec![own.cert.der().clone()], key);
+            .with_single_cert(vec![own.der().clone()], key);
         let (config, respond) = (Arc::new(config.unwrap()), Arc::new(respond));
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
@@ -43,7 +51,7 @@ impl Mock {
         });
         Self {
             port,
-            ca_bundle: BASE64_STANDARD.encode(own.cert.pem()),
+            ca_bundle: BASE64_STANDARD.encode(own.pem()),
         }
     }
 

@@ -86,7 +86,8 @@ fn webhooks_are_called_as_by_kubernetes() {
 fn mutation(admin: &Client, mock: &Mock) {
     let webhooks = [
         json!({ "clientConfig": mock.client_config("/a"), "reinvocationPolicy": "IfNeeded" }),
-        json!({ "clientConfig": mock.client_config("/b") }),
+        // envtest writes such paths.
+        json!({ "clientConfig": mock.client_config("//b") }),
     ];
     admin.create(MUTATING, &configuration("trail", &webhooks));
     let mut answer = wait_until("a webhook warns", || {

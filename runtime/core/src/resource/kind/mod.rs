@@ -1,5 +1,6 @@
 //! All that is known of a kind apart from its Rust type.
 
+pub mod defined;
 mod errors;
 mod external;
 mod hooks;

@@ -178,7 +178,8 @@ impl Bundle {
     }
 
     /// What a store serves for it: those, and all of Kubernetes' own.
-    pub(crate) fn stored_kinds(&self) -> Vec<Kind> {
+    #[doc(hidden)]
+    pub fn stored_kinds(&self) -> Vec<Kind> {
         #[cfg(feature = "store")]
         return trimtab_controlplane::served_kinds(
             trimtab_api::all_kinds(),
@@ -222,8 +223,23 @@ impl Bundle {
         Ok(trimtab_controlplane::Options {
             is_whole: self.is_control_plane,
             transport: None,
+            upstream: None,
             local,
         })
+    }
+
+    /// How a store's API server serves its kinds.
+    #[cfg(feature = "store")]
+    #[doc(hidden)]
+    pub fn api_servings(&self) -> Vec<Serving> {
+        use trimtab_api::{Binding, Eviction, Pod, Service};
+        let pods = Serving::of(Pod::kind())
+            .returns_deleted()
+            .request("binding", Binding::kind())
+            .request("eviction", Eviction::kind());
+        let own = self.servings.iter().map(|serving| (**serving).clone());
+        own.chain([pods, Serving::of(Service::kind()).returns_deleted()])
+            .collect()
     }
 
     /// A manager of these controllers and of housekeeping, not yet started.

@@ -8,6 +8,11 @@ use std::sync::{Arc, OnceLock};
 pub struct RootCa(pub(crate) Arc<OnceLock<String>>);
 
 impl RootCa {
+    #[doc(hidden)]
+    pub fn of(pem: String) -> Self {
+        Self(Arc::new(pem.into()))
+    }
+
     /// It is empty where this process serves no API, as in a test.
     pub fn pem(&self) -> &str {
         self.0.get().map_or("", String::as_str)

@@ -2,12 +2,9 @@
 
 use std::path::PathBuf;
 
-use trimtab_api::{Binding, Eviction, Pod};
-use trimtab_core::Resource;
-use trimtab_core::resource::Serving;
 use trimtab_http::{Listener, Probes};
 pub(super) use trimtab_server::Server;
-use trimtab_server::{Advertised, ServerOptions};
+use trimtab_server::{Advertised, Faults, HandlerOptions, ServerOptions};
 
 use super::{Process, certificate};
 use crate::RootCa;
@@ -44,6 +41,18 @@ pub(super) struct ApiFlags {
         requires = "tls_cert"
     )]
     tls_ca: Option<PathBuf>,
+    /// Gives the API's clients conflicts, 429s, lost replies, bad watches and stale reads, as this
+    /// seed chooses; needs --in-memory
+    #[arg(
+        long,
+        value_name = "SEED",
+        requires = "in_memory",
+        conflicts_with = "etcd"
+    )]
+    faults: Option<u64>,
+    /// Gives the admin's own credential no faults
+    #[arg(long, requires = "faults")]
+    faults_spare_admin: bool,
 }
 
 impl ApiFlags {
@@ -60,21 +69,16 @@ impl ApiFlags {
             certificate: certificate(&self.tls_cert, &self.tls_key)?,
             certificate_authority: self.tls_ca.clone(),
         };
-        let (bundle, pods) = (
-            &process.app.bundle,
-            Serving::of(Pod::kind()).returns_deleted(),
-        );
-        let pods = pods
-            .request("binding", Binding::kind())
-            .request("eviction", Eviction::kind());
-        let servings = bundle
-            .servings
-            .iter()
-            .map(|serving| (**serving).clone())
-            .chain([pods])
-            .collect();
-        let server =
-            Server::start(listener, options, store.registry.clone(), servings, probes).await?;
+        let bundle = &process.app.bundle;
+        let handling = HandlerOptions {
+            servings: bundle.api_servings(),
+            probes,
+            faults: self
+                .faults
+                .map(|seed| Faults::new(seed, self.faults_spare_admin)),
+            ..HandlerOptions::default()
+        };
+        let server = Server::start(listener, options, store.registry.clone(), handling).await?;
         if let Some((root, pem)) = bundle.givens.get::<RootCa>().zip(server.authority()) {
             root.0.get_or_init(|| pem);
         }

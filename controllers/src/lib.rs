@@ -94,12 +94,6 @@ pub fn control_plane() -> Bundle {
 fn basics(scheduler: Bundle) -> Bundle {
     Bundle::new()
         .kinds(trimtab_api::kinds())
-        .varying::<trimtab_api::Service>(&[
-            "spec.clusterIP",
-            "spec.clusterIPs",
-            "spec.ports.nodePort",
-            "spec.healthCheckNodePort",
-        ])
         .with(serving::bundle())
         .with(scheduler)
         .with(replication::bundle())

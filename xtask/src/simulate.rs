@@ -23,6 +23,8 @@ impl Simulate {
             "it",
             "--example",
             "website",
+            "--example",
+            "database",
             "--no-fail-fast",
             "--",
             &self.filter,

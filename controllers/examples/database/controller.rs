@@ -17,6 +17,8 @@ pub struct Databases {
     services: Owned<Service>,
     budgets: Owned<PodDisruptionBudget>,
     sets: Owned<StatefulSet>,
+    #[controller(verbs(get))]
+    live_sets: Client<StatefulSet>,
     schedules: Owned<CronJob>,
     jobs: Owned<Job>,
     #[controller(optional)]
@@ -65,7 +67,8 @@ impl Handle for Databases {
 
     async fn finalize(&self, db: &Database) -> Result<Outcome> {
         // A deletion in the foreground, or of the namespace, leaves no server to back up.
-        if !db.spec.final_backup || self.sets.of(db).is_empty() {
+        // A cache that lags must not decide that.
+        if !db.spec.final_backup || self.live_sets.get(db.key()).await?.is_none() {
             return Ok(Outcome::done());
         }
         let job = Desired::named(format!("{}-final", db.name())).set("spec", children::backup(db));

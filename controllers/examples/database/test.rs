@@ -64,6 +64,13 @@ fn the_scenario_passes_in_a_simulation() -> Result<(), Failure> {
         is_backed_up |= state
             .get::<Job>("shop-final")
             .is_some_and(|job| job.status.succeeded == 1);
+        // Until there is a claim there is no data, and a user may waive the backup.
+        is_backed_up |= state
+            .get::<Database>("shop")
+            .is_some_and(|db| !db.spec.final_backup);
+        if claim.is_none() && state.get::<PersistentVolumeClaim>("data-shop-0").is_none() {
+            return Ok(());
+        }
         let uids = [
             (
                 &mut secret,
@@ -99,6 +106,7 @@ fn the_scenario_passes_in_a_simulation() -> Result<(), Failure> {
         })
         .settle()
         .delete::<Database>("shop")
-        .seeds(20)
+        .explore::<Database>()
+        .seeds(10)
         .run()
 }

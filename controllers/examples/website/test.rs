@@ -24,21 +24,28 @@ async fn an_old_site_is_served_until_it_is_deleted() -> Result<()> {
     Ok(())
 }
 
-fn edit_and_delete(app: App) -> Result<(), Failure> {
+fn edit_and_delete(app: App) -> Simulation {
     Simulation::new(app)
         .fake(|_: Fake<()>| Dns::default())
         .apply(OLD_SITE)
         .update("shop", |it: &mut Website| it.spec.image = "shop:2".into())
         .delete::<Website>("shop")
-        .run()
 }
 
 #[test]
 fn simulation_of_the_controller_alone() -> Result<(), Failure> {
-    edit_and_delete(App::new("website").controller::<Websites>())
+    edit_and_delete(App::new("website").controller::<Websites>()).run()
 }
 
 #[test]
 fn simulation_with_pods_on_a_node() -> Result<(), Failure> {
+    edit_and_delete(app().with(simulated_nodes(1))).run()
+}
+
+#[test]
+fn thorough_simulation_of_all_edits() -> Result<(), Failure> {
     edit_and_delete(app().with(simulated_nodes(1)))
+        .explore::<Website>()
+        .seeds(20)
+        .run()
 }

@@ -121,6 +121,8 @@ fn simulation_of_a_lost_node_evicts_only_the_pod_that_does_not_tolerate_it() {
                 .await?)
         })
         .without(Fault::Recreation)
+        .thorough()
+        .seeds(40)
         .run()
         .unwrap();
 }

@@ -26,6 +26,8 @@ pub mod manifest;
 mod migrate;
 pub mod resource;
 
+#[doc(hidden)]
+pub use app::Varying;
 pub use app::{App, Bundle, RootCa, Running, cli};
 #[doc(hidden)]
 pub use trimtab_controller::__private;

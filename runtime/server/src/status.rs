@@ -30,6 +30,7 @@ pub(super) fn failure(error: &ApiError, served: Option<&ApiResource>) -> Respons
         .as_u64()
         .and_then(|code| u16::try_from(code).ok());
     let mut response = json_answer(code.unwrap_or(error.reason().code()), &status);
+    response.extensions_mut().insert(error.clone());
     // Clients send a request with this header again by themselves, which a budget's refusal must
     // not cause.
     if error.is(ApiReason::TooManyRequests)

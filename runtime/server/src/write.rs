@@ -58,7 +58,7 @@ pub(super) async fn one(api: &Api, mut call: Call, body: RequestBody) -> ApiResu
         ..Write::new(&call.target.served.kind, call.target.key(), action)
     };
     let authorizer = authorizer(api, &call);
-    let written = api
+    let mut written = api
         .registry
         .write_external(
             write,
@@ -70,8 +70,10 @@ pub(super) async fn one(api: &Api, mut call: Call, body: RequestBody) -> ApiResu
             },
         )
         .await?;
-    let response = answer(&call, &written)?;
-    warnings.extend(written.warnings);
+    let mut response = answer(&call, &written)?;
+    warnings.append(&mut written.warnings);
+    // For a simulation, which calls the handler itself.
+    response.extensions_mut().insert(written);
     Ok(status::with_warnings(response, &warnings))
 }
 

@@ -58,13 +58,16 @@ impl Account {
         }
     }
 
+    pub(super) fn covers(&self, write: &Write) -> bool {
+        write
+            .controller
+            .is_some_and(|name| self.controllers.contains(&name))
+    }
+
     /// Housekeeping and what stands in for Kubernetes keep the cluster's rights. A field's reads
     /// need no check: the rules are made from what it may read.
     pub(super) async fn write(&self, registry: &Registry, write: Write) -> ApiResult<Written> {
-        if write
-            .controller
-            .is_none_or(|name| !self.controllers.contains(&name))
-        {
+        if !self.covers(&write) {
             return registry.write(write).await;
         }
         let (rbac, identity, kind) = (Rbac::default(), self.identity.clone(), write.kind.clone());

@@ -12,4 +12,4 @@ mod simulation;
 pub use cluster::TestCluster;
 pub use record::Written;
 pub use scripts::{script_exec, script_logs, script_ports};
-pub use simulation::{Failure, Fake, Fault, Simulation, State};
+pub use simulation::{Coverage, Failure, Fake, Fault, Simulation, State};

@@ -13,6 +13,15 @@ pub(super) struct Request {
     api_version: String,
 }
 
+impl From<Write> for Request {
+    fn from(write: Write) -> Self {
+        Self {
+            api_version: write.kind.api_version().to_owned(),
+            write,
+        }
+    }
+}
+
 pub(super) fn parse(kinds: &[Kind], manifests: &str) -> Result<Vec<Request>> {
     let manifests = trimtab_manifest::parse("the manifest", manifests.as_bytes())?;
     manifests

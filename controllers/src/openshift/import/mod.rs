@@ -58,7 +58,7 @@ pub(super) fn request(stream: &mut ImageStream, id: &str) {
     rate(per_second = 1, burst = 10)
 )]
 struct Import {
-    #[controller(verbs(update))]
+    #[controller(verbs(get, update))]
     streams: Client<ImageStream>,
     status: StatusWriter<ImageStream>,
     events: Recorder,
@@ -68,14 +68,19 @@ struct Import {
 
 impl Handle for Import {
     async fn handle(&self, stream: &ImageStream) -> Result<Outcome> {
-        let repository = &stream.spec.docker_image_repository;
-        if repository.is_empty()
-            || stream
-                .annotation(CHECKED)
-                .is_some_and(|note| !note.is_empty())
-        {
+        if !is_due(stream) {
             return Ok(Outcome::done());
         }
+        // The cache may show a request that was served, and the images of an old spec would stay in the history.
+        let Some(stream) = &self
+            .streams
+            .get(stream.key())
+            .await?
+            .filter(|live| is_due(live))
+        else {
+            return Ok(Outcome::done());
+        };
+        let (stream, repository) = (&**stream, &stream.spec.docker_image_repository);
         let note = match (self.lookup.0)(stream).await {
             Ok(digests) => {
                 self.status
@@ -104,6 +109,11 @@ impl Handle for Import {
         unless_gone(self.streams.update(stream, mark).await)?;
         Ok(Outcome::done())
     }
+}
+
+fn is_due(stream: &ImageStream) -> bool {
+    !stream.spec.docker_image_repository.is_empty()
+        && stream.annotation(CHECKED).is_none_or(str::is_empty)
 }
 
 /// The digest of each tag that is to be imported.

@@ -195,6 +195,25 @@ async fn each_new_image_gives_one_build_and_so_does_instantiate() {
 }
 
 #[test]
+fn a_thorough_simulation_of_a_build() {
+    Simulation::new(app(1))
+        .apply(stream("base"))
+        .apply(following("app", json!({})))
+        .act("publish", |cluster| publish(cluster, "base", "base@1"))
+        // A build is the record of a spec, and of an image, as they were then.
+        .ignore_history::<BuildConfig>(&[
+            "status",
+            "spec.triggers.imageChange.lastTriggeredImageID",
+        ])
+        .ignore_history_objects(|_: &Build| true)
+        .ignore_history_objects(|_: &Pod| true)
+        .explore::<BuildConfig>()
+        .seeds(12)
+        .run()
+        .unwrap();
+}
+
+#[test]
 fn simulation_of_an_image_change_gives_one_build() {
     let publish = |cluster| publish(cluster, "base", "base@1");
     let script = Simulation::new(app(1))

@@ -325,4 +325,6 @@ fn simulation_of_imports_records_each_image_once() {
                 .map_or(Ok(()), |it| Err(format!("{it:?}")))
         });
     script.run().unwrap();
+    let script = script.ignore_history::<ImageStream>(&["status", "metadata.annotations"]);
+    script.explore::<ImageStream>().seeds(20).run().unwrap();
 }

@@ -74,6 +74,17 @@ fn simulation_gives_no_block_twice() {
     });
     script.run().unwrap();
     script.crash_at_every_write().unwrap();
+    // Blocks go to namespaces in the order in which they are seen.
+    let paths = [UID_RANGE, MCS, "openshift.io/sa.scc.supplemental-groups"]
+        .map(|name| format!("metadata.annotations.{name}"));
+    script
+        .ignore_history::<Namespace>(&paths.each_ref().map(String::as_str))
+        // Only a store fences an old leader, as the manual says.
+        .without(trimtab::testing::Fault::LateWrite)
+        .explore::<Namespace>()
+        .seeds(20)
+        .run()
+        .unwrap();
 }
 
 #[tokio::test(start_paused = true)]
@@ -140,4 +151,5 @@ fn simulation_of_a_deleted_namespace_leaves_no_object_and_no_finalizer() {
         }
     });
     script.run().unwrap();
+    script.thorough().seeds(20).run().unwrap();
 }

@@ -78,14 +78,16 @@ mod tests {
         Ok(())
     }
 
-    /// Runs one story many times, with crashes, failed writes and late watches. Each run must end the same.
+    /// Runs one story many times, with crashes, failed writes and late watches. Each run must end the same,
+    /// and so must those with the edits that `explore` thinks of.
     #[test]
     fn faults_change_nothing_in_a_simulation() -> Result<(), Failure> {
         let rename = |greeting: &mut Greeting| greeting.spec.whom = "moon".into();
         Simulation::new(app())
             .apply(HELLO)
             .update("hello", rename)
-            .seeds(50)
+            .thorough()
+            .explore::<Greeting>()
             .run()
     }
 }

@@ -1,7 +1,11 @@
 //! The built-in controllers under crashes, lost replies and lagging caches. `TRIMTAB_SEEDS` sets
 //! the number of seeds.
 
+mod built_in;
 mod invariants;
+mod kube_rs;
+mod published;
+mod thorough;
 
 use serde_json::Value;
 use trimtab::prelude::*;

@@ -241,7 +241,9 @@ impl<K: Object> Client<K> {
         {
             Err(error) if error.is(ApiReason::NotFound) => Ok(()),
             Err(error) if error.is(ApiReason::Conflict) && only_uid_can_conflict => {
-                match self.cluster.fetch(&self.kind, &key).await {
+                // Past the caches: if they learnt of the successor now, a pass that still has the old
+                // spec would be woken to delete that one.
+                match self.cluster.backend().get(&self.kind, &key).await {
                     Ok(current) if current.uid() == object.meta().uid() => Err(error),
                     Err(other) if !other.is(ApiReason::NotFound) => Err(error),
                     _ => Ok(()),

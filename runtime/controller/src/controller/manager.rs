@@ -161,6 +161,10 @@ impl Manager {
         self.host.metrics.encode()
     }
 
+    pub fn first_panic(&self) -> Option<String> {
+        self.host.metrics.first_panic()
+    }
+
     /// How many keys are running, queued, busy or backing off.
     pub fn unsettled(&self) -> usize {
         self.running

@@ -1,7 +1,7 @@
 //! Metrics of queues and passes, under the names that controller-runtime gives them.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -23,6 +23,7 @@ struct Families {
     errors: Family<Labels, Counter>,
     give_ups: Family<Labels, Counter>,
     panics: Family<Labels, Counter>,
+    first_panic: Arc<OnceLock<String>>,
     timeouts: Family<Labels, Counter>,
     pass_time: Histograms,
     workers: Family<Labels, Gauge>,
@@ -44,6 +45,8 @@ pub struct ControllerMetrics {
     pub(super) errors: Counter,
     pub(super) give_ups: Counter,
     pub(super) panics: Counter,
+    /// Of any controller of the manager.
+    pub(super) first_panic: Arc<OnceLock<String>>,
     pub(super) timeouts: Counter,
     pub(super) pass_time: Histogram,
     pub(super) workers: Gauge,
@@ -86,6 +89,7 @@ impl Default for Metrics {
                 "controller_runtime_terminal_reconcile_errors",
                 "Failures that were not retried",
             ),
+            first_panic: Arc::default(),
             panics: add(
                 r,
                 "controller_runtime_reconcile_panics",
@@ -140,6 +144,10 @@ impl Default for Metrics {
 }
 
 impl Metrics {
+    pub(super) fn first_panic(&self) -> Option<String> {
+        self.0.first_panic.get().cloned()
+    }
+
     /// In the OpenMetrics text format.
     pub fn encode(&self) -> String {
         let mut text = String::new();
@@ -162,6 +170,7 @@ impl Metrics {
             errors: all.errors.get_or_create_owned(&own),
             give_ups: all.give_ups.get_or_create_owned(&own),
             panics: all.panics.get_or_create_owned(&own),
+            first_panic: all.first_panic.clone(),
             timeouts: all.timeouts.get_or_create_owned(&own),
             pass_time: all.pass_time.get_or_create_owned(&own),
             workers: all.workers.get_or_create_owned(&own),

@@ -298,6 +298,9 @@ impl<C: Handle> RetryController<C> {
             Ok(Ok(result)) => result,
             Ok(Err(panic)) => {
                 metrics.panics.inc();
+                metrics
+                    .first_panic
+                    .get_or_init(|| format!("{}: {}", self.parts.spec.name, panic_text(&*panic)));
                 Err(Error::new(format!(
                     "the pass panicked: {}",
                     panic_text(&*panic)

@@ -17,3 +17,4 @@ mod varying;
 pub use builder::App;
 pub use bundle::{Bundle, RootCa};
 pub use running::Running;
+pub use varying::Varying;

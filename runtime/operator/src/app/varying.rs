@@ -8,6 +8,7 @@ use trimtab_core::resource::{Kind, Resource};
 type ObjectTest = Arc<dyn Fn(&Document) -> bool + Send + Sync>;
 
 #[derive(Clone, Default)]
+#[doc(hidden)]
 #[expect(missing_debug_implementations, reason = "only the simulator names it")]
 pub struct Varying {
     paths: Vec<(Kind, String)>,

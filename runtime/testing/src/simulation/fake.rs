@@ -63,10 +63,13 @@ impl<S> Fake<S> {
             )));
         }
         let answer = effect(&mut self.state.lock());
-        world.note(format!("outside: {name}"), 0);
+        world.note("outside", name.to_owned());
         world.check_invariants();
         world
-            .die_of(fault, &[Fault::CrashAfter, Fault::LeaderChange])
+            .die_of(
+                fault,
+                &[Fault::CrashAfter, Fault::LeaderChange, Fault::StaleRestart],
+            )
             .await;
         if is(Fault::LostReply) {
             Err(Error::new(format!(

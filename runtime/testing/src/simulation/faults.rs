@@ -31,6 +31,46 @@ pub enum Fault {
     Hurry,
     /// An object that the script has just made is deleted, and made again under its name.
     Recreation,
+    /// The process restarts onto an API server that lags, so its caches show an older state than the last
+    /// one acted on. This and all that follow need [`Simulation::thorough`](super::Simulation::thorough).
+    StaleRestart,
+    /// A standby takes over, and a write of the old leader lands afterwards.
+    LateWrite,
+    /// A running pod fails, and is removed later.
+    PodFailure,
+    /// A running pod is not ready for a while.
+    UnreadyPod,
+    /// A running pod is deleted.
+    Eviction,
+    /// A deleted pod lingers.
+    SlowTermination,
+    /// A node is not ready for a while, and its pods are lost.
+    LostNode,
+    /// The garbage collector, or the deletion of a namespace, is late.
+    SlowCollector,
+    /// For a while, the app's admission functions cannot be reached.
+    WebhookDown,
+}
+
+impl Fault {
+    pub(super) const OF_PODS: [Self; 4] = [
+        Self::PodFailure,
+        Self::UnreadyPod,
+        Self::Eviction,
+        Self::LostNode,
+    ];
+
+    /// The range of the powers of two that its length in milliseconds stays below.
+    fn scales(self) -> std::ops::Range<u32> {
+        use Fault::*;
+        match self {
+            Hurry | Recreation => 0..8,
+            PodFailure | UnreadyPod | SlowTermination | LostNode | SlowCollector | WebhookDown => {
+                8..17
+            }
+            _ => 3..13,
+        }
+    }
 }
 
 /// A kind of moment at which a fault can strike.
@@ -42,9 +82,51 @@ pub(super) enum Site {
     Call,
     Step,
     Creation,
+    /// The controllers have settled, and the script is about to go on.
+    Rest,
+    Termination,
+    Collection,
 }
 
 impl Site {
+    pub(super) fn needs_thorough(self) -> bool {
+        self >= Self::Rest
+    }
+
+    /// What a thorough simulation adds to [`Site::faults`].
+    fn thorough_faults(self) -> &'static [Fault] {
+        use Fault::*;
+        match self {
+            Self::Write => &[
+                CrashAfter,
+                CrashAfter,
+                CrashBefore,
+                StaleRestart,
+                LateWrite,
+                LateWrite,
+                WebhookDown,
+                PodFailure,
+                UnreadyPod,
+                Eviction,
+            ],
+            Self::Call => &[StaleRestart],
+            Self::Rest => &[
+                StaleRestart,
+                StaleRestart,
+                StaleRestart,
+                StaleRestart,
+                CrashAfter,
+                PodFailure,
+                UnreadyPod,
+                Eviction,
+                LostNode,
+            ],
+            Self::Termination => &[SlowTermination],
+            Self::Collection => &[SlowCollector],
+            Self::Read | Self::Delivery | Self::Step | Self::Creation => &[],
+        }
+    }
+
     /// Its faults; one that stands twice is twice as likely.
     fn faults(self) -> &'static [Fault] {
         use Fault::*;
@@ -64,15 +146,16 @@ impl Site {
             Self::Call => &[CrashBefore, CrashAfter, LeaderChange, LostReply, Refusal],
             Self::Step => &[Hurry],
             Self::Creation => &[Recreation],
+            Self::Rest | Self::Termination | Self::Collection => &[],
         }
     }
 
     fn weight(self) -> usize {
         match self {
             Self::Write => 5,
-            Self::Delivery | Self::Step => 3,
+            Self::Delivery | Self::Step | Self::Rest => 3,
             Self::Call => 2,
-            Self::Read | Self::Creation => 1,
+            Self::Read | Self::Creation | Self::Termination | Self::Collection => 1,
         }
     }
 }
@@ -93,7 +176,12 @@ pub(super) struct Planned {
 const MOST_FAULTS: usize = 8;
 
 /// The faults of a seed, placed among the moments that the run without faults passed.
-pub(super) fn plan(seed: u64, counts: &Counts, excluded: &[Fault]) -> Vec<Planned> {
+pub(super) fn plan(
+    seed: u64,
+    counts: &Counts,
+    excluded: &[Fault],
+    is_thorough: bool,
+) -> Vec<Planned> {
     let mut rng = fastrand::Rng::with_seed(seed ^ 0x9e37_79b9_7f4a_7c15);
     let sites: Vec<_> = counts
         .iter()
@@ -107,17 +195,14 @@ pub(super) fn plan(seed: u64, counts: &Counts, excluded: &[Fault]) -> Vec<Planne
         let allowed: Vec<_> = site
             .faults()
             .iter()
+            .chain(site.thorough_faults().iter().filter(|_| is_thorough))
             .copied()
             .filter(|fault| !excluded.contains(fault))
             .collect();
         let Some(fault) = rng.choice(allowed) else {
             continue;
         };
-        let scale = if matches!(site, Site::Step | Site::Creation) {
-            rng.u32(0..8)
-        } else {
-            rng.u32(3..13)
-        };
+        let scale = rng.u32(fault.scales());
         // Faults cause more work, so some may strike after the last moment of a quiet run.
         let at = rng.usize(0..count + count / 8);
         plan.push(Planned {
@@ -165,6 +250,15 @@ impl fmt::Display for Planned {
             Fault::ExpiredWatch => write!(f, "a stall of {length:?}, then expiry, of"),
             Fault::Hurry => write!(f, "a wait of only {length:?} after"),
             Fault::Recreation => f.write_str("deleting and making again"),
+            Fault::StaleRestart => f.write_str("a restart onto a lagging API server after"),
+            Fault::LateWrite => write!(f, "a change of leader, and a delay of {length:?}, at"),
+            Fault::PodFailure => f.write_str("the failure of a pod at"),
+            Fault::UnreadyPod => write!(f, "a pod that is unready for {length:?} at"),
+            Fault::Eviction => f.write_str("the eviction of a pod at"),
+            Fault::SlowTermination => write!(f, "a pod that lingers for {length:?} before"),
+            Fault::LostNode => write!(f, "a node that is lost for {length:?} at"),
+            Fault::SlowCollector => write!(f, "a delay of {length:?} before"),
+            Fault::WebhookDown => write!(f, "webhooks that are down for {length:?} at"),
         }
     }
 }

@@ -1,13 +1,25 @@
 //! Deterministic simulation: an operator, a script, virtual time, and faults chosen by a seed.
 
+mod checks;
+mod disruptions;
+mod expected;
+mod explore;
 mod fake;
 mod faults;
 mod faulty;
+mod history;
+mod journal;
+#[cfg(feature = "kube-5")]
+mod kube;
+mod pods;
 mod processes;
+mod report;
 mod run;
 mod search;
 mod snapshot;
 mod state;
+mod thorough;
+mod user;
 mod world;
 
 use std::any::{Any, type_name};
@@ -22,13 +34,14 @@ use trimtab_controller::{Cluster, Givens};
 use trimtab_core::backend::ApiResult;
 use trimtab_core::resource::{Key, Kind, Resource};
 use trimtab_core::{Error, Result};
-use trimtab_operator::App;
+use trimtab_operator::{App, Varying};
 use trimtab_store::registry::Registry;
 
 pub use self::fake::Fake;
 pub use self::faults::Fault;
+pub use self::report::{Coverage, Failure};
+use self::run::Script;
 use self::search::Baseline;
-pub use self::search::Failure;
 use self::state::Invariant;
 pub use self::state::State;
 use self::world::World;
@@ -42,7 +55,7 @@ const SEEDS: &str = "TRIMTAB_SEEDS";
 
 type Shared = Arc<dyn Any + Send + Sync>;
 type Act = Box<dyn Fn(Cluster) -> BoxFuture<'static, Result<()>> + Send + Sync>;
-type Give = Box<dyn Fn(Shared, (Weak<World>, usize), &mut Givens) + Send + Sync>;
+type Give = Box<dyn Fn(Shared, Option<(Weak<World>, usize)>, &mut Givens) + Send + Sync>;
 
 enum Step {
     Apply(Result<Vec<Request>, String>),
@@ -50,6 +63,14 @@ enum Step {
     Act(String, Act),
     Settle,
     Advance(Duration),
+    Edit {
+        kind: Kind,
+        key: Key,
+        patch: Value,
+        is_generated: bool,
+    },
+    /// The whole script of the run that another's past is compared with.
+    Begin(history::LastSpec),
 }
 
 struct FakeSystem {
@@ -99,6 +120,14 @@ pub struct Simulation {
     fakes: Vec<FakeSystem>,
     excluded: Vec<Fault>,
     seeds: u64,
+    is_thorough: bool,
+    explored: Vec<explore::Explored>,
+    /// What may rightly depend on earlier specs.
+    history: Varying,
+    /// What pods read again when it changes.
+    reloaded: Varying,
+    #[cfg(feature = "kube-5")]
+    kube_controllers: Vec<kube::KubeController>,
 }
 
 impl std::fmt::Debug for Simulation {
@@ -112,7 +141,17 @@ impl std::fmt::Debug for Simulation {
 
 impl Simulation {
     /// An empty script, and 200 seeds.
-    pub fn new(app: App) -> Self {
+    pub fn new(mut app: App) -> Self {
+        // The store allocates these, whichever controllers run.
+        let allocated = [
+            "spec.clusterIP",
+            "spec.clusterIPs",
+            "spec.ports.nodePort",
+            "spec.healthCheckNodePort",
+        ];
+        app.bundle
+            .varying
+            .add_paths(trimtab_api::Service::kind(), &allocated);
         let (kinds, handled) = (
             control_plane::kinds(&app),
             app.bundle.specs().map(|spec| spec.kind).collect(),
@@ -130,6 +169,12 @@ impl Simulation {
             fakes,
             excluded,
             seeds: 200,
+            is_thorough: false,
+            explored: Vec::new(),
+            history: Varying::default(),
+            reloaded: Varying::default(),
+            #[cfg(feature = "kube-5")]
+            kube_controllers: Vec::new(),
         }
     }
 
@@ -235,10 +280,7 @@ impl Simulation {
             },
             give: Box::new(move |state, caller, givens| {
                 if let Ok(state) = state.downcast() {
-                    givens.insert(build(Fake {
-                        state,
-                        caller: Some(caller),
-                    }));
+                    givens.insert(build(Fake { state, caller }));
                 }
             }),
         });
@@ -270,38 +312,66 @@ impl Simulation {
 
     /// Tries each seed, and gives the first failure with its faults shrunk to those that matter.
     pub fn run(&self) -> Result<(), Failure> {
-        let seeds = match (number_in(SEED)?, number_in(SEEDS)?) {
-            (Some(seed), _) => seed..=seed,
-            (None, count) => 1..=count.unwrap_or(self.seeds),
-        };
+        let coverage = self.coverage()?;
+        if self.is_thorough {
+            print!("{coverage}");
+        }
+        Ok(())
+    }
+
+    /// Like [`Simulation::run`], but gives what was reached. A thorough `run` prints that.
+    pub fn coverage(&self) -> Result<Coverage, Failure> {
+        let count = number_in(SEEDS)?.unwrap_or(self.seeds);
+        let seeds = number_in(SEED)?.map_or(1..=count, |seed| seed..=seed);
         self.with_baseline(|baseline| {
-            let mut plans =
-                seeds.map(|seed| (seed, faults::plan(seed, &baseline.counts, &self.excluded)));
-            plans.try_for_each(|(seed, plan)| baseline.check(Some(seed), &plan))
+            let mut coverage = Coverage::default();
+            for seed in seeds.clone() {
+                baseline.check(Some(seed), &baseline.plan(seed), &mut coverage)?;
+            }
+            for explored in &self.explored {
+                explore::explore(
+                    &baseline.script,
+                    explored,
+                    seeds.clone(),
+                    count.try_into().unwrap_or(usize::MAX),
+                    &mut coverage,
+                )?;
+            }
+            Ok(coverage)
         })
     }
 
     /// Crashes before and after each write and each call to a fake in turn, one crash a run.
     pub fn crash_at_every_write(&self) -> Result<(), Failure> {
         self.with_baseline(|baseline| {
-            faults::every_crash(&baseline.counts).try_for_each(|plan| baseline.check(None, &plan))
+            faults::every_crash(&baseline.log.counts)
+                .try_for_each(|plan| baseline.check(None, &plan, &mut Coverage::default()))
         })
     }
 
     /// The whole timeline of one seed, with a digest of each written object. Within one build it never differs.
     pub fn trace(&self, seed: u64) -> Result<String, Failure> {
         self.with_baseline(|baseline| {
-            let ran = baseline.attempt(
-                Some(seed),
-                &faults::plan(seed, &baseline.counts, &self.excluded),
-            );
+            let ran = baseline.attempt(Some(seed), &baseline.plan(seed));
             Ok(ran
                 .log
                 .timeline
                 .iter()
-                .map(|line| format!("{:016x} {}\n", line.digest, search::show(line)))
+                .map(|line| format!("{:016x} {}\n", line.digest, report::show(line)))
                 .collect())
         })
+    }
+
+    /// Whether there are controllers whose queues and kinds are hidden.
+    fn has_guests(&self) -> bool {
+        #[cfg(feature = "kube-5")]
+        return !self.kube_controllers.is_empty();
+        #[cfg(not(feature = "kube-5"))]
+        false
+    }
+
+    fn handles(&self, kind: &Kind) -> bool {
+        self.handled.contains(kind) || (self.has_guests() && kind.needs_definition())
     }
 
     /// On a thread of its own, since each run starts a runtime and the caller may be inside one.
@@ -309,8 +379,18 @@ impl Simulation {
         &self,
         work: impl FnOnce(&Baseline<'_>) -> Result<T, Failure> + Send,
     ) -> Result<T, Failure> {
-        let ended = std::thread::scope(|scope| scope.spawn(|| work(&Baseline::run(self)?)).join());
-        ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        let script = Script {
+            simulation: self,
+            steps: self.script.iter().collect(),
+            most_objects: usize::MAX,
+        };
+        let abandoned =
+            || Failure::before_any_run("the run without faults did not reach its end".to_owned());
+        let work = || work(&Baseline::run(script)?.ok_or_else(abandoned)?);
+        let ended = std::thread::scope(|scope| scope.spawn(work).join());
+        ended
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            .map_err(Failure::with_page)
     }
 }
 

@@ -1,171 +1,132 @@
-//! Tries plans of faults until one fails, then shrinks that plan and reports it.
+//! Tries plans of faults until one fails, and then shrinks that plan.
 
-use std::fmt;
-
-use super::Simulation;
-use super::faults::{Counts, Planned};
-use super::run::{RunReport, run};
-use super::snapshot::Snapshot;
-use super::world::Line;
-
-/// The timeline shows this many lines before and after each fault, and at its end.
-const CONTEXT: [usize; 3] = [2, 6, 8];
-
-/// A bug that a simulation found. It prints as a report.
-pub struct Failure {
-    seed: Option<u64>,
-    problem: String,
-    faults: Vec<String>,
-    timeline: String,
-}
-
-impl Failure {
-    /// The seed that replays it; `None` if it was found without one.
-    pub fn seed(&self) -> Option<u64> {
-        self.seed
-    }
-
-    /// What is wrong.
-    pub fn problem(&self) -> &str {
-        &self.problem
-    }
-
-    /// The faults that it takes.
-    pub fn faults(&self) -> &[String] {
-        &self.faults
-    }
-
-    pub(super) fn before_any_run(problem: String) -> Self {
-        Self {
-            seed: None,
-            problem,
-            faults: Vec::new(),
-            timeline: String::new(),
-        }
-    }
-
-    fn of(seed: Option<u64>, problem: String, ran: &RunReport) -> Self {
-        let faults = ran
-            .log
-            .struck
-            .iter()
-            .map(|(_, text)| text.clone())
-            .collect();
-        Self {
-            seed,
-            problem,
-            faults,
-            timeline: excerpt(&ran.log.timeline),
-        }
-    }
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "the simulation failed: {}", self.problem)?;
-        if let Some(seed) = self.seed {
-            writeln!(f, "seed: {seed} (replay it with {}={seed})", super::SEED)?;
-        }
-        writeln!(
-            f,
-            "faults that matter:{}",
-            if self.faults.is_empty() { " none" } else { "" }
-        )?;
-        self.faults
-            .iter()
-            .try_for_each(|fault| writeln!(f, "  {fault}"))?;
-        write!(f, "timeline:\n{}", self.timeline)
-    }
-}
-
-impl fmt::Debug for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
-impl std::error::Error for Failure {}
+use super::Step;
+use super::expected::{Expected, Generated};
+use super::faults::{self, Fault, Planned};
+use super::history::Specs;
+use super::report::{Coverage, Failure};
+use super::run::{Ending, Halt, RunReport, Script};
+use super::world::Log;
 
 /// The run without faults, which the others are compared with.
 pub(super) struct Baseline<'a> {
-    simulation: &'a Simulation,
-    snapshot: Snapshot,
-    pub(super) counts: Counts,
+    pub(super) script: Script<'a>,
+    pub(super) ending: Ending,
+    pub(super) log: Log,
+    expected: Expected,
 }
 
 impl<'a> Baseline<'a> {
-    pub(super) fn run(simulation: &'a Simulation) -> Result<Self, Failure> {
-        let ran = run(simulation, 0, &[], None);
-        match &ran.outcome {
-            Ok(snapshot) => Ok(Self {
-                simulation,
-                snapshot: snapshot.clone(),
-                counts: ran.log.counts,
-            }),
-            Err(problem) => Err(Failure::of(None, problem.clone(), &ran)),
+    /// It is `None` if the run was abandoned.
+    pub(super) fn run(script: Script<'a>) -> Result<Option<Self>, Failure> {
+        let Some((ending, log)) = finished(script.run(0, &[], None))? else {
+            return Ok(None);
+        };
+        // With another seed, what the operator generates comes out otherwise.
+        let other = (!ending.secrets.is_empty()).then(|| script.run(1, &[], None).outcome.ok());
+        let generated = other
+            .flatten()
+            .map(|other| Generated::between(&ending, &other))
+            .unwrap_or_default();
+        if let Err(Halt::Failed(problem)) = generated.check_none_changed(&ending) {
+            return Err(Failure::of(None, problem, &log, None));
         }
+        let baseline = Self {
+            expected: Expected::like(&ending, &generated),
+            script,
+            ending,
+            log,
+        };
+        if baseline.script.simulation.is_thorough {
+            baseline.check_history(&generated)?;
+        }
+        Ok(Some(baseline))
+    }
+
+    fn check_history(&self, generated: &Generated) -> Result<(), Failure> {
+        let script = &self.script;
+        let Some(specs) = Specs::after(script.simulation, &self.ending.user_writes) else {
+            return Ok(());
+        };
+        let begin = Step::Begin(specs.last(&script.steps));
+        let fresh = Script {
+            steps: vec![&begin],
+            ..script.clone()
+        }
+        .run(0, &[], None);
+        let fresh = finished(fresh)
+            .map_err(|failure| failure.at("on a cluster that got only the last spec"))?;
+        let Some((fresh, _)) = fresh else {
+            return Ok(());
+        };
+        let expected = Expected::timeless(&fresh, &self.ending, generated);
+        if expected.check(&self.ending.timeless).is_err() {
+            // Once more, now with time for resyncs.
+            finished(script.run(0, &[], Some(&expected)))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_generated(&self, name: &str, path: &str) -> bool {
+        self.expected.is_generated(name, path)
+    }
+
+    pub(super) fn plan(&self, seed: u64) -> Vec<Planned> {
+        let simulation = self.script.simulation;
+        let mut excluded = simulation.excluded.clone();
+        if !self
+            .log
+            .journal
+            .created
+            .iter()
+            .any(|name| name.starts_with("Pod "))
+        {
+            excluded.extend(Fault::OF_PODS);
+        }
+        excluded.extend((!simulation.app.bundle.has_admissions()).then_some(Fault::WebhookDown));
+        faults::plan(seed, &self.log.counts, &excluded, simulation.is_thorough)
     }
 
     /// Without a seed, timing is that of the baseline.
     pub(super) fn attempt(&self, seed: Option<u64>, plan: &[Planned]) -> RunReport {
-        run(
-            self.simulation,
-            seed.unwrap_or(0),
-            plan,
-            Some(&self.snapshot),
-        )
+        self.script
+            .run(seed.unwrap_or(0), plan, Some(&self.expected))
     }
 
-    pub(super) fn check(&self, seed: Option<u64>, plan: &[Planned]) -> Result<(), Failure> {
+    pub(super) fn check(
+        &self,
+        seed: Option<u64>,
+        plan: &[Planned],
+        coverage: &mut Coverage,
+    ) -> Result<(), Failure> {
         let mut ran = self.attempt(seed, plan);
+        coverage.add(&ran);
         // Leave out one fault at a time, for as long as it still fails.
-        while let Err(problem) = &ran.outcome {
+        while let Some(problem) = ran.problem() {
             let struck: Vec<_> = ran.log.struck.iter().map(|(planned, _)| *planned).collect();
             let without = |left_out| [&struck[..left_out], &struck[left_out + 1..]].concat();
             let mut smaller =
                 (0..struck.len()).map(|left_out| self.attempt(seed, &without(left_out)));
-            match smaller.find(|ran| ran.outcome.is_err()) {
+            match smaller.find(|ran| ran.problem().is_some()) {
                 Some(smaller) => ran = smaller,
-                None => return Err(Failure::of(seed, problem.clone(), &ran)),
+                None => {
+                    return Err(Failure::of(
+                        seed,
+                        problem.to_owned(),
+                        &ran.log,
+                        Some(&self.log),
+                    ));
+                }
             }
         }
         Ok(())
     }
 }
 
-pub(super) fn show(line: &Line) -> String {
-    let text = trimtab_manifest::printable(&line.text);
-    format!(
-        "{:>9.3}s {} {text}",
-        line.at.as_secs_f64(),
-        if line.is_fault { "!" } else { " " }
-    )
-}
-
-fn excerpt(timeline: &[Line]) -> String {
-    let [before, after, end] = CONTEXT;
-    // A write that fails again and again hides what led to its first failure.
-    let last_failure = timeline
-        .iter()
-        .rev()
-        .take(end)
-        .find(|line| line.text.contains("(failed"));
-    let first_failure =
-        last_failure.and_then(|last| timeline.iter().position(|line| line.text == last.text));
-    let is_shown = |index: usize| {
-        let near = &timeline[index.saturating_sub(after)..timeline.len().min(index + before + 1)];
-        index + end >= timeline.len()
-            || first_failure.is_some_and(|first| (index..index + end).contains(&first))
-            || near.iter().any(|line| line.is_fault)
-    };
-    let lines = timeline
-        .iter()
-        .enumerate()
-        .map(|(index, line)| is_shown(index).then(|| show(line)));
-    let mut lines: Vec<_> = lines.collect();
-    lines.dedup_by(|one, other| one.is_none() && other.is_none());
-    lines
-        .into_iter()
-        .map(|line| line.unwrap_or_else(|| format!("{:>10}", "...")) + "\n")
-        .collect()
+fn finished(ran: RunReport) -> Result<Option<(Ending, Log)>, Failure> {
+    match ran.outcome {
+        Ok(ending) => Ok(Some((ending, ran.log))),
+        Err(Halt::Abandoned) => Ok(None),
+        Err(Halt::Failed(problem)) => Err(Failure::of(None, problem, &ran.log, None)),
+    }
 }

@@ -1,11 +1,15 @@
 //! An end state, without all that may rightly differ between two runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use trimtab_core::backend::Document;
 use trimtab_core::resource::Time;
 
+use super::journal::Origin;
+
+/// The leaves of a pod that say what has changed under it start with this.
+pub(super) const OUTDATED: &str = "its copy of ";
 const SHOWN: usize = 6;
 /// Wherever they stand, these count writes or name one object's life.
 const BOOKKEEPING: [&str; 5] = [
@@ -19,44 +23,126 @@ const BOOKKEEPING: [&str; 5] = [
 const UNORDERED: [&str; 3] = ["conditions", "finalizers", "ownerReferences"];
 
 /// The leaves of an object, by path.
-type Leaves = BTreeMap<String, String>;
+pub(super) type Leaves = BTreeMap<String, String>;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Entry {
+    pub(super) leaves: Leaves,
+    pub(super) creator: Origin,
+    /// Whether it is only kept, as the claim of a pod that is gone.
+    pub(super) is_retained: bool,
+}
 
 /// Objects by name. Those with generated names share one.
 #[derive(Clone, Default)]
-pub(super) struct Snapshot(BTreeMap<String, Vec<Leaves>>);
+pub(super) struct Snapshot(BTreeMap<String, Vec<Entry>>);
 
 /// Hides what differs from run to run in one object.
 pub(super) struct Normalizer<'a> {
     pub(super) generated: &'a BTreeMap<String, String>,
+    pub(super) hashes: &'a [String],
     /// Paths without list indexes; each covers all below it.
     pub(super) ignored: Vec<&'a str>,
 }
 
-impl Snapshot {
-    pub(super) fn add_object(&mut self, object: &Document, normalizer: &Normalizer<'_>) {
-        let name = format!(
-            "{} {}",
-            object.kind().name(),
-            normalizer.text(object.key().as_str())
-        );
-        self.add(name, &object.value().unwrap_or_default(), normalizer);
-    }
+/// Whether a report must not show the value. An annotation may hold a copy of the data.
+pub(super) fn is_secret(name: &str, path: &str) -> bool {
+    name.starts_with("Secret ")
+        && ["data", "stringData", "metadata.annotations"]
+            .iter()
+            .any(|start| path.starts_with(start))
+}
 
-    pub(super) fn add(&mut self, name: String, value: &Value, normalizer: &Normalizer<'_>) {
-        let mut leaves = Leaves::new();
-        normalizer.flatten(value, "", "", &mut leaves);
+/// Each path at which they differ, with both values.
+pub(super) fn unequal<'a>(
+    one: &'a Leaves,
+    other: &'a Leaves,
+) -> impl Iterator<Item = (&'a str, [Option<&'a str>; 2])> {
+    let paths: BTreeSet<_> = one.keys().chain(other.keys()).collect();
+    let values = move |path: &'a String| {
+        (
+            path.as_str(),
+            [one, other].map(|of| of.get(path).map(String::as_str)),
+        )
+    };
+    paths
+        .into_iter()
+        .map(values)
+        .filter(|(_, [one, other])| one != other)
+}
+
+impl Snapshot {
+    pub(super) fn add(&mut self, name: String, entry: Entry) {
         let same_name = self.0.entry(name).or_default();
-        same_name.push(leaves);
+        same_name.push(entry);
         same_name.sort();
     }
 
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    pub(super) fn with_retained_of(mut self, other: &Self) -> Self {
+        let retained = other
+            .0
+            .iter()
+            .filter(|(_, entries)| entries.iter().all(|entry| entry.is_retained));
+        self.0
+            .extend(retained.map(|(name, entries)| (name.clone(), entries.clone())));
+        self
+    }
+
+    fn pairs<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> impl Iterator<Item = (&'a String, [&'a [Entry]; 2])> {
+        let names: BTreeSet<_> = self.0.keys().chain(other.0.keys()).collect();
+        names.into_iter().map(move |name| {
+            (
+                name,
+                [self, other].map(|snapshot| snapshot.0.get(name).map_or(&[][..], Vec::as_slice)),
+            )
+        })
+    }
+
+    /// The names and paths at which both have a value, but not the same.
+    pub(super) fn unequal_leaves<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> impl Iterator<Item = (String, String)> {
+        self.pairs(other).flat_map(|(name, [ones, others])| {
+            let leaves = ones
+                .iter()
+                .zip(others)
+                .flat_map(|(one, other)| unequal(&one.leaves, &other.leaves));
+            leaves
+                .filter(|(_, values)| !values.contains(&None))
+                .map(move |(path, _)| (name.clone(), path.to_owned()))
+        })
+    }
+
     /// A line for each difference from what was expected.
-    pub(super) fn differences(&self, expected: &Self) -> Vec<String> {
-        let names: std::collections::BTreeSet<_> = self.0.keys().chain(expected.0.keys()).collect();
+    pub(super) fn differences(
+        &self,
+        expected: &Self,
+        is_compared: impl Fn(&str, &str) -> bool,
+        may_differ: impl Fn(&[Entry], &[Entry]) -> bool,
+    ) -> Vec<String> {
         let mut lines = Vec::new();
-        for name in names {
-            let [found, wanted] = [self, expected]
-                .map(|snapshot| snapshot.0.get(name).map_or(&[][..], Vec::as_slice));
+        for (name, [found, wanted]) in self
+            .pairs(expected)
+            .filter(|(_, [found, wanted])| found != wanted && !may_differ(found, wanted))
+        {
+            // The volumes of claims all have one name, and only those in use must be alike.
+            let [mut found, mut wanted] = [found, wanted].map(<[Entry]>::to_vec);
+            let [kept, expected_kept] = [&mut found, &mut wanted].map(|all| {
+                all.extract_if(.., |entry| entry.is_retained)
+                    .collect::<Vec<_>>()
+            });
+            if found.is_empty() || wanted.is_empty() || !may_differ(&kept, &expected_kept) {
+                found.extend(kept);
+                wanted.extend(expected_kept);
+            }
             if found.len() != wanted.len() {
                 lines.push(format!(
                     "{name}: {} of it, not {}",
@@ -65,21 +151,21 @@ impl Snapshot {
                 ));
                 continue;
             }
-            for (found, wanted) in found
+            let leaves = found
                 .iter()
-                .zip(wanted)
-                .filter(|(found, wanted)| found != wanted)
-            {
-                let paths: std::collections::BTreeSet<_> =
-                    found.keys().chain(wanted.keys()).collect();
-                for path in paths
-                    .into_iter()
-                    .filter(|path| found.get(*path) != wanted.get(*path))
-                {
-                    let [found, wanted] =
-                        [found, wanted].map(|of| of.get(path).map_or("absent", String::as_str));
-                    lines.push(format!("{name}: {path} is {found}, not {wanted}"));
-                }
+                .zip(&wanted)
+                .flat_map(|(found, wanted)| unequal(&found.leaves, &wanted.leaves));
+            for (path, values) in leaves.filter(|(path, _)| is_compared(name, path)) {
+                let absent = if path.starts_with(OUTDATED) {
+                    "current"
+                } else {
+                    "absent"
+                };
+                let [found, wanted] = values.map(|value| value.unwrap_or(absent));
+                lines.push(match is_secret(name, path) {
+                    true => format!("{name}: {path} differs"),
+                    false => format!("{name}: {path} is {found}, not {wanted}"),
+                });
             }
         }
         lines.dedup();
@@ -92,6 +178,20 @@ impl Snapshot {
 }
 
 impl Normalizer<'_> {
+    pub(super) fn name(&self, object: &Document) -> String {
+        format!(
+            "{} {}",
+            object.kind().name(),
+            self.text(object.key().as_str())
+        )
+    }
+
+    pub(super) fn leaves(&self, value: &Value) -> Leaves {
+        let mut leaves = Leaves::new();
+        self.flatten(value, "", "", &mut leaves);
+        leaves
+    }
+
     fn flatten(&self, value: &Value, path: &str, plain_path: &str, leaves: &mut Leaves) {
         if self.ignored.contains(&plain_path) {
             return;
@@ -123,7 +223,18 @@ impl Normalizer<'_> {
                     });
                 }
                 for (index, item) in items.into_iter().enumerate() {
-                    self.flatten(item, &format!("{path}[{index}]"), plain_path, leaves);
+                    let condition = item["type"]
+                        .as_str()
+                        .filter(|_| plain_path.ends_with("conditions"));
+                    let place = condition
+                        .map(|name| format!("{path}[{name}]"))
+                        .filter(|place| !leaves.contains_key(&format!("{place}.type")));
+                    self.flatten(
+                        item,
+                        &place.unwrap_or_else(|| format!("{path}[{index}]")),
+                        plain_path,
+                        leaves,
+                    );
                 }
             }
             // A zero is written by some and left out by others.
@@ -136,7 +247,7 @@ impl Normalizer<'_> {
     }
 
     /// A text with its times, uids and generated names replaced.
-    fn text(&self, text: &str) -> String {
+    pub(super) fn text(&self, text: &str) -> String {
         let is_word =
             |character: char| character.is_ascii_alphanumeric() || "-.:".contains(character);
         let normalize_word = |piece: &str| {
@@ -148,9 +259,18 @@ impl Normalizer<'_> {
             };
             normalized + &piece[word.len()..]
         };
-        text.split_inclusive(|character| !is_word(character))
+        let text: String = text
+            .split_inclusive(|character| !is_word(character))
             .map(normalize_word)
-            .collect()
+            .collect();
+        let present = self
+            .hashes
+            .iter()
+            .filter(|hash| text.contains(*hash))
+            .collect::<Vec<_>>();
+        present
+            .into_iter()
+            .fold(text, |text, hash| text.replace(hash, "<hash>"))
     }
 }
 

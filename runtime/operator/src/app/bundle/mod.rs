@@ -245,11 +245,27 @@ impl Bundle {
     /// A manager of these controllers and of housekeeping, not yet started.
     #[doc(hidden)]
     pub fn manager(&self, cluster: Cluster) -> Result<Manager> {
+        self.manager_of(cluster, |_| true)
+    }
+
+    #[doc(hidden)]
+    pub fn has_admissions(&self) -> bool {
+        !self.admissions.is_empty()
+    }
+
+    /// The same for some of them, by name. Housekeeping has none.
+    #[doc(hidden)]
+    pub fn manager_of(
+        &self,
+        cluster: Cluster,
+        runs: impl Fn(Option<&str>) -> bool,
+    ) -> Result<Manager> {
         let registrations = self
             .controllers
             .iter()
             .copied()
             .chain([housekeeping::registration()])
+            .filter(|each| runs(each.spec.map(|spec| spec().name)))
             .collect();
         cluster.serve(&self.servings);
         Manager::new(cluster, registrations, self.givens.clone())

@@ -67,7 +67,8 @@ impl Bundle {
     }
 
     /// The controllers that Kubernetes does not have itself.
-    pub(crate) fn own_controllers(&self) -> Vec<&'static str> {
+    #[doc(hidden)]
+    pub fn own_controllers(&self) -> Vec<&'static str> {
         let mut names = self.controller_names();
         names.retain(|name| !self.stand_ins.controllers.contains(name));
         names

@@ -82,6 +82,7 @@ impl<K: Resource> Owned<K> {
             Err(error) if error.is(ApiReason::Invalid) => self.rehearse_create(&key, &body).await?,
             answer => return answer.map(Some),
         }
+        self.check_spec_is_current(owner).await?;
         let mut options = DeleteOptions::default();
         options.propagation = Some(dependents);
         self.delete_with(&old, options).await?;

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use futures::future::join_all;
 use parking_lot::Mutex;
 use serde_json::json;
+use trimtab_core::ApiReason;
 use trimtab_core::resource::{Key, Meta, Resource};
 use trimtab_core::{ApiError, DeleteOptions, Result};
 
@@ -143,6 +144,8 @@ impl<K: Resource> Owned<K> {
     }
 
     /// Deletes the owner's children for which `keep` is false.
+    ///
+    /// If there are any, the owner is read afresh first. It is a conflict if its spec has changed.
     pub async fn prune(
         &self,
         owner: &impl Resource,
@@ -150,10 +153,35 @@ impl<K: Resource> Owned<K> {
     ) -> Result<(), ApiError> {
         let mut unwanted = self.of(owner);
         unwanted.retain(|child| !child.meta().is_deleting() && !keep(child));
+        if !unwanted.is_empty() && !owner.meta().is_deleting() {
+            Box::pin(self.check_spec_is_current(owner)).await?;
+        }
         join_all(unwanted.iter().map(|child| self.delete(child)))
             .await
             .into_iter()
             .collect()
+    }
+
+    /// A cache may lag, or have been filled from a server that does, and a deletion cannot be undone.
+    pub(super) async fn check_spec_is_current<R: Resource>(
+        &self,
+        owner: &R,
+    ) -> Result<(), ApiError> {
+        let current = match self.client.cluster().fetch(&R::kind(), &owner.key()).await {
+            Err(error) if matches!(error.reason(), ApiReason::NotFound | ApiReason::Forbidden) => {
+                return Ok(());
+            }
+            current => current?,
+        };
+        let generation = current.shared_value()["metadata"]["generation"].as_i64();
+        match current.uid() == owner.uid() && generation > Some(owner.meta().generation()) {
+            true => Err(ApiError::conflict(
+                &R::kind(),
+                &owner.key(),
+                "it has a newer spec, so nothing is deleted for this one",
+            )),
+            false => Ok(()),
+        }
     }
 
     /// Makes an object without a controller the owner's child. It is a conflict if it has changed since it was read.

@@ -6,24 +6,22 @@ use std::sync::Arc;
 use trimtab_controller::{Cluster, Manager};
 use trimtab_controlplane::rbac::Identity as Sender;
 use trimtab_core::env::Task;
-use trimtab_core::{ApiError, ApiReason, Error, Kind, Result};
+use trimtab_core::{Error, Kind, Result};
 use trimtab_http::{
-    Authority, CertificateFiles, ClientAuthority, FirstOnConnection, Identity, JSON, Listener,
-    Probes, Request, Response, answer,
+    Authority, CertificateFiles, ClientAuthority, FirstOnConnection, Identity, Listener, Probes,
+    Request, Response,
 };
 use trimtab_operator::{Bundle, RootCa};
 use trimtab_server::{
-    Handler, HandlerOptions, Https, definitions, refusal, with_newer_events, with_warnings,
+    Handler, HandlerOptions, Https, definitions, with_newer_events, with_warnings,
 };
 use trimtab_store::SqliteStore;
 use trimtab_store::registry::Registry;
 
+use crate::refusal::Refusal;
 use crate::settings::Settings;
 use crate::users::Users;
 use crate::{Flags, Lifetime, etcd};
-
-/// envtest asks for it at its start, and would only report a time-out if that failed.
-const DEFAULT_NAMESPACE: &str = "/api/v1/namespaces/default";
 
 pub(crate) async fn run(
     mut flags: Flags,
@@ -55,9 +53,9 @@ pub(crate) async fn run(
         Ok(started) => started,
         Err(error) => {
             tracing::error!("{error}");
-            let _listening = listener.serve(Some(identity), move |request| {
-                std::future::ready(refuse(&request, &error))
-            })?;
+            let refusal = Refusal::new(&error, &listener)?;
+            let _listening =
+                listener.serve(Some(identity), move |request| refusal.respond(request))?;
             lifetime.ended().await;
             return Ok(());
         }
@@ -189,24 +187,4 @@ impl Front {
         let response = self.handler.respond(request);
         async move { with_warnings(response.await, warnings.as_deref().unwrap_or_default()) }
     }
-}
-
-/// If the process exited, the suite would report only a time-out. So it passes envtest's checks,
-/// and then answers each request with the cause.
-fn refuse(request: &Request, error: &Error) -> Response {
-    let (path, cause) = (
-        request.uri().path(),
-        format!("trimtab's stand-in for kube-apiserver cannot serve: {error}"),
-    );
-    let response = Probes::default()
-        .health(path)
-        .unwrap_or_else(|| match path {
-            DEFAULT_NAMESPACE => answer(
-                200,
-                JSON,
-                r#"{"apiVersion":"v1","kind":"Namespace","metadata":{"name":"default"}}"#,
-            ),
-            _ => refusal(&ApiError::new(ApiReason::BadRequest, &cause)),
-        });
-    with_warnings(response, &[cause])
 }

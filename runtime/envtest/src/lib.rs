@@ -14,6 +14,7 @@ mod assets;
 mod etcd;
 mod flags;
 mod lifetime;
+mod refusal;
 mod settings;
 mod users;
 

@@ -92,7 +92,8 @@ fn a_long_list_arrives_whole_or_in_pages_and_minds_the_version_asked_for() {
     let version = |n: usize| created[n]["metadata"]["resourceVersion"].as_str().unwrap();
     let exact = format!("GET {CONFIG_MAPS}?resourceVersionMatch=Exact&resourceVersion=");
     admin.expect(200, &format!("{exact}{}", version(4)), &Value::Null);
-    admin.expect(410, &format!("{exact}{}", version(3)), &Value::Null);
+    let earlier = admin.expect(200, &format!("{exact}{}", version(3)), &Value::Null);
+    assert_eq!(earlier["items"], json!(created[..4]));
     admin.expect(
         504,
         &format!("GET {CONFIG_MAPS}?resourceVersion=999999"),

@@ -194,6 +194,8 @@ fn what_is_not_honoured_reaches_the_client() {
     );
 
     let refusing = Environment::ours(&["TRIMTAB_ENVTEST_FAULTS=many"]);
+    // envtest finds the default namespace by discovery.
+    refusing.admin().get("/api/v1");
     let refusal = refusing.admin().expect(400, &format!("GET {PODS}"), NULL);
     assert!(
         message(&refusal).contains(r#"TRIMTAB_ENVTEST_FAULTS is "many": set it to a whole number"#)

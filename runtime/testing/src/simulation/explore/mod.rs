@@ -168,6 +168,8 @@ impl Explorer<'_> {
 
     fn script<'a>(&'a self, added: &'a [Step]) -> Script<'a> {
         let mut script = self.base.script.clone();
+        // An edit that overtook the script could rightly change what it does once, such as a Job.
+        script.steps.push(&Step::Settle);
         script.steps.extend(added);
         Script {
             most_objects: self.base.ending.objects + MOST_NEW_OBJECTS,
@@ -253,13 +255,10 @@ impl Explorer<'_> {
                 in_rust(patch)
             )
         };
-        failure.after(
-            patches
-                .iter()
-                .map(step)
-                .chain([".thorough()".to_owned()])
-                .collect(),
-        )
+        let steps = [".settle()".to_owned()]
+            .into_iter()
+            .chain(patches.iter().map(step));
+        failure.after(steps.chain([".thorough()".to_owned()]).collect())
     }
 }
 

@@ -43,28 +43,30 @@ pub(super) fn taint_new_node(node: &mut Value) {
     }
 }
 
-/// Of several defaults, the newest counts.
+/// The name of the class with one of these annotations. Of several, the newest counts.
+pub(super) fn default_class(registry: &Registry, kind: &str, marks: &[&str]) -> Option<Value> {
+    let classes = registry.peek_all(kind, None);
+    classes
+        .iter()
+        .rev()
+        .map(Document::shared_value)
+        .filter(|class| {
+            marks
+                .iter()
+                .any(|mark| class["metadata"]["annotations"][mark] == "true")
+        })
+        .max_by_key(|class| metadata::text(class, "creationTimestamp").to_owned())
+        .map(|class| class["metadata"]["name"].clone())
+}
+
 pub(super) fn ingress_class(registry: &Registry, ingress: &mut Value) {
     if !ingress["spec"]["ingressClassName"].is_null()
         || !ingress["metadata"]["annotations"]["kubernetes.io/ingress.class"].is_null()
     {
         return;
     }
-    let classes = registry.peek_all("ingressclasses.networking.k8s.io", None);
-    let defaults = classes
-        .iter()
-        .rev()
-        .map(Document::shared_value)
-        .filter(|class| {
-            class["metadata"]["annotations"]["ingressclass.kubernetes.io/is-default-class"]
-                == "true"
-        });
-    if let Some(class) =
-        defaults.max_by_key(|class| metadata::text(class, "creationTimestamp").to_owned())
-    {
-        merge_patch(
-            ingress,
-            &json!({ "spec": { "ingressClassName": class["metadata"]["name"] } }),
-        );
+    let marks = ["ingressclass.kubernetes.io/is-default-class"];
+    if let Some(class) = default_class(registry, "ingressclasses.networking.k8s.io", &marks) {
+        merge_patch(ingress, &json!({ "spec": { "ingressClassName": class } }));
     }
 }

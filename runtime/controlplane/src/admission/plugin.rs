@@ -30,7 +30,7 @@ impl PluginSet {
     /// All of them are among kube-apiserver's defaults.
     pub const ALL: Self = Self(u32::MAX);
 
-    /// Those of a store, whose pods and nodes have always been taken as they come.
+    /// Those of a store, which takes pods and nodes as they come.
     pub(super) fn of_store(is_whole: bool) -> Self {
         use Plugin::*;
         let left_out = [

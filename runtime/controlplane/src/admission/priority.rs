@@ -39,7 +39,7 @@ impl Priorities {
         (*self.default.get(registry)?).clone()
     }
 
-    /// Where Kubernetes refuses a pod, a store only warns: such pods have always been allowed there.
+    /// Where Kubernetes refuses a pod, a store only warns: released programs make such pods there.
     pub(super) fn resolve(
         &self,
         registry: &Registry,

@@ -45,12 +45,10 @@ pub(super) fn fill(registry: &Registry, attributes: &mut Attributes) -> ApiResul
 }
 
 fn mount_token(spec: &mut Value) {
-    let names = spec["volumes"]
+    let present = spec["volumes"]
         .list()
         .iter()
-        .map(|volume| volume["name"].text());
-    let present = names
-        .into_iter()
+        .map(|volume| volume["name"].text())
         .find(|name| name.starts_with(VOLUME_PREFIX))
         .map(str::to_owned);
     let name = present

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use trimtab_admission::{Attributes, metadata};
 use trimtab_core::Key;
-use trimtab_core::backend::{ApiResult, Document};
+use trimtab_core::backend::ApiResult;
 use trimtab_store::registry::Registry;
 
 use crate::json::Json;
@@ -20,7 +20,6 @@ fn class_of(claim: &Value) -> Option<&str> {
         .or(claim["spec"]["storageClassName"].as_str())
 }
 
-/// Of several defaults, the newest counts.
 pub(super) fn default_class(registry: &Registry, attributes: &mut Attributes) {
     let Some(claim) = attributes
         .object
@@ -29,23 +28,8 @@ pub(super) fn default_class(registry: &Registry, attributes: &mut Attributes) {
     else {
         return;
     };
-    let classes = registry.peek_all(CLASSES, None);
-    let defaults = classes
-        .iter()
-        .rev()
-        .map(Document::shared_value)
-        .filter(|class| {
-            DEFAULT
-                .iter()
-                .any(|key| class["metadata"]["annotations"][key] == "true")
-        });
-    if let Some(class) =
-        defaults.max_by_key(|class| metadata::text(class, "creationTimestamp").to_owned())
-    {
-        trimtab_fields::merge_patch(
-            claim,
-            &json!({ "spec": { "storageClassName": class["metadata"]["name"] } }),
-        );
+    if let Some(class) = super::defaults::default_class(registry, CLASSES, &DEFAULT) {
+        trimtab_fields::merge_patch(claim, &json!({ "spec": { "storageClassName": class } }));
     }
 }
 

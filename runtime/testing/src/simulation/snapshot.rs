@@ -45,6 +45,17 @@ pub(super) struct Normalizer<'a> {
     pub(super) ignored: Vec<&'a str>,
 }
 
+impl<'a> Normalizer<'a> {
+    /// One that hides only these generated names.
+    pub(super) fn new(generated: &'a BTreeMap<String, String>) -> Self {
+        Self {
+            generated,
+            hashes: &[],
+            ignored: Vec::new(),
+        }
+    }
+}
+
 /// Whether a report must not show the value. An annotation may hold a copy of the data.
 pub(super) fn is_secret(name: &str, path: &str) -> bool {
     name.starts_with("Secret ")

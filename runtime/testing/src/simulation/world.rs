@@ -55,11 +55,7 @@ pub(super) struct Log {
 impl Log {
     /// Of all that controllers created, as they would be in any run.
     pub(super) fn created_names(&self) -> BTreeSet<String> {
-        let normalizer = super::snapshot::Normalizer {
-            generated: &self.generated,
-            hashes: &[],
-            ignored: Vec::new(),
-        };
+        let normalizer = super::snapshot::Normalizer::new(&self.generated);
         self.journal
             .created
             .iter()

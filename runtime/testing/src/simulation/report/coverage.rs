@@ -38,11 +38,7 @@ impl Coverage {
         self.runs += 1;
         self.abandoned += usize::from(matches!(ran.outcome, Err(Halt::Abandoned)));
         // Without generated names, which would make each run's writes new ones.
-        let normalizer = crate::simulation::snapshot::Normalizer {
-            generated: &ran.log.generated,
-            hashes: &[],
-            ignored: Vec::new(),
-        };
+        let normalizer = crate::simulation::snapshot::Normalizer::new(&ran.log.generated);
         for moment in &ran.log.moments {
             let was_struck = ran.log.struck.iter().any(|(_, struck)| struck == moment);
             *self.moments.entry(normalizer.text(moment)).or_default() |= was_struck;

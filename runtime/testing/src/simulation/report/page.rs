@@ -20,11 +20,7 @@ fn escaped(text: &str) -> String {
 }
 
 fn normalizer(log: &Log) -> Normalizer<'_> {
-    Normalizer {
-        generated: &log.generated,
-        hashes: &[],
-        ignored: Vec::new(),
-    }
+    Normalizer::new(&log.generated)
 }
 
 /// The name of the object that a line changed, and the state that it left.
@@ -148,11 +144,7 @@ fn cell(line: &Line, is_open: bool) -> String {
         return format!("<td class=\"{class}\">{text}</td>");
     };
     let none = Default::default();
-    let plain = Normalizer {
-        generated: &none,
-        hashes: &[],
-        ignored: Vec::new(),
-    };
+    let plain = Normalizer::new(&none);
     let leaves = |object: &Document| plain.leaves(&object.shared_value());
     let (name, old, new) = (
         plain.name(after),

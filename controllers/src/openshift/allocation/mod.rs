@@ -6,6 +6,7 @@
 mod blocks;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use trimtab::cli::Launch;
@@ -43,12 +44,30 @@ pub(super) fn settings() -> Bundle {
 #[controller(retry(limit = 5), rate(per_second = 1, burst = 10))]
 pub(super) struct Allocation {
     namespaces: Cache<Namespace>,
-    #[controller(verbs(update))]
+    #[controller(verbs(list, update))]
     writer: Client<Namespace>,
     #[controller(given)]
     range: UidRange,
     #[controller(default)]
     allocator: Arc<Mutex<BlockAllocator>>,
+    #[controller(default)]
+    has_listed: Arc<AtomicBool>,
+}
+
+impl Allocation {
+    /// A new cache may lag behind the last leader's writes, which a direct read does not.
+    async fn list_once(&self) -> Result<()> {
+        if !self.has_listed.load(Ordering::Relaxed) {
+            for namespace in self.writer.list(Query::all()).await?.items {
+                let text = namespace.annotation(UID_RANGE).unwrap_or_default();
+                self.allocator
+                    .lock()
+                    .mark_used(self.range.blocks_under(text));
+            }
+            self.has_listed.store(true, Ordering::Relaxed);
+        }
+        Ok(())
+    }
 }
 
 impl Handle for Allocation {
@@ -69,6 +88,7 @@ impl Handle for Allocation {
         if namespace.annotation(UID_RANGE).is_some() {
             return Ok(Outcome::done());
         }
+        self.list_once().await?;
         let block = self
             .allocator
             .lock()

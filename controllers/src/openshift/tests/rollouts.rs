@@ -247,11 +247,11 @@ async fn between_rollouts_the_config_scales_its_deployment_and_trims_its_history
 
 #[test]
 fn a_thorough_simulation_of_a_rollout() {
-    // Each version leaves its number and its deployment behind.
+    // Each version leaves its number and its deployment behind, and one that failed is not tried again.
     Simulation::new(app(1))
         .apply(config("app:1", json!({"replicas": 1})))
         .apply(config("app:2", json!({"replicas": 1})))
-        .ignore_history::<DeploymentConfig>(&["status.latestVersion"])
+        .ignore_history::<DeploymentConfig>(&["status.latestVersion", "status.conditions"])
         .ignore_history_objects(|_: &ReplicationController| true)
         .ignore_history_objects(|_: &Pod| true)
         .without(trimtab::testing::Fault::Hurry)

@@ -11,6 +11,7 @@ mod shell;
 mod simulate;
 mod table;
 mod test;
+mod types;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -42,6 +43,8 @@ enum Task {
         #[arg(default_value_os_t = std::env::temp_dir())]
         parent: PathBuf,
     },
+    /// Makes types of CRDs, and checks them against their examples and beside kopium.
+    Types(types::Types),
     /// Runs the commands in the README and the manual, against servers that it starts.
     Manual,
     /// Writes the tables of v1 fields and of kinds from a running kube-apiserver.
@@ -74,6 +77,7 @@ fn main() -> ExitCode {
         Task::Generate(passed) => generate(&passed.arguments),
         Task::New(passed) => scaffold::new(&passed.arguments),
         Task::TryNew { parent } => scaffold::try_new(&parent),
+        Task::Types(types) => types.run(),
         Task::Manual => manual::run(),
         Task::Table(table) => table.run(),
         Task::Compat { git_ref } => compat::run(&git_ref),

@@ -51,7 +51,13 @@ fn first_steps(folder: &Path) -> Result {
         "run -- run --until-settled -f example.yaml",
         "Hello, world!",
     )?;
-    cargo("xtask generate")?;
+    // Another project's kind, as the README says.
+    fs::create_dir(folder.join("crds"))?;
+    let crd = shell::root().join("controllers/examples/database/crds/service_monitor.yaml");
+    fs::copy(crd, folder.join("crds/service_monitor.yaml"))?;
+    expect("xtask generate", "docs/generated/chart/Chart.yaml")?;
+    let main = folder.join("src/main.rs");
+    fs::write(&main, fs::read_to_string(&main)? + "\nmod crds;\n")?;
     cargo("xtask generate --check")?;
 
     for_kubernetes_alone(folder)?;

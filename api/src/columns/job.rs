@@ -54,6 +54,7 @@ fn age(time: Time) -> Value {
         wide: false,
         json_path: None,
         compute: Some(Value::clone),
+        ..Column::default()
     };
     table::cell(&column, &time.to_micro_string().into())
 }

@@ -5,6 +5,7 @@ use trimtab::prelude::*;
 use trimtab_api::PersistentVolumeClaim;
 
 use super::database::Database;
+use super::types::service_monitor::{Endpoint, ServiceMonitor};
 
 pub const LABEL: &str = "example.com/database";
 pub const PASSWORD: &str = "PGPASSWORD";
@@ -54,7 +55,7 @@ pub fn stateful_set(db: &Database, server: Value, checksum: &str) -> Value {
         json!({ "example.com/checksum": checksum, "example.com/exporter": db.spec.exporter });
     json!({ "spec": {
         "serviceName": db.name(),
-        "selector": selector(db),
+        "selector": { "matchLabels": { LABEL: db.name() } },
         "template": { "metadata": { "labels": { LABEL: db.name() }, "annotations": annotations }, "spec": server },
         "volumeClaimTemplates": [PersistentVolumeClaim::new("data", db.spec.storage)],
         "persistentVolumeClaimRetentionPolicy": { "whenDeleted": "Delete" },
@@ -102,10 +103,16 @@ pub fn binding(db: &Database) -> Value {
     })
 }
 
-pub fn monitor(db: &Database) -> Value {
-    json!({ "spec": { "selector": selector(db), "endpoints": [{ "port": "metrics" }] } })
-}
-
-fn selector(db: &Database) -> Value {
-    json!({ "matchLabels": { LABEL: db.name() } })
+pub fn monitor(db: &Database) -> ServiceMonitor {
+    let mut monitor = ServiceMonitor::default();
+    monitor
+        .spec
+        .selector
+        .match_labels
+        .insert(LABEL.into(), db.name().into());
+    monitor.spec.endpoints.push(Endpoint {
+        port: Some("metrics".into()),
+        interval: None,
+    });
+    monitor
 }

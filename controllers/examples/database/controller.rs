@@ -2,7 +2,8 @@ use trimtab::{Propagation, Rollout, checksum, prelude::*};
 use trimtab_api::*;
 
 use super::children::{self, LABEL, PASSWORD};
-use super::database::{Database, DatabaseStatus, ServiceMonitor};
+use super::database::{Database, DatabaseStatus};
+use super::types::service_monitor::ServiceMonitor;
 
 /// Runs each Database.
 #[derive(Controller)]

@@ -41,11 +41,3 @@ fn check(db: &Database, old: Option<&Database>, violations: &mut Violations) {
         violations.forbidden("spec.storage", "a volume cannot shrink");
     }
 }
-
-/// The Prometheus operator's kind, which a cluster may lack.
-#[derive(Resource, Clone, Debug)]
-#[resource(group = "monitoring.coreos.com", version = "v1")]
-pub struct ServiceMonitor {
-    pub metadata: ObjectMeta,
-    pub spec: serde_json::Value,
-}

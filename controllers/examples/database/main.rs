@@ -8,11 +8,13 @@ pub(crate) mod scenario;
 mod sidecar;
 #[cfg(test)]
 mod test;
+mod types;
 
 use trimtab::App;
 
 fn app() -> App {
     App::new("database")
+        .types_from("crds", "types")
         .controller::<controller::Databases>()
         .admission(sidecar::admission())
         .with(trimtab_controllers::control_plane())

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use trimtab::{ApiReason, Cluster, prelude::*};
 use trimtab_api::*;
 
-use super::database::{Database, ServiceMonitor};
+use super::database::Database;
+use super::types::service_monitor::ServiceMonitor;
 
 pub trait World {
     fn cluster(&self) -> &Cluster;

@@ -3,8 +3,9 @@ use trimtab::{Cluster, prelude::*};
 use trimtab_api::{Job, PersistentVolume, PersistentVolumeClaim, Secret};
 use trimtab_controllers::{PodBehavior, simulated_nodes, simulated_pods};
 
-use super::database::{Database, ServiceMonitor};
+use super::database::Database;
 use super::scenario::{self, World};
+use super::types::service_monitor::ServiceMonitor;
 
 const SHOP: &str = "{apiVersion: example.com/v1, kind: Database, metadata: {name: shop},
     spec: {image: 'postgres:17', storage: 1Gi, exporter: 'exporter:1', backupSchedule: '0 3 1 6 *'}}";

@@ -9,6 +9,7 @@
     reason = "its own tests are left out where there is no harness"
 )]
 mod example;
+mod generated;
 mod kubelet;
 
 use std::io::Write;
@@ -32,12 +33,18 @@ fn main() -> ExitCode {
         .filter(|argument| !argument.starts_with('-'))
         .peekable();
     match &arguments[..] {
-        [command, _, ..] if command == "run" || command == "manifests" => return example::main(),
+        [command, _, ..]
+            if ["run", "manifests", "chart", "generate"].contains(&command.as_str()) =>
+        {
+            return example::main();
+        }
         [flag, kubeconfig] if flag == "--on" => test(Path::new(kubeconfig), || ()),
         _ if filters.peek().is_some() && !filters.any(|filter| NAME.contains(filter)) => {}
         _ if has("--list") => println!("{NAME}: test"),
         _ if has("--ignored") || !support::have(&["kube-controller-manager"]) => {}
         _ => {
+            generated::the_types_are_kept_current();
+            generated::the_chart_works();
             if let Some(mut cluster) = Kubernetes::start() {
                 test(&cluster.kubeconfig(), || {
                     cluster.start_controllers(CONTROLLERS).unwrap()
@@ -166,18 +173,7 @@ impl World for Upstream {
     }
 
     async fn install_monitors(&self) -> Result<()> {
-        let schema = json!({ "openAPIV3Schema": { "type": "object", "x-kubernetes-preserve-unknown-fields": true } });
-        let definition = json!({
-            "apiVersion": "apiextensions.k8s.io/v1",
-            "kind": "CustomResourceDefinition",
-            "metadata": { "name": "servicemonitors.monitoring.coreos.com" },
-            "spec": {
-                "group": "monitoring.coreos.com",
-                "scope": "Namespaced",
-                "names": { "kind": "ServiceMonitor", "plural": "servicemonitors" },
-                "versions": [{ "name": "v1", "served": true, "storage": true, "schema": schema }],
-            },
-        });
+        let definition = include_str!("../../examples/database/crds/service_monitor.yaml");
         kubectl(&self.1, "apply -f -", definition);
         Ok(())
     }

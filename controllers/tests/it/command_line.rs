@@ -477,3 +477,47 @@ fn the_tutorial_shows_the_code_that_new_writes() {
                 .contains(shown)
     );
 }
+
+#[test]
+fn the_flags_of_manifests_shape_the_deployment_and_win_over_a_file() {
+    let dir = Workdir::new();
+    fs::write(
+        dir.path("values.yaml"),
+        "\u{feff}image: a\r\nreplicas: 1\r\nresources: {limits: {cpu: 2}}\r\n",
+    )
+    .unwrap();
+    let start = "manifests operator --controllers replication -o json --values values.yaml -n shop";
+    let flags = "--replicas 3 --limits memory=1Gi --env A=b=c --arg --log-format=json --image-pull-secret pull \
+                 --node-selector disk=ssd --toleration spot:NoSchedule";
+    let list: Value =
+        serde_json::from_str(&dir.run(&format!("{start} {flags}"), "").exits(0, &[]).out).unwrap();
+    let find = |kind: &str| {
+        list["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|it| it["kind"] == kind)
+    };
+    assert!(find("Namespace").is_none() && find("PodDisruptionBudget").is_some());
+    let spec = find("Deployment").unwrap()["spec"].to_string();
+    for part in [
+        r#""replicas":3"#,
+        r#""limits":{"cpu":2,"memory":"1Gi"},"requests":{"cpu":"50m""#,
+        r#"{"name":"A","value":"b=c"}"#,
+        r#""--log-format=json"]"#,
+        r#""imagePullSecrets":[{"name":"pull"}],"nodeSelector":{"disk":"ssd"}"#,
+        r#"{"effect":"NoSchedule","key":"spot","operator":"Exists"}"#,
+        "topologySpreadConstraints",
+    ] {
+        assert!(spec.contains(part), "no {part} in {spec}");
+    }
+    dir.run(&format!("{start} --env POD_NAME=a"), "")
+        .exits(2, &["is set already"]);
+    for (values, cause) in [
+        ("replica: 2", "values.yaml"),
+        ("{image: a, affinity: {node: 1}}", "affinity.node"),
+    ] {
+        fs::write(dir.path("values.yaml"), values).unwrap();
+        dir.run(start, "").exits(2, &[cause]);
+    }
+}

@@ -29,6 +29,8 @@ mod simulation;
 mod stateful_operator;
 #[cfg(all(feature = "binary", unix))]
 mod status;
+#[cfg(all(feature = "binary", unix))]
+mod types;
 mod workloads;
 
 use trimtab_test_support as support;

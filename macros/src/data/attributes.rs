@@ -7,7 +7,8 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Attribute, Expr, ExprPath, Ident, Lit, LitInt, LitStr, Meta};
 
-use crate::input::{List, Verbatim, error_at};
+use super::constraints::Constraints;
+use crate::input::{List, Verbatim, error_at, runtime};
 
 #[derive(Default, FromMeta)]
 pub(super) struct FieldOptions {
@@ -24,30 +25,44 @@ pub(super) struct FieldOptions {
     pub(super) keys: Option<List<Ident>>,
     pub(super) set: Flag,
     pub(super) atomic: Flag,
+    pub(super) format: Option<LitStr>,
+    pub(super) nullable: Flag,
+    pub(super) message_required: Flag,
+    pub(super) items: Option<Constraints>,
+    pub(super) schema: Option<Verbatim>,
+    pub(super) keywords: Option<Verbatim>,
 }
 
 /// `rule("CEL", message = "..")`.
 #[derive(Clone)]
 pub(crate) struct Rule {
     expression: String,
+    options: RuleOptions,
+}
+
+#[derive(Clone, Default, FromMeta)]
+struct RuleOptions {
     message: Option<String>,
+    message_expression: Option<String>,
+    reason: Option<String>,
+    field_path: Option<String>,
+    optional_old_self: Option<bool>,
 }
 
 impl Rule {
     pub(super) fn immutable() -> Self {
         Self {
             expression: "self == oldSelf".to_owned(),
-            message: Some("cannot be changed".to_owned()),
+            options: RuleOptions {
+                message: Some("cannot be changed".to_owned()),
+                ..RuleOptions::default()
+            },
         }
     }
 }
 
 impl FromMeta for Rule {
     fn from_meta(meta: &Meta) -> darling::Result<Self> {
-        #[derive(FromMeta)]
-        struct Rest {
-            message: Option<String>,
-        }
         let items = match meta {
             Meta::List(list) => NestedMeta::parse_meta_list(list.tokens.clone())?,
             _ => Vec::new(),
@@ -56,7 +71,7 @@ impl FromMeta for Rule {
             Some((NestedMeta::Lit(Lit::Str(text)), rest)) if !text.value().trim().is_empty() => {
                 Ok(Self {
                     expression: text.value(),
-                    message: Rest::from_list(rest)?.message,
+                    options: RuleOptions::from_list(rest)?,
                 })
             }
             _ => Err(error_at(
@@ -72,16 +87,25 @@ pub(crate) fn rules_attribute(rules: &[Rule]) -> TokenStream {
     if rules.is_empty() {
         return TokenStream::new();
     }
-    let rules = rules.iter().map(
-        |Rule {
-             expression,
-             message,
-         }| {
-            let message = message.iter();
-            quote!({ "rule": #expression #(, "message": #message)* })
-        },
-    );
-    quote!(#[schemars(extend("x-kubernetes-validations" = [#(#rules),*]))])
+    let rules = rules_list(rules);
+    quote!(#[schemars(extend("x-kubernetes-validations" = #rules))])
+}
+
+/// An expression for their JSON. As one `json!`, a long list would pass the limit on recursion.
+pub(super) fn rules_list(rules: &[Rule]) -> TokenStream {
+    let runtime = runtime();
+    let rules = rules.iter().map(|Rule { expression, options }| {
+        let texts = [
+            ("message", &options.message),
+            ("messageExpression", &options.message_expression),
+            ("reason", &options.reason),
+            ("fieldPath", &options.field_path),
+        ];
+        let texts = texts.into_iter().filter_map(|(key, text)| text.as_ref().map(|text| quote!(#key: #text)));
+        let optional = options.optional_old_self.iter();
+        quote!(#runtime::serde_json::json!({ "rule": #expression #(, #texts)* #(, "optionalOldSelf": #optional)* }))
+    });
+    quote!((::std::vec![#(#rules),*]))
 }
 
 /// The options in the `#[serde(..)]` attributes of something. Serde reports those that are

@@ -8,7 +8,8 @@ use syn::parse::Parser;
 use syn::{Attribute, Field, Ident};
 
 use super::attributes::{FieldOptions, Rule, Serde, rules_attribute};
-use crate::input::{Errors, Options, type_name};
+use super::constraints::Constraints;
+use crate::input::{Errors, Options, inside_option, type_name};
 
 const LISTS: [&str; 4] = ["Vec", "VecDeque", "BTreeSet", "HashSet"];
 const MAPS: [&str; 2] = ["BTreeMap", "HashMap"];
@@ -71,6 +72,12 @@ impl Conventions {
         check(field, &options, &serde, errors);
 
         let mut added = constraints(&options);
+        added.extend(later_constraints(field, &options).attribute());
+        if options.message_required.is_present() {
+            added.extend(quote!(#[serde(serialize_with = "::trimtab::__private::with_messages")]));
+            // To write the default, schemars would name `serde`, which the author need not depend on.
+            added.extend(quote!(#[schemars(skip_serializing)]));
+        }
         let mut default = serde.default_function().map(|function| quote!(#function()));
         match &options.default {
             _ if serde.has("default") => {}
@@ -190,6 +197,20 @@ fn constraints(options: &FieldOptions) -> TokenStream {
     added
 }
 
+fn later_constraints(field: &Field, options: &FieldOptions) -> Constraints {
+    let ty = inside_option(&field.ty).unwrap_or(&field.ty);
+    let is_map = type_name(ty).is_some_and(|name| MAPS.iter().any(|map| name == map));
+    Constraints {
+        min_length: options.min_length.clone().filter(|_| is_map),
+        max_length: options.max_length.clone().filter(|_| is_map),
+        format: options.format.clone(),
+        nullable: options.nullable,
+        items: options.items.clone().map(Box::new),
+        schema: options.schema.clone(),
+        ..Constraints::of_keywords(options.keywords.clone())
+    }
+}
+
 fn bounds(
     name: TokenStream,
     min: &Option<impl ToTokens>,
@@ -207,6 +228,15 @@ fn check(field: &Field, options: &Options<FieldOptions>, serde: &Serde, errors: 
         errors.at(
             default,
             "`#[serde(default)]` gives this field a default too: keep one",
+        );
+    }
+    if let Some(option) = options.written("message_required")
+        && type_name(inside_option(&field.ty).unwrap_or(&field.ty))
+            .is_none_or(|name| name != "Conditions")
+    {
+        errors.at(
+            option,
+            "this is for a field of the type `Conditions`: remove it",
         );
     }
     if let Some(required) = options.written("required") {

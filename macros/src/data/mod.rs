@@ -1,7 +1,9 @@
 //! `#[data]`, and the conventions for fields that `derive(Resource)` shares with it.
 
 mod attributes;
+mod constraints;
 mod field;
+mod open;
 
 use darling::util::Flag;
 use proc_macro2::TokenStream;
@@ -11,6 +13,7 @@ use syn::punctuated::Punctuated;
 use syn::{Attribute, Data, DataEnum, DeriveInput, Fields, Path, Token, parse_quote};
 
 pub(crate) use self::attributes::{Rule, Serde, rules_attribute};
+pub(crate) use self::constraints::Constraints;
 pub(crate) use self::field::Conventions;
 use crate::input::{Errors, runtime};
 
@@ -18,6 +21,7 @@ use crate::input::{Errors, runtime};
 struct Container {
     default: Flag,
     sparse: Flag,
+    open: Flag,
     #[darling(multiple)]
     rule: Vec<Rule>,
 }
@@ -25,6 +29,13 @@ struct Container {
 pub(crate) fn rewrite(arguments: TokenStream, mut item: DeriveInput) -> TokenStream {
     let mut errors = Errors::default();
     let options = errors.read_lists::<Container>(vec![arguments]);
+    if let Some(open) = options
+        .written("open")
+        .filter(|_| options.open.is_present())
+    {
+        let expansion = open::rewrite(open, item, rules_attribute(&options.rule), &mut errors);
+        return errors.before(expansion);
+    }
     let serde = Serde::of(&item.attrs);
     let mut conventions = Conventions::new(&item.ident, options.sparse.is_present());
     let mut derives = vec![quote!(Clone), quote!(Debug), quote!(PartialEq)];

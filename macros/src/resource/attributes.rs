@@ -1,12 +1,12 @@
 //! `#[resource(..)]`.
 
 use darling::FromMeta;
-use darling::util::Flag;
+use darling::util::{Flag, Override};
 use syn::{Expr, LitStr, Type};
 
 use crate::data::Rule;
 use crate::field_path::AnyPath;
-use crate::input::List;
+use crate::input::{List, Verbatim};
 
 #[derive(Default, FromMeta)]
 pub(super) struct ResourceOptions {
@@ -14,6 +14,7 @@ pub(super) struct ResourceOptions {
     pub(super) version: Option<LitStr>,
     pub(super) kind: Option<LitStr>,
     pub(super) plural: Option<LitStr>,
+    pub(super) singular: Option<LitStr>,
     #[darling(multiple)]
     pub(super) short: Vec<LitStr>,
     #[darling(multiple)]
@@ -21,6 +22,15 @@ pub(super) struct ResourceOptions {
     pub(super) cluster: Flag,
     pub(super) builtin: Flag,
     pub(super) read_only: Flag,
+    pub(super) external: Flag,
+    pub(super) controller_gen: Flag,
+    pub(super) unserved: Flag,
+    pub(super) deprecated: Option<Override<String>>,
+    pub(super) status: Option<bool>,
+    pub(super) keywords: Option<Verbatim>,
+    pub(super) definition: Option<Verbatim>,
+    #[darling(multiple)]
+    pub(super) unconverted: Vec<List<Type>>,
     pub(super) storage: Option<LitStr>,
     pub(super) storage_folder: Option<LitStr>,
     #[darling(multiple)]
@@ -47,6 +57,8 @@ pub(super) struct Column {
     #[darling(rename = "type")]
     pub(super) data_type: Option<LitStr>,
     pub(super) wide: Flag,
+    pub(super) description: Option<String>,
+    pub(super) format: Option<String>,
 }
 
 #[derive(FromMeta)]

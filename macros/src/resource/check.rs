@@ -113,9 +113,14 @@ fn words(resource: &Resource, errors: &mut Errors) {
             r#"name the version: `#[resource(version = "v1")]`"#,
         );
     }
-    let single = [&options.version, &options.plural, &options.storage]
-        .into_iter()
-        .flatten();
+    let single = [
+        &options.version,
+        &options.plural,
+        &options.singular,
+        &options.storage,
+    ]
+    .into_iter()
+    .flatten();
     for word in single
         .chain(&options.short)
         .chain(&options.category)
@@ -127,7 +132,11 @@ fn words(resource: &Resource, errors: &mut Errors) {
 
 fn kind(resource: &Resource, errors: &mut Errors) {
     const RULE: &str = names::KIND_RULE;
-    match &resource.options.kind {
+    let options = &resource.options;
+    // Others have named their kinds as freely as Kubernetes allows.
+    let is_given = options.external.is_present() || options.controller_gen.is_present();
+    match &options.kind {
+        Some(kind) if is_given && names::is_word(&kind.value().to_ascii_lowercase()) => {}
         _ if names::is_kind(&resource.kind()) => {}
         Some(kind) => errors.at(kind, RULE),
         None => errors.at(
@@ -142,6 +151,7 @@ fn storage(resource: &Resource, errors: &mut Errors) {
     if let Some(storage) = &options.storage
         && storage.value() != resource.version()
         && options.lacks("also")
+        && options.lacks("unconverted")
     {
         errors.at(
             storage,

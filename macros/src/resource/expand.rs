@@ -1,5 +1,6 @@
 //! The impls of a resource.
 
+use darling::util::Override;
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -49,7 +50,8 @@ pub(super) fn all(resource: &Resource, metadata: &Type) -> TokenStream {
 }
 
 fn status(resource: &Resource) -> Option<TokenStream> {
-    let (name, ty) = (&resource.input.ident, &resource.field("status")?.ty);
+    let field = resource.field("status").filter(|_| resource.has_status())?;
+    let (name, ty) = (&resource.input.ident, &field.ty);
     let (ty, access) = match inside_option(ty) {
         Some(inner) => (inner, quote!(self.status.get_or_insert_default())),
         None => (ty, quote!(&mut self.status)),
@@ -74,6 +76,11 @@ fn declaration(resource: &Resource) -> TokenStream {
         .iter()
         .flat_map(|list| &list.0)
         .map(|ty| quote_spanned!(ty.span()=> .also::<#ty>()));
+    let unconverted = options
+        .unconverted
+        .iter()
+        .flat_map(|list| &list.0)
+        .map(|ty| quote_spanned!(ty.span()=> .unconverted::<#ty>()));
     let columns = options
         .column
         .iter()
@@ -87,7 +94,7 @@ fn declaration(resource: &Resource) -> TokenStream {
     );
     quote! {
         #runtime::Declaration::<Self>::new(#spec)
-            #(#versions)* #(#columns)* #(.selectable(#selectable))* #scale
+            #(#versions)* #(#unconverted)* #(#columns)* #(.selectable(#selectable))* #scale
             #(.defaults(#default))* #(.validation(#validate))* #(.hooks(#hooks))*
             .finish()
     }
@@ -102,10 +109,7 @@ fn plain_facts(resource: &Resource) -> TokenStream {
         resource.plural(),
     );
     let (short, category) = (&options.short, &options.category);
-    let (namespaced, has_status) = (
-        !options.cluster.is_present(),
-        resource.field("status").is_some(),
-    );
+    let (namespaced, has_status) = (!options.cluster.is_present(), resource.has_status());
     let (builtin, read_only) = (options.builtin.is_present(), options.read_only.is_present());
     let storage = options
         .storage
@@ -113,6 +117,7 @@ fn plain_facts(resource: &Resource) -> TokenStream {
         .filter(|storage| storage.value() != version);
     let folder = options.storage_folder.iter();
     let description = description(&resource.input.attrs);
+    let (singular, crd) = (options.singular.iter(), crd_facts(resource));
     quote! {
         #runtime::KindSpec {
             group: #group.into(),
@@ -126,8 +131,31 @@ fn plain_facts(resource: &Resource) -> TokenStream {
             has_status: #has_status,
             builtin: #builtin,
             read_only: #read_only,
+            crd: #crd,
+            #(singular: ::core::option::Option::Some(#singular.into()),)*
             #(storage_version: ::core::option::Option::Some(#storage.into()),)*
             #(storage_folder: ::core::option::Option::Some(#folder.into()),)*
+            ..::core::default::Default::default()
+        }
+    }
+}
+
+fn crd_facts(resource: &Resource) -> TokenStream {
+    let (options, runtime) = (&resource.options, runtime());
+    let (is_external, like_controller_gen, is_unserved) = (
+        options.external.is_present(),
+        options.controller_gen.is_present(),
+        options.unserved.is_present(),
+    );
+    let deprecation = option(options.deprecated.clone().map(Override::unwrap_or_default));
+    let patch = option(options.definition.as_ref().map(|text| &text.0));
+    quote! {
+        #runtime::CrdSpec {
+            is_external: #is_external,
+            like_controller_gen: #like_controller_gen,
+            is_unserved: #is_unserved,
+            deprecation: #deprecation,
+            patch: #patch,
             ..::core::default::Default::default()
         }
     }
@@ -150,7 +178,9 @@ fn column(column: &Column, root: &Ident) -> Option<TokenStream> {
     };
     let (name, wide) = (&column.name, column.wide.is_present());
     let data_type = option(column.data_type.as_ref());
-    Some(quote!(.column(#name, #cell, #data_type, #wide)))
+    let [description, format] =
+        [&column.description, &column.format].map(|text| text.as_deref().unwrap_or_default());
+    Some(quote!(.column(#name, #cell, #data_type, #wide, #description, #format)))
 }
 
 fn scale(scale: &Scale, root: &Ident) -> TokenStream {

@@ -7,7 +7,7 @@ use syn::{DeriveInput, Field, LitStr};
 use super::attributes::ResourceOptions;
 use crate::data::Conventions;
 use crate::field_path::AnyPath;
-use crate::input::{Errors, Options, named_fields};
+use crate::input::{Errors, Options, named_fields, type_name};
 use crate::names;
 
 pub(super) struct Resource<'a> {
@@ -21,12 +21,19 @@ pub(super) struct Resource<'a> {
     pub(super) functions: TokenStream,
 }
 
+fn is_as_read(field: &Field) -> bool {
+    type_name(&field.ty).is_some_and(|name| name == "AsRead")
+}
+
 impl<'a> Resource<'a> {
     pub(super) fn read(input: &'a DeriveInput, errors: &mut Errors) -> Self {
         let options = errors.read("resource", &input.attrs);
         let mut conventions = Conventions::new(&input.ident, false);
         let fields = named_fields(input, "Resource", errors).map(|fields| {
             let mut fields: Vec<_> = fields.into_iter().map(|(_, field)| field.clone()).collect();
+            for field in fields.iter_mut().filter(|field| is_as_read(field)) {
+                field.attrs.push(syn::parse_quote!(#[serde(skip)]));
+            }
             conventions.apply_all(&mut fields, errors);
             fields
         });
@@ -45,6 +52,21 @@ impl<'a> Resource<'a> {
             .iter()
             .flatten()
             .find(|field| field.ident.as_ref().is_some_and(|ident| ident == name))
+    }
+
+    pub(super) fn as_read(&self) -> Option<&syn::Ident> {
+        self.fields
+            .iter()
+            .flatten()
+            .find(|field| is_as_read(field))?
+            .ident
+            .as_ref()
+    }
+
+    pub(super) fn has_status(&self) -> bool {
+        self.options
+            .status
+            .unwrap_or(self.field("status").is_some())
     }
 
     pub(super) fn group(&self) -> String {

@@ -6,7 +6,7 @@ use quote::quote;
 use syn::{Attribute, Field};
 
 use super::model::Resource;
-use crate::data::{crate_attributes, rules_attribute};
+use crate::data::{Constraints, crate_attributes, rules_attribute};
 use crate::input::runtime;
 
 pub(super) fn impls(resource: &Resource) -> TokenStream {
@@ -36,6 +36,12 @@ fn writing(resource: &Resource) -> TokenStream {
     let (name, runtime) = (&resource.input.ident, runtime());
     let (remote, api_version, kind) = (name.to_string(), resource.api_version(), resource.kind());
     let fields = twin_fields(resource, &["serde"]);
+    let serialize = match resource.as_read() {
+        Some(field) => {
+            quote!(#runtime::write_as_read(self, &self.#field, serializer, __encode, __decode))
+        }
+        None => quote!(__Written::serialize(self, serializer)),
+    };
     quote! {
         fn __api_version(_: &#name) -> &'static str { #api_version }
         fn __kind(_: &#name) -> &'static str { #kind }
@@ -53,10 +59,19 @@ fn writing(resource: &Resource) -> TokenStream {
         #[automatically_derived]
         impl #runtime::serde::Serialize for #name {
             fn serialize<S: #runtime::serde::Serializer>(&self, serializer: S) -> ::core::result::Result<S::Ok, S::Error> {
-                __Written::serialize(self, serializer)
+                #serialize
             }
         }
     }
+}
+
+/// What the runtime is to do to the finished schema.
+fn notes(resource: &Resource) -> TokenStream {
+    let options = &resource.options;
+    let constraints = Constraints::of_keywords(options.keywords.clone()).attribute();
+    let style = (options.controller_gen.is_present() || options.external.is_present())
+        .then(|| quote!(#[schemars(extend("x-trimtab-controller-gen" = true))]));
+    quote!(#constraints #style)
 }
 
 fn reading(resource: &Resource) -> TokenStream {
@@ -72,7 +87,28 @@ fn reading(resource: &Resource) -> TokenStream {
         .flatten()
         .map(|field| &field.ident)
         .collect();
+    let made = quote!({ #(#names: read.#names),* });
+    let (helpers, deserialize) = match resource.as_read() {
+        Some(field) => (
+            quote! {
+                fn __encode(object: &#name) -> #runtime::serde_json::Result<#runtime::serde_json::Value> {
+                    __Written::serialize(object, #runtime::serde_json::value::Serializer)
+                }
+                fn __decode(json: &#runtime::serde_json::Value) -> ::core::result::Result<#name, ::trimtab::resource::Violation> {
+                    #runtime::decode::<__Read>(json).map(|read| #name #made)
+                }
+            },
+            quote!(#runtime::read_as_read(from, |object: &mut Self| &mut object.#field, __encode, __decode)),
+        ),
+        None => (
+            TokenStream::new(),
+            quote!(<__Read as #runtime::serde::Deserialize>::deserialize(from).map(|read| Self #made)),
+        ),
+    };
+    let notes = notes(resource);
     quote! {
+        #helpers
+
         fn __is_api_version<'de, D: #runtime::serde::Deserializer<'de>>(from: D) -> ::core::result::Result<(), D::Error> {
             #runtime::expect_text(from, #api_version)
         }
@@ -81,7 +117,7 @@ fn reading(resource: &Resource) -> TokenStream {
         }
 
         #[derive(#runtime::serde::Deserialize, #runtime::schemars::JsonSchema)]
-        #crates #(#attributes)* #rules #markers
+        #crates #(#attributes)* #rules #markers #notes
         #[serde(rename = #kind, rename_all = "camelCase", expecting = #expecting)]
         struct __Read {
             #[serde(default, rename = "apiVersion", deserialize_with = "__is_api_version")]
@@ -96,8 +132,7 @@ fn reading(resource: &Resource) -> TokenStream {
         #[automatically_derived]
         impl<'de> #runtime::serde::Deserialize<'de> for #name {
             fn deserialize<D: #runtime::serde::Deserializer<'de>>(from: D) -> ::core::result::Result<Self, D::Error> {
-                let read = <__Read as #runtime::serde::Deserialize>::deserialize(from)?;
-                ::core::result::Result::Ok(Self { #(#names: read.#names),* })
+                #deserialize
             }
         }
 

@@ -1,6 +1,9 @@
 //! The store of a test, and the rights with which an app's controllers write to it.
 
+use std::io::Write as _;
 use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use trimtab_admission::{Authorizer, UserInfo, WriteOptions};
 
@@ -13,6 +16,7 @@ use trimtab_store::registry::Registry;
 /// The app's kinds, and all of Kubernetes' own with their rules.
 pub(super) fn kinds(app: &App) -> Vec<Kind> {
     let kinds = app.bundle.stored_kinds();
+    warn_of_definitions(&kinds);
     #[cfg(feature = "kube-5")]
     let kinds = trimtab_server::definitions::with_definitions(
         kinds
@@ -21,6 +25,31 @@ pub(super) fn kinds(app: &App) -> Vec<Kind> {
             .collect(),
     );
     kinds
+}
+
+/// It is no error, since an operator may run on a store only.
+fn warn_of_definitions(kinds: &[Kind]) {
+    static CHECKED: Mutex<Vec<Kind>> = Mutex::new(Vec::new());
+    let mut checked = CHECKED.lock();
+    for kind in kinds.iter().filter(|kind| kind.needs_definition()) {
+        if checked
+            .iter()
+            .any(|other| std::ptr::eq(other.spec(), kind.spec()))
+        {
+            continue;
+        }
+        checked.push(kind.clone());
+        if let Err(error) = App::check_definition(kind) {
+            for line in error.to_string().lines() {
+                // Unlike `eprintln!`, this shows for a test that passes.
+                let _ = writeln!(
+                    std::io::stderr(),
+                    "warning: {}",
+                    trimtab_manifest::printable(line)
+                );
+            }
+        }
+    }
 }
 
 /// Turns admission on. A test has no network, so no stored webhook is called.

@@ -51,6 +51,7 @@ impl Handle for Greetings {
 fn app() -> App {
     App::new(env!("CARGO_PKG_NAME"))
         .version(env!("CARGO_PKG_VERSION"))
+        .types_from("crds", "src/crds")
         .controller::<Greetings>()
 }
 

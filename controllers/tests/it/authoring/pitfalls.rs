@@ -198,3 +198,42 @@ async fn they_are_the_same_on_kubernetes() -> Result<()> {
         trimtab_kube::Kubernetes::connect(Some(&kubernetes.kubeconfig()), "shops").await?;
     writes_mean_what_they_say(&Cluster::new(Arc::new(backend), None)).await
 }
+
+#[derive(Resource, Clone)]
+#[resource(group = "example.com", version = "v1")]
+struct Pool {
+    metadata: ObjectMeta,
+    spec: PoolSpec,
+}
+
+#[data(default)]
+struct PoolSpec {
+    #[field(min = 1)]
+    worker_count: u32,
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_kind_that_kubernetes_would_refuse_works_on_a_store() -> Result<()> {
+    let cluster = TestCluster::start(App::new("test").resource::<Pool>()).await?;
+    cluster
+        .apply(
+            "{apiVersion: example.com/v1, kind: Pool, metadata: {name: a}, spec: {workerCount: 2}}",
+        )
+        .await?;
+    assert_eq!(cluster.get::<Pool>("a").await?.spec.worker_count, 2);
+    Ok(())
+}
+
+#[test]
+fn a_test_cluster_warns_of_such_a_kind_even_if_the_test_passes() -> Result<()> {
+    let mut tests = std::process::Command::new(std::env::current_exe()?);
+    let output = tests
+        .arg("a_kind_that_kubernetes_would_refuse_works_on_a_store")
+        .output()?;
+    let said = String::from_utf8(output.stderr)?;
+    assert!(
+        output.status.success() && said.contains("warning: `PoolSpec::worker_count`"),
+        "{said}"
+    );
+    Ok(())
+}

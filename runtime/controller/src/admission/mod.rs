@@ -211,11 +211,17 @@ impl Hook {
         let watched = Some(namespaces)
             .filter(|names| !names.is_empty())
             .map(|names| format!("kubernetes.io/metadata.name in ({})", names.join(",")));
+        // A function that is down must not keep Kubernetes itself from running.
+        let spared =
+            self.kind.spec().builtin.then(|| {
+                "kubernetes.io/metadata.name notin (kube-node-lease,kube-system)".to_owned()
+            });
         let terms = Vec::from_iter(
             Some(self.namespace_labels.clone())
                 .filter(|text| !text.trim().is_empty())
                 .into_iter()
-                .chain(watched),
+                .chain(watched)
+                .chain(spared),
         );
         Ok(json!({
             "name": self.name,

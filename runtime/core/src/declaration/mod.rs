@@ -17,7 +17,8 @@ use serde_json::Value;
 
 use self::path::{column_type, find};
 use crate::convert::version::{Version, add_version};
-use crate::resource::kind::{Column, KindSpec, ScaleSpec};
+use crate::resource::kind::defined::relabel;
+use crate::resource::kind::{Column, KindSpec, ScaleSpec, VersionSpec};
 use crate::resource::typed::{Defaults, Validation, decode};
 use crate::resource::word::refusing_unknown;
 use crate::resource::{Hooks, Kind, Resource, Violations, schema};
@@ -61,7 +62,39 @@ impl<K: Resource + JsonSchema> Declaration<K> {
         self
     }
 
-    pub fn column(mut self, name: &str, cell: Cell, data_type: Option<&str>, wide: bool) -> Self {
+    pub fn unconverted<V: Resource + JsonSchema>(mut self) -> Self {
+        let (other, spec) = (V::kind(), &mut self.spec);
+        let api_version = other.api_version().to_owned();
+        if (other.group(), other.name()) != (&spec.group, &spec.name) {
+            self.problems.push(format!("{} {api_version} in `unconverted(..)` is another kind: give it this group and kind", other.name()));
+        }
+        spec.versions.push(VersionSpec {
+            api_version: api_version.clone(),
+            kind_names: vec![spec.name.clone()],
+            flat: false,
+            lenient: false,
+            schema: Arc::new(schema::of_object::<V>),
+            to_hub: relabel(format!("{}/{}", spec.group, spec.version)),
+            from_hub: relabel(api_version.clone()),
+        });
+        spec.unserved
+            .extend(other.spec().crd.is_unserved.then(|| api_version.clone()));
+        spec.crd
+            .annotated
+            .push((api_version, schema::annotated::<V>));
+        spec.crd.unconverted.push(other);
+        self
+    }
+
+    pub fn column(
+        mut self,
+        name: &str,
+        cell: Cell,
+        data_type: Option<&str>,
+        wide: bool,
+        description: &'static str,
+        format: &'static str,
+    ) -> Self {
         let (json_path, compute, found_type) = match cell {
             Cell::At(path) => {
                 let (path, found_type) = self.resolve(&path);
@@ -84,6 +117,8 @@ impl<K: Resource + JsonSchema> Declaration<K> {
             wide,
             json_path,
             compute,
+            description,
+            format,
         });
         self
     }
@@ -126,6 +161,9 @@ impl<K: Resource + JsonSchema> Declaration<K> {
             mut spec, problems, ..
         } = self;
         let name = spec.name.clone();
+        spec.crd
+            .annotated
+            .push((String::new(), schema::annotated::<K>));
         spec.check = Some(|object| refusing_unknown(|| decode::<K>(object).map(drop)));
         spec.schema = Some(Arc::new(move || {
             let schema = schema::of_object::<K>();

@@ -177,3 +177,16 @@ impl FromIterator<Condition> for Conditions {
         all
     }
 }
+
+/// For `#[field(message_required)]`, on `Conditions` or an `Option` of them.
+pub fn with_messages<S: serde::Serializer>(
+    conditions: &impl Serialize,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    let mut list = serde_json::to_value(conditions).map_err(serde::ser::Error::custom)?;
+    let all = list.as_array_mut().into_iter().flatten();
+    for condition in all.filter_map(serde_json::Value::as_object_mut) {
+        condition.entry("message").or_insert("".into());
+    }
+    list.serialize(serializer)
+}

@@ -1,7 +1,8 @@
 //! What objects are made of: metadata, kinds, selectors and the rules for writing them.
 
 pub mod api_error;
-mod condition;
+pub(crate) mod as_read;
+pub(crate) mod condition;
 mod desired;
 pub mod difference;
 mod exec;
@@ -27,6 +28,7 @@ pub mod typed;
 pub mod violation;
 pub(crate) mod word;
 
+pub use as_read::AsRead;
 pub use condition::{Condition, ConditionStatus, Conditions};
 pub use desired::Desired;
 pub use exec::ExecChunk;

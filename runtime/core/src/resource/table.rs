@@ -15,9 +15,8 @@ pub fn columns(kind: &Kind) -> Vec<Column> {
         let column = Column {
             name: name.to_owned(),
             data_type,
-            wide: false,
             json_path,
-            compute: None,
+            ..Column::default()
         };
         own.iter()
             .all(|own| !own.name.eq_ignore_ascii_case(name))

@@ -76,6 +76,7 @@ impl Webhook {
             CaInjector::new(
                 backend,
                 &options.name,
+                &options.namespace,
                 &kinds,
                 !options.admissions.is_empty(),
                 bundle,

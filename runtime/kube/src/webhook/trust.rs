@@ -10,7 +10,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use serde_json::{Value, json};
 use tokio::sync::watch;
-use trimtab_core::backend::{Action, ApiReason, ApiResult, Backend, Patch, Write};
+use trimtab_core::backend::{Action, ApiError, ApiReason, ApiResult, Backend, Patch, Write};
 use trimtab_core::env::Task;
 use trimtab_core::resource::{Key, Kind, foreign};
 use trimtab_core::{Error, Result, env};
@@ -73,8 +73,12 @@ pub(super) enum CaBundle {
 
 pub(super) struct CaInjector {
     backend: Arc<dyn Backend>,
-    /// The objects that may say how to call the webhook.
-    callers: Vec<(Kind, Key)>,
+    operator: String,
+    namespace: String,
+    /// The definitions that may say how to call the webhook.
+    definitions: Vec<(Kind, Key)>,
+    /// Whether webhook configurations may do so too.
+    is_configured: bool,
     bundle: CaBundle,
     /// The hosts that they call, for the certificate.
     names: watch::Sender<BTreeSet<String>>,
@@ -84,27 +88,24 @@ impl CaInjector {
     pub(super) fn new(
         backend: Arc<dyn Backend>,
         operator: &str,
+        namespace: &str,
         kinds: &[Kind],
         has_admissions: bool,
         bundle: CaBundle,
         names: watch::Sender<BTreeSet<String>>,
     ) -> Self {
-        let converted = kinds.iter().filter(|kind| !kind.spec().versions.is_empty());
-        let mut callers: Vec<_> = converted
-            .map(|kind| (foreign::definitions(), Key::cluster(kind.id())))
-            .collect();
-        if has_admissions
-            || kinds
-                .iter()
-                .any(|kind| !kind.spec().hooks.is_empty() || !kind.spec().versions.is_empty())
-        {
-            callers.extend(
-                foreign::webhook_configurations().map(|kind| (kind, Key::cluster(operator))),
-            );
-        }
+        let converted = kinds.iter().filter(|kind| kind.converts());
         Self {
             backend,
-            callers,
+            operator: operator.to_owned(),
+            namespace: namespace.to_owned(),
+            definitions: converted
+                .map(|kind| (foreign::definitions(), Key::cluster(kind.id())))
+                .collect(),
+            is_configured: has_admissions
+                || kinds
+                    .iter()
+                    .any(|kind| !kind.spec().hooks.is_empty() || kind.converts()),
             bundle,
             names,
         }
@@ -112,7 +113,7 @@ impl CaInjector {
 
     /// Tells the cluster now, and gives the task that keeps it told.
     pub(super) async fn establish(self) -> Result<Task> {
-        if self.check().await? == 0 && !self.callers.is_empty() {
+        if self.check().await? == 0 && self.is_configured {
             tracing::warn!(
                 "nothing in the cluster calls the webhook yet; apply what `manifests` prints"
             );
@@ -133,16 +134,48 @@ impl CaInjector {
             CaBundle::Own(pem) => pem.clone().into_bytes(),
             CaBundle::File(path) => read_pem(path)?,
         });
+        let converting = self.mend_all(&self.definitions, &bundle).await?;
+        if !self.is_configured {
+            return Ok(converting);
+        }
+        // One of several installs has its namespace in the name. Its rights are for one name or both.
+        let named =
+            |name: &str| foreign::webhook_configurations().map(|kind| (kind, Key::cluster(name)));
+        let own = self
+            .mend_all(
+                &named(&format!("{}.{}", self.operator, self.namespace)),
+                &bundle,
+            )
+            .await;
+        let is_forbidden = |found: &ApiResult<usize>| {
+            found
+                .as_ref()
+                .is_err_and(|error| error.is(ApiReason::Forbidden))
+        };
+        if !matches!(own, Ok(0)) && !is_forbidden(&own) {
+            return Ok(converting + own?);
+        }
+        let usual = self.mend_all(&named(&self.operator), &bundle).await;
+        Ok(converting
+            + if is_forbidden(&usual) && own.is_ok() {
+                0
+            } else {
+                usual?
+            })
+    }
+
+    async fn mend_all(&self, callers: &[(Kind, Key)], bundle: &str) -> ApiResult<usize> {
         let mut places = 0;
-        for (kind, key) in &self.callers {
+        for (kind, key) in callers {
             places += loop {
-                match self.mend(kind, key, &bundle).await {
+                match self.mend(kind, key, bundle).await {
                     Err(error) if error.is(ApiReason::Conflict) => {}
                     Err(error) if error.is(ApiReason::NotFound) => break 0,
                     Err(error) => {
-                        return Err(
-                            Error::from(error).context(format!("setting caBundle in {kind} {key}"))
-                        );
+                        return Err(ApiError::new(
+                            error.reason(),
+                            format!("setting caBundle in {kind} {key}: {error}"),
+                        ));
                     }
                     Ok(places) => break places,
                 }
@@ -151,9 +184,17 @@ impl CaInjector {
         Ok(places)
     }
 
+    /// Whether it calls the same operator in another namespace, which has an authority of its own.
+    fn is_of_another_install(&self, client: &Value) -> bool {
+        let service = &client["service"];
+        service["name"] == format!("{}-webhook", self.operator)
+            && service["namespace"] != self.namespace
+    }
+
     async fn mend(&self, kind: &Kind, key: &Key, bundle: &str) -> ApiResult<usize> {
         let object = self.backend.get(kind, key).await?.value()?;
-        let clients = clients(&object);
+        let mut clients = clients(&object);
+        clients.retain(|(_, client)| !self.is_of_another_install(client));
         for host in clients.iter().filter_map(|(_, client)| host(client)) {
             self.names.send_if_modified(|names| names.insert(host));
         }

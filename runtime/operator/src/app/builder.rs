@@ -1,11 +1,13 @@
 //! An operator: a name, and what it is made of.
 
+use std::path::PathBuf;
+
 use trimtab_controller::Handle;
 use trimtab_controller::admission::Admission;
-use trimtab_core::resource::Resource;
+use trimtab_core::resource::{Kind, Resource};
 
 use super::Bundle;
-use crate::generate::{Catalog, Install};
+use crate::generate::{Catalog, Install, Webhook};
 
 /// An operator. The same value runs on every backend, in tests and in the simulator.
 #[derive(Clone)]
@@ -14,6 +16,8 @@ pub struct App {
     #[doc(hidden)]
     pub name: String,
     pub(crate) version: Option<String>,
+    /// Each folder of CRDs, and that of their types.
+    pub(crate) types: Vec<(PathBuf, PathBuf)>,
     #[doc(hidden)]
     pub bundle: Bundle,
 }
@@ -33,6 +37,7 @@ impl App {
         Self {
             name: name.into(),
             version: None,
+            types: Vec::new(),
             bundle: Bundle::new(),
         }
     }
@@ -43,6 +48,13 @@ impl App {
             version: Some(version.into()),
             ..self
         }
+    }
+
+    /// Has `generate` keep the folder `types` current with a module for each CustomResourceDefinition
+    /// in the folder `crds`, which may be absent. Both are relative to where `generate` runs.
+    pub fn types_from(mut self, crds: impl Into<PathBuf>, types: impl Into<PathBuf>) -> Self {
+        self.types.push((crds.into(), types.into()));
+        self
     }
 
     /// Adds a controller, and the kinds that it names.
@@ -92,6 +104,22 @@ impl App {
             admissions: self.bundle.admissions.clone(),
         };
         (self.bundle.own_controllers(), Install::new(&catalog).rbac())
+    }
+
+    /// Fails if Kubernetes would refuse the CRD of this kind, with all its versions.
+    #[doc(hidden)]
+    pub fn check_definition(kind: &Kind) -> trimtab_core::Result<()> {
+        let catalog = Catalog {
+            kinds: vec![kind.clone()],
+            ..Catalog::default()
+        };
+        let webhook = Some(Webhook::Url("https://localhost".to_owned()));
+        Install {
+            webhook,
+            ..Install::new(&catalog)
+        }
+        .crds()
+        .map(drop)
     }
 
     /// Adds a bundle.

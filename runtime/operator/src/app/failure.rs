@@ -23,6 +23,11 @@ impl Failure {
         Self::all_failed(vec![message.to_string()])
     }
 
+    /// The same, for an error that has a problem on each line.
+    pub(crate) fn by_line(error: trimtab_core::Error) -> Self {
+        Self::all_failed(error.to_string().lines().map(str::to_owned).collect())
+    }
+
     pub(crate) fn all_failed(messages: Vec<String>) -> Self {
         Self { code: 1, messages }
     }

@@ -16,3 +16,8 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
 pub(super) fn namespace_name(text: &str) -> Result<String, &'static str> {
     trimtab_core::resource::names::check_dns_label(text).map(|()| text.to_owned())
 }
+
+/// Checks the name of an object.
+pub(super) fn object_name(text: &str) -> Result<String, &'static str> {
+    trimtab_core::resource::names::check_dns_subdomain(text).map(|()| text.to_owned())
+}

@@ -18,6 +18,8 @@ pub(crate) struct Install<'a> {
     pub(crate) catalog: &'a Catalog,
     /// Where the operator runs.
     pub(crate) namespace: String,
+    /// Whether that is made and deleted with it even if it is not the usual one.
+    pub(crate) creates_namespace: bool,
     /// The namespaces that it watches; none for all.
     pub(crate) watched: Vec<String>,
     pub(crate) webhook: Option<Webhook>,
@@ -25,12 +27,16 @@ pub(crate) struct Install<'a> {
     pub(crate) controllers: Vec<String>,
 }
 
+fn usual_namespace(catalog: &Catalog) -> String {
+    format!("{}-system", catalog.name)
+}
+
 impl<'a> Install<'a> {
     pub(crate) fn new(catalog: &'a Catalog) -> Self {
-        let namespace = format!("{}-system", catalog.name);
         Self {
             catalog,
-            namespace,
+            namespace: usual_namespace(catalog),
+            creates_namespace: false,
             watched: Vec::new(),
             webhook: None,
             controllers: Vec::new(),
@@ -39,6 +45,18 @@ impl<'a> Install<'a> {
 
     pub(super) fn name(&self) -> &str {
         &self.catalog.name
+    }
+
+    pub(crate) fn has_usual_namespace(&self) -> bool {
+        self.namespace == usual_namespace(self.catalog)
+    }
+
+    /// A name outside namespaces, which no other install of the operator has.
+    pub(super) fn unique_name(&self, separator: char) -> String {
+        match self.has_usual_namespace() && self.watched.is_empty() {
+            true => self.name().to_owned(),
+            false => format!("{}{separator}{}", self.name(), self.namespace),
+        }
     }
 
     pub(super) fn labels(&self) -> Value {
@@ -67,7 +85,7 @@ impl<'a> Install<'a> {
     /// Kubernetes.
     pub(crate) fn needs_webhook(&self) -> Result<bool> {
         for kind in self.custom_kinds() {
-            if !kind.spec().hooks.is_empty() || crd::servable_versions(kind)?.len() > 1 {
+            if !kind.spec().hooks.is_empty() || !crd::converted_versions(kind)?.is_empty() {
                 return Ok(true);
             }
         }

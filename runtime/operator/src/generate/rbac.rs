@@ -84,11 +84,7 @@ pub(super) fn roles(install: &Install<'_>) -> Vec<Value> {
     if install.webhook.is_some() {
         allow_certificates(install, &mut global, &mut local);
     }
-    // Installs for single namespaces must not take each other's binding.
-    let global_name = match is_limited {
-        true => format!("{}:{}", install.name(), install.namespace),
-        false => install.name().to_owned(),
-    };
+    let global_name = install.unique_name(':');
     let roles = [
         ("ClusterRole", install.global(&global_name), global),
         ("Role", install.local(install.name()), local),
@@ -124,6 +120,12 @@ fn allow_certificates(install: &Install<'_>, global: &mut Rules, local: &mut Rul
             &READ_AND_CHANGE,
         );
     }
+    // The operator looks for configurations with its namespace in their name first.
+    let names = [
+        format!("{}.{}", install.name(), install.namespace),
+        webhook::configuration_name(install),
+    ];
+    let names = Vec::from_iter(BTreeSet::from_iter(names.iter().map(String::as_str)));
     for resource in [
         "mutatingwebhookconfigurations",
         "validatingwebhookconfigurations",
@@ -131,7 +133,7 @@ fn allow_certificates(install: &Install<'_>, global: &mut Rules, local: &mut Rul
         global.allow(
             "admissionregistration.k8s.io",
             resource,
-            &[install.name()],
+            &names,
             &READ_AND_CHANGE,
         );
     }

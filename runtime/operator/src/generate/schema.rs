@@ -119,7 +119,9 @@ pub(super) fn for_kubernetes(version: &Version) -> Value {
         ("kind", "string"),
         ("metadata", "object"),
     ] {
-        set_field(&mut schema, name, json!({"type": json_type}));
+        if schema["properties"][name].is_null() {
+            set_field(&mut schema, name, json!({"type": json_type}));
+        }
     }
     schema
 }

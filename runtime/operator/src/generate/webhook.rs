@@ -6,12 +6,21 @@ use trimtab_controller::admission::Hook;
 use trimtab_core::Result;
 use trimtab_core::resource::Kind;
 
+use super::crd::without_empty;
 use super::{Install, Webhook};
 use crate::Bundle;
 
 /// The name of the Service, and of the Secret with the certificates.
 pub(super) fn name(install: &Install<'_>) -> String {
     format!("{}-webhook", install.name())
+}
+
+/// An operator outside the cluster may not know its namespace, unless it watches that.
+pub(super) fn configuration_name(install: &Install<'_>) -> String {
+    match install.webhook {
+        Some(Webhook::Url(_)) if install.watched.is_empty() => install.name().to_owned(),
+        _ => install.unique_name('.'),
+    }
 }
 
 pub(super) fn client(install: &Install<'_>, path: &str) -> Option<Value> {
@@ -51,16 +60,45 @@ pub(super) fn objects(install: &Install<'_>) -> Result<Vec<Value>> {
 
 fn admission(install: &Install<'_>, hook: &Hook, mut entry: Value) -> Option<Value> {
     entry["clientConfig"] = client(install, &format!("/admit/{}", hook.name))?;
-    if hook.kind.id() == "pods" && install.webhook == Some(Webhook::Service) {
-        // Otherwise the operator's last pod could not be replaced. Both names are DNS labels.
-        let (namespace, account) = (&install.namespace, install.name());
-        let expression = format!(
-            "request.operation != 'CREATE' || request.namespace != '{namespace}' \
-             || !has(object.spec.serviceAccountName) || object.spec.serviceAccountName != '{account}'"
-        );
+    if hook.kind.spec().builtin && install.webhook == Some(Webhook::Service) {
+        let expression = format!("!({})", is_the_operator(install, &hook.kind));
         entry["matchConditions"] = json!([{"name": "not-the-operator", "expression": expression}]);
     }
     Some(entry)
+}
+
+/// CEL for a write to a part of the operator, which must pass while the webhook is down. The names
+/// in it are DNS labels.
+fn is_the_operator(install: &Install<'_>, kind: &Kind) -> String {
+    let (namespace, own, service) = (&install.namespace, install.name(), name(install));
+    let of_either = |test: &dyn Fn(&str) -> String| {
+        ["object", "oldObject"]
+            .map(|it| format!("({it} != null && {})", test(it)))
+            .join(" || ")
+    };
+    let is_named = |names: &[&str]| {
+        format!(
+            "has(request.name) && request.name in ['{}']",
+            names.join("', '")
+        )
+    };
+    let is_part = match kind.id() {
+        "namespaces" => return is_named(&[namespace]),
+        _ if !kind.is_namespaced() => return is_named(&[&install.unique_name(':')]),
+        "pods" => of_either(&|it| {
+            format!("has({it}.spec.serviceAccountName) && {it}.spec.serviceAccountName == '{own}'")
+        }),
+        _ => {
+            let labelled = of_either(&|it| {
+                format!("{it}.metadata.?labels[?'app.kubernetes.io/name'].orValue('') == '{own}'")
+            });
+            format!(
+                "({}) || {labelled}",
+                is_named(&[own, &service, "kube-root-ca.crt"])
+            )
+        }
+    };
+    format!("request.namespace == '{namespace}' && ({is_part})")
 }
 
 fn service(install: &Install<'_>) -> Value {
@@ -91,17 +129,19 @@ fn configuration(
         .custom_kinds()
         .filter(|kind| !kind.spec().hooks.is_empty() || checks_versions(kind));
     let webhooks: Vec<Value> = kinds
-        .map(|kind| webhook(kind, task, &client))
+        .map(|kind| webhook(install, kind, task, &client))
         .chain(admissions)
         .collect();
     (!webhooks.is_empty()).then(|| {
-        let metadata = install.global(install.name());
+        let metadata = install.global(&configuration_name(install));
         json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": configuration, "metadata": metadata, "webhooks": webhooks})
     })
 }
 
-fn webhook(kind: &Kind, task: &str, client: &Value) -> Value {
-    json!({
+fn webhook(install: &Install<'_>, kind: &Kind, task: &str, client: &Value) -> Value {
+    let watched = json!({"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "In", "values": install.watched}]});
+    without_empty(json!({
+        "namespaceSelector": (!install.watched.is_empty()).then_some(watched),
         "name": format!("{task}.{kind}"),
         "clientConfig": client,
         "admissionReviewVersions": ["v1"],
@@ -115,5 +155,5 @@ fn webhook(kind: &Kind, task: &str, client: &Value) -> Value {
             "resources": [kind.plural()],
             "operations": ["CREATE", "UPDATE"],
         }],
-    })
+    }))
 }

@@ -42,12 +42,15 @@ impl Operator {
             on_request: vec![],
         };
         let webhook = Some(generate::Webhook::Url(format!("https://{}", self.address)));
-        let items = Install {
+        let install = Install {
             webhook,
             ..Install::new(&catalog)
-        }
-        .all(None)
-        .unwrap();
+        };
+        let items = [
+            install.crds().unwrap(),
+            install.operator(&Default::default()).unwrap(),
+        ]
+        .concat();
         json!({ "apiVersion": "v1", "kind": "List", "items": items })
     }
 

@@ -44,6 +44,7 @@ fn kind() -> Kind {
         wide: false,
         json_path: Some(r#".status.conditions[?(@.type=="Established")].status"#.to_owned()),
         compute: None,
+        ..Column::default()
     };
     Kind::from_spec(KindSpec {
         short_names: vec!["crd".to_owned(), "crds".to_owned()],

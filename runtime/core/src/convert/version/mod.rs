@@ -91,6 +91,9 @@ pub(crate) fn add_version<V: Version>(kind: &mut KindSpec) {
         kind.hooks
             .push(Arc::new(Readable::<V>(api_version.clone(), PhantomData)));
     }
+    kind.crd
+        .annotated
+        .push((api_version.clone(), schema::annotated::<V>));
     kind.versions.push(VersionSpec {
         api_version,
         kind_names: if kinds.is_empty() {

@@ -89,7 +89,7 @@ fn schema(version: &Value) -> SchemaFn {
 }
 
 /// Without a webhook, versions differ only in their name. The registry calls one.
-fn relabel(api_version: String) -> ConvertFn {
+pub(crate) fn relabel(api_version: String) -> ConvertFn {
     Arc::new(move |mut object: Value| {
         if let Value::Object(fields) = &mut object {
             fields.insert("apiVersion".to_owned(), api_version.as_str().into());
@@ -110,7 +110,7 @@ fn column(column: &Value) -> Column {
             .as_i64()
             .is_some_and(|priority| priority > 0),
         json_path: Some(text(&column["jsonPath"]).to_owned()),
-        compute: None,
+        ..Column::default()
     }
 }
 

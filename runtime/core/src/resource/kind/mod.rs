@@ -73,6 +73,28 @@ pub struct KindSpec {
     pub hooks: Vec<Arc<dyn Hooks>>,
     /// Present if a stored CustomResourceDefinition describes it.
     pub definition: Option<DefinitionSpec>,
+    pub crd: CrdSpec,
+}
+
+/// Gives the schema of a type, still with the Rust names of its parts.
+pub type AnnotatedFn = fn() -> Result<Value, String>;
+
+/// What a derive says only for the sake of the kind's CustomResourceDefinition.
+#[derive(Clone, Default)]
+#[expect(missing_debug_implementations, reason = "only expansions name it")]
+pub struct CrdSpec {
+    /// Another project installs it.
+    pub is_external: bool,
+    pub like_controller_gen: bool,
+    pub is_unserved: bool,
+    /// The warning of a deprecated version, or `""` for the usual one.
+    pub deprecation: Option<&'static str>,
+    /// A JSON merge patch for it.
+    pub patch: Option<&'static str>,
+    /// The versions that are kinds of their own, and that a conversion only renames.
+    pub unconverted: Vec<Kind>,
+    /// By `apiVersion`, or by `""` for the hub.
+    pub annotated: Vec<(String, AnnotatedFn)>,
 }
 
 /// What only a CustomResourceDefinition says of a kind.
@@ -119,7 +141,7 @@ pub struct ScaleSpec {
 }
 
 /// A column of a table, besides Name and Age.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Column {
     pub name: String,
     /// `string`, `integer`, `number`, `boolean` or `date`.
@@ -131,6 +153,9 @@ pub struct Column {
     pub json_path: Option<String>,
     /// Computes the cell from the hub's JSON; `None` follows `json_path`.
     pub compute: Option<fn(&Value) -> Value>,
+    /// These two are only for a CustomResourceDefinition, and may be empty.
+    pub description: &'static str,
+    pub format: &'static str,
 }
 
 impl Kind {
@@ -184,7 +209,7 @@ impl Kind {
     /// Whether Kubernetes has it only through a CustomResourceDefinition.
     #[doc(hidden)]
     pub fn needs_definition(&self) -> bool {
-        !self.0.builtin && !self.0.read_only && !self.0.group.is_empty()
+        !self.0.builtin && !self.0.read_only && !self.0.crd.is_external && !self.0.group.is_empty()
     }
 
     #[doc(hidden)]
@@ -204,6 +229,12 @@ impl Kind {
             (true, _) | (false, "") => key.clone(),
             (false, _) => Key::cluster(key.name()),
         }
+    }
+
+    /// Whether one of its versions takes Rust code to convert.
+    #[doc(hidden)]
+    pub fn converts(&self) -> bool {
+        self.0.versions.len() > self.0.crd.unconverted.len()
     }
 
     /// The kind with this version as its hub, if its definition gives each version its own rules.

@@ -1,6 +1,8 @@
 //! Structural schemas, the subset of OpenAPI v3 that a CustomResourceDefinition may have.
 
 mod combine;
+mod constraints;
+pub mod controller_gen;
 mod keywords;
 mod lookup;
 mod structural;
@@ -22,9 +24,13 @@ const RULES: &str = "x-kubernetes-validations";
 pub const V1_TYPE: &str = "x-trimtab-v1-type";
 /// What the macros note for the runtime: a renamed field's Rust name, the flattened fields, and how
 /// to merge.
-const RUST_NAME: &str = "x-trimtab-field";
+pub const RUST_NAME: &str = "x-trimtab-field";
 pub(crate) const FLATTENED: &str = "x-trimtab-flattened";
 const MERGE: &str = "x-trimtab-merge";
+/// What `#[field(..)]` says of the finished schema.
+const CONSTRAINTS: &str = "x-trimtab-constraints";
+/// The name of the struct that a node stands for.
+pub const RUST_TYPE: &str = "x-trimtab-type";
 
 /// The structural schema of a type, still with the notes that paths follow.
 pub(crate) fn annotated<T: JsonSchema>() -> Result<Value, String> {
@@ -37,13 +43,15 @@ pub(crate) fn annotated<T: JsonSchema>() -> Result<Value, String> {
 /// The schema of a whole object, as it is published.
 pub(crate) fn of_object<T: JsonSchema>() -> Result<Value, String> {
     let mut schema = annotated::<T>()?;
+    controller_gen::follow_if_asked(&mut schema);
     publish(&mut schema, false);
     if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
         properties.insert("apiVersion".into(), json!({ "type": "string" }));
         properties.insert("kind".into(), json!({ "type": "string" }));
         // The server knows metadata, and refuses a schema that describes it.
-        if let Some(metadata) = properties.get_mut("metadata") {
-            *metadata = json!({ "type": "object" });
+        if let Some(Value::Object(metadata)) = properties.get_mut("metadata") {
+            metadata.retain(|key, _| key == CONSTRAINTS);
+            metadata.insert("type".into(), "object".into());
         }
         // A status that no controller has written stays absent.
         if let Some(Value::Object(status)) = properties.get_mut("status") {
@@ -53,6 +61,7 @@ pub(crate) fn of_object<T: JsonSchema>() -> Result<Value, String> {
     if let Some(Value::Array(required)) = schema.get_mut("required") {
         required.retain(|name| name != "metadata" && name != "status");
     }
+    constraints::apply_all(&mut schema)?;
     Ok(schema)
 }
 
@@ -71,10 +80,19 @@ fn publish(schema: &mut Value, is_field: bool) {
     }
     node.remove(RUST_NAME);
     node.remove(FLATTENED);
+    node.remove(RUST_TYPE);
     // A Rust type models a part of a v1 type, so its own fields would prune the rest.
     if node.contains_key(V1_TYPE) && type_of(node) == Some("object") {
         node.retain(|key, _| {
-            ["type", "description", "nullable", V1_TYPE, RULES].contains(&key.as_str())
+            [
+                "type",
+                "description",
+                "nullable",
+                V1_TYPE,
+                RULES,
+                CONSTRAINTS,
+            ]
+            .contains(&key.as_str())
         });
         node.insert(PRESERVE.into(), true.into());
     }
@@ -87,6 +105,20 @@ fn publish(schema: &mut Value, is_field: bool) {
             _ => {}
         }
     }
+}
+
+/// The schemas of its fields, items and values, each with the step that leads there.
+pub fn parts(node: &mut Node) -> impl Iterator<Item = (&str, &mut Value)> {
+    node.iter_mut()
+        .flat_map(|(key, value)| match (key.as_str(), value) {
+            ("properties", Value::Object(fields)) => fields
+                .iter_mut()
+                .map(|(name, field)| (name.as_str(), field))
+                .collect(),
+            ("items", items) => vec![("[]", items)],
+            ("additionalProperties", values) => vec![("*", values)],
+            _ => Vec::new(),
+        })
 }
 
 fn type_of(node: &Node) -> Option<&str> {

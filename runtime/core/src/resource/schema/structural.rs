@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::combine::{alternatives, intersect, union};
-use super::{INT_OR_STRING, Node, PRESERVE, into_node, is_set, keywords, list, type_of};
+use super::{INT_OR_STRING, Node, PRESERVE, RUST_TYPE, into_node, is_set, keywords, list, type_of};
 
 pub(super) fn convert(root: &Value) -> Result<Node, String> {
     Converter {
@@ -102,9 +102,16 @@ impl<'a> Converter<'a> {
             }));
         }
         self.open.push(reference);
-        let node = self.partial(target, in_object);
+        let mut node = self.partial(target, in_object)?;
         self.open.pop();
-        node
+        if let Some(name) = reference
+            .rsplit('/')
+            .next()
+            .filter(|_| node.contains_key("properties"))
+        {
+            node.insert(RUST_TYPE.into(), name.into());
+        }
+        Ok(node)
     }
 
     fn resolve(&self, reference: &str) -> Option<&'a Value> {

@@ -5,7 +5,7 @@ use clap::Command;
 use crate::App;
 
 /// For each command, what to type after it and what that does.
-const EXAMPLES: [(&str, &str, &str); 15] = [
+const EXAMPLES: [(&str, &str, &str); 19] = [
     (
         "run",
         "-f app.yaml --until-settled",
@@ -36,6 +36,26 @@ const EXAMPLES: [(&str, &str, &str); 15] = [
         "manifests",
         "--image registry.example/operator:1 | kubectl apply -f -",
         "Deploy the operator",
+    ),
+    (
+        "chart",
+        "chart && helm install operator ./chart --set image=IMAGE",
+        "Deploy the operator with Helm",
+    ),
+    (
+        "types",
+        "-f crds --out src/crds",
+        "Write a module for each kind of another project",
+    ),
+    (
+        "types",
+        "--kubeconfig ~/.kube/config certificates.cert-manager.io",
+        "Print the types of a kind that a cluster has",
+    ),
+    (
+        "types",
+        "--own -f config/crd/bases",
+        "Take over the kinds of an operator in Go",
     ),
     (
         "export",
@@ -111,6 +131,15 @@ pub(super) fn add(root: Command, app: &App) -> Command {
                 "Controllers: {controllers}\n\n{}\n\n{EXIT_CODES}",
                 examples("run")
             )),
+            name if app
+                .bundle
+                .extensions
+                .commands
+                .iter()
+                .any(|own| own.name == name) =>
+            {
+                command
+            }
             name if EXAMPLES.iter().any(|example| example.0 == name) => {
                 let text = examples(name);
                 command.after_help(text)

@@ -1,5 +1,8 @@
 //! `manifests`.
 
+use trimtab_core::resource::meta::ANNOTATIONS_LIMIT;
+
+use super::values::ValueFlags;
 use crate::App;
 use crate::app::failure::{CommandResult, Failure};
 use crate::app::flag_values::namespace_name;
@@ -10,21 +13,22 @@ use crate::generate::{Catalog, Install, Webhook};
 /// Prints what a Kubernetes cluster needs to run this operator
 #[derive(clap::Args)]
 pub(crate) struct Manifests {
-    /// The definitions of its kinds; its namespace, account and rights; or those and the rest
+    /// The definitions of its kinds; its account and rights; all but the definitions; or all
     #[arg(default_value = "all")]
     part: Part,
-    /// The operator's image; adds a Deployment, and a webhook if a kind needs one
-    #[arg(long)]
-    image: Option<String>,
+
     /// Where the cluster reaches the webhook of an operator that runs outside it
     #[arg(long, value_name = "URL", value_parser = webhook_url)]
     webhook_url: Option<String>,
     /// Leaves out the webhook: only the storage version is served, and only the schema is enforced
     #[arg(long, conflicts_with = "webhook_url")]
     no_webhook: bool,
-    /// Where the operator runs [default: its name with `-system`]
+    /// Where the operator runs; it must exist [default: its name with `-system`, which is printed too]
     #[arg(short, long, value_name = "NAME", value_parser = namespace_name)]
     namespace: Option<String>,
+    /// Prints that Namespace too, so that deleting the output deletes all that is in it
+    #[arg(long, requires = "namespace")]
+    create_namespace: bool,
     /// Limits the operator, and its rights, to that namespace
     #[arg(long)]
     namespaced: bool,
@@ -37,12 +41,15 @@ pub(crate) struct Manifests {
     /// In JSON, the objects make a v1 List
     #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
     output: Format,
+    #[command(flatten)]
+    values: ValueFlags,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Part {
     Crds,
     Rbac,
+    Operator,
     All,
 }
 
@@ -57,70 +64,86 @@ fn webhook_url(text: &str) -> Result<String, &'static str> {
 
 impl Manifests {
     pub(crate) fn run(self, app: &App) -> CommandResult {
-        let unfit = |why| {
-            Failure::failed(format!(
-                "the app's name {:?} cannot name its objects: {why}",
-                app.name
-            ))
-        };
-        namespace_name(&app.name).map_err(unfit)?;
-        let catalog = self.catalog(app)?;
+        let (catalog, values) = (catalog(app, &self.controllers)?, self.values.values()?);
         let usual = Install::new(&catalog);
-        let (webhook, namespace) = (
-            self.webhook(&usual)?,
-            self.namespace.unwrap_or(usual.namespace),
-        );
+        let has_service = values.image.is_some() && !self.no_webhook && usual.needs_webhook()?;
+        let namespace = self.namespace.unwrap_or(usual.namespace);
         let watched = if self.namespaced {
             vec![namespace.clone()]
         } else {
             Vec::from_iter(std::collections::BTreeSet::from_iter(self.watch))
         };
         let install = Install {
-            webhook,
+            webhook: self
+                .webhook_url
+                .map(Webhook::Url)
+                .or(has_service.then_some(Webhook::Service)),
             namespace,
+            creates_namespace: self.create_namespace,
             watched,
             controllers: self.controllers,
             catalog: &catalog,
         };
-        if self.part == Part::All && self.image.is_none() && self.webhook_url.is_none() {
-            terminal::warning("without --image there is no Deployment and no webhook");
+        let mut objects = Vec::new();
+        if matches!(self.part, Part::Crds | Part::All) {
+            objects = install.crds().map_err(Failure::by_line)?;
+            for line in install
+                .dropped_versions()?
+                .iter()
+                .filter(|_| !self.no_webhook)
+            {
+                terminal::warning(&format!(
+                    "{line}; give --image or --webhook-url, or --no-webhook if that is meant"
+                ));
+            }
+            for crd in objects
+                .iter()
+                .filter(|crd| crd.to_string().len() > ANNOTATIONS_LIMIT)
+            {
+                terminal::warning(&format!(
+                    "the CRD {} is too large for a plain `kubectl apply`; add --server-side",
+                    crd["metadata"]["name"]
+                ));
+            }
         }
-        self.output.print_list(match self.part {
-            Part::Crds => install.crds()?,
-            Part::Rbac => install.rbac(),
-            Part::All => install.all(self.image.as_deref())?,
-        })
-    }
-
-    fn catalog(&self, app: &App) -> CommandResult<Catalog> {
-        let bundle = app
-            .bundle
-            .for_kubernetes(&self.controllers)
-            .select(&self.controllers, &[])?;
-        let (mut kinds, controllers): (_, Vec<_>) = (bundle.all_kinds(), bundle.specs().collect());
-        if !self.controllers.is_empty() {
-            kinds.retain(|kind| {
-                controllers
-                    .iter()
-                    .flat_map(|spec| spec.access())
-                    .any(|access| access.kind == *kind)
-            });
+        match self.part {
+            Part::Crds => {}
+            Part::Rbac => objects.extend(install.rbac()),
+            Part::Operator | Part::All => {
+                if values.image.is_none() && install.webhook.is_none() {
+                    terminal::warning("without --image there is no Deployment and no webhook");
+                }
+                objects.extend(install.operator(&values).map_err(Failure::usage)?);
+            }
         }
-        Ok(Catalog {
-            name: app.name.clone(),
-            kinds,
-            controllers,
-            on_request: Vec::new(),
-            admissions: bundle.admissions.clone(),
-        })
+        self.output.print_list(objects)
     }
+}
 
-    fn webhook(&self, install: &Install<'_>) -> CommandResult<Option<Webhook>> {
-        let has_service = self.image.is_some() && !self.no_webhook && install.needs_webhook()?;
-        Ok(self
-            .webhook_url
-            .clone()
-            .map(Webhook::Url)
-            .or(has_service.then_some(Webhook::Service)))
+/// What these controllers, or else all, need on a cluster.
+pub(super) fn catalog(app: &App, chosen: &[String]) -> CommandResult<Catalog> {
+    let unfit = |why| {
+        Failure::failed(format!(
+            "the app's name {:?} cannot name its objects: {why}",
+            app.name
+        ))
+    };
+    namespace_name(&app.name).map_err(unfit)?;
+    let bundle = app.bundle.for_kubernetes(chosen).select(chosen, &[])?;
+    let (mut kinds, controllers): (_, Vec<_>) = (bundle.all_kinds(), bundle.specs().collect());
+    if !chosen.is_empty() {
+        kinds.retain(|kind| {
+            controllers
+                .iter()
+                .flat_map(|spec| spec.access())
+                .any(|access| access.kind == *kind)
+        });
     }
+    Ok(Catalog {
+        name: app.name.clone(),
+        kinds,
+        controllers,
+        on_request: Vec::new(),
+        admissions: bundle.admissions.clone(),
+    })
 }

@@ -1,5 +1,6 @@
 //! The subcommands of every app, and the way from the arguments to one of them.
 
+mod chart;
 mod convert;
 mod generate;
 mod help;
@@ -11,6 +12,8 @@ mod migrate;
 mod status;
 #[cfg(feature = "store")]
 mod transfer;
+mod types;
+mod values;
 
 use std::process::ExitCode;
 
@@ -28,7 +31,7 @@ enum Builtin {
     /// Runs the controllers, on the embedded store, etcd or Kubernetes
     Run(Box<Run>),
     Convert(convert::Convert),
-    Manifests(manifests::Manifests),
+    Manifests(Box<manifests::Manifests>),
     #[cfg(feature = "store")]
     Export(Box<transfer::Export>),
     #[cfg(feature = "store")]
@@ -84,14 +87,18 @@ impl App {
             .iter()
             .map(|command| (command.declare)(Command::new(command.name)));
         let root = root.subcommands(added);
-        // An app may have a command of this name itself.
-        #[cfg(feature = "http")]
-        let root = match root.find_subcommand(status::NAME) {
-            Some(_) => root,
-            None => root.subcommand(status::StatusCommand::augment_args(Command::new(
-                status::NAME,
-            ))),
-        };
+        // An app may have commands of these names itself.
+        let yielding = [
+            chart::Chart::augment_args(Command::new("chart")),
+            types::Types::augment_args(Command::new("types")),
+            #[cfg(feature = "http")]
+            status::StatusCommand::augment_args(Command::new(status::NAME)),
+        ];
+        let free: Vec<_> = yielding
+            .into_iter()
+            .filter(|command| root.find_subcommand(command.get_name()).is_none())
+            .collect();
+        let root = root.subcommands(free);
         let root = LogFlags::augment_args(root);
         help::add(
             root.subcommand_required(true).arg_required_else_help(true),
@@ -120,6 +127,20 @@ impl App {
                 .map_err(Failure::usage)?
                 .run(&self.name)
                 .await;
+        }
+        match name {
+            "chart" => {
+                return chart::Chart::from_arg_matches(own)
+                    .map_err(Failure::usage)?
+                    .run(&self);
+            }
+            "types" => {
+                return types::Types::from_arg_matches(own)
+                    .map_err(Failure::usage)?
+                    .run(&self)
+                    .await;
+            }
+            _ => {}
         }
         let command = Builtin::from_arg_matches(matches).map_err(Failure::usage)?;
         let is_quiet = matches!(&command, Builtin::Run(run) if run.is_one_off());

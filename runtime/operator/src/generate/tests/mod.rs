@@ -1,9 +1,12 @@
+#[cfg(feature = "kubernetes")]
+mod installs;
+
 use serde_json::Value;
 use trimtab_core::kinds::Lease;
 use trimtab_manifest::to_yaml;
 use trimtab_test_support::{Kubernetes, kubectl, wait_until};
 
-use super::{Catalog, Install, Webhook, files};
+use super::{Catalog, Install, Values, Webhook, files};
 use crate::Bundle;
 use crate::prelude::*;
 
@@ -164,11 +167,16 @@ fn kubernetes_takes_an_install_and_grants_it_no_more_than_it_needs() {
         return;
     };
     let catalog = catalog();
+    let values = Values {
+        image: Some("example.com/site:1".into()),
+        ..Values::default()
+    };
     let apply = |install: &Install<'_>| {
         let documents: Vec<String> = install
-            .all(Some("example.com/site:1"))
+            .crds()
             .unwrap()
             .iter()
+            .chain(&install.operator(&values).unwrap())
             .map(to_yaml)
             .collect();
         cluster.kubectl(

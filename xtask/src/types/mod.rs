@@ -111,13 +111,20 @@ impl Types {
                         .arg(&crd.file),
                 );
                 let text = text.unwrap_or_else(|_| "compile_error!(\"kopium failed\");".to_owned());
-                let root = text
-                    .lines()
-                    .find_map(|line| line.split_once("kind = \"")?.1.split('"').next())
-                    .unwrap_or(crd.kind());
+                // For a kind without a spec it writes no type.
+                let root = ["root = \"", "kind = \""].iter().find_map(|start| {
+                    text.lines()
+                        .find(|line| line.starts_with("#[kube(group"))?
+                        .split_once(start)?
+                        .1
+                        .split('"')
+                        .next()
+                });
+                let roots =
+                    Vec::from_iter(root.map(|root| (crd.type_id(version), root.to_owned())));
                 modules.push(Module {
                     crd: crd.name(),
-                    roots: vec![(crd.type_id(version), root.to_owned())],
+                    roots,
                     text,
                 });
             }

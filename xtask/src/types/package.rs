@@ -58,7 +58,8 @@ impl Package {
         fs::create_dir_all(folder.join("src"))?;
         let manifest = format!(
             "[package]\nname = \"{name}-types\"\nedition = \"2024\"\n\n[lib]\nname = \"types\"\n\n\
-             [dependencies]\nserde_json = \"1\"\n{needs}\n\n[profile.dev]\ndebug = false\n\n[workspace]\n"
+             [dependencies]\nserde_json = \"1\"\n{needs}\n\n[profile.dev]\ndebug = false\n\n\
+             [profile.dev.package.{name}-types]\nincremental = false\n\n[workspace]\n"
         );
         fs::write(folder.join("Cargo.toml"), manifest)?;
         // With the checkout's versions and target directory, most dependencies are built already.

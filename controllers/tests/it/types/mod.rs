@@ -174,6 +174,11 @@ fn they_can_be_taken_from_a_cluster() {
         return;
     };
     cluster.kubectl(&["apply", "-f", "-"], CRD);
+    cluster.kubectl(
+        &["wait", "--for=condition=Established", "crds", "--all"],
+        "",
+    );
+    cluster.kubectl(&["create", "-f", "-"], FULL);
     let kubeconfig = cluster.kubeconfig();
     let from = |name| {
         types(

@@ -65,7 +65,7 @@ pub struct VPCSpec {
     #[field(min = -5, keywords = r#"{"exclusiveMaximum":true,"maximum":5000000000}"#)]
     pub foo_bar: Option<i64>,
     #[serde(rename = "foo_bar")]
-    #[field(keywords = r#"{"minimum":0.5,"multipleOf":0.5}"#)]
+    #[field(keywords = r#"{"minimum":0.5,"multipleOf":2}"#)]
     pub foo_bar3: Option<f64>,
     #[field(required, set, min_length = 0, items(max_length = 63, format = "hostname"))]
     pub hosts: Vec<String>,

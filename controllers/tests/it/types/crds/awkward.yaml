@@ -66,7 +66,7 @@ spec:
               hosts: {type: array, minItems: 0, x-kubernetes-list-type: set, items: {type: string, maxLength: 63, format: hostname}}
               self: {type: string, pattern: '^"#\d+$', default: '"#1'}
               fooBar: {type: integer, minimum: -5, maximum: 5000000000, exclusiveMaximum: true, format: int64}
-              foo_bar: {type: number, format: double, minimum: 0.5, multipleOf: 0.5}
+              foo_bar: {type: number, format: double, minimum: 0.5, multipleOf: 2}
               foo-bar: {type: integer, format: int32, enum: [1, 2]}
               1st: {type: string, nullable: true}
               名: {type: string, format: byte}

@@ -326,5 +326,11 @@ fn simulation_of_imports_records_each_image_once() {
         });
     script.run().unwrap();
     let script = script.ignore_history::<ImageStream>(&["status", "metadata.annotations"]);
-    script.explore::<ImageStream>().seeds(20).run().unwrap();
+    // A tag's history has only the images that were there long enough to be seen.
+    script
+        .without(trimtab::testing::Fault::Hurry)
+        .explore::<ImageStream>()
+        .seeds(20)
+        .run()
+        .unwrap();
 }

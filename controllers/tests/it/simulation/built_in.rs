@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use trimtab::prelude::*;
-use trimtab::testing::{Failure, Simulation};
+use trimtab::testing::{Failure, Fault, Simulation};
 use trimtab_api::*;
 use trimtab_controllers::{control_plane, simulated_nodes};
 
@@ -46,8 +46,33 @@ fn deployments_endpoints_and_budgets() -> Result<(), Failure> {
         .apply(workload::<Deployment>("web", json!({ "replicas": 1 })))
         .edit::<Deployment>("web", image(2))
         .explore::<Deployment>()
-        .explore::<Service>()
         .explore::<PodDisruptionBudget>()
+        .run()
+}
+
+#[test]
+fn edits_of_a_service() -> Result<(), Failure> {
+    let mut pod = Pod::new("web", Container::new("main", "app:1"));
+    pod.metadata = pod.metadata.with_label("app", "web");
+    // As in Kubernetes, a Service that loses its selector keeps the endpoints that were last
+    // written, also those from an old view. And nothing replaces this pod.
+    let left_out = [
+        Fault::StaleRestart,
+        Fault::LateWrite,
+        Fault::Hurry,
+        Fault::PodFailure,
+        Fault::Eviction,
+        Fault::LostNode,
+    ];
+    left_out
+        .into_iter()
+        .fold(on_nodes(1), Simulation::without)
+        .apply(json!(pod))
+        .apply(object::<Service>(
+            "web",
+            json!({ "selector": { "app": "web" }, "ports": [{ "port": 80 }] }),
+        ))
+        .explore::<Service>()
         .run()
 }
 

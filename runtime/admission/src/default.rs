@@ -3,7 +3,7 @@
 use serde_json::Value;
 use trimtab_core::backend::ApiResult;
 use trimtab_core::env;
-use trimtab_core::resource::{Key, Time, names};
+use trimtab_core::resource::{Key, Time};
 
 use crate::request::Request;
 use crate::strategy::Strategy;
@@ -99,12 +99,23 @@ fn generate_name(object: &mut Value, exists: impl Fn(&Key) -> bool) {
     let prefix = metadata::text(object, "generateName");
     if metadata::text(object, "name").is_empty() && !prefix.is_empty() {
         let is_free = |name: &String| !exists(&Key::new(metadata::text(object, "namespace"), name));
-        let name = std::iter::repeat_with(|| names::generate(prefix))
+        let name = std::iter::repeat_with(|| complete_name(prefix))
             .take(16)
             .find(is_free);
-        let name = name.unwrap_or_else(|| names::generate(prefix));
+        let name = name.unwrap_or_else(|| complete_name(prefix));
         metadata::set(object, "name", Some(name.into()));
     }
+}
+
+/// Completes a `generateName` with five characters that spell no words, within the 63 of a DNS
+/// label.
+fn complete_name(prefix: &str) -> String {
+    const ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
+    let mut name = prefix[..prefix.floor_char_boundary(58)].to_owned();
+    name.extend(
+        (0..5).map(|_| char::from(ALPHABET[(env::random() % ALPHABET.len() as u64) as usize])),
+    );
+    name
 }
 
 fn prepare_for_create(strategy: &Strategy, object: &mut Value) -> ApiResult<()> {

@@ -43,7 +43,7 @@ use trimtab_core::resource::api_error::bad_request;
 use trimtab_core::resource::{Kind, Violation};
 
 pub use self::cel::{Activation, Cost, Expression, check_admission_expression};
-pub use self::definition::check_definition;
+pub use self::definition::{check_definition, default_definition, rank_of_version};
 pub use self::managed::{Writer, keep_times_if_unchanged};
 pub use self::merge::{json_patch, merge_diff, merge_patch};
 use self::node::{Form, Node, table};

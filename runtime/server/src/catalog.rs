@@ -10,6 +10,7 @@ use tokio::sync::watch;
 use trimtab_core::backend::{ApiResult, Backend};
 use trimtab_core::resource::kind::Column;
 use trimtab_core::resource::{Kind, Serving, table};
+use trimtab_fields::rank_of_version;
 use trimtab_store::registry::Registry;
 
 use crate::reviews::Review;
@@ -147,7 +148,7 @@ impl Catalog {
                 .push((api_version, entry));
         }
         for versions in groups.values_mut() {
-            versions.sort_by_key(|(api_version, _)| Reverse(rank(split(api_version).1)));
+            versions.sort_by_key(|(api_version, _)| Reverse(rank_of_version(split(api_version).1)));
         }
         groups
     }
@@ -281,38 +282,4 @@ pub(super) fn path_of(api_version: &str) -> String {
             "api"
         }
     )
-}
-
-/// Kubernetes' order of versions: stable above beta above alpha, then by number. Other names come
-/// last.
-fn rank(version: &str) -> Option<(u8, u32, u32)> {
-    let numbers = version.strip_prefix('v')?;
-    let staged = |word, stage| {
-        numbers
-            .split_once(word)
-            .map(|(major, minor)| (stage, major, minor))
-    };
-    let (stage, major, minor) = staged("alpha", 0)
-        .or(staged("beta", 1))
-        .unwrap_or((2, numbers, "0"));
-    Some((stage, major.parse().ok()?, minor.parse().ok()?))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn versions_rank_as_in_kubernetes() {
-        let order = [
-            "v10",
-            "v2",
-            "v1",
-            "v11beta2",
-            "v10beta3",
-            "v3beta1",
-            "v12alpha1",
-            "v11alpha2",
-            "foo1",
-        ];
-        assert!(order.map(super::rank).is_sorted_by(|a, b| a > b));
-    }
 }

@@ -73,15 +73,3 @@ pub fn check_label_value(text: &str) -> Result<(), &'static str> {
         "must be at most 63 letters, digits, '-', '_' and '.', with a letter or digit at both ends",
     )
 }
-
-/// Completes a `generateName` with five characters that spell no words, within the 63 of a DNS
-/// label.
-pub fn generate(prefix: &str) -> String {
-    const ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
-    let mut name = prefix[..prefix.floor_char_boundary(58)].to_owned();
-    name.extend(
-        (0..5)
-            .map(|_| char::from(ALPHABET[(crate::env::random() % ALPHABET.len() as u64) as usize])),
-    );
-    name
-}

@@ -9,6 +9,8 @@ mod faults;
 mod keywords;
 mod lists;
 mod names;
+mod order;
+mod prepare;
 mod rules;
 mod schema;
 mod structural;
@@ -20,6 +22,8 @@ use serde_json::Value;
 use trimtab_core::resource::Violations;
 
 use self::faults::Faults;
+pub use self::order::rank_of_version;
+pub use self::prepare::default_definition;
 
 /// Checks the spec of a definition that has its defaults. A fault that the stored one has too is
 /// overlooked, so that it can be edited.

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 use trimtab_core::resource::{Hooks, Violations};
-use trimtab_fields::merge_patch;
+use trimtab_fields::{default_definition, merge_patch};
 
-use super::{CLEANUP, items, storage_version, text, validation};
+use super::{CLEANUP, items, storage_version, validation};
 
 pub(super) struct DefinitionHooks;
 
@@ -14,16 +14,6 @@ impl Hooks for DefinitionHooks {
     }
 
     fn prepare(&self, definition: &mut Value, old: Option<&Value>) {
-        let kind = text(&definition["spec"]["names"]["kind"]);
-        let mut defaults = json!({ "spec": { "conversion": { "strategy": "None" } } });
-        if !kind.is_empty() {
-            defaults["spec"]["names"] =
-                json!({ "singular": kind.to_lowercase(), "listKind": format!("{kind}List") });
-        }
-        if definition["spec"]["conversion"]["webhook"]["clientConfig"]["service"].is_object() {
-            defaults["spec"]["conversion"]["webhook"] =
-                json!({ "clientConfig": { "service": { "port": 443 } } });
-        }
         if let Some(stored) = newly_stored_versions(definition, old) {
             merge_patch(
                 definition,
@@ -41,7 +31,7 @@ impl Hooks for DefinitionHooks {
                 &json!({ "metadata": { "finalizers": finalizers } }),
             );
         }
-        fill_in(definition, defaults);
+        default_definition(definition);
     }
 
     fn validate(&self, definition: &Value, old: Option<&Value>, violations: &mut Violations) {
@@ -66,16 +56,4 @@ fn newly_stored_versions(definition: &Value, old: Option<&Value>) -> Option<Vec<
     );
     let is_new = !stored.contains(name) && old.is_none_or(|old| old["spec"] != definition["spec"]);
     is_new.then(|| stored.iter().chain([name]).cloned().collect())
-}
-
-fn fill_in(value: &mut Value, defaults: Value) {
-    match (value, defaults) {
-        (Value::Object(fields), Value::Object(defaults)) => {
-            defaults.into_iter().for_each(|(name, default)| {
-                fill_in(fields.entry(name).or_insert(Value::Null), default)
-            });
-        }
-        (value @ Value::Null, default) => *value = default,
-        _ => {}
-    }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use trimtab_core::resource::names::{check_dns_label, check_dns_subdomain};
+use trimtab_fields::rank_of_version;
 
 pub(crate) struct Definition(Value);
 
@@ -99,22 +100,12 @@ impl Definition {
             (
                 version["served"] != true,
                 version["deprecated"] == true,
-                std::cmp::Reverse(priority(name)),
+                std::cmp::Reverse(rank_of_version(name)),
                 name,
             )
         });
         versions
     }
-}
-
-/// Stability, and then the numbers.
-fn priority(version: &str) -> Option<(u8, u32, u32)> {
-    let version = version.strip_prefix('v')?;
-    let staged = [(0, "alpha"), (1, "beta")]
-        .into_iter()
-        .find_map(|(stability, stage)| Some((stability, version.split_once(stage)?)));
-    let (stability, (major, minor)) = staged.unwrap_or((2, (version, "0")));
-    Some((stability, major.parse().ok()?, minor.parse().ok()?))
 }
 
 pub(super) fn text(value: &Value) -> &str {

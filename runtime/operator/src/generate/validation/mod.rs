@@ -7,7 +7,7 @@ mod tests;
 use serde_json::{Value, json};
 use trimtab_core::resource::{Kind, Violation, Violations};
 use trimtab_core::{Error, Result};
-use trimtab_fields::{check_definition, merge_patch};
+use trimtab_fields::{check_definition, default_definition};
 
 use self::place::Place;
 
@@ -68,15 +68,8 @@ pub(super) fn accepted(kind: &Kind, definition: Value) -> Result<Value> {
 }
 
 fn violations(definition: &Value) -> Vec<Violation> {
-    let kind = definition["spec"]["names"]["kind"]
-        .as_str()
-        .unwrap_or_default();
-    let mut defaulted = json!({"spec": {"conversion": {"strategy": "None"}, "names": {"listKind": format!("{kind}List")}}});
-    if definition["spec"]["conversion"]["webhook"]["clientConfig"]["service"].is_object() {
-        defaulted["spec"]["conversion"]["webhook"] =
-            json!({"clientConfig": {"service": {"port": 443}}});
-    }
-    merge_patch(&mut defaulted, definition);
+    let mut defaulted = definition.clone();
+    default_definition(&mut defaulted);
     let mut found = Violations::default();
     check_definition(&defaulted, None, &mut found);
     found.into_vec()

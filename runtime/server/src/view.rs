@@ -223,10 +223,15 @@ pub(super) struct EncodingCache(Mutex<Recent>);
 
 #[derive(Default)]
 struct Recent {
-    /// By the address of the source, which the entry holds so that no other object can get that
-    /// address.
-    made: HashMap<(usize, View), (Bytes, Bytes)>,
+    made: HashMap<(usize, View), Encoding>,
     since: Option<Instant>,
+}
+
+struct Encoding {
+    /// It is held so that no other document can get its address, by which this is found.
+    _source: Document,
+    api_version: String,
+    json: Bytes,
 }
 
 impl EncodingCache {
@@ -243,11 +248,10 @@ impl EncodingCache {
         if document.is_expanded() {
             return view.object(served, document);
         }
-        let source = document.json_in(&served.api_version)?;
-        if view == View::Whole {
-            return Ok(source);
+        if view == View::Whole && !document.is_compressed() {
+            return document.json_in(&served.api_version);
         }
-        let (key, mut recent) = ((source.as_ptr().addr(), view), self.0.lock());
+        let (key, mut recent) = ((document.address(), view), self.0.lock());
         if recent.made.len() >= Self::CAPACITY
             || recent
                 .since
@@ -258,12 +262,19 @@ impl EncodingCache {
                 since: Some(Instant::now()),
             };
         }
-        if let Some((_, made)) = recent.made.get(&key) {
-            return Ok(made.clone());
+        if let Some(made) =
+            (recent.made.get(&key)).filter(|it| it.api_version == served.api_version)
+        {
+            return Ok(made.json.clone());
         }
         drop(recent);
-        let made = view.object(served, document)?;
-        self.0.lock().made.insert(key, (source, made.clone()));
-        Ok(made)
+        let json = view.object(served, document)?;
+        let made = Encoding {
+            _source: document.clone(),
+            api_version: served.api_version.clone(),
+            json: json.clone(),
+        };
+        self.0.lock().made.insert(key, made);
+        Ok(json)
     }
 }

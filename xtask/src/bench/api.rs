@@ -1,6 +1,6 @@
 //! A small blocking client of the Kubernetes API, the same for every server that is measured.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,14 +9,18 @@ use base64::Engine;
 use serde_json::{Value, json};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
-use super::support::kubectl;
+use super::support::{kubectl, wait_until};
 
 /// An error that can leave a thread.
 pub(super) type Fallible<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 pub(super) const METADATA_ONLY: &str =
     "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
-const CONNECTIONS: usize = 16;
+const JSON: &str = "application/json";
+pub(super) const MERGE_PATCH: &str = "application/merge-patch+json";
+/// No workload has more clients.
+const CONNECTIONS: usize = 32;
+const CREATORS: usize = 16;
 const TIMEOUT: Duration = Duration::from_secs(900);
 
 #[derive(Clone)]
@@ -79,21 +83,19 @@ impl Api {
         method: &str,
         path: &str,
         accept: &str,
-        body: Option<&Value>,
-    ) -> Fallible<impl BufRead + use<>> {
-        let media = if method == "PATCH" {
-            "application/merge-patch+json"
-        } else {
-            "application/json"
-        };
+        body: Option<(&str, &Value)>,
+    ) -> Fallible<impl Read + use<>> {
         let request = ureq::http::Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.server))
             .header("Authorization", &self.authorization)
-            .header("Accept", accept)
-            .header("Content-Type", media);
+            .header("Accept", accept);
         let mut response = match body {
-            Some(body) => self.agent.run(request.body(body.to_string())?)?,
+            Some((media, body)) => self.agent.run(
+                request
+                    .header("Content-Type", media)
+                    .body(body.to_string())?,
+            )?,
             None => self.agent.run(request.body(())?)?,
         };
         if !response.status().is_success() {
@@ -101,19 +103,43 @@ impl Api {
                 format!("{method} {path}: {}", response.body_mut().read_to_string()?).into(),
             );
         }
-        Ok(BufReader::with_capacity(
-            1 << 16,
-            response.into_body().into_reader(),
-        ))
+        Ok(response.into_body().into_reader())
     }
 
     pub(super) fn call(&self, method: &str, path: &str, body: Option<&Value>) -> Fallible<Value> {
-        let mut bytes = Vec::new();
+        let media = if method == "PATCH" { MERGE_PATCH } else { JSON };
+        let answer = self.send(method, path, JSON, body.map(|body| (media, body)))?;
+        Ok(serde_json::from_str(&std::io::read_to_string(answer)?)?)
+    }
+
+    /// It does not parse the answer, which would take the server's cores.
+    pub(super) fn apply(&self, collection: &str, object: &Value) -> Fallible {
+        let path = format!("{collection}/{}?fieldManager=bench", name(object));
+        let body = Some(("application/apply-patch+yaml", object));
         std::io::copy(
-            &mut self.send(method, path, "application/json", body)?,
-            &mut bytes,
+            &mut self.send("PATCH", &path, JSON, body)?,
+            &mut std::io::sink(),
         )?;
-        Ok(serde_json::from_slice(&bytes)?)
+        Ok(())
+    }
+
+    pub(super) fn text(&self, path: &str) -> Fallible<String> {
+        Ok(std::io::read_to_string(
+            self.send("GET", path, "*/*", None)?,
+        )?)
+    }
+
+    fn lines(&self, path: &str, accept: &str) -> Fallible<Box<dyn BufRead + Send>> {
+        let answer = self.send("GET", path, accept, None)?;
+        Ok(Box::new(BufReader::with_capacity(1 << 16, answer)))
+    }
+
+    /// Creates a CRD, and waits until its `collection` is served.
+    pub(super) fn define(&self, definition: &Value, collection: &str) -> Fallible {
+        let path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+        self.call("POST", path, Some(definition))?;
+        wait_until("the kind is served", || self.get(collection).ok());
+        Ok(())
     }
 
     pub(super) fn get(&self, path: &str) -> Fallible<Value> {
@@ -121,18 +147,8 @@ impl Api {
     }
 
     pub(super) fn create_all(&self, path: &str, objects: &[Value]) -> Fallible {
-        std::thread::scope(|scope| {
-            let create = |part: &[Value]| {
-                part.iter()
-                    .try_for_each(|one| self.call("POST", path, Some(one)).map(drop))
-            };
-            let parts = objects.chunks(objects.len().div_ceil(CONNECTIONS).max(1));
-            let threads: Vec<_> = parts
-                .map(|part| scope.spawn(move || create(part)))
-                .collect();
-            threads
-                .into_iter()
-                .try_for_each(|thread| thread.join().map_err(|_| "a thread panicked")?)
+        in_parallel(CREATORS, objects, |one| {
+            self.call("POST", path, Some(one)).map(drop)
         })
     }
 
@@ -163,12 +179,7 @@ impl Api {
     /// A watch from now on. `query` is empty, or starts with `&`.
     pub(super) fn watch(&self, path: &str, query: &str, accept: &'static str) -> Fallible<Watch> {
         let target = format!("{path}?watch=true{query}&resourceVersion=");
-        let lines = Box::new(self.send(
-            "GET",
-            &format!("{target}{}", self.version(path)?),
-            accept,
-            None,
-        )?);
+        let lines = self.lines(&format!("{target}{}", self.version(path)?), accept)?;
         Ok(Watch {
             api: self.clone(),
             target,
@@ -214,7 +225,7 @@ impl Watch {
                 self.target,
                 text(&event["object"]["metadata"]["resourceVersion"])
             );
-            self.lines = Box::new(self.api.send("GET", &target, self.accept, None)?);
+            self.lines = self.api.lines(&target, self.accept)?;
         }
         Err("a watch keeps ending with no event".into())
     }
@@ -226,6 +237,23 @@ impl Watch {
 )]
 pub(super) fn crypto() -> Arc<rustls::crypto::CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
+}
+
+/// Gives each of some threads an equal share of the items.
+pub(super) fn in_parallel<T: Sync>(
+    threads: usize,
+    items: &[T],
+    work: impl Fn(&T) -> Fallible + Sync,
+) -> Fallible {
+    std::thread::scope(|scope| {
+        let parts = items.chunks(items.len().div_ceil(threads).max(1));
+        let threads: Vec<_> = parts
+            .map(|part| scope.spawn(|| part.iter().try_for_each(&work)))
+            .collect();
+        threads
+            .into_iter()
+            .try_for_each(|thread| thread.join().map_err(|_| "a thread panicked")?)
+    })
 }
 
 pub(super) fn text(value: &Value) -> &str {

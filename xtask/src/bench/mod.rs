@@ -6,6 +6,8 @@ mod api;
 #[cfg(feature = "load")]
 mod page;
 #[cfg(feature = "load")]
+mod programs;
+#[cfg(feature = "load")]
 mod report;
 #[cfg(feature = "load")]
 mod rows;
@@ -20,11 +22,12 @@ use crate::Result;
 
 #[derive(clap::Args)]
 pub(crate) struct Bench {
-    /// Of pods, etcd, scale, scheduler, echo, server, start, watchers, build, idle, fairness,
-    /// simulation and churn. The default is all but churn, which takes an hour.
+    /// Of pods, etcd, scale, million, kubelets, applies, scheduler, echo, server, children, start,
+    /// watchers, build, edit, simulation, idle, fairness and churn. The default is all but churn,
+    /// which takes an hour.
     names: Vec<String>,
-    /// How often each is run.
-    #[arg(long, default_value_t = 3)]
+    /// How often each is run. Those that take minutes run once.
+    #[arg(long, default_value_t = 5)]
     rounds: usize,
     /// Writes the figures into docs/reference/performance.md and its chart. Those of other
     /// workloads stay.
@@ -64,12 +67,15 @@ impl Bench {
     pub(crate) fn run(self) -> Result {
         let (chosen, programs) = (
             rows::choose(&self.names)?,
-            systems::Programs::new(self.binary)?,
+            programs::Programs::new(self.binary)?,
         );
         let mut samples: Vec<Vec<report::Sample>> = vec![Vec::new(); chosen.len()];
         for number in 1..=self.rounds {
             let round = rows::Round::new(&programs);
-            for ((name, row), samples) in chosen.iter().zip(&mut samples) {
+            for ((name, row, length), samples) in chosen.iter().zip(&mut samples) {
+                if number > 1 && *length == rows::Length::Long {
+                    continue;
+                }
                 eprintln!("round {number} of {}: {name}", self.rounds);
                 samples.extend(row(&round).map_err(|error| format!("{name}: {error}"))?);
                 if self.write {

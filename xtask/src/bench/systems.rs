@@ -1,6 +1,5 @@
-//! Builds and starts what is measured, and reads what its processes use.
+//! Starts what is measured, and reads what its processes use.
 
-use std::cell::OnceCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -8,95 +7,8 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 use super::api::{Api, Fallible};
+use super::programs::Programs;
 use super::support::{Kubernetes, Process};
-use crate::{build, shell};
-
-/// Release builds, made at their first use.
-pub(super) struct Programs {
-    folder: PathBuf,
-    trimtab: OnceCell<PathBuf>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Operator {
-    Trimtab,
-    KubeRs,
-}
-
-fn plain<T>(result: crate::Result<T>) -> Fallible<T> {
-    result.map_err(|error| error.to_string().into())
-}
-
-impl Programs {
-    pub(super) fn new(binary: Option<PathBuf>) -> crate::Result<Self> {
-        let folder = build::target_dir()?.join("bench");
-        fs::create_dir_all(&folder)?;
-        Ok(Self {
-            folder,
-            trimtab: binary.map(OnceCell::from).unwrap_or_default(),
-        })
-    }
-
-    pub(super) fn trimtab(&self) -> Fallible<&Path> {
-        if self.trimtab.get().is_none() {
-            plain(shell::run(plain(build::cargo())?.args([
-                "build",
-                "--release",
-                "--features",
-                "etcd",
-            ])))?;
-        }
-        Ok(self
-            .trimtab
-            .get_or_init(|| self.folder.with_file_name("release").join("trimtab")))
-    }
-
-    /// Builds an Echo operator as a crate of its own, from nothing if `clean`. Gives it, and the
-    /// seconds that it took.
-    pub(super) fn operator(&self, operator: Operator, clean: bool) -> Fallible<(PathBuf, f64)> {
-        let (name, manifest) = match operator {
-            Operator::KubeRs => ("kube-rs-echo", shell::root().join("xtask/peer/Cargo.toml")),
-            Operator::Trimtab => ("trimtab-echo", self.write_echo_crate()?),
-        };
-        let target = self.folder.join(name);
-        if clean && target.exists() {
-            fs::remove_dir_all(&target)?;
-        }
-        let cargo = |verb: &str| {
-            let mut cargo = shell::cargo();
-            cargo
-                .args([verb, "--quiet", "--manifest-path"])
-                .arg(&manifest);
-            cargo
-                .env("CARGO_TARGET_DIR", &target)
-                .env("CARGO_BUILD_BUILD_DIR", &target);
-            cargo
-        };
-        plain(shell::run(&mut cargo("fetch")))?;
-        let started = Instant::now();
-        plain(shell::run(cargo("build").arg("--release")))?;
-        Ok((
-            target.join("release").join(name),
-            started.elapsed().as_secs_f64(),
-        ))
-    }
-
-    /// With only the Kubernetes backend, and the peer's profile.
-    fn write_echo_crate(&self) -> Fallible<PathBuf> {
-        let (root, manifest) = (shell::root(), self.folder.join("echo/Cargo.toml"));
-        let (runtime, main) = (root.join("runtime"), root.join("runtime/examples/echo.rs"));
-        let text = format!(
-            "[package]\nname = 'trimtab-echo'\nedition = '2024'\n[workspace]\n\
-             [[bin]]\nname = 'trimtab-echo'\npath = {main:?}\n\
-             [dependencies]\ntrimtab = {{ path = {runtime:?}, default-features = false, features = ['kubernetes'] }}\n\
-             [profile.release]\nlto = 'thin'\nstrip = true\n"
-        );
-        fs::create_dir_all(self.folder.join("echo"))?;
-        fs::write(&manifest, text)?;
-        fs::copy(root.join("Cargo.lock"), manifest.with_extension("lock"))?;
-        Ok(manifest)
-    }
-}
 
 /// `trimtab run` with default settings.
 pub(super) struct Trimtab {
@@ -107,10 +19,24 @@ pub(super) struct Trimtab {
 
 impl Trimtab {
     pub(super) fn start(programs: &Programs, flags: &[&str]) -> Fallible<Self> {
-        let (binary, data) = (programs.trimtab()?, TempDir::new()?);
+        Self::launch(programs.trimtab()?, &[], flags)
+    }
+
+    /// With at most 12 GiB, so that a large load ends this process and not the machine.
+    pub(super) fn start_capped(programs: &Programs) -> Fallible<Self> {
+        let binary = programs.trimtab()?.to_string_lossy();
+        Self::launch(
+            Path::new("prlimit"),
+            &[&format!("--data={}", 12_u64 << 30), &binary],
+            &[],
+        )
+    }
+
+    fn launch(binary: &Path, leading: &[&str], flags: &[&str]) -> Fallible<Self> {
+        let data = TempDir::new()?;
         let folder = format!("--data-dir={}", data.path().display());
         let (arguments, started) = (
-            [&["run", &folder, "--listen=127.0.0.1:0"], flags].concat(),
+            [leading, &["run", &folder, "--listen=127.0.0.1:0"], flags].concat(),
             Instant::now(),
         );
         let process = Process::start(binary, &arguments, &data.path().join("log"));

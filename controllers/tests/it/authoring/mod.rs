@@ -6,6 +6,7 @@ mod helpers;
 mod hosting;
 mod pitfalls;
 mod pods;
+mod restarts;
 mod waking;
 
 use std::sync::Arc;

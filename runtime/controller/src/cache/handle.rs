@@ -170,9 +170,10 @@ impl<K: Object> Cache<K> {
     ///
     /// It runs after the cache has changed and before any key is woken. It must be quick, and may read caches.
     pub fn observe(&self, observer: impl Fn(Change<'_, K>) + Send + Sync + 'static) {
-        let subscription = self
-            .informer
-            .subscribe(move |notification| notification.change.into_iter().for_each(&observer));
+        let subscription = self.informer.subscribe_later(move |notification| {
+            notification.change.into_iter().for_each(&observer)
+        });
+        self.informer.replay();
         self.observers.lock().extend(subscription);
     }
 

@@ -7,8 +7,7 @@
 //! Only a restore of the backend takes it back, through [`Indexer::rewind`].
 
 use std::any::TypeId;
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -16,21 +15,26 @@ use trimtab_core::backend::{Cacheable, Document, Revision};
 use trimtab_core::resource::Key;
 
 use super::index::{Index, IndexFn};
+use super::slot::Slot;
 
 /// How long a tombstone that no event can confirm is kept. A watch that lags more has long been
 /// replaced by a list.
 const TOMBSTONE_LIFE: Duration = Duration::from_secs(600);
 const SWEEP_PERIOD: Duration = Duration::from_secs(5);
+/// An object stays decoded for this many changes of the cache, since a pass is likely to follow.
+pub(super) const RECENT: usize = 2048;
 
 pub(super) struct Entry<T> {
     pub(super) revision: Revision,
     /// The last state that could be decoded.
-    pub(super) object: Option<Arc<T>>,
+    pub(super) object: Slot<T>,
     /// Why the newest state cannot be decoded.
     pub(super) fault: Option<Box<Fault>>,
     pub(super) lacks_status: bool,
     /// The number of the last list that showed it.
     pub(super) listed: u32,
+    /// The digests of the applies that it holds. They are worked out only for a list.
+    pub(super) applies: Box<[u64]>,
 }
 
 impl<T: Cacheable> Entry<T> {
@@ -38,7 +42,7 @@ impl<T: Cacheable> Entry<T> {
         self.fault
             .as_ref()
             .map(|fault| &*fault.uid)
-            .or(self.object.as_deref().map(T::identity))
+            .or(self.object.uid())
     }
 }
 
@@ -78,9 +82,11 @@ pub(super) struct Indexer<T> {
     tombstones: BTreeMap<Key, Tombstone>,
     swept: Instant,
     indexes: Vec<(TypeId, Index<T>)>,
+    /// The last changes whose objects can be evicted.
+    recent: VecDeque<(Key, Revision)>,
 }
 
-impl<T> Indexer<T> {
+impl<T: Cacheable> Indexer<T> {
     pub(super) fn new() -> Self {
         let (entries, tombstones) = (BTreeMap::new(), BTreeMap::new());
         Self {
@@ -90,6 +96,7 @@ impl<T> Indexer<T> {
             tombstones,
             swept: Instant::now(),
             indexes: Vec::new(),
+            recent: VecDeque::new(),
         }
     }
 
@@ -139,19 +146,29 @@ impl<T> Indexer<T> {
         self.newest_entry = self
             .newest_entry
             .max(entry.as_ref().map_or(0, |entry| entry.revision));
-        let new = entry.as_ref().and_then(|entry| entry.object.clone());
+        let new = entry.as_ref().and_then(|entry| entry.object.get());
+        if let Some(entry) = entry.as_ref().filter(|entry| entry.object.can_evict()) {
+            self.evict_oldest();
+            self.recent.push_back((key.clone(), entry.revision));
+        }
         let old = match entry {
             Some(entry) => self.entries.insert(key.clone(), entry),
             None => self.entries.remove(key),
         };
+        let before = old.as_ref().and_then(|entry| entry.object.get());
         for (_, index) in &mut self.indexes {
-            index.update(
-                key,
-                old.as_ref().and_then(|entry| entry.object.as_deref()),
-                new.as_deref(),
-            );
+            index.update(key, before.as_deref(), new.as_deref());
         }
         old
+    }
+
+    fn evict_oldest(&mut self) {
+        if self.recent.len() == RECENT
+            && let Some((key, revision)) = self.recent.pop_front()
+            && let Some(entry) = (self.entries.get_mut(&key)).filter(|it| it.revision == revision)
+        {
+            entry.object.evict();
+        }
     }
 
     pub(super) fn bury(&mut self, key: &Key, up_to: Revision, uid: Option<&str>) {
@@ -198,7 +215,7 @@ impl<T> Indexer<T> {
             let mut index = Index::new(values_of);
             self.entries
                 .iter()
-                .for_each(|(key, entry)| index.update(key, None, entry.object.as_deref()));
+                .for_each(|(key, entry)| index.update(key, None, entry.object.peek().as_deref()));
             self.indexes.push((id, index));
         }
     }

@@ -26,18 +26,23 @@ impl<T: Cacheable> Informers<T> {
             .map(|part| part.clone() as Arc<dyn Synced>)
     }
 
-    /// The handler hears of one change at a time.
-    pub(crate) fn subscribe(
+    pub(crate) fn replay(&self) {
+        self.parts.iter().for_each(|part| part.replay());
+    }
+
+    /// The handler hears of one change at a time, from the next replay on. A manager replays its
+    /// caches once it has built its controllers.
+    pub(crate) fn subscribe_later(
         &self,
         handler: impl Fn(&Notification<'_, T>) + Send + Sync + 'static,
     ) -> Vec<Subscription> {
         if let [only] = &self.parts[..] {
-            return vec![only.subscribe(handler)];
+            return vec![only.subscribe_later(handler)];
         }
         let handler = Arc::new(Mutex::new(handler));
         let subscribe = |part: &Arc<Informer<T>>| {
             let handler = handler.clone();
-            part.subscribe(move |notification| (handler.lock())(notification))
+            part.subscribe_later(move |notification| (handler.lock())(notification))
         };
         self.parts.iter().map(subscribe).collect()
     }
@@ -54,6 +59,11 @@ impl<T: Cacheable> Informers<T> {
 
     pub(crate) fn get(&self, key: &Key) -> Option<Arc<T>> {
         self.part_for(key.namespace())?.get(key)
+    }
+
+    pub(crate) fn was_listed_with(&self, key: &Key, digest: impl FnOnce() -> Option<u64>) -> bool {
+        self.part_for(key.namespace())
+            .is_some_and(|part| part.was_listed_with(key, digest))
     }
 
     pub(crate) fn newest(&self, key: &Key) -> Option<Result<Arc<T>, String>> {

@@ -8,6 +8,7 @@ mod indexer;
 mod informer;
 mod informers;
 mod shared;
+mod slot;
 #[cfg(test)]
 mod tests;
 

@@ -1,6 +1,7 @@
 //! A cache against a backend whose watch can be held back, broken, or made to show the past.
 
 mod dropped;
+mod eviction;
 mod late_watch;
 mod restore;
 

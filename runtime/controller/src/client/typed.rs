@@ -293,7 +293,7 @@ impl<K: Object> Client<K> {
         self.cluster.write(write).await
     }
 
-    pub(super) fn manager(&self) -> &'static str {
+    pub(crate) fn manager(&self) -> &'static str {
         self.permissions
             .as_ref()
             .map_or(DEFAULT_MANAGER, |permissions| permissions.manager)

@@ -86,6 +86,11 @@ impl Manager {
             .iter()
             .map(|each| (each.build)(&self.host))
             .collect();
+        self.host
+            .caches
+            .all()
+            .iter()
+            .for_each(|cache| cache.replay());
         let started = built?
             .into_iter()
             .chain([self.host.events.clone() as Arc<dyn Runnable>])

@@ -21,7 +21,7 @@ impl<R: Resource> Parts<R> {
             self.spec.kind.clone(),
         );
         let may_stray = self.strays.is_some();
-        let own = self.primary.subscribe(
+        let own = self.primary.subscribe_later(
             move |&Notification {
                       key,
                       revision,
@@ -69,7 +69,7 @@ impl<R: Resource> Parts<R> {
 
         if let Some(strays) = self.strays.clone() {
             let (queue, primary) = (self.queue.clone(), self.primary.clone());
-            let of_strays = strays.all.clone().subscribe(
+            let of_strays = strays.all.clone().subscribe_later(
                 move |&Notification {
                           key,
                           revision,

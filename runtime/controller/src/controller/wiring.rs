@@ -223,7 +223,7 @@ impl<'a, R: Resource> Wiring<'a, R> {
         keys_for: impl Fn(&Notification<'_, K>) -> Vec<Key> + Send + Sync + 'static,
     ) {
         let (queue, kind, changed) = (self.parts.queue.clone(), R::kind(), K::kind());
-        let subscription = informer.subscribe(move |notification| {
+        let subscription = informer.subscribe_later(move |notification| {
             let mut keys = keys_for(notification);
             keys.dedup();
             for key in keys {

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::compression::{Dictionaries, Json};
 use super::head::{Head, RawMetadata};
 use super::{ApiError, ApiReason, ApiResult, Revision, lookup, stored, versions};
 use crate::resource::{Key, Kind, OwnerReference, json};
@@ -19,7 +20,7 @@ pub struct Document(Arc<Inner>);
 
 struct Inner {
     kind: Kind,
-    json: Bytes,
+    json: Json,
     key: Key,
     revision: Revision,
     head: Head,
@@ -34,7 +35,7 @@ impl Inner {
         let (kind, (fields, derived)) = (kind.clone(), Default::default());
         Self {
             kind,
-            json,
+            json: Json::Plain(json),
             key,
             revision,
             head,
@@ -118,7 +119,12 @@ impl Document {
 
     /// A stored object's state as of a later revision, which is how a deletion shows it.
     pub fn at(&self, revision: Revision) -> Self {
-        let later = Self::from_stored(self.kind(), self.key().clone(), revision, &self.0.json);
+        let later = Self::from_stored(
+            self.kind(),
+            self.key().clone(),
+            revision,
+            &self.stored_json(),
+        );
         let later = later.map(|later| match self.unmigrated() {
             Some(stored) => later.read_from(stored),
             None => later,
@@ -128,6 +134,24 @@ impl Document {
             (Ok(later), None) => later,
             (Err(_), _) => self.clone(),
         }
+    }
+
+    /// Makes a new document hold its JSON compressed, if that is much like a sibling's.
+    pub fn compressed(mut self, dictionaries: &mut Dictionaries) -> Self {
+        if let Some(inner) = Arc::get_mut(&mut self.0) {
+            dictionaries.compress(&inner.kind, &inner.key, &mut inner.json);
+        }
+        self
+    }
+
+    /// Whether each read of its JSON makes a copy.
+    pub fn is_compressed(&self) -> bool {
+        matches!(self.0.json, Json::Compressed { .. })
+    }
+
+    /// It is the same for its clones, and no other document has it while one of those lives.
+    pub fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
     }
 
     /// Makes a new document show its readers more than is stored.
@@ -238,7 +262,7 @@ impl Document {
     fn selectable(&self, position: usize, path: &str) -> &str {
         let read = || Field {
             position,
-            text: lookup::text_at(&self.0.json, path).into(),
+            text: lookup::text_at(&self.stored_json(), path).into(),
             next: OnceLock::new(),
         };
         let mut field = self.0.fields.get_or_init(|| Box::new(read()));
@@ -255,10 +279,10 @@ impl Document {
 
     /// The JSON without what an expansion adds.
     pub fn stored_json(&self) -> Bytes {
-        self.0.json.clone()
+        self.0.json.bytes()
     }
 
-    /// The bytes of the JSON that it holds.
+    /// The bytes of [`Document::stored_json`].
     pub fn size(&self) -> usize {
         self.0.json.len()
     }
@@ -292,7 +316,8 @@ impl Document {
         if let Some(fault) = &self.0.fault {
             return Err(fault.clone());
         }
-        let mut object = json::parse(&self.0.json).map_err(|error| self.undecodable("", &error))?;
+        let mut object =
+            json::parse(&self.stored_json()).map_err(|error| self.undecodable("", &error))?;
         if let Some(expand) = self.expansion() {
             expand(&mut object);
         }

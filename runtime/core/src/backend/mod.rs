@@ -4,6 +4,7 @@
 //! Bodies and documents are JSON in the version of the request's [`Kind`].
 
 mod cacheable;
+mod compression;
 mod document;
 mod head;
 mod lookup;
@@ -12,6 +13,7 @@ pub mod stored;
 pub mod versions;
 
 pub use cacheable::Cacheable;
+pub use compression::Dictionaries;
 pub use document::Document;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;

@@ -2,6 +2,7 @@
 
 mod apply;
 mod compare;
+mod digest;
 mod entries;
 mod merge;
 mod set;

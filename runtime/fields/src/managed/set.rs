@@ -7,7 +7,7 @@ use trimtab_core::resource::violation::{MAX_FIELD_BYTES, clipped};
 
 /// A tree whose steps are `f:NAME` for a field, `k:{KEYS}` for an item of a keyed list and
 /// `v:VALUE` for one of a set. No branch is empty.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct FieldSet {
     /// Whether this place itself is in the set.
     pub(super) member: bool,

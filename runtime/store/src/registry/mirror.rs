@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use parking_lot::{RwLock, RwLockReadGuard};
-use trimtab_core::backend::{ApiError, ApiReason, ApiResult, Document, Revision};
+use trimtab_core::backend::{ApiError, ApiReason, ApiResult, Dictionaries, Document, Revision};
 use trimtab_core::resource::{Key, Kind};
 
 use super::history::{Event, History};
@@ -14,6 +14,9 @@ use super::served::Served;
 use super::snapshots::Snapshots;
 use super::{format, layout};
 use crate::{ABSENT, Commit, Entry, Follower, Path, Snapshot};
+
+/// The JSON of a kind with fewer objects is not worth the time to compress.
+const COMPRESSED_FROM: usize = 128;
 
 #[derive(Default)]
 pub(super) struct Mirror(RwLock<Contents>);
@@ -30,12 +33,20 @@ pub(super) struct Contents {
     /// kinds.
     plain: BTreeMap<Path, (Revision, Bytes)>,
     pub(super) snapshots: Snapshots,
+    dictionaries: Dictionaries,
 }
 
 pub(super) struct Table {
     pub(super) served: Arc<Served>,
     pub(super) objects: BTreeMap<Key, Document>,
     pub(super) history: History,
+}
+
+/// A change of an object. `after` is `None` if that is gone or unreadable.
+struct Read {
+    kind: Kind,
+    key: Key,
+    after: Option<Document>,
 }
 
 impl Table {
@@ -115,28 +126,53 @@ impl Contents {
 
     /// Takes in one change. The entries that a reset brings are not `historic`.
     fn change(&mut self, path: &Path, revision: Revision, value: Option<&Bytes>, historic: bool) {
-        let located = self
-            .locate(path)
-            .and_then(|(kind, key)| Some((self.tables.get_mut(kind.id())?, key)));
-        let Some((table, key)) = located else {
+        let mut dictionaries = std::mem::take(&mut self.dictionaries);
+        let read = self.read(path, revision, value, historic, &mut dictionaries);
+        self.dictionaries = dictionaries;
+        self.insert(path, revision, value, read, historic);
+    }
+
+    /// `None` if the path is not that of an object of a served kind.
+    fn read(
+        &self,
+        path: &Path,
+        revision: Revision,
+        value: Option<&Bytes>,
+        historic: bool,
+        dictionaries: &mut Dictionaries,
+    ) -> Option<Read> {
+        let (kind, key) = self.locate(path)?;
+        let table = self.find_table(kind.id())?;
+        let after = value.and_then(|stored| {
+            let mut after = Document::from_stored(&kind, key.clone(), revision, stored)
+                .inspect_err(
+                    |error| tracing::error!(?path, %error, "a stored object is unreadable"),
+                )
+                .ok()?;
+            if !historic && kind.spec().definition.is_some() {
+                after = as_defined_now(&table.served, &after, stored).unwrap_or(after);
+            }
+            Some(match self.snapshots.attach(after) {
+                after if table.objects.len() < COMPRESSED_FROM => after,
+                after => after.compressed(dictionaries),
+            })
+        });
+        Some(Read { kind, key, after })
+    }
+
+    fn insert(
+        &mut self,
+        path: &Path,
+        revision: Revision,
+        value: Option<&Bytes>,
+        read: Option<Read>,
+        historic: bool,
+    ) {
+        let located = read.and_then(|read| Some((self.tables.get_mut(read.kind.id())?, read)));
+        let Some((table, Read { key, after, .. })) = located else {
             self.snapshots.change(path, value);
             return self.set_plain(path, revision, value);
         };
-        let kind = table.served.kind.clone();
-        let after = value.and_then(|value| {
-            let read = Document::from_stored(&kind, key.clone(), revision, value);
-            read.inspect_err(
-                |error| tracing::error!(?path, %error, "a stored object is unreadable"),
-            )
-            .ok()
-        });
-        let after = match after.zip(value) {
-            Some((after, stored)) if !historic && kind.spec().definition.is_some() => {
-                Some(as_defined_now(&table.served, &after, stored).unwrap_or(after))
-            }
-            loaded => loaded.map(|(after, _)| after),
-        };
-        let after = after.map(|after| self.snapshots.attach(after));
         let unreadable = value.filter(|_| after.is_none());
         let before = match &after {
             Some(after) => table.objects.insert(key.clone(), after.clone()),
@@ -161,6 +197,35 @@ impl Contents {
         if unreadable.is_some() || (was_unlisted && historic) {
             self.set_plain(path, revision, unreadable);
         }
+    }
+
+    /// Takes in what a reset brings. Each value is let go of soon after it is read.
+    fn load(&mut self, entries: Vec<Entry>) {
+        // Reading takes most of a restart, so a large store gets a second thread for it.
+        const PART: usize = 4096;
+        let (mut entries, mut ours, mut helpers) = (
+            entries.into_iter(),
+            Dictionaries::default(),
+            Dictionaries::default(),
+        );
+        while entries.len() >= 2 * PART {
+            let batch: Vec<_> = entries.by_ref().take(2 * PART).collect();
+            let read = |part: &[Entry], dictionaries: &mut Dictionaries| {
+                let read = |it: &Entry| {
+                    self.read(&it.path, it.revision, Some(&it.value), false, dictionaries)
+                };
+                Vec::from_iter(part.iter().map(read))
+            };
+            let mut second = Vec::new();
+            let first = std::thread::scope(|scope| {
+                scope.spawn(|| second = read(&batch[PART..], &mut helpers));
+                read(&batch[..PART], &mut ours)
+            });
+            for (entry, read) in batch.iter().zip(first.into_iter().chain(second)) {
+                self.insert(&entry.path, entry.revision, Some(&entry.value), read, false);
+            }
+        }
+        entries.for_each(|it| self.change(&it.path, it.revision, Some(&it.value), false));
     }
 
     fn set_plain(&mut self, path: &Path, revision: Revision, value: Option<&Bytes>) {
@@ -284,24 +349,20 @@ impl Follower for Mirror {
             .entries
             .iter()
             .find(|entry| &*entry.path == layout::FORMAT);
-        let is_ours = format::check(format.map(|entry| &entry.value), false).is_ok();
+        if format::check(format.map(|entry| &entry.value), false).is_err() {
+            for entry in &snapshot.entries {
+                contents.set_plain(&entry.path, entry.revision, Some(&entry.value));
+            }
+            return;
+        }
         // Companions refer to the records of snapshots, so those go first, in their order.
         let mut entries = snapshot.entries;
         let mut records: Vec<_> = entries
             .extract_if(.., |entry| entry.path.starts_with(layout::SNAPSHOTS))
             .collect();
         records.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        for Entry {
-            path,
-            revision,
-            value,
-        } in records.into_iter().chain(entries)
-        {
-            match is_ours {
-                true => contents.change(&path, revision, Some(&value), false),
-                false => contents.set_plain(&path, revision, Some(&value)),
-            }
-        }
+        contents.load(records);
+        contents.load(entries);
     }
 
     fn apply(&self, commits: &[Commit]) {

@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 
 use super::{Round, Samples, once};
 use crate::bench::api::{Api, Fallible, Watch, name};
+use crate::bench::programs::{Framework, Operator};
 use crate::bench::report::{Sample, Target, quantile};
-use crate::bench::support::{Process, wait_until};
-use crate::bench::systems::{self, Operator, Trimtab};
+use crate::bench::support::Process;
+use crate::bench::systems::{self, Trimtab};
 
 const OBJECTS: i64 = 10_000;
 const EDITS: i64 = 200;
@@ -21,25 +22,37 @@ pub(super) struct EchoMeasurement {
     seconds: f64,
     cpu_seconds: f64,
     peak_megabytes: f64,
-    reaction_milliseconds: f64,
+    reactions_in_milliseconds: Vec<f64>,
 }
 
-fn run(round: &Round<'_>, operator: Operator, kubeconfig: &Path) -> Fallible<EchoMeasurement> {
-    let (api, (program, _)) = (
-        Api::connect(kubeconfig)?,
-        round.programs.operator(operator, false)?,
-    );
-    let definition = Command::new(round.programs.operator(Operator::KubeRs, false)?.0)
-        .arg("crd")
-        .output()?
-        .stdout;
-    api.call(
-        "POST",
-        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
-        Some(&serde_json::from_slice(&definition)?),
-    )?;
+/// The CRD that the peer prints, for both operators.
+pub(super) fn definition(round: &Round<'_>, operator: Operator) -> Fallible<Value> {
+    let peer = round
+        .programs
+        .operator(Framework::KubeRs, operator)?
+        .release()?;
+    Ok(serde_json::from_slice(
+        &Command::new(peer).arg("crd").output()?.stdout,
+    )?)
+}
+
+pub(super) fn start(program: &Path, kubeconfig: &Path, log: &Path) -> Process {
+    let arguments = [
+        "run".as_ref(),
+        "--kubeconfig".as_ref(),
+        kubeconfig.as_os_str(),
+    ];
+    Process::start(program, &arguments, log)
+}
+
+fn run(round: &Round<'_>, framework: Framework, kubeconfig: &Path) -> Fallible<EchoMeasurement> {
+    let program = round
+        .programs
+        .operator(framework, Operator::Echo)?
+        .release()?;
+    let api = Api::connect(kubeconfig)?;
     api.create_namespace("load")?;
-    wait_until("Echo is served", || api.get(ECHOES).ok());
+    api.define(&definition(round, Operator::Echo)?, ECHOES)?;
     let echo = |value: i64| {
         let (metadata, spec) = (
             json!({ "name": format!("echo-{value}") }),
@@ -54,15 +67,7 @@ fn run(round: &Round<'_>, operator: Operator, kubeconfig: &Path) -> Fallible<Ech
     );
 
     let started = Instant::now();
-    let process = Process::start(
-        program,
-        &[
-            "run".as_ref(),
-            "--kubeconfig".as_ref(),
-            kubeconfig.as_os_str(),
-        ],
-        log.path(),
-    );
+    let process = start(&program, kubeconfig, log.path());
     await_values(
         &mut watch,
         (1..=OBJECTS)
@@ -85,15 +90,12 @@ fn run(round: &Round<'_>, operator: Operator, kubeconfig: &Path) -> Fallible<Ech
         await_values(&mut watch, BTreeMap::from([(format!("echo-{number}"), -1)]))?;
         Ok(started.elapsed().as_secs_f64() * 1000.0)
     };
-    let reaction_milliseconds = quantile(
-        (1..=EDITS).map(reaction).collect::<Fallible<Vec<_>>>()?,
-        0.5,
-    );
+    let reactions_in_milliseconds = (1..=EDITS).map(reaction).collect::<Fallible<_>>()?;
     Ok(EchoMeasurement {
         seconds,
         cpu_seconds,
         peak_megabytes,
-        reaction_milliseconds,
+        reactions_in_milliseconds,
     })
 }
 
@@ -111,18 +113,18 @@ fn await_values(watch: &mut Watch, mut wanted: BTreeMap<String, i64>) -> Fallibl
     Ok(())
 }
 
-fn on_kubernetes(round: &Round<'_>, operator: Operator) -> Fallible<EchoMeasurement> {
-    run(round, operator, &systems::kubernetes(0)?.kubeconfig())
+fn on_kubernetes(round: &Round<'_>, framework: Framework) -> Fallible<EchoMeasurement> {
+    run(round, framework, &systems::kubernetes(0)?.kubeconfig())
 }
 
 fn theirs<'a>(round: &'a Round<'_>) -> Fallible<&'a EchoMeasurement> {
     once(&round.kube_rs_echo, || {
-        on_kubernetes(round, Operator::KubeRs)
+        on_kubernetes(round, Framework::KubeRs)
     })
 }
 
 pub(super) fn operator(round: &Round<'_>) -> Samples {
-    let (ours, theirs) = (on_kubernetes(round, Operator::Trimtab)?, theirs(round)?);
+    let (ours, theirs) = (on_kubernetes(round, Framework::Trimtab)?, theirs(round)?);
     let figure = |what: &str, of: fn(&EchoMeasurement) -> f64, most| {
         Sample::beside(
             &format!("Echo operator, beside kube-rs: {what}"),
@@ -132,17 +134,26 @@ pub(super) fn operator(round: &Round<'_>) -> Samples {
         )
     };
     Ok(vec![
-        figure("CPU s", |run| run.cpu_seconds, 0.7),
-        figure("peak memory, MB", |run| run.peak_megabytes, 0.6),
+        figure("CPU s", |run| run.cpu_seconds, 0.5),
+        figure("peak memory, MB", |run| run.peak_megabytes, 0.4),
         figure("overall, s", |run| run.seconds, 1.0),
-        figure("median reaction, ms", |run| run.reaction_milliseconds, 1.0),
+        figure(
+            "median reaction, ms",
+            |run| quantile(run.reactions_in_milliseconds.clone(), 0.5),
+            1.0,
+        ),
+        figure(
+            "p99 reaction, ms",
+            |run| quantile(run.reactions_in_milliseconds.clone(), 0.99),
+            1.0,
+        ),
     ])
 }
 
 pub(super) fn server(round: &Round<'_>) -> Samples {
     let ours = run(
         round,
-        Operator::KubeRs,
+        Framework::KubeRs,
         &Trimtab::start(round.programs, &[])?.kubeconfig(),
     )?;
     let what = "kube-rs operator on our server, beside kube-apiserver: s";

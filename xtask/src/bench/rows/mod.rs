@@ -1,8 +1,13 @@
 //! The workloads.
 
+mod applies;
+mod authoring;
+mod children;
 mod echo;
+mod kubelets;
 mod placement;
 mod pods;
+mod scale;
 mod steady;
 mod watchers;
 
@@ -10,31 +15,43 @@ use std::cell::OnceCell;
 use std::time::{Duration, Instant};
 
 use super::api::Fallible;
+use super::programs::Programs;
 use super::report::{Sample, Target};
-use super::systems::{self, Operator, Programs, Trimtab};
-use crate::{build, shell};
+use super::systems::{self, Trimtab};
 
 type Samples = Fallible<Vec<Sample>>;
-type Row = (&'static str, fn(&Round<'_>) -> Samples);
+type Row = (&'static str, fn(&Round<'_>) -> Samples, Length);
 
-const ROWS: [Row; 13] = [
-    ("pods", pods::embedded),
-    ("etcd", pods::on_etcd),
-    ("scale", pods::at_scale),
-    ("scheduler", pods::scheduler),
-    ("echo", echo::operator),
-    ("server", echo::server),
-    ("start", start),
-    ("watchers", watchers::delivery),
-    ("build", build_time),
-    ("idle", steady::idle),
-    ("fairness", steady::fairness),
-    ("simulation", simulation),
-    ("churn", steady::churn),
+#[derive(PartialEq)]
+pub(super) enum Length {
+    Short,
+    /// It takes minutes, and so runs once.
+    Long,
+}
+
+const ROWS: [Row; 18] = [
+    ("pods", pods::embedded, Length::Short),
+    ("etcd", pods::on_etcd, Length::Short),
+    ("scale", scale::large, Length::Long),
+    ("million", scale::million, Length::Long),
+    ("kubelets", scale::with_kubelets, Length::Long),
+    ("applies", applies::custom_objects, Length::Short),
+    ("scheduler", pods::scheduler, Length::Long),
+    ("echo", echo::operator, Length::Short),
+    ("server", echo::server, Length::Short),
+    ("children", children::operator, Length::Long),
+    ("start", start, Length::Short),
+    ("watchers", watchers::delivery, Length::Short),
+    ("build", authoring::build_time, Length::Long),
+    ("edit", authoring::edit_and_test, Length::Short),
+    ("simulation", authoring::simulation, Length::Long),
+    ("idle", steady::idle, Length::Long),
+    ("fairness", steady::fairness, Length::Long),
+    ("churn", steady::churn, Length::Long),
 ];
 
 fn names() -> impl Iterator<Item = &'static str> {
-    ROWS.iter().map(|(name, _)| *name)
+    ROWS.iter().map(|(name, ..)| *name)
 }
 
 pub(super) fn choose(wanted: &[String]) -> crate::Result<Vec<Row>> {
@@ -57,7 +74,7 @@ pub(super) fn choose(wanted: &[String]) -> crate::Result<Vec<Row>> {
     };
     Ok(ROWS
         .into_iter()
-        .filter(|(name, _)| is_wanted(name))
+        .filter(|(name, ..)| is_wanted(name))
         .collect())
 }
 
@@ -65,17 +82,17 @@ pub(super) fn choose(wanted: &[String]) -> crate::Result<Vec<Row>> {
 pub(super) struct Round<'a> {
     programs: &'a Programs,
     kubernetes_pods: OnceCell<placement::PlacementMeasurement>,
-    trimtab_pods: OnceCell<placement::PlacementMeasurement>,
+    small_rate: OnceCell<f64>,
     kube_rs_echo: OnceCell<echo::EchoMeasurement>,
 }
 
 impl<'a> Round<'a> {
     pub(super) fn new(programs: &'a Programs) -> Self {
-        let (kubernetes_pods, trimtab_pods, kube_rs_echo) = Default::default();
+        let (kubernetes_pods, small_rate, kube_rs_echo) = Default::default();
         Self {
             programs,
             kubernetes_pods,
-            trimtab_pods,
+            small_rate,
             kube_rs_echo,
         }
     }
@@ -112,65 +129,4 @@ fn start(round: &Round<'_>) -> Samples {
             Target::AtMost(1.0 / 15.0),
         ),
     ])
-}
-
-fn build_time(round: &Round<'_>) -> Samples {
-    let [ours, theirs] = [Operator::Trimtab, Operator::KubeRs]
-        .map(|operator| round.programs.operator(operator, true));
-    Ok(vec![Sample::beside(
-        "Clean release build of the echo operator, s",
-        ours?.1,
-        theirs?.1,
-        Target::AtMost(1.0),
-    )])
-}
-
-fn simulation(_: &Round<'_>) -> Samples {
-    const SEEDS: u32 = 2000;
-    let rate = |(test, what): (&str, &str)| {
-        let run = || -> crate::Result<String> {
-            let mut cargo = build::everything("test")?;
-            cargo.args([
-                "--profile",
-                build::SIMULATION,
-                "--example",
-                "website",
-                "--",
-                test,
-            ]);
-            shell::output(cargo.env("TRIMTAB_SEEDS", SEEDS.to_string()))
-        };
-        let output = run().map_err(|error| error.to_string())?;
-        let summary = output
-            .lines()
-            .find(|line| line.starts_with("test result: ok. 1 passed"));
-        let seconds = summary.and_then(|line| {
-            line.rsplit(' ')
-                .next()?
-                .strip_suffix('s')?
-                .parse::<f64>()
-                .ok()
-        });
-        let seconds = seconds.ok_or(format!(
-            "the website example has not exactly one test {test}"
-        ))?;
-        Ok(Sample::alone(
-            what,
-            f64::from(SEEDS) / seconds,
-            Target::AtLeast(200.0),
-        ))
-    };
-    [
-        (
-            "simulation_of_the_controller_alone",
-            "Simulated runs a second: the Website controller",
-        ),
-        (
-            "simulation_with_pods",
-            "The same with the built-in controllers, a node and pods",
-        ),
-    ]
-    .into_iter()
-    .map(rate)
-    .collect()
 }

@@ -2,6 +2,8 @@
 //! placement.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -11,8 +13,11 @@ use crate::bench::systems;
 
 pub(super) const PODS: &str = "/api/v1/namespaces/load/pods";
 pub(super) const DEPLOYMENTS: &str = "/apis/apps/v1/namespaces/load/deployments";
+pub(super) const ADDED: &str = r#"{"type":"ADDED""#;
 const EVENTS: &str = "/api/v1/namespaces/load/events";
 const EVENT_GRACE: Duration = Duration::from_secs(5);
+/// A larger load outlasts its first events, which expire after two minutes.
+const MOST_PODS_WITH_LISTED_EVENTS: usize = 200_000;
 const NODE_MILLICORES: usize = 12_000;
 const NODE_PODS: usize = 110;
 const ZONES: usize = 3;
@@ -22,6 +27,8 @@ pub(super) struct PlacementMeasurement {
     /// Of each process that was named.
     pub(super) cpu_seconds: Vec<f64>,
     pub(super) peak_megabytes: f64,
+    /// Of the CPU time that it and those processes used.
+    pub(super) generator_percent: f64,
     /// How many pods had no `Scheduled` event five seconds after the last bind.
     pub(super) late_events: usize,
 }
@@ -92,9 +99,13 @@ pub(super) fn run(
     api.create_namespace("load")?;
     api.create_all("/api/v1/nodes", &(0..nodes).map(node).collect::<Vec<_>>())?;
     let mut watch = api.watch(PODS, "&fieldSelector=spec.nodeName!%3D", METADATA_ONLY)?;
+    let followed = (pods > MOST_PODS_WITH_LISTED_EVENTS)
+        .then(|| follow_events(api))
+        .transpose()?;
     let cpu = || {
         processes
             .iter()
+            .chain([&std::process::id()])
             .map(|process| systems::cpu_seconds(*process))
             .collect::<Fallible<Vec<_>>>()
     };
@@ -104,19 +115,37 @@ pub(super) fn run(
         let creation = scope.spawn(|| api.create_all(DEPLOYMENTS, &deployments));
         let mut bound = 0;
         while bound < pods {
-            bound += usize::from(watch.next()?.starts_with(r#"{"type":"ADDED""#));
+            bound += usize::from(watch.next()?.starts_with(ADDED));
         }
         creation.join().map_err(|_| "a thread panicked")?
     })?;
     let per_second = pods as f64 / started.elapsed().as_secs_f64();
-    let cpu_seconds = cpu()?
+    let mut cpu_seconds: Vec<f64> = cpu()?
         .iter()
         .zip(cpu_before)
         .map(|(after, before)| after - before)
         .collect();
+    let total: f64 = cpu_seconds.iter().sum();
+    let generator_percent = 100.0 * cpu_seconds.pop().unwrap_or_default() / total;
     let peak_megabytes = systems::megabytes(processes, "VmHWM")?;
 
     std::thread::sleep(EVENT_GRACE);
+    let announced = match followed {
+        Some(count) => count.load(Ordering::Relaxed),
+        None => list_events(api)?,
+    };
+    check(api, nodes, replicas, deployments.len())?;
+    Ok(PlacementMeasurement {
+        per_second,
+        cpu_seconds,
+        peak_megabytes,
+        generator_percent,
+        late_events: pods.saturating_sub(announced),
+    })
+}
+
+/// How many pods have a `Scheduled` event.
+fn list_events(api: &Api) -> Fallible<usize> {
     let mut announced = BTreeSet::new();
     api.each(EVENTS, |event| {
         announced.extend(
@@ -125,13 +154,20 @@ pub(super) fn run(
         );
         Ok(())
     })?;
-    check(api, nodes, replicas, deployments.len())?;
-    Ok(PlacementMeasurement {
-        per_second,
-        cpu_seconds,
-        peak_megabytes,
-        late_events: pods.saturating_sub(announced.len()),
-    })
+    Ok(announced.len())
+}
+
+/// Counts the `Scheduled` events that are stored, for as long as the server runs.
+fn follow_events(api: &Api) -> Fallible<Arc<AtomicUsize>> {
+    let mut watch = api.watch(EVENTS, "&fieldSelector=reason%3DScheduled", METADATA_ONLY)?;
+    let count = Arc::<AtomicUsize>::default();
+    let counted = count.clone();
+    std::thread::spawn(move || {
+        while let Ok(event) = watch.next() {
+            counted.fetch_add(usize::from(event.starts_with(ADDED)), Ordering::Relaxed);
+        }
+    });
+    Ok(count)
 }
 
 /// Judges by what was asked for, not by what the pods say of it.

@@ -37,10 +37,8 @@ fn with_every_event(placed: PlacementMeasurement) -> Fallible<PlacementMeasureme
     Ok(placed)
 }
 
-fn ours<'a>(round: &'a Round<'_>) -> Fallible<&'a PlacementMeasurement> {
-    once(&round.trimtab_pods, || {
-        on_trimtab(&Trimtab::start(round.programs, &[])?, NODES, PODS)
-    })
+pub(super) fn small(round: &Round<'_>, flags: &[&str]) -> Fallible<PlacementMeasurement> {
+    on_trimtab(&Trimtab::start(round.programs, flags)?, NODES, PODS)
 }
 
 fn theirs<'a>(round: &'a Round<'_>) -> Fallible<&'a PlacementMeasurement> {
@@ -56,19 +54,24 @@ fn theirs<'a>(round: &'a Round<'_>) -> Fallible<&'a PlacementMeasurement> {
 }
 
 pub(super) fn embedded(round: &Round<'_>) -> Samples {
-    let (ours, theirs) = (ours(round)?, theirs(round)?);
+    let (ours, theirs) = (small(round, &[])?, theirs(round)?);
     Ok(vec![
         Sample::beside(
             "10,000 pods, embedded store: pods/s",
             ours.per_second,
             theirs.per_second,
-            Target::AtLeast(50.0),
+            Target::AtLeast(100.0),
         ),
         Sample::beside(
             "The same: peak memory, MB",
             ours.peak_megabytes,
             theirs.peak_megabytes,
-            Target::AtMost(0.125),
+            Target::AtMost(1.0 / 12.0),
+        ),
+        Sample::alone(
+            "The same: the load generator's % of the CPU time",
+            ours.generator_percent,
+            Target::None,
         ),
     ])
 }
@@ -77,12 +80,7 @@ pub(super) fn on_etcd(round: &Round<'_>) -> Samples {
     let start = || Etcd::start().ok_or("etcd is missing");
     let ours = {
         let etcd = start()?;
-        on_trimtab(
-            &Trimtab::start(round.programs, &["--etcd", &etcd.url()])?,
-            NODES,
-            PODS,
-        )?
-        .per_second
+        small(round, &["--etcd", &etcd.url()])?.per_second
     };
     let alone = commits_per_second(&start()?)?;
     Ok(vec![
@@ -90,13 +88,13 @@ pub(super) fn on_etcd(round: &Round<'_>) -> Samples {
             "10,000 pods, etcd: pods/s",
             ours,
             theirs(round)?.per_second,
-            Target::AtLeast(6.0),
+            Target::AtLeast(15.0),
         ),
         Sample::beside(
             "The same: transactions/s, beside etcd alone",
             ours * WRITES_PER_POD,
             alone,
-            Target::None,
+            Target::AtLeast(0.8),
         ),
     ])
 }
@@ -133,31 +131,6 @@ fn commits_per_second(etcd: &Etcd) -> Fallible<f64> {
                 .await?;
             Ok(COMMITS as f64 / started.elapsed().as_secs_f64())
         })
-}
-
-pub(super) fn at_scale(round: &Round<'_>) -> Samples {
-    let small = ours(round)?.per_second;
-    let mut trimtab = Trimtab::start(round.programs, &[])?;
-    let large = on_trimtab(&trimtab, 5000, 150_000)?;
-    trimtab.restart()?;
-    Ok(vec![
-        Sample::beside(
-            "150,000 pods: pods/s, beside our own at 10,000",
-            large.per_second,
-            small,
-            Target::AtLeast(0.7),
-        ),
-        Sample::alone(
-            "150,000 pods: peak memory, MB",
-            large.peak_megabytes,
-            Target::AtMost(1500.0),
-        ),
-        Sample::alone(
-            "150,000 pods: restart until ready, s",
-            trimtab.ready_after.as_secs_f64(),
-            Target::AtMost(10.0),
-        ),
-    ])
 }
 
 pub(super) fn scheduler(round: &Round<'_>) -> Samples {

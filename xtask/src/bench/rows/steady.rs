@@ -6,25 +6,28 @@ use serde_json::{Value, json};
 
 use super::placement::{DEPLOYMENTS, PODS, deployment};
 use super::{Round, Samples, pods};
-use crate::bench::api::{Api, Fallible, ensure};
+use crate::bench::api::{Api, Fallible, ensure, text};
 use crate::bench::report::{Sample, Target, quantile};
+use crate::bench::support::wait_until;
 use crate::bench::systems::{self, Trimtab};
 
+const STATEFUL_SETS: &str = "/apis/apps/v1/namespaces/load/statefulsets";
+const JOBS: &str = "/apis/batch/v1/namespaces/load/jobs";
+const LEASES: &str = "/apis/coordination.k8s.io/v1/leases";
+
+/// Two clusters at rest: one with many bound pods, and one whose workloads run.
 pub(super) fn idle(round: &Round<'_>) -> Samples {
     const WATCHED: Duration = Duration::from_secs(60);
+    let (_running, workloads) = start_with(round, "20", "web", 100)?;
+    change_others(&workloads, 0, None)?;
     let trimtab = Trimtab::start(round.programs, &[])?;
     pods::on_trimtab(&trimtab, 500, 10_000)?;
-    let api = trimtab.api()?;
-    let read = || -> Fallible<(f64, f64)> {
-        Ok((
-            systems::cpu_seconds(trimtab.process.id())?,
-            api.version(PODS)?.parse()?,
-        ))
-    };
-    let before = read()?;
+    let (api, cpu) = (trimtab.api()?, || {
+        systems::cpu_seconds(trimtab.process.id())
+    });
+    let (cpu_before, since) = (cpu()?, [revision(&api)?, revision(&workloads)?]);
     std::thread::sleep(WATCHED);
-    let after = read()?;
-    let percent = 100.0 * (after.0 - before.0) / WATCHED.as_secs_f64();
+    let percent = 100.0 * (cpu()? - cpu_before) / WATCHED.as_secs_f64();
     Ok(vec![
         Sample::alone(
             "10,000 idle pods: % of a core",
@@ -33,10 +36,53 @@ pub(super) fn idle(round: &Round<'_>) -> Samples {
         ),
         Sample::alone(
             "10,000 idle pods: writes in a minute",
-            after.1 - before.1,
+            writes_but_heartbeats(&api, since[0])?,
+            Target::AtMost(0.0),
+        ),
+        Sample::alone(
+            "An idle Deployment, StatefulSet and Job: writes in a minute",
+            writes_but_heartbeats(&workloads, since[1])?,
             Target::AtMost(0.0),
         ),
     ])
+}
+
+fn revision(api: &Api) -> Fallible<u64> {
+    Ok(api.version(PODS)?.parse()?)
+}
+
+fn writes_but_heartbeats(api: &Api, since: u64) -> Fallible<f64> {
+    let (now, mut heartbeats) = (revision(api)?, 0);
+    let leases = api.text(&format!(
+        "{LEASES}?watch=true&timeoutSeconds=1&resourceVersion={since}"
+    ))?;
+    for event in leases.lines() {
+        let event: Value = serde_json::from_str(event)?;
+        heartbeats +=
+            u64::from(text(&event["object"]["metadata"]["resourceVersion"]).parse::<u64>()? <= now);
+    }
+    Ok((now - since - heartbeats) as f64)
+}
+
+/// Gives a StatefulSet of ten pods a new image, runs a new Job of twenty, and waits for both.
+fn change_others(api: &Api, tag: usize, job_seconds_kept: Option<u32>) -> Fallible {
+    let mut set = deployment("set", 10, &pod(tag));
+    set["kind"] = "StatefulSet".into();
+
+    api.apply(STATEFUL_SETS, &set)?;
+    let (name, mut spec) = (format!("job-{tag}"), pod(tag));
+    spec["restartPolicy"] = "Never".into();
+    let job = json!({
+        "apiVersion": "batch/v1", "kind": "Job", "metadata": { "name": name },
+        "spec": { "completions": 20, "parallelism": 5, "ttlSecondsAfterFinished": job_seconds_kept, "template": { "spec": spec } },
+    });
+    api.call("POST", JOBS, Some(&job))?;
+    wait_until("the StatefulSet and the Job are done", || {
+        let set = api.get(&format!("{STATEFUL_SETS}/set")).ok()?;
+        let job = api.get(&format!("{JOBS}/{name}")).ok()?;
+        (is_rolled_out(&set) && job["status"]["succeeded"] == 20).then_some(())
+    });
+    Ok(())
 }
 
 fn pod(tag: usize) -> Value {
@@ -126,8 +172,8 @@ pub(super) fn fairness(round: &Round<'_>) -> Samples {
     ])
 }
 
-/// Replaces 500 pods every five seconds, and compares the peak of the last quarter of an hour with
-/// that of the second.
+/// Every five seconds it replaces the pods of a Deployment and a StatefulSet, and runs a Job. It
+/// compares the peak of the last quarter of an hour with that of the second.
 pub(super) fn churn(round: &Round<'_>) -> Samples {
     const ROLLOUTS: u32 = 720;
     const PERIOD: Duration = Duration::from_secs(5);
@@ -135,6 +181,7 @@ pub(super) fn churn(round: &Round<'_>) -> Samples {
     let mut sizes = Vec::new();
     for number in 1..=ROLLOUTS {
         roll(&api, "churn", number as usize)?;
+        change_others(&api, number as usize, Some(30))?;
         sizes.push([
             systems::megabytes(&[trimtab.process.id()], "VmRSS")?,
             trimtab.stored_megabytes()?,

@@ -31,13 +31,13 @@ pub(super) fn delivery(round: &Round<'_>) -> Samples {
             "1,000 watchers, 20 writes/s: p99 delivery, ms",
             ours.p99_milliseconds,
             theirs.p99_milliseconds,
-            Target::AtMost(0.2),
+            Target::None,
         ),
         Sample::beside(
             "The same: the server's CPU time for a delivery, µs",
             ours.cpu_microseconds,
             theirs.cpu_microseconds,
-            Target::None,
+            Target::AtMost(0.5),
         ),
     ])
 }

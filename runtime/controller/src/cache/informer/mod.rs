@@ -17,6 +17,7 @@ use trimtab_core::{backend, env};
 
 use super::Change;
 use super::indexer::{Entry, Fault, Indexer};
+use super::slot::{self, Slot};
 use crate::client::{Cached, Cluster, Observation, WriteListener};
 
 /// What a handler is told.
@@ -43,6 +44,8 @@ pub struct Informer<T> {
     /// Held from a change of the state until its handlers have run, which keeps them in order. They
     /// may read.
     handlers: Mutex<Vec<Weak<Handler<T>>>>,
+    /// Those that have yet to hear of all that is there, oldest first.
+    newcomers: Mutex<Vec<Weak<Handler<T>>>>,
     /// A list is due while these differ.
     lists_wanted: AtomicU64,
     lists_done: AtomicU64,
@@ -51,6 +54,8 @@ pub struct Informer<T> {
     trouble: Mutex<Option<String>>,
     /// Whether a kind that is not served counts as having no objects.
     pub(super) is_optional: bool,
+    /// Whether the documents are those of a store, which holds them anyway.
+    shares_documents: bool,
     pub(super) is_served: watch::Sender<bool>,
 }
 
@@ -72,12 +77,14 @@ impl<T: Cacheable> Informer<T> {
             cluster: cluster.clone(),
             indexer: RwLock::new(Indexer::new()),
             handlers: Mutex::default(),
+            newcomers: Mutex::default(),
             lists_wanted: AtomicU64::new(1),
             lists_done: AtomicU64::new(0),
             relist_requested: Notify::new(),
             listed: Notify::new(),
             trouble: Mutex::default(),
             is_optional,
+            shares_documents: cluster.backend().kinds().is_some(),
             is_served: watch::Sender::new(true),
         });
         cluster.listen(
@@ -93,32 +100,29 @@ impl<T: Cacheable> Informer<T> {
         &self,
         handler: impl Fn(&Notification<'_, T>) + Send + Sync + 'static,
     ) -> Subscription {
+        let subscription = self.subscribe_later(handler);
+        self.replay();
+        subscription
+    }
+
+    /// The handler hears nothing until the next [`Synced::replay`].
+    pub(super) fn subscribe_later(
+        &self,
+        handler: impl Fn(&Notification<'_, T>) + Send + Sync + 'static,
+    ) -> Subscription {
         let handler: Arc<Handler<T>> = Arc::new(Box::new(handler));
-        let mut handlers = self.handlers.lock();
-        let indexer = self.indexer.read();
-        let present: Vec<_> = indexer
-            .entries
-            .iter()
-            .map(|(key, entry)| (key.clone(), entry.object.clone()))
-            .collect();
-        drop(indexer);
-        for (key, object) in &present {
-            call(
-                &handler,
-                &Notification {
-                    key,
-                    revision: 0,
-                    change: object.as_ref().map(Change::Added),
-                },
-            );
-        }
-        handlers.retain(|handler| handler.strong_count() > 0);
-        handlers.insert(0, Arc::downgrade(&handler));
+        self.newcomers.lock().push(Arc::downgrade(&handler));
         Subscription { _handler: handler }
     }
 
     pub fn get(&self, key: &Key) -> Option<Arc<T>> {
-        self.indexer.read().entries.get(key)?.object.clone()
+        self.indexer.read().entries.get(key)?.object.get()
+    }
+
+    /// Whether an object has not changed since a list, in which it held the apply with this digest.
+    pub(crate) fn was_listed_with(&self, key: &Key, digest: impl FnOnce() -> Option<u64>) -> bool {
+        let applies = (self.indexer.read().entries.get(key)).map(|entry| entry.applies.clone());
+        applies.is_some_and(|all| !all.is_empty() && digest().is_some_and(|it| all.contains(&it)))
     }
 
     /// The newest state, or why it cannot be decoded.
@@ -129,7 +133,7 @@ impl<T: Cacheable> Informer<T> {
             .fault
             .as_ref()
             .map(|fault| Err(fault.message.clone()))
-            .or_else(|| entry.object.clone().map(Ok))
+            .or_else(|| entry.object.get().map(Ok))
     }
 
     /// In key order; of one namespace if one is given.
@@ -140,9 +144,7 @@ impl<T: Cacheable> Informer<T> {
             .range(Key::new(namespace.unwrap_or_default(), "")..);
         let within = from
             .take_while(|(key, _)| namespace.is_none_or(|namespace| key.namespace() == namespace));
-        within
-            .filter_map(|(_, entry)| entry.object.clone())
-            .collect()
+        within.filter_map(|(_, entry)| entry.object.get()).collect()
     }
 
     /// The objects for which an index gives this value, in key order.
@@ -152,7 +154,7 @@ impl<T: Cacheable> Informer<T> {
             .index(id)
             .into_iter()
             .flat_map(|index| index.keys(value));
-        keys.filter_map(|key| indexer.entries.get(key)?.object.clone())
+        keys.filter_map(|key| indexer.entries.get(key)?.object.get())
             .collect()
     }
 
@@ -175,10 +177,26 @@ impl<T: Cacheable> Informer<T> {
         for document in documents {
             let handlers = self.handlers.lock();
             self.upsert(&handlers, document);
+            let applies = self.applies_of(document);
             if let Some(entry) = self.indexer.write().entries.get_mut(document.key()) {
                 entry.listed = ticket as u32;
+                if entry.revision == document.revision() {
+                    entry.applies = applies.unwrap_or_default();
+                }
             }
         }
+    }
+
+    /// The collector's caches hold documents: they have nothing to evict, and serve no apply.
+    fn is_typed() -> bool {
+        TypeId::of::<T>() != TypeId::of::<Document>()
+    }
+
+    fn applies_of(&self, document: &Document) -> Option<Box<[u64]>> {
+        Self::is_typed().then_some(())?;
+        memchr::memmem::find(&document.json(), br#""Apply""#)?;
+        let object = document.value().ok()?;
+        Some(self.cluster.shape(&self.kind)?.digests_of_applies(&object))
     }
 
     pub(super) fn end_list(&self, ticket: u64, revision: Revision) {
@@ -242,7 +260,7 @@ impl<T: Cacheable> Informer<T> {
             return;
         };
         let (mut old, mut listed) =
-            entry.map_or((None, 0), |entry| (entry.object.clone(), entry.listed));
+            entry.map_or((None, 0), |entry| (entry.object.get(), entry.listed));
         let is_another = entry
             .and_then(Entry::uid)
             .is_some_and(|uid| uid != document.uid());
@@ -251,16 +269,12 @@ impl<T: Cacheable> Informer<T> {
             self.remove(handlers, key, 0, true);
             (old, listed) = (None, 0);
         }
-        let decoded = catch_unwind(AssertUnwindSafe(|| {
-            T::from_document(document).map_err(|error| error.to_string())
-        }));
-        let decoded =
-            decoded.unwrap_or_else(|_| Err(format!("decoding {} {key} panicked", self.kind)));
+        let decoded = slot::decode::<T>(document);
         let lacks_status =
             self.kind.spec().has_status && !self.filter.metadata_only && lacks_status(document);
         let mut indexer = self.indexer.write();
         let (new, fault) = match decoded {
-            Ok(object) => (Some(Arc::new(object)), None),
+            Ok(object) => (Some(object), None),
             Err(message) => {
                 tracing::error!("{message}; it is skipped until it is mended");
                 (
@@ -272,11 +286,17 @@ impl<T: Cacheable> Informer<T> {
                 )
             }
         };
+        let can_evict = self.shares_documents && new.is_some() && Self::is_typed();
+        let object = Slot::new(
+            new.clone().or(old.clone()),
+            can_evict.then(|| document.clone()),
+        );
         indexer.put(
             key,
             Some(Entry {
                 revision,
-                object: new.clone().or(old.clone()),
+                object,
+                applies: Box::default(),
                 fault,
                 lacks_status,
                 listed,
@@ -328,7 +348,8 @@ impl<T: Cacheable> Informer<T> {
         let Some(entry) = self.indexer.write().put(key, None) else {
             return;
         };
-        let change = entry.object.as_ref().map(|last| Change::Deleted {
+        let last = entry.object.get();
+        let change = last.as_ref().map(|last| Change::Deleted {
             last,
             final_state_unknown,
         });
@@ -386,6 +407,8 @@ fn call<T>(handler: &Handler<T>, notification: &Notification<'_, T>) {
 impl<T: Cacheable> WriteListener for Informer<T> {
     fn learn(&self, observation: &Observation<'_>) {
         match *observation {
+            // The revision moves only once the handlers have run, so there is nothing to wait for.
+            Observation::Exists(document) if document.revision() <= self.revision() => {}
             Observation::Exists(document) => {
                 let handlers = self.handlers.lock();
                 if document.revision() <= self.revision()
@@ -414,7 +437,7 @@ impl<T: Cacheable> WriteListener for Informer<T> {
             .get(key)
             .filter(|entry| entry.fault.is_none())?;
         Some(Cached {
-            object: entry.object.clone()?,
+            object: entry.object.get()?,
             revision: entry.revision,
             lacks_status: entry.lacks_status,
         })
@@ -429,6 +452,10 @@ pub(crate) trait Synced: Send + Sync {
     fn is_listed(&self) -> bool;
 
     fn until_listed(&self) -> BoxFuture<'_, ()>;
+
+    /// Tells the new handlers of all that is there. Doing that for many at once decodes an evicted
+    /// object once.
+    fn replay(&self);
 
     /// Makes it list again.
     fn request_relist(&self);
@@ -459,6 +486,30 @@ impl<T: Cacheable> Synced for Informer<T> {
                 listed.await;
             }
         })
+    }
+
+    fn replay(&self) {
+        let mut handlers = self.handlers.lock();
+        let mut newcomers = std::mem::take(&mut *self.newcomers.lock());
+        newcomers.retain(|handler| handler.strong_count() > 0);
+        if newcomers.is_empty() {
+            return;
+        }
+        let present: Vec<_> = self.indexer.read().entries.keys().cloned().collect();
+        for key in &present {
+            let object = (self.indexer.read().entries.get(key)).and_then(|it| it.object.peek());
+            let change = object.as_ref().map(Change::Added);
+            announce(
+                &newcomers,
+                &Notification {
+                    key,
+                    revision: 0,
+                    change,
+                },
+            );
+        }
+        handlers.retain(|handler| handler.strong_count() > 0);
+        handlers.splice(..0, newcomers.into_iter().rev());
     }
 
     fn request_relist(&self) {

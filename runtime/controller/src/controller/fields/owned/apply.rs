@@ -156,12 +156,23 @@ impl<K: Resource> Owned<K> {
         Ok(child)
     }
 
+    /// For an apply that an earlier process made.
+    fn held_when_listed(&self, key: &Key, body: &Value) -> bool {
+        self.cache.informer.was_listed_with(key, || {
+            let shape = self.client.cluster().shape(&K::kind())?;
+            Some(shape.digest_of_apply(self.client.manager(), body.clone()))
+        })
+    }
+
     fn holds(&self, child: &K, digest: u64, body: &Value) -> bool {
         let (key, version) = (child.key(), child.meta().resource_version());
-        match self.applied.lock().get(&key) {
-            Some(applied) if applied.digest == digest && applied.held_at == version => return true,
-            Some(applied) if applied.digest == digest => {}
-            _ => return false,
+        let last =
+            (self.applied.lock().get(&key)).map(|it| (it.digest == digest, it.held_at == version));
+        match last {
+            Some((true, true)) => return true,
+            Some((true, false)) => {}
+            Some((false, _)) => return false,
+            None => return self.held_when_listed(&key, body),
         }
         let shape = self.client.cluster().shape(&K::kind());
         let holds = shape

@@ -29,16 +29,15 @@ impl Shape {
     }
 
     /// The digest that an object has after this apply, unless the server changes what it sets.
-    pub fn digest_of_apply(&self, manager: &str, mut desired: Value) -> u64 {
+    pub fn digest_of_apply(&self, manager: &str, desired: &Value) -> u64 {
         // What does not fit the schema stays, so that such an apply is sent and refused.
         let mut canonical = desired.clone();
         let faults = normalize(&self.0.root, &mut canonical, Mode::Sparse);
-        if faults.wrong.is_empty() && faults.unknown.is_empty() {
-            desired = canonical;
-        }
-        let mut fields = compare::applied(&self.0.root, &desired);
+        let fits = faults.wrong.is_empty() && faults.unknown.is_empty();
+        let desired = if fits { &canonical } else { desired };
+        let mut fields = compare::applied(&self.0.root, desired);
         self.keep_ownable(&mut fields, None);
-        self.digest(manager, &fields, &desired)
+        self.digest(manager, &fields, desired)
     }
 
     fn digest(&self, manager: &str, fields: &FieldSet, object: &Value) -> u64 {

@@ -129,3 +129,21 @@ async fn pages_and_restarts_on_etcd() {
     })
     .await;
 }
+
+/// Enough for the mirror to read them on two threads, and a rest.
+#[tokio::test]
+async fn a_large_store_opens_whole() {
+    let store = Arc::new(MemoryStore::default());
+    let widgets = Fixture::on(store.clone(), spec("Widget")).await;
+    let mut made = Vec::new();
+    for number in 0..8500 {
+        let (name, body) = (format!("w{number:04}"), json!({"spec": {"n": number}}));
+        made.push(widgets.create(&name, body).await.unwrap());
+    }
+    drop(widgets);
+
+    let widgets = Fixture::on(store, spec("Widget")).await;
+    let page = widgets.registry.list(&widgets.kind, ListOptions::default());
+    let page = page.await.unwrap();
+    assert!(page.items.iter().map(|it| it.value().unwrap()).eq(made));
+}

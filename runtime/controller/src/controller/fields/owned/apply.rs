@@ -160,7 +160,7 @@ impl<K: Resource> Owned<K> {
     fn held_when_listed(&self, key: &Key, body: &Value) -> bool {
         self.cache.informer.was_listed_with(key, || {
             let shape = self.client.cluster().shape(&K::kind())?;
-            Some(shape.digest_of_apply(self.client.manager(), body.clone()))
+            Some(shape.digest_of_apply(self.client.manager(), body))
         })
     }
 

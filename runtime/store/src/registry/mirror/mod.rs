@@ -1,5 +1,7 @@
 //! This process's copy of the store, which answers every read.
 
+mod reset;
+
 use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::sync::Arc;
@@ -10,10 +12,10 @@ use trimtab_core::backend::{ApiError, ApiReason, ApiResult, Dictionaries, Docume
 use trimtab_core::resource::{Key, Kind};
 
 use super::history::{Event, History};
+use super::layout;
 use super::served::Served;
 use super::snapshots::Snapshots;
-use super::{format, layout};
-use crate::{ABSENT, Commit, Entry, Follower, Path, Snapshot};
+use crate::{ABSENT, Commit, Follower, Path, Snapshot};
 
 /// The JSON of a kind with fewer objects is not worth the time to compress.
 const COMPRESSED_FROM: usize = 128;
@@ -199,35 +201,6 @@ impl Contents {
         }
     }
 
-    /// Takes in what a reset brings. Each value is let go of soon after it is read.
-    fn load(&mut self, entries: Vec<Entry>) {
-        // Reading takes most of a restart, so a large store gets a second thread for it.
-        const PART: usize = 4096;
-        let (mut entries, mut ours, mut helpers) = (
-            entries.into_iter(),
-            Dictionaries::default(),
-            Dictionaries::default(),
-        );
-        while entries.len() >= 2 * PART {
-            let batch: Vec<_> = entries.by_ref().take(2 * PART).collect();
-            let read = |part: &[Entry], dictionaries: &mut Dictionaries| {
-                let read = |it: &Entry| {
-                    self.read(&it.path, it.revision, Some(&it.value), false, dictionaries)
-                };
-                Vec::from_iter(part.iter().map(read))
-            };
-            let mut second = Vec::new();
-            let first = std::thread::scope(|scope| {
-                scope.spawn(|| second = read(&batch[PART..], &mut helpers));
-                read(&batch[..PART], &mut ours)
-            });
-            for (entry, read) in batch.iter().zip(first.into_iter().chain(second)) {
-                self.insert(&entry.path, entry.revision, Some(&entry.value), read, false);
-            }
-        }
-        entries.for_each(|it| self.change(&it.path, it.revision, Some(&it.value), false));
-    }
-
     fn set_plain(&mut self, path: &Path, revision: Revision, value: Option<&Bytes>) {
         match value {
             // A copy, since the value may be a part of a larger buffer.
@@ -332,37 +305,7 @@ impl Mirror {
 
 impl Follower for Mirror {
     fn reset(&self, snapshot: Snapshot) {
-        let mut contents = self.0.write();
-        contents
-            .served()
-            .for_each(|served| served.watchers.lock().wake_all(contents.revision));
-        contents.revision = snapshot.revision;
-        contents.plain.clear();
-        contents.snapshots = Snapshots::default();
-        for table in contents.tables.values_mut() {
-            (table.objects, table.history) =
-                (BTreeMap::new(), History::starting_at(snapshot.revision));
-        }
-        // A store of another format is about to be refused, and reading its entries would only fill
-        // the log.
-        let format = snapshot
-            .entries
-            .iter()
-            .find(|entry| &*entry.path == layout::FORMAT);
-        if format::check(format.map(|entry| &entry.value), false).is_err() {
-            for entry in &snapshot.entries {
-                contents.set_plain(&entry.path, entry.revision, Some(&entry.value));
-            }
-            return;
-        }
-        // Companions refer to the records of snapshots, so those go first, in their order.
-        let mut entries = snapshot.entries;
-        let mut records: Vec<_> = entries
-            .extract_if(.., |entry| entry.path.starts_with(layout::SNAPSHOTS))
-            .collect();
-        records.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        contents.load(records);
-        contents.load(entries);
+        self.0.write().reset(snapshot);
     }
 
     fn apply(&self, commits: &[Commit]) {

@@ -28,13 +28,14 @@ pub(crate) struct Programs {
     pub(crate) missing: Vec<&'static str>,
 }
 
-/// Looks on PATH and under `target/`, and installs there with micromamba if that leaves some
+/// Looks under `target/` and on PATH, and installs in the first with micromamba if that leaves some
 /// missing.
 pub(crate) fn find() -> Result<Programs> {
     let prefix = build::target_dir()?.join("programs");
     let mut folders: Vec<PathBuf> =
         env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-    folders.push(prefix.join("bin"));
+    // What we install is of one version, so it goes before a stray kubectl of another.
+    folders.insert(0, prefix.join("bin"));
     let is_there = |program: &str| folders.iter().any(|folder| folder.join(program).is_file());
     if !PROGRAMS.into_iter().all(is_there) && is_there("micromamba") {
         eprintln!("Installing etcd and Kubernetes in {}", prefix.display());

@@ -195,7 +195,7 @@ fn kubernetes_takes_an_install_and_grants_it_no_more_than_it_needs() {
             .args(request.split(' '));
         command.output().unwrap().status.success()
     };
-    let strict = "{kind: Namespace, apiVersion: v1, metadata: {name: shop, labels: {pod-security.kubernetes.io/warn: restricted}}}";
+    let strict = "kind: Namespace\napiVersion: v1\nmetadata: {name: shop, labels: {pod-security.kubernetes.io/warn: restricted}}";
     cluster.kubectl(&["apply", "--server-side", "-f", "-"], strict);
     apply(&Install {
         namespace: "shop".into(),
